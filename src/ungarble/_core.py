@@ -1,0 +1,19 @@
+"""What every layer shares: the array type, the one error, and the progress callback."""
+
+from collections.abc import Callable
+from typing import Any, TypeAlias
+
+from numpy.typing import NDArray
+
+Array: TypeAlias = NDArray[Any]
+
+Progress: TypeAlias = Callable[[str, int, int], None]
+"""Called with the name of a step, the units of work done, and the units in all."""
+
+
+class InputError(ValueError):
+    """The input or the options cannot be used. The message names the cause."""
+
+
+def silent(step: str, done: int, total: int) -> None:
+    """The progress callback that shows nothing."""
