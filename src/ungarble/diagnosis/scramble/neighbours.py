@@ -18,7 +18,8 @@ CANDIDATES = 20  # holds 98% of the true neighbours with as few as 20 images
 LINKS = 12  # links kept for each pixel
 BUCKET = 256  # pixels for each pivot in the search for candidates
 PIVOTS_JOINED = 5
-E_ = dict(ridge=1.5, base=0.005, eps=2.0, pw=1.0, K=20)
+NOISE = 2.0  # differences this small, on the scale 0..255, say little
+CHROMA_BELOW = 150  # with fewer images than this, their colour is worth its cost
 
 
 @dataclass(frozen=True)
@@ -38,13 +39,16 @@ class Graph:
 
 
 def pixel_signals(images: Array) -> Array:
-    """Turn (n, height, width, channels) into (pixels, n), each image stretched to about 0..255."""
-    grey = images.mean(axis=3, dtype=np.float64).reshape(len(images), -1)
-    low, high = np.quantile(grey, [0.005, 0.995], axis=1)
-    span = np.where(high > low, high - low, np.ptp(grey, axis=1))
-    grey -= low[:, None]
-    grey *= 255 / np.where(span > 0, span, 1)[:, None]
-    return np.ascontiguousarray(grey.T, dtype=np.float32)
+    """Turn (n, height, width, channels) into (pixels, signals), each image stretched to 0..255."""
+    pixels = images.reshape(len(images), -1, images.shape[3])
+    grey = pixels.mean(axis=2, dtype=np.float64)
+    low, high = np.quantile(grey, [0.005, 0.995], axis=1, keepdims=True)
+    span = np.where(high > low, high - low, np.ptp(grey, axis=1, keepdims=True))
+    gain = 255 / np.where(span > 0, span, 1)
+    signals = [(grey - low) * gain]
+    if images.shape[3] >= 3 and len(images) < CHROMA_BELOW:
+        signals += [(pixels[..., channel] - grey) * 2 * gain for channel in (0, 2)]
+    return np.ascontiguousarray(np.concatenate(signals).T, dtype=np.float32)
 
 
 def blank_pixels(signals: Array) -> Array:
@@ -96,12 +100,12 @@ def neighbour_graph(signals: Array) -> Graph:
     if len(live) <= LINKS:
         return graph
     signals = signals[live]
-    candidates = most_similar(signals, min(E_["K"], len(live) - 1))
-    ridge = E_["base"] + E_["ridge"] / images
+    candidates = most_similar(signals, min(CANDIDATES, len(live) - 1))
+    ridge = 0.005 + 1.5 / images
     weights = np.empty(candidates.shape)
     for start in range(0, len(live), 4096):
         block = np.arange(start, min(start + 4096, len(live)))
-        grams = difference_grams(signals, block, candidates[block], E_["eps"], E_["pw"])
+        grams = difference_grams(signals, block, candidates[block])
         weights[block] = _convex_weights(grams, ridge)
 
     rows = np.arange(len(live)).repeat(candidates.shape[1])
@@ -119,13 +123,14 @@ def neighbour_graph(signals: Array) -> Graph:
 
 
 @compiled
-def difference_grams(signals: Array, pixels: Array, others: Array, eps: float, pw: float) -> Array:
+def difference_grams(signals: Array, pixels: Array, others: Array) -> Array:
     """For each pixel, the mean products of its differences from its `others`: (pixels, k, k).
 
     Each image's differences are divided by their own size first, so that one sharp edge does not
     outvote many smooth images. A negative entry of `others` gives differences of zero.
     """
     count, images = others.shape[1], signals.shape[1]
+    power = 1.0 if images < 500 else 0.5  # many images average their edges out by themselves
     grams = np.empty((len(pixels), count, count), np.float32)
     differences = np.empty((count, images), np.float32)
     size = np.empty(images, np.float32)
@@ -137,7 +142,7 @@ def difference_grams(signals: Array, pixels: Array, others: Array, eps: float, p
                 differences[k, i] = signals[other, i] - signals[pixel, i]
                 size[i] += differences[k, i] ** 2
         for i in range(images):
-            size[i] = (np.sqrt(size[i] / count) + eps) ** -pw
+            size[i] = (np.sqrt(size[i] / count) + NOISE) ** -power
         for k in range(count):
             for i in range(images):
                 differences[k, i] *= size[i]
