@@ -1,0 +1,53 @@
+"""What all codecs share."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+from PIL import ExifTags, Image
+
+from ungarble._core import Array, InputError
+
+MOST_PIXELS = 1 << 28  # 16,384 squared; a header that claims more is refused before decoding
+
+
+@dataclass(frozen=True)
+class Picture:
+    pixels: Array  # (height, width) or (height, width, channels); a palette is expanded
+    lossy: bool = False
+    orientation: int = 1
+
+
+class Codec(Protocol):
+    """A file holds a list of pictures: its pages or frames."""
+
+    def count(self, data: bytes) -> int: ...
+
+    def decode(self, data: bytes) -> list[Picture]: ...
+
+    def encode(self, pages: Sequence[Array], like: bytes) -> bytes: ...
+
+
+def check_size(height: int, width: int) -> None:
+    if height * width > MOST_PIXELS:
+        raise InputError(f"{height}x{width} is over the limit of {MOST_PIXELS:,} pixels")
+
+
+def palette_indices(pixels: Array, palette: Array) -> Array | None:
+    """Each pixel's place in a palette of (colours, channels), or None if one has no place."""
+    if pixels.shape[2:] != palette.shape[1:] or len(palette) > 256:
+        return None
+    places = 256 ** np.arange(pixels.shape[2], dtype=np.int64)
+    colours, first = np.unique(palette @ places, return_index=True)
+    found = first[np.searchsorted(colours, pixels @ places).clip(max=len(colours) - 1)]
+    return found.astype(np.uint8) if np.array_equal(palette[found], pixels) else None
+
+
+def exif_orientation(block: bytes | None) -> int:
+    if not block:
+        return 1
+    exif = Image.Exif()
+    exif.load(block)
+    orientation = exif.get(ExifTags.Base.Orientation)
+    return orientation if orientation in range(1, 9) else 1

@@ -1,0 +1,61 @@
+"""From whatever the user hands over to a `Source`."""
+
+import os
+import zipfile
+import zlib
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from tokenize import TokenError
+from typing import Any, TypeAlias
+
+import numpy as np
+from PIL import Image
+
+from ungarble._core import Array, InputError
+from ungarble.datasets import codecs
+from ungarble.datasets.arrays import ArrayFile, ArraySource
+from ungarble.datasets.files import FileSource
+from ungarble.datasets.folders import Folder, OneFile
+from ungarble.datasets.form import Form, Hints
+from ungarble.datasets.numpy_files import InMemory, Npy, Npz
+from ungarble.datasets.sequences import SequenceSource
+from ungarble.datasets.source import Source
+
+Images: TypeAlias = str | os.PathLike[str] | Array | Image.Image | Sequence[Any]
+"""A path, an array or tensor, one Pillow image, or an indexable data set."""
+
+_ARRAY_FILES: dict[str, Callable[[Path], ArrayFile]] = {".npy": Npy, ".npz": Npz}
+_BROKEN = (ValueError, EOFError, SyntaxError, TokenError, zipfile.BadZipFile, zlib.error)
+
+
+def open_source(images: Images, hints: Hints, find_form: Callable[[str, Array], Form]) -> Source:
+    """`find_form` is asked, for each named array, how that array holds its images."""
+    if isinstance(images, str | os.PathLike):
+        return _open_path(Path(images), find_form)
+    if isinstance(images, Image.Image):
+        return SequenceSource([images], hints)
+    if hasattr(images, "__array__"):
+        mapped = [Path(images.filename)] if getattr(images, "filename", None) else []
+        return ArraySource(InMemory(np.asarray(images)), mapped, find_form)
+    if hasattr(images, "__len__") and hasattr(images, "__getitem__"):
+        return SequenceSource(images, hints)
+    raise InputError(f"expected a path, an array or a sequence of images, not {type(images)}")
+
+
+def _open_path(path: Path, find_form: Callable[[str, Array], Form]) -> Source:
+    if path.is_dir():
+        return FileSource(Folder(path))
+    if not path.is_file():
+        raise InputError(f"{path} is not a file or folder" if path.exists() else f"{path} does not exist")
+    suffix = path.suffix.lower()
+    if suffix in codecs.SUFFIXES:
+        return FileSource(OneFile(path))
+    if suffix not in _ARRAY_FILES:
+        kinds = ", ".join(_ARRAY_FILES)
+        raise InputError(f"{path} is not a folder, an image file or one of {kinds}")
+    try:
+        return ArraySource(_ARRAY_FILES[suffix](path), [path], find_form)
+    except InputError:
+        raise
+    except _BROKEN as error:
+        raise InputError(f"{path} cannot be read as {suffix}: {error}") from error
