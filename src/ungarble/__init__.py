@@ -1,0 +1,46 @@
+"""Find the images that a pipeline or device damaged, work out the transform, and undo it.
+
+findings = ungarble.scan(images)
+fixed = ungarble.repair(images, findings)
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from ungarble._core import InputError as InputError
+    from ungarble.diagnosis.applying import apply as apply
+    from ungarble.diagnosis.findings import Findings as Findings
+    from ungarble.diagnosis.findings import Group as Group
+    from ungarble.diagnosis.records import load_findings as load_findings
+    from ungarble.diagnosis.repairing import repair as repair
+    from ungarble.diagnosis.scanning import scan as scan
+    from ungarble.diagnosis.smoothness import deviance as deviance
+    from ungarble.diagnosis.smoothness import deviance_ratio as deviance_ratio
+    from ungarble.diagnosis.smoothness import permutation_test as permutation_test
+    from ungarble.transforms import Transform as Transform
+    from ungarble.transforms import load_transform as load_transform
+    from ungarble.transforms import save_transform as save_transform
+
+# Names are imported on first use, so that `ungarble --help` loads nothing heavy.
+_HOMES = {
+    "scan": "diagnosis.scanning",
+    "repair": "diagnosis.repairing",
+    "apply": "diagnosis.applying",
+    **dict.fromkeys(["Findings", "Group"], "diagnosis.findings"),
+    "load_findings": "diagnosis.records",
+    **dict.fromkeys(["deviance", "deviance_ratio", "permutation_test"], "diagnosis.smoothness"),
+    **dict.fromkeys(["Transform", "load_transform", "save_transform"], "transforms"),
+    "InputError": "_core",
+}
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'ungarble' has no attribute {name!r}")
+    return getattr(import_module(f"ungarble.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
 import numba
+import numpy as np
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -12,3 +13,9 @@ def compiled(function: Function) -> Function:
     """Compile a loop over finite numbers, keeping its signature for the type checker."""
     options = numba.njit(cache=True, fastmath=True, nogil=True, error_model="numpy")
     return cast(Function, options(function))
+
+
+@compiled
+def quick_log2(value: np.float32) -> np.float32:
+    """The bits of a float32, read as an integer, are its base-2 logarithm to within 0.09."""
+    return np.float32(np.float32(value).view(np.int32)) * np.float32(2**-23) - np.float32(127)

@@ -1,5 +1,6 @@
 """Sources and sinks: any container, to and from named batches of (n, height, width, channels)."""
 
+from ungarble.datasets.buffers import BufferSource
 from ungarble.datasets.form import Form, Hints
 from ungarble.datasets.opening import Images, open_source
 from ungarble.datasets.output import check_output, staged
@@ -17,6 +18,7 @@ from ungarble.datasets.source import (
 __all__ = [
     "UNTOUCHED",
     "Batch",
+    "BufferSource",
     "Edit",
     "Form",
     "Hints",

@@ -132,6 +132,7 @@ class FileSource:
             pages = [picture.pixels for picture in codecs.decode(data)]
         except InputError as error:
             outcome.skipped.append(Skipped(file, str(error), unreadable=True))
+            outcome.unwritten.update(indices)
             return data
         try:
             for page, index in enumerate(indices):

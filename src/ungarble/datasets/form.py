@@ -2,7 +2,10 @@
 
 import math
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
+
+import numpy as np
 
 from ungarble._core import Array, InputError
 
@@ -50,6 +53,10 @@ class Form:
         """The transposition that takes one stored image to height, width, channels."""
         return tuple(self.axes.index(axis) for axis in "hwc" if axis in self.axes)
 
+    def fits(self, array: Array) -> bool:
+        sizes = [size for axis, size in enumerate(array.shape) if axis != self.batch_axis]
+        return tuple(sizes) == self.stored_shape
+
     def to_images(self, stored: Array) -> Array:
         """Turn (n, ...) as stored into (n, height, width, channels)."""
         stored = stored.reshape(len(stored), *self.sizes)
@@ -67,9 +74,13 @@ class Hints:
 
     shape: tuple[int, ...] | None = None  # height, width and perhaps channels
     axes: str | None = None
+    raw: bool = False  # each file is a bare buffer of samples
+    dtype: str | None = None  # of such a buffer
 
     @classmethod
-    def parse(cls, shape: str | tuple[int, ...] | None, axes: str | None) -> "Hints":
+    def parse(
+        cls, shape: str | Sequence[int] | None, axes: str | None, raw: bool, dtype: str | None
+    ) -> "Hints":
         if shape is not None:
             text = shape if isinstance(shape, str) else "x".join(map(str, shape))
             if not re.fullmatch(r"[1-9]\d*([x,][1-9]\d*){1,2}", text.strip().lower()):
@@ -79,4 +90,10 @@ class Hints:
             axes = axes.lower()
             if not {"h", "w"} <= set(axes) <= set("nhwc") or len(set(axes)) < len(axes):
                 raise InputError(f"axes {axes!r} must name h and w, and perhaps n and c, once each")
-        return cls(shape, axes)
+        if dtype is not None:
+            try:
+                if np.dtype(dtype).kind not in "uif":
+                    raise TypeError(dtype)
+            except (TypeError, ValueError, SyntaxError):
+                raise InputError(f"dtype {dtype!r} is not a type such as uint8 or '>u2'") from None
+        return cls(shape, axes, raw, dtype)

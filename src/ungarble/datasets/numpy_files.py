@@ -16,7 +16,9 @@ from ungarble.datasets.arrays import Stream
 
 def _write_npy(file: IO[bytes], stream: Stream) -> None:
     descr = npy.dtype_to_descr(stream.dtype)
-    npy.write_array_header_1_0(file, {"descr": descr, "fortran_order": False, "shape": stream.shape})
+    npy.write_array_header_1_0(
+        file, {"descr": descr, "fortran_order": False, "shape": stream.shape}
+    )
     for part in stream.slices:
         file.write(part.astype(stream.dtype, copy=False).tobytes())
 

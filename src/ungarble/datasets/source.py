@@ -100,7 +100,9 @@ def collate(singles: Sequence[Batch]) -> Iterator[Batch]:
         alike.setdefault(key, []).append(single)
     for first, *rest in alike.values():
         indices = np.concatenate([batch.indices for batch in (first, *rest)])
-        images = np.concatenate([batch.images for batch in (first, *rest)]) if rest else first.images
+        images = (
+            np.concatenate([batch.images for batch in (first, *rest)]) if rest else first.images
+        )
         yield Batch(indices, images, first.form, first.lossy, first.orientation)
 
 

@@ -1,0 +1,1 @@
+"""Scan and repair: scoring, grouping, and the families of faults."""

@@ -50,7 +50,8 @@ def encode(pages: Sequence[Array], like: bytes) -> bytes:
     old = list(_chunks(like))
     split = [kind for kind, _ in old].index(b"IDAT")
     before, after = (
-        [chunk for kind, chunk in part if kind not in STORAGE] for part in (old[:split], old[split:])
+        [chunk for kind, chunk in part if kind not in STORAGE]
+        for part in (old[:split], old[split:])
     )
     header, *samples, end = (chunk for kind, chunk in _chunks(fresh) if kind in STORAGE)
     return b"".join([fresh[:8], header, *before, *samples, *after, end])

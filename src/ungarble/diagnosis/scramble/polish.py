@@ -33,6 +33,11 @@ def polish(grid: Array, signals: Array, template: Template | None) -> tuple[Arra
     return grid, model.unsettled(grid)
 
 
+def unsettled(grid: Array, signals: Array) -> Array:
+    """A mask of the cells whose pixel might as well trade places with one nearby."""
+    return _Model(signals, WIDE, None, None).unsettled(grid)
+
+
 @dataclass(frozen=True)
 class _Model:
     signals: Array
@@ -116,7 +121,9 @@ class _Model:
         patches, count = ndimage.label(touched)
         moved = grid != trial
         origins = patches.flat[np.argsort(grid.ravel())[trial[moved]]]
-        trades = sparse.coo_array((np.ones(moved.sum()), (patches[moved], origins)), [count + 1] * 2)
+        trades = sparse.coo_array(
+            (np.ones(moved.sum()), (patches[moved], origins)), [count + 1] * 2
+        )
         regions = sparse.csgraph.connected_components(trades, directed=False)[1][patches]
         gains = np.bincount(regions[touched], change, minlength=count + 1) < 0
         return np.where(gains[regions], trial, grid)

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ungarble._compiled import compiled
+from ungarble._compiled import compiled, quick_log2
 from ungarble._core import Array
 from ungarble.diagnosis.scramble.growth import EMPTY
 from ungarble.diagnosis.scramble.neighbours import NOISE, difference_grams
@@ -89,7 +89,6 @@ def _costs(
     images = signals.shape[1]
     costs = np.zeros(candidates.shape)
     expected, sharpness = np.empty(images, np.float32), np.empty(images, np.float32)
-    surprise = np.empty(images, np.float32)
     for row, cell in enumerate(cells):
         expected[:] = 0
         sharpness[:] = NOISE
@@ -104,8 +103,9 @@ def _costs(
             weight, signal = np.float32(abs(weights[cell, k]) / total), signals[other]
             for i in range(images):
                 sharpness[i] += weight * abs(signal[i] - expected[i])
-        spread = _log2_sum(sharpness)
+        spread = np.float32(0)
         for i in range(images):
+            spread += quick_log2(sharpness[i])
             sharpness[i] = 1 / sharpness[i]
         for column, pixel in enumerate(candidates[row]):
             # A candidate from within the context trades places with the cell's own pixel.
@@ -114,14 +114,9 @@ def _costs(
                 if other == pixel and pixels[cell] != EMPTY:
                     traded = weights[cell, k]
             signal, own = signals[pixel], signals[pixels[cell]]
+            bits = spread  # a Cauchy code length
             for i in range(images):
                 residual = signal[i] - expected[i] - traded * (own[i] - signal[i])
-                surprise[i] = 1 + (residual * sharpness[i]) ** 2
-            costs[row, column] = spread + _log2_sum(surprise)  # a Cauchy code length
+                bits += quick_log2(np.float32(1) + (residual * sharpness[i]) ** 2)
+            costs[row, column] = bits
     return costs
-
-
-@compiled
-def _log2_sum(values: Array) -> float:
-    """The bits of a float32, read as an integer, are its base-2 logarithm to within 0.09."""
-    return values.view(np.int32).sum() / 2**23 - 127 * len(values)

@@ -38,9 +38,7 @@ def _profiles(signals: Array) -> Array:
     return np.sqrt(np.column_stack([signals.mean(axis=1).clip(0), signals.std(axis=1)]))
 
 
-def align(
-    grid: Array, sure: Array, signals: Array, clean: Array
-) -> tuple[Array, Template] | None:
+def align(grid: Array, sure: Array, signals: Array, clean: Array) -> tuple[Array, Template] | None:
     """Turn and shift the `sure` cells of a grid to fit clean signals. None if they never fit."""
     if min(clean.shape[1], signals.shape[1]) < FEWEST_IMAGES:
         return None

@@ -1,0 +1,3 @@
+from ungarble.cli import main
+
+main()

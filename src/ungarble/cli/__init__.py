@@ -1,0 +1,22 @@
+"""The `ungarble` command: parse, call one function, print.
+
+Nothing heavy is imported until a command runs.
+"""
+
+import typer
+
+from ungarble.cli import demo, images
+
+app = typer.Typer(
+    help="Find the images that a pipeline or device damaged, and undo the damage.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+app.add_typer(images.app)
+app.add_typer(demo.app, name="demo")
+
+
+def main() -> None:
+    app(prog_name="ungarble")

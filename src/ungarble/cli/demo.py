@@ -1,0 +1,51 @@
+"""`demo`, and the demonstrations of the other jobs."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from ungarble.cli.common import Json, Overwrite, print_json, reporting_errors
+
+app = typer.Typer(invoke_without_command=True)
+
+Keep = Annotated[Path | None, typer.Option("--out", "-o", help="A folder to keep the files in.")]
+
+
+@app.callback()
+def main_job(
+    context: typer.Context, out: Keep = None, overwrite: Overwrite = False, json: Json = False
+) -> None:
+    """Damage bundled photographs, then scan and repair them."""
+    if context.invoked_subcommand:
+        return
+    from ungarble.cli import summaries, terminal
+    from ungarble.datasets import check_output, staged
+    from ungarble.demo import garbled
+
+    if not json:
+        terminal.say("Scrambling CIFAR-10 images with two permutations, and misreading others as")
+        terminal.say("HWC. The scan is told none of this. (A first run compiles for a minute.)")
+    with reporting_errors(), terminal.progress_bar() as progress:
+        if out:
+            check_output(out, [], overwrite=overwrite, folder=True)
+        demo = garbled.run(progress)
+        if out:
+            with staged(out) as folder:
+                demo.save(folder)
+    if json:
+        print_json(demo.findings.as_json() | demo.tally())
+        return
+    for group in demo.findings.groups[:1]:
+        terminal.picture(demo.strip(group, 3))
+    summaries.show_findings(demo.findings)
+    terminal.say(
+        "Against the originals: of {damaged} damaged images, {restored} came back bit for bit and "
+        "{mirrored} as their mirror image. {clean_changed} clean images changed.".format(
+            **demo.tally()
+        )
+    )
+    if out:
+        terminal.say(f"Before and after: {out / 'repair.png'}", "bold")
+    else:
+        terminal.say_next("To keep the files and a picture", "demo", "-o", "ungarble-demo")

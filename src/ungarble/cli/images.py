@@ -1,0 +1,156 @@
+"""`scan`, `repair` and `apply`."""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+from typer import Argument, Option
+
+import ungarble
+from ungarble.cli.common import Json, Overwrite, print_json, reporting_errors
+
+app = typer.Typer()
+
+Source = Annotated[Path, Argument(help="An image, a folder, or a container such as .npy.")]
+Out = Annotated[Path, Option("--out", "-o", help="The copy to write, of the source's kind.")]
+Reference = Annotated[Path | None, Option(metavar="CLEAN", help="Clean images to compare with.")]
+Shape = Annotated[str | None, Option(metavar="HxW[xC]", help="Of flat rows or a raw buffer.")]
+Axes = Annotated[str | None, Option(metavar="nhwc|nchw|hwc|...", help="An array's axes.")]
+Raw = Annotated[bool, Option("--raw", help="Take each file for a bare buffer of samples.")]
+Dtype = Annotated[str | None, Option(metavar="T", help="A raw buffer's type, such as '>u2'.")]
+Method = Annotated[Literal["growth", "spectral"], Option(help="How to recover a permutation.")]
+
+
+@app.command()
+def scan(
+    source: Source,
+    out: Annotated[Path | None, Option("--out", "-o", help="A folder for the findings.")] = None,
+    reference: Reference = None,
+    shape: Shape = None,
+    axes: Axes = None,
+    raw: Raw = False,
+    dtype: Dtype = None,
+    method: Method = "growth",
+    overwrite: Overwrite = False,
+    json: Json = False,
+) -> None:
+    """Find damaged images and their causes. Exits with 1 if there are any, or unreadable ones."""
+    from ungarble.cli import summaries, terminal
+
+    with reporting_errors(), terminal.progress_bar() as progress:
+        findings = ungarble.scan(
+            source,
+            reference=reference,
+            shape=shape,
+            axes=axes,
+            raw=raw,
+            dtype=dtype,
+            method=method,
+            out=out,
+            overwrite=overwrite,
+            progress=progress,
+        )
+    if json:
+        print_json(findings.as_json())
+    else:
+        summaries.show_findings(findings)
+        if any(group.transform for group in findings.groups):
+            again = [] if out or not reference else ["--reference", reference]
+            terminal.say_next("To repair", *findings.repair_command(source, out), *again)
+    raise typer.Exit(bool(findings.groups) or any(each.unreadable for each in findings.skipped))
+
+
+@app.command()
+def repair(
+    source: Source,
+    out: Out,
+    findings: Annotated[Path | None, Option(metavar="DIR", help="What scan -o saved.")] = None,
+    only: Annotated[list[str] | None, Option(metavar="GROUP", help="Repair just this.")] = None,
+    skip: Annotated[list[str] | None, Option(metavar="GROUP", help="Leave this be.")] = None,
+    orient: Annotated[
+        list[str] | None,
+        Option(metavar="GROUP=mirror|as-is|...", help="Turn a group's repair, or accept it."),
+    ] = None,
+    known: Annotated[
+        list[str] | None,
+        Option(metavar="NAME=FILE", help="One image's true form, to orient its group by."),
+    ] = None,
+    reference: Reference = None,
+    shape: Shape = None,
+    axes: Axes = None,
+    raw: Raw = False,
+    dtype: Dtype = None,
+    method: Method = "growth",
+    overwrite: Overwrite = False,
+    json: Json = False,
+) -> None:
+    """Write a copy with the damage undone. Scans first, unless given findings."""
+    from ungarble.cli import summaries, terminal
+
+    with reporting_errors(), terminal.progress_bar() as progress:
+        result = ungarble.repair(
+            source,
+            findings,
+            out=out,
+            only=only or (),
+            skip=skip or (),
+            orient=_pairs("--orient", orient),
+            known=_pairs("--known", known),
+            reference=reference,
+            shape=shape,
+            axes=axes,
+            raw=raw,
+            dtype=dtype,
+            method=method,
+            overwrite=overwrite,
+            progress=progress,
+        )
+    if json:
+        print_json(result.as_json())
+        return
+    summaries.show_findings(result.findings)
+    terminal.say(f"Repaired {result.changed:,} into {result.out}, listed in {result.manifest}.")
+    if result.set_aside:
+        terminal.say(f"Repairs that no longer fit their array are in {result.set_aside}.", "yellow")
+    if result.set_aside or not any(g.cause and g.cause.open for g in result.findings.groups):
+        terminal.say_next("To check the copy", "scan", out)
+    else:
+        terminal.say("To settle an orientation, add --orient GROUP=mirror or --known NAME=FILE.")
+
+
+@app.command()
+def apply(
+    model: Annotated[str, Argument(help="A saved transform, or a fault by name, such as bgr.")],
+    source: Source,
+    out: Out,
+    undo: Annotated[bool, Option("--undo", help="Repair the fault instead of doing it.")] = False,
+    shape: Shape = None,
+    axes: Axes = None,
+    overwrite: Overwrite = False,
+    json: Json = False,
+) -> None:
+    """Run one transform over every image."""
+    from ungarble.cli import summaries, terminal
+
+    with reporting_errors():
+        result = ungarble.apply(
+            model, source, undo=undo, out=out, shape=shape, axes=axes, overwrite=overwrite
+        )
+    if json:
+        print_json(result.as_json())
+        return
+    summaries.show_skipped(result.skipped)
+    lossy = f" A lossy format altered {result.inexact:,} of them." * bool(result.inexact)
+    terminal.say(f"Wrote {result.changed:,} images to {result.out}.{lossy}")
+
+
+def _pairs(option: str, texts: list[str] | None) -> dict[str, str]:
+    """A name may hold '=' itself, so the split is where a file follows, or else at the first."""
+    pairs = {}
+    for text in texts or ():
+        cuts = [i for i, letter in enumerate(text) if letter == "="]
+        if not cuts:
+            raise ungarble.InputError(f"{option} takes NAME=VALUE, not {text!r}")
+        cut = next((i for i in cuts if Path(text[i + 1 :]).is_file()), cuts[0])
+        pairs[text[:cut]] = text[cut + 1 :]
+    return pairs

@@ -1,0 +1,72 @@
+"""The main job: damage real photographs, then scan and repair them knowing nothing of how."""
+
+from dataclasses import dataclass
+from importlib import resources
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+
+from ungarble._core import Array, Progress
+from ungarble.diagnosis.findings import Findings, Group
+from ungarble.diagnosis.records import write_findings
+from ungarble.diagnosis.repairing import repair
+from ungarble.diagnosis.scanning import scan
+from ungarble.transforms import NAMED, Permutation
+
+SHOWN = 12  # images of each group in the picture
+
+
+def cifar() -> Array:
+    """1,000 images of CIFAR-10 (Krizhevsky, 2009): (1000, 32, 32, 3) uint8."""
+    with (resources.files(__package__) / "cifar10.npz").open("rb") as file:
+        return np.load(file)["images"]
+
+
+@dataclass(frozen=True)
+class Demo:
+    original: Array
+    damaged: Array
+    findings: Findings
+    repaired: Array
+
+    def tally(self) -> dict[str, int]:
+        """The repair, checked against the originals that the scan never saw."""
+
+        def equal(images: Array) -> Array:
+            return (images == self.original).all(axis=(1, 2, 3))
+
+        hit, exact = ~equal(self.damaged), equal(self.repaired)
+        return {
+            "damaged": int(hit.sum()),
+            "restored": int((hit & exact).sum()),
+            "mirrored": int((hit & ~exact & equal(self.repaired[:, :, ::-1])).sum()),
+            "clean_changed": int((~hit & ~exact).sum()),
+        }
+
+    def strip(self, group: Group, count: int = SHOWN) -> Array:
+        """Some of a group's images as they were found, above the same ones repaired."""
+        gaps = ((0, 0), (1, 1), (1, 1), (0, 0))
+        rows = [images[group.indices[:count]] for images in (self.damaged, self.repaired)]
+        return np.vstack([np.hstack(list(np.pad(row, gaps, constant_values=255))) for row in rows])
+
+    def save(self, folder: Path) -> None:
+        folder.mkdir()
+        np.save(folder / "damaged.npy", self.damaged)
+        np.save(folder / "repaired.npy", self.repaired)
+        write_findings(self.findings, folder / "findings")
+        picture = np.vstack([self.strip(g) for g in self.findings.groups if g.count >= SHOWN])
+        Image.fromarray(picture.repeat(2, axis=0).repeat(2, axis=1)).save(folder / "repair.png")
+
+
+def run(progress: Progress) -> Demo:
+    rng = np.random.default_rng(0)
+    original = cifar()
+    damaged, order = original.copy(), rng.permutation(len(original))
+    faults = [Permutation.random((32, 32), rng) for _ in range(2)]
+    for fault, victims in zip(
+        [*faults, NAMED["chw-as-hwc"]], np.split(order[:400], [200, 350]), strict=True
+    ):
+        damaged[victims] = fault.apply(original[victims])
+    findings = scan(damaged, progress=progress)
+    return Demo(original, damaged, findings, repair(damaged, findings))

@@ -1,0 +1,136 @@
+"""Find stretches of a source that are flipped, turned, in another channel order, or negative.
+
+One image says little about these faults, so images are never judged alone. Their evidence is
+pooled along the order of the source, where a fault most likely starts at a subfolder or shard.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import ndimage
+
+from ungarble._compiled import compiled
+from ungarble._core import Array
+from ungarble.diagnosis.cause import Symmetry, product
+from ungarble.diagnosis.comparison.features import undoing
+from ungarble.diagnosis.comparison.weighing import FEWEST, Standard
+from ungarble.transforms import CHANNEL_ORDERS, TURNS, Negative
+
+# Commonest first: where the evidence leaves a choice, the earlier one is undone.
+_COMMON = ("as-is", "flip", "transpose", "turn-left", "turn-right", "half-turn", "mirror")
+FAMILIES: list[list[Symmetry]] = [
+    sorted(TURNS, key=lambda turn: (*_COMMON, turn.name).index(turn.name)),
+    [CHANNEL_ORDERS[0], *CHANNEL_ORDERS[:0:-1]],
+    [TURNS[0], Negative()],
+]
+SWITCH_INSIDE, SWITCH_AT_BORDER = 1e-5, 0.3  # the chance that a fault starts or stops at an image
+SURE = 0.998  # the chance that an image must have of lying in a stretch, to be changed
+STRONGEST = (3.0, 12.0)  # nats that one image may count for: more where most are decisive
+EXPLAINED = 0.15  # of its distance from the clean images, a group may keep this share
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """The faults that make a group unlike the clean images, and the turns that fit as well."""
+
+    faults: tuple[Symmetry, ...]
+    open: tuple[str, ...]
+    mixed: bool  # not all of the group has them
+
+
+@dataclass(frozen=True)
+class Stretch:
+    sure: Array  # positions
+    unsure: Array  # at its ends
+    verdict: Verdict
+
+
+def examine(features: Array, clean: Array) -> Verdict | None:
+    """What is wrong with a group, if undoing it leaves the group like the clean images.
+
+    A class of objects may be bluer or taller than the rest, but it differs in other ways too.
+    """
+    if min(len(features), len(clean)) < FEWEST:
+        return None
+    faults, open_, repaired, mixed = [], [], features.astype(np.float32), False
+    for family in FAMILIES:
+        standard = Standard(clean, family)
+        weighing = standard.weigh(repaired)
+        chosen, *rest = weighing.standing
+        if chosen:
+            faults.append(family[chosen])
+            open_ += [product(family[chosen], family[k].inverse).name for k in rest]
+            mixed |= _some_are_clean(standard, repaired, chosen)
+            repaired = repaired @ undoing(family[chosen])
+    if not faults:
+        return None
+    standard = Standard(clean, FAMILIES[0][:1])
+    (before, _), (after, error) = standard.distance(features), standard.distance(repaired)
+    if after > EXPLAINED * before + error:
+        return None
+    return Verdict(tuple(faults), tuple(open_), mixed)
+
+
+def _some_are_clean(standard: Standard, features: Array, fault: int) -> bool:
+    """Whether the evidence for a fault is weaker than it would be if every image had it."""
+    scores = standard.scores(features)
+    evidence = scores[:, fault] - scores[:, 0]
+    error = evidence.std() / np.sqrt(len(evidence))
+    return bool(evidence.mean() < 0.85 * standard.expected(fault).mean() - 3 * error)
+
+
+def find_stretches(features: Array, borders: Array, reference: Array | None) -> Iterator[Stretch]:
+    """`borders` marks the images that open a subfolder or a shard."""
+    clean = features if reference is None else reference
+    if min(len(features), len(clean)) < FEWEST:
+        return
+    taken = np.zeros(len(features), bool)
+    switch = np.where(borders, SWITCH_AT_BORDER, SWITCH_INSIDE)
+    for chances in _candidates(features, clean, switch):
+        labels, _ = ndimage.label((chances > 0.05) & ~taken)
+        for (span,) in ndimage.find_objects(labels):
+            positions = np.arange(span.start, span.stop)
+            sure = positions[chances[span] > SURE]
+            rest = features[(chances < 0.05) & ~taken] if reference is None else reference
+            if verdict := examine(features[sure], rest):
+                taken[span] = True
+                yield Stretch(sure, np.setdiff1d(positions, sure), verdict)
+
+
+def _candidates(features: Array, clean: Array, switch: Array) -> Sequence[Array]:
+    """For each fault, each image's chance of lying in a stretch of it. Strongest fault first."""
+    found = []
+    for family in FAMILIES:
+        standard = Standard(clean, family)
+        scores = standard.scores(features)
+        for k in range(1, len(family)):
+            expected = standard.expected(k)
+            # For Gaussian evidence, this scale makes it a log likelihood ratio.
+            scale = np.clip(2 * expected.mean() / (expected.var() + 1e-9), 0, 1)
+            limit = np.clip(scale * np.median(expected) / 2, *STRONGEST)
+            evidence = (scale * (scores[:, k] - scores[:, 0])).clip(-limit, limit)
+            chances = _smooth(evidence, switch).astype(np.float32)
+            if (chances > SURE).sum() >= FEWEST:
+                found.append((evidence @ chances, chances))
+    return [chances for _, chances in sorted(found, key=lambda each: -each[0])]
+
+
+@compiled
+def _smooth(evidence: Array, switch: Array) -> Array:
+    """The posterior of a hidden Markov chain with two states, from each image's log odds."""
+    count = len(evidence)
+    ahead, chances = np.empty(count), np.empty(count)
+    odds = 0.0
+    for i in range(count):
+        odds = ahead[i] = _through(odds, switch[i]) * np.exp(evidence[i])
+    odds = switch[0]  # a fault is as unlikely to reach the end as to be there at the start
+    for i in range(count - 1, -1, -1):
+        chances[i] = 1 - 1 / (1 + ahead[i] * odds)
+        odds = _through(odds * np.exp(evidence[i]), switch[i])
+    return chances
+
+
+@compiled
+def _through(odds: float, switch: float) -> float:
+    return (odds * (1 - switch) + switch) / (odds * switch + 1 - switch)

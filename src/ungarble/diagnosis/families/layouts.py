@@ -1,0 +1,111 @@
+"""Reshape bugs. The channel digit is found first, and the rest is folded as a grey picture."""
+
+import itertools
+import math
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from ungarble._core import Array
+from ungarble.diagnosis.cause import Cause
+from ungarble.diagnosis.families.digits import Digit, Fold, Folding, divisors, length, merged
+from ungarble.diagnosis.levels import levels
+from ungarble.transforms import Layout
+
+BUFFERS = 3  # tried beside those that take the channels as given
+FOLDS = 4  # handed to the judge
+
+
+def propose(image: Array, peers: Sequence[Array]) -> Iterator[Cause]:
+    planes = levels(image[None])[0]
+    channels = len(planes)
+    folds = []
+    for reading, stride in _channel_places(planes):
+        buffer = planes.transpose(["chw".index(axis) for axis in reading]).reshape(
+            -1, channels, stride
+        )
+        width = image.shape["hwc".index(reading.replace("c", "")[1])]
+        for roughness, fold in Folding(buffer.mean(axis=1).ravel()).search(width):
+            folds.append((roughness, reading, stride, fold))
+    seen: set[Layout] = set()
+    for _, reading, stride, fold in sorted(folds)[:FOLDS]:
+        for cause in as_causes(image.shape, reading, stride, fold):
+            if isinstance(cause.transform, Layout) and cause.transform not in seen:
+                seen.add(cause.transform)
+                yield cause
+
+
+def _channel_places(planes: Array) -> list[tuple[str, int]]:
+    """Readings of the image, each with a stride at which its samples show the same detail."""
+    channels, size = len(planes), planes.size
+    given = [("hwc", 1), ("whc", 1)]
+    if channels == 1:
+        return given
+    draws = np.random.default_rng(0).integers(size - channels, size=512)
+    scored = []
+    for order in itertools.permutations(range(3)):
+        reading, view = "".join("chw"[axis] for axis in order), planes.transpose(order)
+        # Where the digit is the image's own channel axis, the buffer is one of those given.
+        own = math.prod(view.shape[reading.index("c") + 1 :])
+        strides = np.array([s for s in divisors(size // channels) if s != own])[:, None]
+        first = draws - draws // strides % channels * strides
+        pair = np.stack([first, first + np.where(strides == 1, channels, 1)])
+        spots = np.minimum(np.stack([pair, pair + strides]), size - 1)
+        detail = np.diff(view[np.unravel_index(spots, view.shape)], axis=1)[:, 0]
+        apart = np.sqrt(np.abs(detail[0] - detail[1])).sum(axis=1)
+        unlikeness = apart / (np.sqrt(np.abs(detail)).sum(axis=(0, 2)) + 1e-6)
+        scored += [(u, reading, int(s)) for u, s in zip(unlikeness, strides[:, 0], strict=True)]
+    return given + [(reading, stride) for _, reading, stride in sorted(scored)[:BUFFERS]]
+
+
+def as_causes(shape: tuple[int, ...], reading: str, channel_stride: int, fold: Fold) -> list[Cause]:
+    """A fold of the buffer without its channels, as layouts that differ only for other sizes.
+
+    A fold does not say which axis is the height. The way round that is simpler to state wins,
+    and is called settled only if it is a familiar mistake or alone keeps the image's shape.
+    """
+    ways = [_layouts(shape, reading, channel_stride, way) for way in (fold, fold[::-1])]
+    if not all(ways) or any(Layout("h w c", (0, 0, 0)) in way for way in ways):
+        return []
+    best, other = sorted(ways, key=lambda way: (way[0].bits, way[0].digits))
+    keeps_shape = [not (way[0].swapped or way[0].widths) for way in (best, other)]
+    settled = best[0].familiar or keeps_shape == [True, False]
+    return [Cause(layout, open=() if settled else ("transpose",)) for layout in best]
+
+
+def _layouts(shape: tuple[int, ...], reading: str, channel_stride: int, fold: Fold) -> list[Layout]:
+    height, width, channels = shape
+    axes: dict[str, list[Digit]] = {"h": [], "w": [], "c": [(channel_stride, channels)]}
+    for name, axis in zip("hw", fold, strict=True):
+        for stride, size in merged(axis):
+            low = channel_stride // stride
+            if stride >= channel_stride and stride % channel_stride == 0:
+                axes[name].append((stride * channels, size))
+            elif channel_stride % (stride * size) == 0:
+                axes[name].append((stride, size))
+            elif channel_stride % stride == 0 and size % low == 0:
+                axes[name] += [(stride, low), (channel_stride * channels, size // low)]
+            else:
+                return []
+    true = (length(fold[0]), length(fold[1]))
+    swapped = true == (width, height) != (height, width)
+    widths = None if swapped or true == (height, width) else (width, true[1])
+    named = [
+        (
+            stride,
+            size > 1,
+            f"{name}{len(axis) - rank}" if len(axis) > 1 else name,
+            size,
+            rank,
+            len(axis),
+        )
+        for name, axis in axes.items()
+        for rank, (stride, size) in enumerate(axis)
+    ]
+    named.sort(reverse=True)
+    digits = " ".join(digit[2] for digit in named)
+    # For images of other sizes, either the patches keep their size or the grid keeps its count.
+    by_patch = tuple(0 if rank == count - 1 else size for *_, size, rank, count in named)
+    by_grid = tuple(0 if rank == 0 else size for *_, size, rank, _ in named)
+    variants = dict.fromkeys([by_patch, by_grid])
+    return [Layout(digits, sizes, reading, swapped, widths) for sizes in variants]

@@ -1,0 +1,103 @@
+"""Shuffled tiles, rows or columns: find the grid from its seams, and solve the jigsaw."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+from einops import rearrange
+from scipy.spatial.distance import cdist
+
+from ungarble._core import Array
+from ungarble.diagnosis.cause import Cause
+from ungarble.diagnosis.families.digits import divisors
+from ungarble.diagnosis.families.jigsaw import assemble, nearest_rivals
+from ungarble.diagnosis.levels import levels
+from ungarble.transforms import Tiles
+
+MOST_TILES = 4096
+MOST_UNEVEN = 16  # tiles along a side that they do not divide
+CUT = 0.07  # the mean contrast of the seams of a grid; JPEG's own blocks stay below it
+SHUFFLED_LINES = 0.93  # lines two apart are hardly less alike than neighbours
+
+Grid = tuple[int, int]
+
+
+def propose(image: Array, peers: Sequence[Array]) -> Iterator[Cause]:
+    planes = levels(image[None])[0]
+    for grid in _grids(planes):
+        own = _misfits(planes, grid)
+        others = (_misfits(levels(peer[None])[0], grid) for peer in peers if _fits(peer, grid))
+        alike = [other for other in others if _same_order(own, other)]
+        misfits = sum(alike, own)
+        order = assemble(misfits, *grid)
+        uneven = bool(image.shape[0] % grid[0] or image.shape[1] % grid[1])
+        thin = [
+            name
+            for name, n, size in zip(("flip", "mirror"), grid, image.shape, strict=False)
+            if n == size
+        ]
+        for each in (order, *nearest_rivals(order, misfits)):
+            yield Cause(Tiles(*grid, tuple(each.ravel().tolist()), uneven), open=tuple(thin))
+
+
+def _fits(image: Array, grid: Grid) -> bool:
+    return image.shape[0] >= grid[0] and image.shape[1] >= grid[1]
+
+
+def _grids(planes: Array) -> set[Grid]:
+    _, height, width = planes.shape
+    down, across = _count(planes), _count(planes.mT)
+    grids = {(down, across)}
+    if down != across:  # one axis may hide its seams, or show false ones
+        grids |= {(n, n) for n in (down, across) if n < min(height, width) / 2}
+        grids |= {(down, 1), (1, across)}
+    return {g for g in grids if 2 < g[0] * g[1] <= MOST_TILES and g != (height, width)}
+
+
+def _count(planes: Array) -> int:
+    """Into how many bands the rows seem to be cut."""
+    height = planes.shape[1]
+    steps = np.sqrt(np.abs(np.diff(planes, axis=1))).mean(axis=(0, 2))
+    sides = np.convolve(np.pad(steps, 1, mode="reflect"), [0.5, 0, 0.5], "valid")
+    contrast = (steps - sides) / (steps + sides + 0.2)
+    counts = {*divisors(height)[1:-1], *range(2, min(MOST_UNEVEN, height // 8) + 1)}
+    scores = {n: contrast[height // n - 1 :: height // n][: n - 1].mean() for n in counts}
+    best = max(scores.values(), default=0)
+    two_apart = np.sqrt(np.abs(planes[:, 2:] - planes[:, :-2])).mean()
+    lines = steps.mean() > SHUFFLED_LINES * two_apart
+    # A coarser grid has seams just as strong, so the finest one that holds up is the true one.
+    cut = [n for n, score in scores.items() if score > max(0.6 * best, CUT * (1 + 3 * lines / n))]
+    return max(cut, default=height if lines else 1)
+
+
+def _misfits(planes: Array, grid: Grid) -> Array:
+    """`[0, i, j]` is the cost of tile j below tile i, and `[1, i, j]` to its right."""
+    rows, columns = grid
+    _, height, width = planes.shape
+    covered = planes[:, : height - height % rows, : width - width % columns]
+    tiles = rearrange(covered, "c (a h) (b w) -> (a b) h w c", a=rows, b=columns)
+    misfits = np.zeros((2, len(tiles), len(tiles)), np.float32)
+    for misfit, count, turned in zip(misfits, grid, (tiles, tiles.swapaxes(1, 2)), strict=True):
+        if count > 1:
+            misfit[:] = _below(turned)
+    return misfits
+
+
+def _below(tiles: Array) -> Array:
+    """The log of the mean step across each join, each side's slope carried halfway over it."""
+    inner = min(1, tiles.shape[1] - 1)
+    sides = []
+    for edge, inside in ((tiles[:, -1], tiles[:, -1 - inner]), (tiles[:, 0], tiles[:, inner])):
+        side = edge + 0.3 * (edge - inside)
+        side[..., 1:] = 2 * np.diff(side, axis=2)  # colour is smoother than brightness
+        sides.append(side.reshape(len(tiles), -1))
+    return np.log(cdist(*sides, "cityblock") / sides[0].shape[1] + 0.5)
+
+
+def _same_order(own: Array, other: Array) -> bool:
+    """Whether the joins that one image likes best are better than chance in another."""
+    used = own.any(axis=(1, 2))
+    apart = np.eye(own.shape[1]) * 1e3
+    chosen = (own[used] + apart).argmin(axis=2)[..., None]
+    theirs = other[used] + apart
+    ranks = (theirs < np.take_along_axis(theirs, chosen, axis=2)).mean(axis=2)
+    return bool(ranks.mean() < 0.5 - 1.2 / np.sqrt(ranks.size))

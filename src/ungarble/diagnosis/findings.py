@@ -1,0 +1,146 @@
+"""What a scan found."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Literal
+
+import numpy as np
+
+from ungarble._core import Array, InputError
+from ungarble.datasets import UNTOUCHED, Form, Hints, Skipped
+from ungarble.diagnosis.cause import Cause
+from ungarble.transforms import Transform, steps_of, substitute
+
+Verdict = Literal["exact", "up-to-symmetry", "estimated", "partial", "none"]
+
+
+@dataclass(frozen=True, eq=False)
+class Group:
+    """Images that have one thing wrong with them."""
+
+    name: str
+    indices: Array = field(repr=False)
+    cause: Cause | None = field(repr=False)  # None where no repair is supported
+    oddity: str = ""  # what such a group has, in a word
+    remark: str = ""  # and why it cannot be repaired; or what the user has settled
+    form: Form | None = field(default=None, repr=False)  # how the source stores these images
+    digests: Array = field(default_factory=lambda: np.zeros(0, np.uint64), repr=False)
+    lossy: Array = field(default_factory=lambda: np.zeros(0, bool), repr=False)
+
+    @property
+    def count(self) -> int:
+        return len(self.indices)
+
+    @property
+    def transform(self) -> Transform | None:
+        """The fault. Its `undo` repairs these images."""
+        return self.cause.transform if self.cause else None
+
+    @property
+    def fault(self) -> str:
+        return "+".join(s.kind for s in steps_of(self.transform)) if self.transform else self.oddity
+
+    @property
+    def repair(self) -> Verdict:
+        """How far to trust the repair."""
+        return self.verdict(lossy=bool(self.lossy.any()))
+
+    def verdict(self, *, lossy: bool) -> Verdict:
+        """How far to trust the repair of one image, whose format may have altered it."""
+        if self.cause is None:
+            return "none"
+        if lossy or self.cause.transform.loss:
+            return "partial"
+        if self.cause.doubt:
+            return "estimated"
+        return "up-to-symmetry" if self.cause.open else "exact"
+
+    @property
+    def summary(self) -> str:
+        clauses = []
+        if cause := self.cause:
+            clauses = [cause.transform.describe(), cause.transform.loss, cause.doubt]
+            if self.lossy.any():
+                clauses.append("a lossy format has altered the samples as well")
+            if cause.open:
+                options = " or ".join(cause.open)
+                clauses.append(f"the evidence cannot rule out that the repair needs a {options}")
+        return " ".join(f"{c[0].upper()}{c[1:]}." for c in (*clauses, self.remark) if c)
+
+    @property
+    def code(self) -> str | None:
+        """The repair as an expression in `x`, one damaged image as the source stores it."""
+        code = self.transform.code() if self.transform else None
+        if code is None or self.form is None:
+            return code
+        if (order := self.form.order) != tuple(sorted(order)):
+            back = tuple(np.argsort(order).tolist())
+            code = substitute(f"x.transpose{back}", substitute(code, f"x.transpose{order}"))
+        if self.form.flat:
+            code = substitute("x.ravel()", substitute(code, f"x.reshape{self.form.sizes}"))
+        return code
+
+    def as_json(self) -> dict[str, Any]:
+        names = ("name", "count", "fault", "repair", "summary", "code")
+        return {name: getattr(self, name) for name in names} | {
+            "orientations": list(self.cause.open if self.cause else ())
+        }
+
+
+@dataclass(frozen=True, eq=False)
+class Findings:
+    """The groups of damaged images in a source. An image in no group was found clean."""
+
+    groups: tuple[Group, ...]
+    names: Sequence[str] = field(repr=False)
+    scores: Array = field(repr=False)
+    """Up to 1 for how much a clean image is like noise; above 1 for an image in a group."""
+    skipped: tuple[Skipped, ...] = ()
+    unchecked: tuple[str, ...] = ()  # faults that could not be looked for, and why
+    hints: Hints = field(default=Hints(), repr=False)
+    forms: Mapping[str, Form] = field(default_factory=dict, repr=False)
+
+    @property
+    def labels(self) -> Array:
+        """Each image's place in `groups`, or -1."""
+        labels = np.full(len(self.names), UNTOUCHED)
+        for label, group in enumerate(self.groups):
+            labels[group.indices] = label
+        return labels
+
+    def named(self, names: Iterable[str]) -> list[Group]:
+        """The groups with these names."""
+        groups = {group.name: group for group in self.groups}
+        try:
+            return [groups[name] for name in names]
+        except KeyError as error:
+            found = ", ".join(groups) or "none was found"
+            raise InputError(f"there is no group {error} ({found})") from None
+
+    def repair_command(self, source: Path, saved: Path | None) -> list[str]:
+        """The arguments of the command that repairs these findings, which may be `saved`."""
+        source = source.resolve() if source.name in ("", "..") else source
+        suffix = ".png" if any(g.fault == "raw" for g in self.groups) else source.suffix
+        name = f"{source.name}-repaired" if source.is_dir() else f"{source.stem}-repaired{suffix}"
+        words = ["repair", _operand(source), "-o", _operand(source.with_name(name))]
+        if saved:
+            return [*words, "--findings", _operand(saved)]
+        shape = "x".join(map(str, self.hints.shape or ()))
+        hints = {"--shape": shape, "--axes": self.hints.axes, "--dtype": self.hints.dtype}
+        given = [word for option, value in hints.items() if value for word in (option, value)]
+        return [*words, *given, *["--raw"] * self.hints.raw]
+
+    def as_json(self) -> dict[str, Any]:
+        return {
+            "images": len(self.names),
+            "groups": [group.as_json() for group in self.groups],
+            "skipped": [vars(each) for each in self.skipped],
+            "unchecked": list(self.unchecked),
+            "read_as": {key: vars(form) for key, form in self.forms.items()},
+        }
+
+
+def _operand(path: Path) -> str:
+    """A path that a command cannot take for an option."""
+    return f"./{path}" if str(path).startswith("-") else str(path)

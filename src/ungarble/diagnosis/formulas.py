@@ -1,0 +1,140 @@
+"""Discover the faults that have a formula, from the most suspicious images.
+
+For each sign, images are examined in order of suspicion, by the families that raise that sign. The
+ranks examined thin out as they fail, so that a crowd of odd but clean images hides no fault.
+"""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from ungarble._core import Array, Progress
+from ungarble.diagnosis.casework import Casework, claim
+from ungarble.diagnosis.cause import Cause
+from ungarble.diagnosis.families import FAMILIES, Family
+from ungarble.diagnosis.judge import FOUNDS, Judge, Proof, merit
+from ungarble.diagnosis.signs import Sign
+from ungarble.transforms import chain
+
+RANKS = (0, 1, 2, 3, 5, 8, 13, 21, 34, 55, 89, 144, 233)  # examined while nothing is found
+SAMPLE_SAMPLES = 20_000_000  # held in memory for one sign
+PEERS = 48  # suspects that help to choose between repairs
+FINALISTS = 6
+CLOSE_CALL = 12.0  # bits, over all of the peers
+
+
+class FormulaSearch:
+    def __init__(self, case: Casework, progress: Progress) -> None:
+        self._case, self._progress = case, progress
+        self._tried: set[tuple[int, Family]] = set()
+
+    def run(self) -> None:
+        """Add to the case every cause that is found."""
+        for sign in Sign:
+            self._progress("Looking for known faults", sign, len(Sign))
+            self._follow(sign)
+        self._progress("Looking for known faults", len(Sign), len(Sign))
+
+    def _follow(self, sign: Sign) -> None:
+        case = self._case
+        families = [family for family, signs in FAMILIES.items() if sign in signs]
+        suspects = np.flatnonzero(case.survey.examined)
+        suspects = self._ranked(suspects, sign)[: RANKS[-1] + 1]
+        sizes = case.survey.shapes[suspects].prod(axis=1)
+        suspects = suspects[: max(np.searchsorted(sizes.cumsum(), SAMPLE_SAMPLES), 8)]
+        held = [(batch.indices, Judge(batch.images)) for batch in case.read(suspects)]
+        for indices, judge in held:
+            case.catch_up(indices, judge)
+        images = {int(i): x for indices, j in held for i, x in zip(indices, j.images, strict=True)}
+        while True:
+            queue = self._ranked(np.array(list(images), int), sign).tolist()
+            for rank in (rank for rank in RANKS if rank < len(queue)):
+                untried = [f for f in families if (queue[rank], f) not in self._tried]
+                peers = [images[i] for i in queue[max(rank - PEERS // 2, 0) :][:PEERS]]
+                if untried and (
+                    cause := self._explain(queue[rank], images[queue[rank]], untried, peers)
+                ):
+                    case.add(cause, [claim(cause.transform, j, indices) for indices, j in held])
+                    break
+            else:
+                return
+
+    def _ranked(self, indices: Array, sign: Sign) -> Array:
+        """Most suspicious first. Pure noise tops every sign, so it is left to its own."""
+        signs = self._case.signs[indices]
+        suspicion = signs[:, sign] - 1e3 * (signs[:, Sign.NOISE] > 0.85) * (sign != Sign.NOISE)
+        return indices[np.argsort(-suspicion, kind="stable")]
+
+    def _explain(
+        self, index: int, image: Array, families: list[Family], peers: Sequence[Array]
+    ) -> Cause | None:
+        """The cause of an image's damage, if that explains it better than any known so far."""
+        judge, known = Judge(image[None]), self._case.merits[index] * 1.01 + FOUNDS
+        self._tried.update((index, family) for family in families)
+        leads = _leads(judge, _proposals(image, families, peers))
+        if not leads or leads[0][0] < known:
+            return None
+        self._tried.update((index, family) for family in FAMILIES)
+        others = [family for family in FAMILIES if family not in families]
+        leads = _sorted(leads + _leads(judge, _proposals(image, others, peers)))
+        leads = _sorted(leads + _second_faults(judge, *leads[0]))
+        finalists = [cause for worth, cause in leads[:FINALISTS] if worth > 0.7 * leads[0][0]]
+        best = _best_for_all(finalists, judge, peers)
+        if best and merit(best.transform, judge.gains(best.transform)[0]) > known:
+            return best
+        return None
+
+
+Lead = tuple[float, Cause]
+
+
+def _proposals(image: Array, families: Iterable[Family], peers: Sequence[Array]) -> list[Cause]:
+    return [cause for family in families for cause in family(image, peers)]
+
+
+def _leads(judge: Judge, causes: Iterable[Cause]) -> list[Lead]:
+    gains = [(judge.gains(cause.transform, Proof.LEAD)[0], cause) for cause in causes]
+    return _sorted([(float(merit(c.transform, gain)), c) for gain, c in gains if gain > 0])
+
+
+def _sorted(leads: list[Lead]) -> list[Lead]:
+    return sorted(leads, key=lambda lead: lead[1].transform.bits - lead[0])
+
+
+def _second_faults(judge: Judge, worth: float, first: Cause) -> list[Lead]:
+    """Chains of the best lead with whatever further fault its repair brings to light."""
+    half_done = first.transform.undo(judge.images)
+    second_judge = Judge(half_done)
+    seconds = _leads(second_judge, _proposals(half_done[0], FAMILIES, ()))[:FINALISTS]
+    chains = []
+    for _, second in seconds:
+        if second_judge.gains(second.transform, Proof.FOUND)[0]:
+            steps = sorted([second.transform, first.transform], key=lambda step: step.moves)
+            for order in (steps, steps[::-1])[: 1 + steps[0].moves]:
+                chains.append(Cause(chain(*order), (*first.open, *second.open), second.doubt))
+    return [lead for lead in _leads(judge, chains) if lead[0] > worth + FOUNDS]
+
+
+def _best_for_all(finalists: list[Cause], seed: Judge, peers: Sequence[Array]) -> Cause | None:
+    """The finalist that saves most over the seed and its peers, if the seed can found it."""
+    if not any(seed.gains(cause.transform, Proof.FOUND)[0] for cause in finalists):
+        return None
+    judges = [seed, *(Judge(x[None]) for x in peers if not np.array_equal(x, seed.images[0]))]
+    standings = []
+    for cause in finalists:
+        gains = np.array(
+            [
+                judge.gains(cause.transform)[0]
+                for judge in judges[: len(judges) if len(finalists) > 1 else 1]
+            ]
+        )
+        if gains[0]:
+            standings.append((float(merit(cause.transform, gains).sum()), cause))
+    (most, best), *rivals = _sorted(standings)
+    repaired = best.transform.undo(seed.images)
+    for total, rival in rivals:
+        close = total - rival.transform.bits > most - best.transform.bits - CLOSE_CALL
+        if close and not np.array_equal(rival.transform.undo(seed.images), repaired):
+            return replace(best, doubt=f"it fits nearly as well that {rival.transform.describe()}")
+    return best

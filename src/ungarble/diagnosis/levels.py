@@ -1,0 +1,40 @@
+"""Samples as ranks, so that no measure depends on their type or scale."""
+
+import numpy as np
+
+from ungarble._compiled import compiled
+from ungarble._core import Array
+
+
+def levels(images: Array) -> Array:
+    """Each sample's rank among its image's distinct values, as float32 planes (n, c, h, w).
+
+    Stretching or shifting the values changes nothing, so 8-bit data that is stored in 16 bits, or
+    a mask of 0 and 255, looks no rougher than it is.
+    """
+    if images.dtype == np.uint8:
+        return _byte_levels(np.ascontiguousarray(images))
+    ranks = np.empty(images.shape, np.float32)
+    for image, rank in zip(images, ranks, strict=True):
+        if image.dtype == np.uint16 and image.size > 4096:
+            rank[:] = (np.cumsum(np.bincount(image.ravel()) > 0) - 1)[image]
+        else:
+            rank[:] = np.unique(image, return_inverse=True)[1]
+    return np.ascontiguousarray(np.moveaxis(ranks, 3, 1))
+
+
+@compiled
+def _byte_levels(images: Array) -> Array:
+    count, height, width, channels = images.shape
+    planes = np.empty((count, channels, height * width), np.float32)
+    for i in range(count):
+        samples = images[i].ravel()
+        table = np.zeros(256, np.float32)
+        for sample in samples:
+            table[sample] = 1
+        table[:] = np.cumsum(table) - 1
+        for channel in range(channels):
+            plane = planes[i, channel]
+            for pixel in range(height * width):
+                plane[pixel] = table[samples[pixel * channels + channel]]
+    return planes.reshape(count, channels, height, width)

@@ -1,0 +1,156 @@
+"""`repair`: copy a source, with the damage that a scan found undone."""
+
+import os
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ungarble._core import Array, InputError, Progress, silent
+from ungarble.datasets import UNTOUCHED, Edit, Hints, Images, Outcome, Source, batches
+from ungarble.datasets.writing import Destination
+from ungarble.diagnosis.findings import Findings, Group
+from ungarble.diagnosis.records import load_findings, write_csv
+from ungarble.diagnosis.review import digests
+from ungarble.diagnosis.scanning import open_inputs, scan_source
+from ungarble.diagnosis.scramble.recovery import Method
+from ungarble.diagnosis.settling import with_known, with_orientation
+
+PathLike = str | os.PathLike[str]
+
+
+@dataclass(frozen=True)
+class Repaired:
+    """What `repair` wrote."""
+
+    findings: Findings  # as settled by the user, and as the output's format allowed
+    out: Path
+    manifest: Path
+    changed: int
+    set_aside: Path | None  # repairs whose shape or type no longer fits their array
+
+    def as_json(self) -> dict[str, Any]:
+        files = {"out": self.out, "manifest": self.manifest, "set_aside": self.set_aside}
+        written = {key: path and str(path) for key, path in files.items()}
+        return self.findings.as_json() | written | {"changed": self.changed}
+
+
+def repair(
+    images: Images,
+    findings: Findings | PathLike | None = None,
+    *,
+    out: PathLike | None = None,
+    only: Iterable[str] = (),
+    skip: Iterable[str] = (),
+    orient: Mapping[str, str] | None = None,
+    known: Mapping[str, Images] | None = None,
+    reference: Images | None = None,
+    shape: str | Sequence[int] | None = None,
+    axes: str | None = None,
+    raw: bool = False,
+    dtype: str | None = None,
+    method: Method = "growth",
+    overwrite: bool = False,
+    progress: Progress = silent,
+) -> Any:
+    """Undo the damage that a scan found, in a copy. Clean images come through unchanged.
+
+    Args:
+        images: A path, an array, or a sequence of images. It is only read.
+        findings: What `scan` returned or saved. Without it, the images are scanned first, with
+            `reference` and the options after it.
+        out: Where to write the copy, with `<out>.manifest.csv` beside it.
+        only: Repair just the groups with these names.
+        skip: Leave the groups with these names as they are.
+        orient: For a group's name, a turn or channel order to apply to its repair.
+        known: For an image's name, its true form, which settles the orientation of its group.
+
+    Returns:
+        With `out`, a `Repaired`. Without it, the images: an array where they came as one and
+        still fit in one, and otherwise a list.
+    """
+    inputs = [each for each in (findings, *(known or {}).values()) if isinstance(each, PathLike)]
+    if isinstance(findings, PathLike):
+        findings = load_findings(findings)
+    hints = findings.hints if findings else Hints.parse(shape, axes, raw, dtype)
+    source, clean = open_inputs(images, reference, hints, findings.forms if findings else {})
+    destination = None
+    if out is not None:
+        protected = [*map(Path, inputs), *(clean.paths if clean else ())]
+        destination = Destination.checked(Path(out), source, protected, overwrite)
+
+    if findings is None:
+        findings = scan_source(source, clean, hints, method, progress)
+    else:
+        _check_made_for(source, findings)
+    for name, truth in (known or {}).items():
+        findings = with_known(findings, source, str(name), truth)
+    for name, choice in (orient or {}).items():
+        findings = with_orientation(findings, name, choice)
+
+    wanted = set(findings.named(_names(only)) or findings.groups) - set(
+        findings.named(_names(skip))
+    )
+    labels, changes = np.full(len(source.names), UNTOUCHED), []
+    for group in findings.groups:
+        if group in wanted and group.transform:
+            labels[group.indices] = len(changes)
+            changes.append(group.transform.undo)
+    edit = Edit(labels, changes)
+    if destination is None:
+        return source.edited(edit)
+
+    progress("Writing", 0, 1)
+    with destination.writing(source, edit) as (outcome, manifest):
+        findings = _as_written(findings, outcome)
+        rows = sorted(_manifest(findings, labels, outcome, destination.set_aside.name))
+        write_csv(manifest, ("name", "group", "repair", "note"), (row[1:] for row in rows))
+    progress("Writing", 1, 1)
+    changed = int((labels != UNTOUCHED).sum()) - len(outcome.unwritten)
+    set_aside = destination.set_aside if outcome.set_aside else None
+    return Repaired(findings, destination.out, destination.manifest, changed, set_aside)
+
+
+def _names(names: Iterable[str]) -> Iterable[str]:
+    return [names] if isinstance(names, str) else names
+
+
+def _check_made_for(source: Source, findings: Findings) -> None:
+    problem = "the findings were made for other data"
+    if len(source.names) != len(findings.names):
+        raise InputError(f"{problem}: {len(findings.names)} images, not {len(source.names)}")
+    for mine, theirs in zip(source.names, findings.names, strict=True):
+        if mine != theirs:
+            raise InputError(f"{problem}: they name {theirs!r} where the source has {mine!r}")
+    for group in (group for group in findings.groups if group.cause):
+        found = np.zeros(group.count, np.uint64)
+        for batch in batches(source, group.indices):
+            found[np.searchsorted(group.indices, batch.indices)] = digests(batch)
+        if len(others := group.indices[found != group.digests]):
+            raise InputError(f"{problem}: the image {source.names[others[0]]!r} differs")
+
+
+def _as_written(findings: Findings, outcome: Outcome) -> Findings:
+    """A format that alters what it is given makes a repair partial."""
+
+    def revised(group: Group) -> Group:
+        inexact = np.isin(group.indices, list(outcome.inexact))
+        return replace(group, lossy=group.lossy | inexact) if inexact.any() else group
+
+    skipped = (*findings.skipped, *outcome.skipped)
+    return replace(findings, groups=tuple(map(revised, findings.groups)), skipped=skipped)
+
+
+def _manifest(
+    findings: Findings, labels: Array, outcome: Outcome, beside: str
+) -> Iterator[tuple[int, str, str, str, str]]:
+    for group in findings.groups:
+        for row, index in enumerate(group.indices.tolist()):
+            name = findings.names[index]
+            if group.cause is None:
+                yield index, name, group.name, "none", "left unchanged"
+            elif labels[index] != UNTOUCHED and index not in outcome.unwritten:
+                note = f"left unchanged; its repair is in {beside}" * (index in outcome.set_aside)
+                yield index, name, group.name, group.verdict(lossy=group.lossy[row]), note

@@ -1,0 +1,50 @@
+"""What can happen to an image: apply, undo, describe, save."""
+
+from ungarble.transforms.catalogue import KINDS, NAMED
+from ungarble.transforms.layout import Layout
+from ungarble.transforms.permutation import Permutation
+from ungarble.transforms.protocol import Chain, Mismatch, Transform, chain, steps_of, substitute
+from ungarble.transforms.raw import Raw
+from ungarble.transforms.rows import AlternateRows, FieldSwap, Interlace
+from ungarble.transforms.shifts import FftShift, Offset, Roll, Stride, Width
+from ungarble.transforms.storage import load_transform, save_transform
+from ungarble.transforms.symmetries import CHANNEL_ORDERS, TURNS, ChannelOrder, Negative, Turn
+from ungarble.transforms.tiles import Tiles
+from ungarble.transforms.values import ByteSwap, FloatBytes, SignBit, SignedView
+from ungarble.transforms.wrapping import Doubled, Overflow
+
+__all__ = [
+    "CHANNEL_ORDERS",
+    "KINDS",
+    "NAMED",
+    "TURNS",
+    "AlternateRows",
+    "ByteSwap",
+    "Chain",
+    "ChannelOrder",
+    "Doubled",
+    "FftShift",
+    "FieldSwap",
+    "FloatBytes",
+    "Interlace",
+    "Layout",
+    "Mismatch",
+    "Negative",
+    "Offset",
+    "Overflow",
+    "Permutation",
+    "Raw",
+    "Roll",
+    "SignBit",
+    "SignedView",
+    "Stride",
+    "Tiles",
+    "Transform",
+    "Turn",
+    "Width",
+    "chain",
+    "load_transform",
+    "save_transform",
+    "steps_of",
+    "substitute",
+]

@@ -1,0 +1,146 @@
+"""Reshape bugs: the samples are all there, but the buffer's axes were read in another order."""
+
+import math
+import re
+from dataclasses import dataclass
+from typing import ClassVar
+
+from einops import rearrange
+
+from ungarble._core import Array, InputError
+from ungarble.transforms.protocol import Transform, require
+
+_READINGS = {"hwc": "x.ravel()", "cwh": "x.ravel('F')", "whc": "x.swapaxes(0, 1).ravel()"}
+_KNOWN = {
+    ("hwc", "c h w"): "planar data (CHW) was reshaped to HWC, where a transpose was meant",
+    ("chw", "h w c"): "interleaved data (HWC) was reshaped to CHW, where a transpose was meant",
+    ("cwh", "h w c"): "a buffer in C order was reshaped in Fortran order",
+    ("whc", "h w c"): "the pixels were filled in column by column, not row by row",
+    ("hwc", "c w h"): "a buffer in Fortran order was reshaped in C order",
+    ("hwc", "h c w"): "rows interleaved by band (BIL) were read as interleaved by pixel",
+    ("hcw", "h w c"): "rows interleaved by pixel were read as interleaved by band (BIL)",
+    ("hwc", "h1 w1 h2 w2 c"): "patches of {h2}x{w2} pixels were not put back in place",
+    ("hwc", "h1 w1 c h2 w2"): "planar patches of {h2}x{w2} pixels were not put back in place",
+    ("hwc", "h2 w2 h1 w1 c"): "a {h2}x{w2} space-to-depth (pixel unshuffle) was never undone",
+    ("hwc", "c h2 w2 h1 w1"): "a planar {h2}x{w2} space-to-depth was never undone",
+    ("hwc", "h2 h1 w c"): "the rows are stored as {h2} fields, one after another",
+}
+
+
+@dataclass(frozen=True)
+class Layout(Transform):
+    """Flatten the damaged image, split the buffer into `digits`, and sort those.
+
+    A digit is named for the true axis that it belongs to, with 1 for the most significant:
+    `h1 w1 h2 w2 c` is a buffer of patches. One digit of each axis has the size 0 and takes up
+    whatever the image leaves, so that one layout serves images of many sizes.
+    """
+
+    kind: ClassVar[str] = "layout"
+    digits: str
+    sizes: tuple[int, ...]
+    reading: str = "hwc"  # the order in which the damaged image's axes are flattened
+    swapped: bool = False  # its height and width changed places too
+    widths: tuple[int, int] | None = None  # the damaged and the true width, if those are unrelated
+
+    def __post_init__(self) -> None:
+        names = self.digits.split()
+        elastic = sorted(name[0] for name, size in zip(names, self.sizes, strict=True) if not size)
+        named = all(re.fullmatch(r"[hwc]\d*", name) for name in names)
+        if not (named and elastic == sorted(self.reading) == sorted("hwc")):
+            raise InputError(f"{self.digits!r} with the sizes {self.sizes} is not a layout")
+
+    @property
+    def _sorted(self) -> str:
+        names = self.digits.split()
+        return " ".join(sorted(names, key=lambda name: ("hwc".index(name[0]), int(name[1:] or 0))))
+
+    def _fixed(self, axis: str) -> int:
+        sizes = zip(self.digits.split(), self.sizes, strict=True)
+        return math.prod(size for name, size in sizes if name[0] == axis and size)
+
+    def _other_shape(self, images: Array, side: int) -> dict[str, int]:
+        """The true shape of damaged images (side 0), or the damaged shape of true ones (1)."""
+        _, height, width, channels = images.shape
+        if self.widths:
+            given, other = self.widths[side], self.widths[1 - side]
+            fits = width == given and height * width % other == 0
+            require(
+                fits, self, f"a width of {given}, and rows that fill a width of {other}", images
+            )
+            height, width = height * width // other, other
+        elif self.swapped:
+            height, width = width, height
+        return {"h": height, "w": width, "c": channels}
+
+    def _sizes(self, true: dict[str, int], images: Array) -> dict[str, int]:
+        fits = all(length % self._fixed(axis) == 0 for axis, length in true.items())
+        require(fits, self, f"sides in multiples of {self._fixed('h')}x{self._fixed('w')}", images)
+        sizes = zip(self.digits.split(), self.sizes, strict=True)
+        return {name: size or true[name[0]] // self._fixed(name[0]) for name, size in sizes}
+
+    def apply(self, images: Array) -> Array:
+        sizes = self._sizes(dict(zip("hwc", images.shape[1:], strict=True)), images)
+        flat = images.reshape(len(images), -1)
+        buffer = rearrange(flat, f"n ({self._sorted}) -> n ({self.digits})", **sizes)
+        damaged = self._other_shape(images, 1)
+        return rearrange(buffer, f"n ({' '.join(self.reading)}) -> n h w c", **damaged).copy()
+
+    def undo(self, images: Array) -> Array:
+        true = self._other_shape(images, 0)
+        buffer = rearrange(images, f"n h w c -> n ({' '.join(self.reading)})")
+        sizes = self._sizes(true, images)
+        flat = rearrange(buffer, f"n ({self.digits}) -> n ({self._sorted})", **sizes)
+        return flat.reshape(len(images), *true.values()).copy()
+
+    @property
+    def familiar(self) -> bool:
+        """Whether this is a mistake with a name, and not its transposed twin."""
+        return bool(self._name())
+
+    def _name(self) -> str:
+        names = self.digits.split()
+        if (self.reading, self.digits) == ("hwc", "h w c"):
+            if self.widths:
+                return f"the rows are {self.widths[1]} pixels wide, not {self.widths[0]}"
+            return "width and height were swapped in a reshape"
+        z_order = [f"{axis}{level + 1}" for level in range(len(names) // 2) for axis in "hw"]
+        if self.reading == "hwc" and names == [*z_order, "c"] and len(names) > 5:
+            halving = max(self.sizes[2:]) == 2
+            return (
+                "the pixels are in Morton (Z) order"
+                if halving
+                else "the pixels are in nested tiles"
+            )
+        sizes = {name: size or "(rest)" for name, size in zip(names, self.sizes, strict=True)}
+        return _KNOWN.get((self.reading, self.digits), "").format(**sizes)
+
+    def describe(self) -> str:
+        name = self._name() or f"a buffer laid out as ({self.digits}) was read in another order"
+        if self.swapped and "swapped" not in name:
+            return f"{name}, with width and height swapped"
+        return name
+
+    def code(self) -> str:
+        order = ", ".join(str("hwc".index(axis)) for axis in self.reading)
+        buffer = _READINGS.get(self.reading, f"np.atleast_3d(x).transpose({order}).ravel()")
+        if self.widths:
+            lengths = {"h": f"len(x) * x.shape[1] // {self.widths[1]}", "w": str(self.widths[1])}
+            shape = f"-1, {self.widths[1]}, *x.shape[2:]"
+        else:
+            lengths = {"h": f"x.shape[{self.swapped:d}]", "w": f"x.shape[{not self.swapped:d}]"}
+            shape = "x.swapaxes(0, 1).shape" if self.swapped else "x.shape"
+        if self.digits == self._sorted:
+            return f"{'x' if self.reading == 'hwc' else buffer}.reshape({shape})"
+        sizes = []
+        for name, size in zip(self.digits.split(), self.sizes, strict=True):
+            if size or name[0] != "c":
+                rest = f" // {self._fixed(name[0])}".removesuffix(" // 1")
+                sizes.append(f"{name}={size or lengths[name[0]] + rest}")
+        pattern = f"({self.digits}) -> ({self._sorted})"
+        return f"rearrange({buffer}, '{pattern}', {', '.join(sizes)}).reshape({shape})"
+
+    @property
+    def bits(self) -> float:
+        frame = 12 if self.widths else 2 * self.swapped
+        return frame + (8 + len(self.sizes) if self.familiar else 16 + 5 * len(self.sizes))

@@ -1,0 +1,70 @@
+"""A table of positions: the most general way to move samples."""
+
+import math
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+
+from ungarble._core import Array, InputError
+from ungarble.transforms.protocol import Transform, require
+
+
+@dataclass(frozen=True, eq=False)
+class Permutation(Transform):
+    """`places[y, x]` says where in the damaged image, counted row by row, that pixel went.
+
+    With a third axis, the table moves single samples instead of whole pixels.
+    """
+
+    kind: ClassVar[str] = "permutation"
+    places: Array
+
+    def __post_init__(self) -> None:
+        whole = np.array_equal(np.sort(self.places, axis=None), np.arange(self.places.size))
+        if not (whole and self.places.ndim in (2, 3) and self.places.dtype.kind in "iu"):
+            raise InputError("a permutation's table must name every place of an image once")
+
+    @classmethod
+    def random(cls, shape: tuple[int, ...], rng: np.random.Generator) -> "Permutation":
+        return cls(rng.permutation(math.prod(shape)).reshape(shape))
+
+    def apply(self, images: Array) -> Array:
+        return self._gather(images, np.argsort(self.places, axis=None))
+
+    def undo(self, images: Array) -> Array:
+        return self._gather(images, self.places.ravel())
+
+    def _gather(self, images: Array, origins: Array) -> Array:
+        fits = images.shape[1 : 1 + self.places.ndim] == self.places.shape
+        require(fits, self, "images of " + "x".join(map(str, self.places.shape)), images)
+        units = images.reshape(len(images), self.places.size, -1)
+        return np.take(units, origins, axis=1).reshape(images.shape)
+
+    def describe(self) -> str:
+        what = "pixels" if self.places.ndim == 2 else "pixels and channels"
+        return f"the {what} were shuffled, in one order for all of these images"
+
+    def code(self) -> str | None:
+        """A formula, for the tables that arithmetic makes: a fixed step, or a map like Arnold's."""
+        flat, size = self.places.ravel().astype(np.int64), self.places.size
+        start, step = int(flat[0]), int(flat[1 % size] - flat[0]) % size
+        if np.array_equal(flat, (start + step * np.arange(size)) % size):
+            order = f"({start} + {step} * np.arange({size})) % {size}"
+            return f"x.reshape({size}, -1)[{order}].reshape(x.shape)"
+        if self.places.ndim == 3 or 1 in self.places.shape:
+            return None
+        terms, cells = [], np.indices(self.places.shape)
+        for found, side in zip(
+            np.divmod(self.places, cells.shape[2]), cells.shape[1:], strict=True
+        ):
+            start = int(found[0, 0])
+            down, across = (int(found[1, 0]) - start) % side, (int(found[0, 1]) - start) % side
+            if not np.array_equal(found, (start + down * cells[0] + across * cells[1]) % side):
+                return None
+            terms.append(f"({start} + {down} * i + {across} * j) % {side}")
+        return f"x[np.fromfunction(lambda i, j: ({', '.join(terms)}), x.shape[:2], dtype=int)]"
+
+    @property
+    def bits(self) -> float:
+        return math.lgamma(self.places.size + 1) / math.log(2)

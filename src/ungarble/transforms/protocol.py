@@ -1,0 +1,129 @@
+"""What can happen to an image. A transform is the *fault*: `apply` damages, `undo` repairs."""
+
+import re
+from abc import abstractmethod
+from dataclasses import dataclass
+from typing import ClassVar, Protocol, runtime_checkable
+
+import numpy as np
+
+from ungarble._core import Array, InputError
+
+
+class Mismatch(InputError):
+    """The transform does not fit images of this shape or type."""
+
+
+@runtime_checkable
+class Transform(Protocol):
+    """A frozen dataclass of plain values and arrays, so that it can be saved.
+
+    Images are (n, height, width, channels), and are never written to.
+    """
+
+    kind: ClassVar[str]
+    """The name of the fault, in findings and in saved files."""
+
+    moves: ClassVar[bool] = True
+    """Whether it moves samples, as against changing their values where they lie."""
+
+    @abstractmethod
+    def apply(self, images: Array) -> Array:
+        """Do the damage."""
+
+    @abstractmethod
+    def undo(self, images: Array) -> Array:
+        """Repair the damage, as far as it can be."""
+
+    @abstractmethod
+    def describe(self) -> str:
+        """The likely mistake in plain words, as a clause."""
+
+    @abstractmethod
+    def code(self) -> str | None:
+        """`undo` as an expression in `x`, one image with or without its channel axis."""
+
+    @property
+    @abstractmethod
+    def bits(self) -> float:
+        """The cost of stating this transform, which a repair must earn back."""
+
+    @property
+    def loss(self) -> str:
+        """What `undo` cannot bring back, as a clause. Empty if it brings back everything."""
+        return ""
+
+    def lost(self, images: Array) -> Array:
+        """For damaged images, a mask of the samples of their repair that are made up."""
+        return np.zeros(self.undo(images).shape, bool)
+
+
+def require(fits: bool | np.bool_, transform: Transform, needs: str, images: Array) -> None:
+    if not fits:
+        shape = "x".join(map(str, images.shape[1:]))
+        raise Mismatch(f"this {transform.kind} needs {needs}, not {shape} of {images.dtype}")
+
+
+def substitute(outer: str, inner: str) -> str:
+    """The expression `outer`, with the expression `inner` in place of its `x`."""
+    bare = inner
+    while (shorter := re.sub(r"\([^()]*\)|\[[^][]*\]", "", bare)) != bare:
+        bare = shorter
+    operand = f"({inner})" if " " in bare else inner
+    return re.sub(r"(?<![\w.])x\b", lambda _: operand, outer)
+
+
+@dataclass(frozen=True)
+class Chain(Transform):
+    """Faults that struck one after another."""
+
+    kind: ClassVar[str] = "chain"
+    steps: tuple[Transform, ...]
+
+    def apply(self, images: Array) -> Array:
+        for step in self.steps:
+            images = step.apply(images)
+        return images
+
+    def undo(self, images: Array) -> Array:
+        for step in reversed(self.steps):
+            images = step.undo(images)
+        return images
+
+    def describe(self) -> str:
+        return "; then ".join(step.describe() for step in self.steps)
+
+    def code(self) -> str | None:
+        code = "x"
+        for step in reversed(self.steps):
+            if (outer := step.code()) is None:
+                return None
+            code = substitute(outer, code)
+        return code
+
+    @property
+    def bits(self) -> float:
+        return sum(step.bits for step in self.steps)
+
+    @property
+    def loss(self) -> str:
+        return " and ".join(step.loss for step in self.steps if step.loss)
+
+    def lost(self, images: Array) -> Array:
+        """Each step's losses, followed through later steps by the samples that they change."""
+        lost = np.zeros(images.shape, bool)
+        for step in reversed(self.steps):
+            repaired = step.undo(images)
+            nudged = np.where(lost, images == 0, images).astype(images.dtype)
+            images, lost = repaired, step.lost(images) | (step.undo(nudged) != repaired)
+        return lost
+
+
+def steps_of(transform: Transform) -> tuple[Transform, ...]:
+    return transform.steps if isinstance(transform, Chain) else (transform,)
+
+
+def chain(*transforms: Transform) -> Transform:
+    """The faults in the order that they struck, without nesting."""
+    steps = tuple(step for transform in transforms for step in steps_of(transform))
+    return steps[0] if len(steps) == 1 else Chain(steps)

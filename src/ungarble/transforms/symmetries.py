@@ -1,0 +1,153 @@
+"""Faults after which an image still looks like a picture: turns, channel orders and negatives."""
+
+import itertools
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import ClassVar, NamedTuple
+
+import numpy as np
+
+from ungarble._core import Array, InputError
+from ungarble.transforms.protocol import Transform, require
+
+
+class _Turn(NamedTuple):
+    move: Callable[[Array], Array]
+    inverse: str
+    code: str  # of the move itself
+    words: str
+
+
+_TURNS = {
+    "as-is": _Turn(lambda x: x, "as-is", "x", "left as they were"),
+    "mirror": _Turn(lambda x: x[:, :, ::-1], "mirror", "x[:, ::-1]", "mirrored left to right"),
+    "flip": _Turn(lambda x: x[:, ::-1], "flip", "x[::-1]", "stored upside down, last row first"),
+    "half-turn": _Turn(
+        lambda x: x[:, ::-1, ::-1], "half-turn", "x[::-1, ::-1]", "given a half turn"
+    ),
+    "transpose": _Turn(
+        lambda x: x.swapaxes(1, 2), "transpose", "x.swapaxes(0, 1)", "transposed, rows for columns"
+    ),
+    "turn-left": _Turn(
+        lambda x: np.rot90(x, 1, (1, 2)), "turn-right", "np.rot90(x)", "turned to the left"
+    ),
+    "turn-right": _Turn(
+        lambda x: np.rot90(x, -1, (1, 2)), "turn-left", "np.rot90(x, -1)", "turned to the right"
+    ),
+    "anti-transpose": _Turn(
+        lambda x: x[:, ::-1, ::-1].swapaxes(1, 2),
+        "anti-transpose",
+        "x[::-1, ::-1].swapaxes(0, 1)",
+        "reflected in the diagonal that rises to the right",
+    ),
+}
+
+
+@dataclass(frozen=True)
+class Turn(Transform):
+    """One of the eight symmetries of a square."""
+
+    kind: ClassVar[str] = "turn"
+    name: str
+
+    def __post_init__(self) -> None:
+        if self.name not in _TURNS:
+            raise InputError(f"no turn is called {self.name!r}: choose from {', '.join(_TURNS)}")
+
+    @property
+    def inverse(self) -> "Turn":
+        return Turn(_TURNS[self.name].inverse)
+
+    def apply(self, images: Array) -> Array:
+        return _TURNS[self.name].move(images).copy()
+
+    def undo(self, images: Array) -> Array:
+        return self.inverse.apply(images)
+
+    def describe(self) -> str:
+        return f"the images were {_TURNS[self.name].words}"
+
+    def code(self) -> str:
+        return _TURNS[self.inverse.name].code
+
+    @property
+    def bits(self) -> float:
+        return 3.0
+
+
+@dataclass(frozen=True)
+class ChannelOrder(Transform):
+    """Red, green and blue stored in the order `name`. An alpha channel stays last."""
+
+    kind: ClassVar[str] = "channel-order"
+    name: str
+
+    def __post_init__(self) -> None:
+        if sorted(self.name) != sorted("rgb"):
+            raise InputError(f"{self.name!r} is not an order of r, g and b")
+
+    @property
+    def inverse(self) -> "ChannelOrder":
+        return ChannelOrder("".join("rgb"[self.name.index(colour)] for colour in "rgb"))
+
+    def apply(self, images: Array) -> Array:
+        require(images.shape[3] in (3, 4), self, "three or four channels", images)
+        return images[..., [*map("rgb".index, self.name), 3][: images.shape[3]]]
+
+    def undo(self, images: Array) -> Array:
+        return self.inverse.apply(images)
+
+    def describe(self) -> str:
+        hint = ", as OpenCV reads them" if self.name == "bgr" else ""
+        return f"the channels are in the order {self.name.upper()}{hint}"
+
+    def code(self) -> str:
+        return f"x[..., {[*map(self.name.index, 'rgb'), 3]}[: x.shape[2]]]"
+
+    @property
+    def bits(self) -> float:
+        return 3.0
+
+
+@dataclass(frozen=True)
+class Negative(Transform):
+    """Each sample taken from white: the type's largest value, or 1.0. Alpha is left alone."""
+
+    kind: ClassVar[str] = "negative"
+    name: ClassVar[str] = "negative"
+    moves: ClassVar[bool] = False
+    white: float | None = None  # for data that does not fill its type
+    alpha: bool = False
+
+    @property
+    def inverse(self) -> "Negative":
+        return self
+
+    def apply(self, images: Array) -> Array:
+        require(self.white is not None or images.dtype.kind != "f", self, "whole numbers", images)
+        negative = ~images if self.white is None else images.dtype.type(self.white) - images
+        if self.alpha:
+            negative[..., -1] = images[..., -1]
+        return negative
+
+    def undo(self, images: Array) -> Array:
+        return self.apply(images)
+
+    def describe(self) -> str:
+        return "the images are negatives, light for dark"
+
+    def code(self) -> str:
+        negative = "~x" if self.white is None else f"{self.white!r} - x"
+        return f"np.dstack([({negative})[..., :-1], x[..., -1]])" if self.alpha else negative
+
+    @property
+    def bits(self) -> float:
+        return 3.0
+
+    @property
+    def loss(self) -> str:
+        return "the subtraction rounded off the last bits of each float" if self.white == 1 else ""
+
+
+TURNS = [Turn(name) for name in _TURNS]
+CHANNEL_ORDERS = [ChannelOrder("".join(order)) for order in itertools.permutations("rgb")]

@@ -1,0 +1,133 @@
+"""Faults that leave each sample in its place, and change its value."""
+
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+
+from ungarble._core import Array
+from ungarble.transforms.protocol import Transform, require
+
+
+@dataclass(frozen=True)
+class ByteSwap(Transform):
+    kind: ClassVar[str] = "byte-order"
+    moves: ClassVar[bool] = False
+
+    def apply(self, images: Array) -> Array:
+        require(images.itemsize > 1, self, "samples of several bytes", images)
+        return images.byteswap()
+
+    def undo(self, images: Array) -> Array:
+        return self.apply(images)
+
+    def describe(self) -> str:
+        return "the bytes of each sample are in the wrong order, big-endian for little"
+
+    def code(self) -> str:
+        return "x.byteswap()"
+
+    @property
+    def bits(self) -> float:
+        return 4.0
+
+
+@dataclass(frozen=True)
+class SignBit(Transform):
+    """Samples centred on zero were read as unsigned, which flips their top bit."""
+
+    kind: ClassVar[str] = "sign"
+    moves: ClassVar[bool] = False
+    depth: int = 8
+
+    def apply(self, images: Array) -> Array:
+        require(images.dtype == f"uint{self.depth}", self, f"uint{self.depth}", images)
+        return images ^ (1 << self.depth - 1)
+
+    def undo(self, images: Array) -> Array:
+        return self.apply(images)
+
+    def describe(self) -> str:
+        return "signed samples were read as unsigned"
+
+    def code(self) -> str:
+        return f"x ^ {1 << self.depth - 1:#x}"
+
+    @property
+    def bits(self) -> float:
+        return 4.0
+
+
+@dataclass(frozen=True)
+class SignedView(Transform):
+    """Unsigned samples were given a signed type."""
+
+    kind: ClassVar[str] = "signed-type"
+    moves: ClassVar[bool] = False
+    depth: int = 16
+
+    def apply(self, images: Array) -> Array:
+        require(images.dtype == f"uint{self.depth}", self, f"uint{self.depth}", images)
+        return images.astype(f"int{self.depth}")
+
+    def undo(self, images: Array) -> Array:
+        require(images.dtype == f"int{self.depth}", self, f"int{self.depth}", images)
+        return images.astype(f"uint{self.depth}")
+
+    def describe(self) -> str:
+        return "unsigned samples were read as signed, so the bright ones are negative"
+
+    def code(self) -> str:
+        return f"x.view('uint{self.depth}')"
+
+    @property
+    def bits(self) -> float:
+        return 4.0
+
+
+@dataclass(frozen=True)
+class FloatBytes(Transform):
+    """The bytes of a float image, whose white is `white`, were taken for 8-bit samples."""
+
+    kind: ClassVar[str] = "float-bytes"
+    moves: ClassVar[bool] = False
+    size: int  # bytes in a float
+    white: float
+
+    def apply(self, images: Array) -> Array:
+        require(images.dtype == np.uint8, self, "uint8", images)
+        floats = (images.reshape(len(images), -1) / (255 / self.white)).astype(f"<f{self.size}")
+        return floats.view(np.uint8)[:, : images[0].size].reshape(images.shape)
+
+    def floats(self, images: Array) -> Array:
+        """The whole floats that each image holds."""
+        require(images.dtype == np.uint8 and images[0].size >= self.size, self, "uint8", images)
+        held = images.reshape(len(images), -1)[:, : images[0].size // self.size * self.size]
+        return np.ascontiguousarray(held).view(f"<f{self.size}")
+
+    def undo(self, images: Array) -> Array:
+        with np.errstate(invalid="ignore"):
+            floats = np.nan_to_num(self.floats(images)).clip(0, self.white)
+        repaired = np.zeros((len(images), images[0].size), np.uint8)
+        repaired[:, : floats.shape[1]] = np.rint(floats * (255 / self.white))
+        return repaired.reshape(images.shape)
+
+    def describe(self) -> str:
+        return f"the bytes of a float{8 * self.size} image were taken for 8-bit samples"
+
+    def code(self) -> str:
+        floats = f"np.frombuffer(x.tobytes(), '<f{self.size}', x.size // {self.size})"
+        samples = f"np.rint({floats} * {255 / self.white:g}).astype('u1')"
+        return f"np.pad({samples}, (0, x.size - x.size // {self.size})).reshape(x.shape)"
+
+    @property
+    def bits(self) -> float:
+        return 8.0
+
+    @property
+    def loss(self) -> str:
+        return f"only the first 1/{self.size} of the picture was saved"
+
+    def lost(self, images: Array) -> Array:
+        beyond = np.arange(images[0].size) >= images[0].size // self.size
+        return np.broadcast_to(beyond.reshape(images.shape[1:]), images.shape)

@@ -1,0 +1,102 @@
+"""Values that left their type's range and wrapped round. Continuity tells which ones did."""
+
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+
+from ungarble._core import Array
+from ungarble.transforms.protocol import Transform, require
+
+
+def unwrap(images: Array, low: int, high: int) -> Array:
+    """Add whole turns to make each channel continuous, and as near to `low..high` as can be."""
+    from skimage.restoration import unwrap_phase  # slow to import, and seldom needed
+
+    turn = 1 << 8 * images.itemsize
+    unwrapped = images.astype(np.int64)
+    for plane in (plane for image in unwrapped for plane in np.moveaxis(image, 2, 0)):
+        angles = np.squeeze(plane * (2 * np.pi / turn) - np.pi)
+        turns = np.rint((unwrap_phase(angles, rng=0) - angles) / (2 * np.pi)).astype(np.int64)
+        plane += turn * (turns - int(np.median(turns))).reshape(plane.shape)
+        shifts = turn * np.arange(-2, 3)
+        outside = [np.abs(plane + s - (plane + s).clip(low, high)).sum() for s in shifts]
+        plane += shifts[np.argmin(outside)]
+    return unwrapped
+
+
+@dataclass(frozen=True)
+class Overflow(Transform):
+    """Values beyond the type's range wrapped round, where they should have been clipped.
+
+    `apply` takes the values as they were before the cast, in any type, and gives `depth` bits.
+    """
+
+    kind: ClassVar[str] = "overflow"
+    moves: ClassVar[bool] = False
+    depth: int = 8
+
+    def apply(self, images: Array) -> Array:
+        return (images.astype(np.int64) % (1 << self.depth)).astype(f"uint{self.depth}")
+
+    def unwrapped(self, images: Array) -> Array:
+        require(images.dtype == f"uint{self.depth}", self, f"uint{self.depth}", images)
+        return unwrap(images, 0, (1 << self.depth) - 1)
+
+    def undo(self, images: Array) -> Array:
+        return self.unwrapped(images).clip(0, (1 << self.depth) - 1).astype(images.dtype)
+
+    def describe(self) -> str:
+        return f"values left the range of uint{self.depth} and wrapped round for want of a clip"
+
+    def code(self) -> None:
+        return None
+
+    @property
+    def bits(self) -> float:
+        return 12.0
+
+    @property
+    def loss(self) -> str:
+        return "the wrapped samples are inferred from their neighbours, and clipped"
+
+    def lost(self, images: Array) -> Array:
+        return self.undo(images) != images
+
+
+@dataclass(frozen=True)
+class Doubled(Transform):
+    """Samples in [-1, 1] were saved as if in [0, 1]: 2v - 255, wrapped round to a byte."""
+
+    kind: ClassVar[str] = "normalisation"
+    moves: ClassVar[bool] = False
+
+    def apply(self, images: Array) -> Array:
+        require(images.dtype == np.uint8, self, "uint8", images)
+        return (2 * images.astype(np.int16) - 255).astype(np.uint8)
+
+    def unwrapped(self, images: Array) -> Array:
+        require(images.dtype == np.uint8, self, "uint8", images)
+        return unwrap(images, -255, 255)
+
+    def undo(self, images: Array) -> Array:
+        values = self.unwrapped(images)
+        values = np.where(values < -255, values % 256 - 256, values)
+        values = np.where(values > 255, values % 256, values)
+        # An even value was cut towards zero when its float fell a hair short.
+        values += (values % 2 == 0) * np.where(values < 0, -1, 1)
+        return ((values + 255) // 2).clip(0, 255).astype(np.uint8)
+
+    def describe(self) -> str:
+        return "samples scaled to [-1, 1] were saved as if they were in [0, 1], and wrapped round"
+
+    def code(self) -> None:
+        return None
+
+    @property
+    def bits(self) -> float:
+        return 6.0
+
+    @property
+    def loss(self) -> str:
+        return "each sample lost its top bit, which is inferred from its neighbours"
