@@ -1,11 +1,14 @@
 """What every layer shares: the array type, the one error, and the progress callback."""
 
+import os
 from collections.abc import Callable
 from typing import Any, TypeAlias
 
 from numpy.typing import NDArray
 
 Array: TypeAlias = NDArray[Any]
+
+PathLike: TypeAlias = str | os.PathLike[str]
 
 Progress: TypeAlias = Callable[[str, int, int], None]
 """Called with the name of a step, the units of work done, and the units in all."""

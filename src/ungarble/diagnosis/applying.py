@@ -8,13 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from ungarble._core import Array, InputError
+from ungarble._core import Array, InputError, PathLike
 from ungarble.datasets import Edit, Form, Hints, Images, Skipped, open_source
 from ungarble.datasets.writing import Destination
 from ungarble.diagnosis.shapes import find_form
 from ungarble.transforms import NAMED, Permutation, Raw, Transform, load_transform, steps_of
-
-PathLike = str | os.PathLike[str]
 
 
 @dataclass(frozen=True)
@@ -68,7 +66,7 @@ def apply(
 
 
 def _resolve(model: Transform | PathLike) -> tuple[Transform, list[Path]]:
-    if not isinstance(model, PathLike):
+    if not isinstance(model, str | os.PathLike):
         return model, []
     if Path(model).is_file():
         return load_transform(model), [Path(model)]

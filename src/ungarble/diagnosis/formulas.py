@@ -4,6 +4,7 @@ For each sign, images are examined in order of suspicion, by the families that r
 ranks examined thin out as they fail, so that a crowd of odd but clean images hides no fault.
 """
 
+import itertools
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
@@ -19,8 +20,10 @@ from ungarble.transforms import chain
 
 RANKS = (0, 1, 2, 3, 5, 8, 13, 21, 34, 55, 89, 144, 233)  # examined while nothing is found
 SAMPLE_SAMPLES = 20_000_000  # held in memory for one sign
-PEERS = 48  # suspects that help to choose between repairs
+PEERS = 64  # suspects that help to choose between repairs
+PEER_SAMPLES = 3_000_000  # large images need few peers
 FINALISTS = 6
+SUPPORTERS = 4  # images that found a group together, where none can alone
 CLOSE_CALL = 12.0  # bits, over all of the peers
 
 
@@ -51,7 +54,8 @@ class FormulaSearch:
             queue = self._ranked(np.array(list(images), int), sign).tolist()
             for rank in (rank for rank in RANKS if rank < len(queue)):
                 untried = [f for f in families if (queue[rank], f) not in self._tried]
-                peers = [images[i] for i in queue[max(rank - PEERS // 2, 0) :][:PEERS]]
+                near = queue[max(rank - PEERS // 2, 0) :][:PEERS]
+                peers = [images[i] for i in near[: PEER_SAMPLES // images[queue[rank]].size + 5]]
                 if untried and (
                     cause := self._explain(queue[rank], images[queue[rank]], untried, peers)
                 ):
@@ -109,7 +113,7 @@ def _second_faults(judge: Judge, worth: float, first: Cause) -> list[Lead]:
     seconds = _leads(second_judge, _proposals(half_done[0], FAMILIES, ()))[:FINALISTS]
     chains = []
     for _, second in seconds:
-        if second_judge.gains(second.transform, Proof.FOUND)[0]:
+        if second_judge.gains(second.transform, Proof.SUPPORT)[0]:
             steps = sorted([second.transform, first.transform], key=lambda step: step.moves)
             for order in (steps, steps[::-1])[: 1 + steps[0].moves]:
                 chains.append(Cause(chain(*order), (*first.open, *second.open), second.doubt))
@@ -117,21 +121,21 @@ def _second_faults(judge: Judge, worth: float, first: Cause) -> list[Lead]:
 
 
 def _best_for_all(finalists: list[Cause], seed: Judge, peers: Sequence[Array]) -> Cause | None:
-    """The finalist that saves most over the seed and its peers, if the seed can found it."""
-    if not any(seed.gains(cause.transform, Proof.FOUND)[0] for cause in finalists):
+    """The finalist that saves most over the seed and its peers, if they can found it."""
+    finalists = [cause for cause in finalists if seed.gains(cause.transform)[0]]
+    if not any(seed.gains(cause.transform, Proof.SUPPORT)[0] for cause in finalists):
         return None
-    judges = [seed, *(Judge(x[None]) for x in peers if not np.array_equal(x, seed.images[0]))]
-    standings = []
-    for cause in finalists:
-        gains = np.array(
-            [
-                judge.gains(cause.transform)[0]
-                for judge in judges[: len(judges) if len(finalists) > 1 else 1]
-            ]
-        )
-        if gains[0]:
-            standings.append((float(merit(cause.transform, gains).sum()), cause))
+    others = {x.tobytes(): x for x in peers if not np.array_equal(x, seed.images[0])}
+    judges = [seed, *(Judge(x[None]) for x in others.values())]
+    standings = [
+        (float(sum(merit(cause.transform, j.gains(cause.transform)[0]) for j in judges)), cause)
+        for cause in finalists
+    ]
     (most, best), *rivals = _sorted(standings)
+    if not seed.gains(best.transform, Proof.FOUND)[0]:
+        support = (judge for judge in judges if judge.gains(best.transform, Proof.SUPPORT)[0])
+        if len(list(itertools.islice(support, SUPPORTERS))) < SUPPORTERS:
+            return None
     repaired = best.transform.undo(seed.images)
     for total, rival in rivals:
         close = total - rival.transform.bits > most - best.transform.bits - CLOSE_CALL

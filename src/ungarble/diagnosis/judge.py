@@ -11,7 +11,8 @@ import numpy as np
 
 from ungarble._core import Array
 from ungarble.diagnosis.coding import coding_cost, variation
-from ungarble.diagnosis.scars import seam_contrasts, shows_value_fault
+from ungarble.diagnosis.seams import Edges, compare_edges
+from ungarble.diagnosis.wraps import shows_value_fault
 from ungarble.diagnosis.signs import Sign, measure_signs
 from ungarble.transforms import (
     Chain,
@@ -24,11 +25,15 @@ from ungarble.transforms import (
     steps_of,
 )
 
+# The thresholds come from thousands of clean images of photographs, digits, clothes and X-rays,
+# each put through every kind of repair, beside the same images with the fault.
 JOINS = 16.0  # bits that a known repair must save an image, for the image to join its group
 FOUNDS = 48.0  # bits beyond its own statement that a new repair must save on one image
-SEAM = 0.15  # a contrast that joins seldom reach by chance; unrelated sides give about 0.4
 OBVIOUS = 0.2  # the share of its bits that an image without seams must save
 TABLE_RATE = 0.15  # bits a sample that a table of positions must save, being fitted to its images
+SEAM = 0.15  # a contrast that joins seldom reach by chance; unrelated sides give about 0.4
+LONG = 16  # joined pixels that can show whether detail carries on
+SURENESS = {"SUPPORT": 2.5, "FOUND": 4.5}  # standard errors by which it must, along each axis
 PICTURE = 0.7  # the most that a repaired image may show of the sign of noise
 
 
@@ -37,7 +42,8 @@ class Proof(Enum):
 
     LEAD = 1  # a shorter code, which may be half of the story
     JOIN = 2  # enough for an image to join a group that is known
-    FOUND = 3  # enough to found a group on this image alone
+    SUPPORT = 3  # enough to found a group, together with a few such images
+    FOUND = 4  # enough to found a group alone
 
 
 def merit(transform: Transform, gain: Array | float) -> Array:
@@ -82,10 +88,10 @@ class Judge:
         if proof is not Proof.LEAD and sound.any():
             sound[sound] = measure_signs(repaired[sound])[:, Sign.NOISE] < PICTURE
         if proof is not Proof.LEAD and sound.any() and move.steps and not table:
-            cut, joined = seam_contrasts(move, self.images, repaired[sound], lost)
-            healed = joined < np.maximum(SEAM, cut / 2 if proof is Proof.FOUND else cut)
-            obvious = (after < (1 - OBVIOUS) * before)[sound]
-            sound[sound] = healed & (obvious | (cut > SEAM))
+            cut, joined = compare_edges(move, self.images[0], repaired[sound], lost)
+            sound[sound] = _edges_agree(cut, joined, before[sound], after[sound], proof)
+        elif proof is Proof.FOUND and transform.loss:
+            sound &= after < (1 - OBVIOUS / 5) * before
         saved[live[sound]] = (before - after)[sound]
         return saved
 
@@ -104,3 +110,20 @@ class Judge:
                     unclipped = isinstance(step, Overflow | Doubled)
                     repaired = step.unwrapped(repaired) if unclipped else step.undo(repaired)
         return live, repaired, lost
+
+
+def _edges_agree(cut: Edges, joined: Edges, before: Array, after: Array, proof: Proof) -> Array:
+    """Whether a rearrangement parts strangers, joins true neighbours, and leaves no seam."""
+    gain, long = before - after, joined.count >= LONG
+    obvious = (gain > OBVIOUS * before) & (gain > 400)
+    sureness = np.where(long, joined.sureness, 99).min(axis=1)
+    old_seam, new_seam = cut.contrast.max(axis=1), joined.contrast.max(axis=1)
+    if proof is Proof.JOIN:
+        net = np.where(long, joined.sureness - cut.sureness, 0).sum(axis=1)
+        points = gain / 50 + np.minimum(sureness, 3) + np.minimum(net, 4)
+        return (obvious | (net > 0)) & (points > 4.3) & (new_seam < np.maximum(0.35, old_seam))
+    closer = np.where(long, np.arctanh(joined.likeness) - np.arctanh(cut.likeness), 0).max(axis=1)
+    natural = (~long | (joined.likeness > 0.6 * joined.usual)).all(axis=1)
+    sure = sureness > SURENESS["SUPPORT" if proof is Proof.SUPPORT else "FOUND"]
+    sure |= obvious & (sureness > SURENESS["SUPPORT"])
+    return sure & natural & (closer > 0.3) & (new_seam < np.maximum(SEAM, old_seam / 2))

@@ -2,14 +2,13 @@
 
 import csv
 import json
-import os
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from ungarble._core import InputError
+from ungarble._core import PathLike, InputError
 from ungarble.datasets import Form, Hints, Skipped
 from ungarble.diagnosis.cause import Cause
 from ungarble.diagnosis.findings import Findings, Group
@@ -53,7 +52,7 @@ def write_findings(findings: Findings, folder: Path) -> None:
     write_csv(folder / "images.csv", ("name", "group", "score"), rows)
 
 
-def load_findings(path: str | os.PathLike[str]) -> Findings:
+def load_findings(path: PathLike) -> Findings:
     """Open what `scan` saved, given its folder or its `findings.json`."""
     file = Path(path) / "findings.json" if Path(path).is_dir() else Path(path)
     if not file.is_file():

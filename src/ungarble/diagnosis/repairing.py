@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from ungarble._core import Array, InputError, Progress, silent
+from ungarble._core import Array, InputError, PathLike, Progress, silent
 from ungarble.datasets import UNTOUCHED, Edit, Hints, Images, Outcome, Source, batches
 from ungarble.datasets.writing import Destination
 from ungarble.diagnosis.findings import Findings, Group
@@ -17,8 +17,6 @@ from ungarble.diagnosis.review import digests
 from ungarble.diagnosis.scanning import open_inputs, scan_source
 from ungarble.diagnosis.scramble.recovery import Method
 from ungarble.diagnosis.settling import with_known, with_orientation
-
-PathLike = str | os.PathLike[str]
 
 
 @dataclass(frozen=True)
@@ -71,8 +69,8 @@ def repair(
         With `out`, a `Repaired`. Without it, the images: an array where they came as one and
         still fit in one, and otherwise a list.
     """
-    inputs = [each for each in (findings, *(known or {}).values()) if isinstance(each, PathLike)]
-    if isinstance(findings, PathLike):
+    inputs = [each for each in (findings, *(known or {}).values()) if isinstance(each, str | os.PathLike)]
+    if isinstance(findings, str | os.PathLike):
         findings = load_findings(findings)
     hints = findings.hints if findings else Hints.parse(shape, axes, raw, dtype)
     source, clean = open_inputs(images, reference, hints, findings.forms if findings else {})

@@ -1,13 +1,12 @@
 """`scan`: score every image, discover causes from the suspects, and assign each image to one."""
 
-import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import get_args
 
 import numpy as np
 
-from ungarble._core import Array, InputError, Progress, silent
+from ungarble._core import PathLike, Array, InputError, Progress, silent
 from ungarble.datasets import (
     BufferSource,
     Form,
@@ -48,7 +47,7 @@ def scan(
     raw: bool = False,
     dtype: str | None = None,
     method: Method = "growth",
-    out: str | os.PathLike[str] | None = None,
+    out: PathLike | None = None,
     overwrite: bool = False,
     progress: Progress = silent,
 ) -> Findings:

@@ -1,4 +1,4 @@
-"""The user settles what the evidence could not: by naming an orientation, or with one true image."""
+"""The user settles what the evidence could not: by naming an orientation, or with a true image."""
 
 import itertools
 from dataclasses import replace

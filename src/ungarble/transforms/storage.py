@@ -2,7 +2,6 @@
 
 import dataclasses
 import json
-import os
 import zipfile
 import zlib
 from collections.abc import Mapping
@@ -11,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from ungarble._core import Array, InputError
+from ungarble._core import PathLike, Array, InputError
 from ungarble.transforms.catalogue import KINDS
 from ungarble.transforms.protocol import Transform
 
@@ -19,14 +18,14 @@ FORMAT = "ungarble transform"
 VERSION = 1
 
 
-def save_transform(transform: Transform, path: str | os.PathLike[str]) -> None:
+def save_transform(transform: Transform, path: PathLike) -> None:
     arrays: dict[str, Any] = {}
     metadata = {"format": FORMAT, "version": VERSION, "transform": _flatten(transform, arrays)}
     with Path(path).open("wb") as file:
         np.savez_compressed(file, metadata=json.dumps(metadata), **arrays)
 
 
-def load_transform(path: str | os.PathLike[str]) -> Transform:
+def load_transform(path: PathLike) -> Transform:
     if not Path(path).is_file():
         raise InputError(f"there is no saved transform at {path}")
     try:

@@ -7,7 +7,7 @@ import numpy as np
 from ungarble._compiled import compiled
 from ungarble._core import Array
 
-EFFORT = 3e7  # tile-by-cell comparisons for one jigsaw, roughly
+EFFORT = 2e7  # tile-by-cell comparisons for one jigsaw, roughly
 MOST_TRIES = 300
 FREE = -1
 
@@ -24,6 +24,7 @@ def assemble(misfits: Array, rows: int, columns: int) -> Array:
     # A join is convincing when both tiles have no other offer that is nearly as good.
     rivals = [np.partition(misfits, 1, axis=axis).take([1], axis=axis) for axis in (1, 2)]
     doubts = misfits - (rivals[0] + rivals[1]) / 2
+    doubts = np.concatenate([doubts, doubts.mT])  # from above, left, below and right
     best = np.arange(count).reshape(rows, columns)
     work = count**2 * (2 if min(rows, columns) == 1 else rows + columns)
     for attempt in range(int(np.clip(EFFORT / work, 3, min(MOST_TRIES, 4 * count)))):
@@ -82,23 +83,24 @@ def _grow(kept: Array, doubts: Array, rows: int, columns: int) -> Array:
     top, left = rows - kept.shape[0] + 1, columns - kept.shape[1] + 1
     bottom, right = rows, columns
     board[top : bottom + 1, left : right + 1] = kept
-    spare = np.ones(rows * columns, np.bool_)
-    spare[kept.ravel()] = False
+    taken, totals = np.zeros(rows * columns, np.float32), np.zeros(rows * columns, np.float32)
+    taken[kept.ravel()] = 1e9
     for _ in range(rows * columns - kept.size):
-        least, choice, tiles = 1e30, (0, 0, 0), np.flatnonzero(spare)
+        least, choice = 1e30, (0, 0, 0)
         for row in range(max(top - 1, bottom - rows + 1), min(bottom + 2, top + rows)):
             for column in range(max(left - 1, right - columns + 1), min(right + 2, left + columns)):
                 if board[row, column] != FREE:
                     continue
                 sides = 0
-                for down, across in ((-1, 0), (1, 0), (0, -1), (0, 1)):
-                    sides += board[row + down, column + across] != FREE
-                for tile in tiles if sides else tiles[:0]:
-                    doubt = _cost_at(board, row, column, tile, doubts) / np.sqrt(sides)
-                    if doubt < least:
-                        least, choice = doubt, (row, column, tile)
+                for side in range(4):
+                    other = board[row + (-1, 0, 1, 0)[side], column + (0, -1, 0, 1)[side]]
+                    if other != FREE:
+                        np.add(totals if sides > 0 else taken, doubts[side, other], totals)
+                        sides += 1
+                if sides and totals.min() / np.sqrt(sides) < least:
+                    least, choice = totals.min() / np.sqrt(sides), (row, column, totals.argmin())
         row, column, tile = choice
-        board[row, column], spare[tile] = tile, False
+        board[row, column], taken[tile] = tile, 1e9
         top, bottom = min(top, row), max(bottom, row)
         left, right = min(left, column), max(right, column)
     return board[top : bottom + 1, left : right + 1].copy()

@@ -15,19 +15,25 @@ from ungarble.transforms import Tiles
 
 MOST_TILES = 4096
 MOST_UNEVEN = 16  # tiles along a side that they do not divide
+POOLING = 1_000_000  # joins that peers may add to those of the image itself
 CUT = 0.07  # the mean contrast of the seams of a grid; JPEG's own blocks stay below it
-SHUFFLED_LINES = 0.93  # lines two apart are hardly less alike than neighbours
+SHUFFLED_LINES = 0.93  # neighbouring lines are hardly more alike than distant ones
 
 Grid = tuple[int, int]
 
 
 def propose(image: Array, peers: Sequence[Array]) -> Iterator[Cause]:
     planes = levels(image[None])[0]
-    for grid in _grids(planes):
+    grids = _grids(planes)
+    others = [levels(peer[None])[0] for peer in peers if grids and peer is not image]
+    their_grids = [_grids(other) for other in others]
+    for grid in grids:
         own = _misfits(planes, grid)
-        others = (_misfits(levels(peer[None])[0], grid) for peer in peers if _fits(peer, grid))
-        alike = [other for other in others if _same_order(own, other)]
-        misfits = sum(alike, own)
+        misfits = own.copy()
+        gridded = [other for other, found in zip(others, their_grids, strict=True) if grid in found]
+        for other in gridded[: POOLING // own.size + 4]:
+            if _same_order(own, theirs := _misfits(other, grid)):
+                misfits += theirs
         order = assemble(misfits, *grid)
         uneven = bool(image.shape[0] % grid[0] or image.shape[1] % grid[1])
         thin = [
@@ -37,10 +43,6 @@ def propose(image: Array, peers: Sequence[Array]) -> Iterator[Cause]:
         ]
         for each in (order, *nearest_rivals(order, misfits)):
             yield Cause(Tiles(*grid, tuple(each.ravel().tolist()), uneven), open=tuple(thin))
-
-
-def _fits(image: Array, grid: Grid) -> bool:
-    return image.shape[0] >= grid[0] and image.shape[1] >= grid[1]
 
 
 def _grids(planes: Array) -> set[Grid]:
@@ -63,7 +65,8 @@ def _count(planes: Array) -> int:
     scores = {n: contrast[height // n - 1 :: height // n][: n - 1].mean() for n in counts}
     best = max(scores.values(), default=0)
     two_apart = np.sqrt(np.abs(planes[:, 2:] - planes[:, :-2])).mean()
-    lines = steps.mean() > SHUFFLED_LINES * two_apart
+    far = np.sqrt(np.abs(planes - np.roll(planes, height // 3, axis=1))).mean()
+    lines = steps.mean() > SHUFFLED_LINES * max(two_apart, far)
     # A coarser grid has seams just as strong, so the finest one that holds up is the true one.
     cut = [n for n, score in scores.items() if score > max(0.6 * best, CUT * (1 + 3 * lines / n))]
     return max(cut, default=height if lines else 1)

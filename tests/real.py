@@ -1,0 +1,48 @@
+"""Real images: small bundled samples, and the larger sets where they are at hand."""
+
+import os
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+
+from ungarble.demo.garbled import cifar as bundled_cifar
+
+DATA = Path(os.environ.get("UNGARBLE_DATA", Path(__file__).parents[2] / "shared" / "data"))
+SETS = (
+    *("cifar10", "fashion", "mnist", "glyphs", "glyphs_other"),
+    *("faces_orl", "faces_yale", "photos64", "medical64"),
+)
+
+
+def frozen(array):
+    array.flags.writeable = False
+    return array
+
+
+@cache
+def cifar():
+    return frozen(bundled_cifar())
+
+
+@cache
+def bundled(name, key="images"):
+    return frozen(np.load(Path(__file__).parent / "data" / f"{name}.npz")[key])
+
+
+@cache
+def large(name, key="images"):
+    return frozen(np.load(DATA / f"{name}.npz")[key])
+
+
+def grey(images):
+    return (images @ [0.299, 0.587, 0.114]).round().astype(np.uint8)
+
+
+def photographs(size=None):
+    """The photographs of the larger data, at their own sizes or at (height, width)."""
+    for path in sorted((DATA / "photos").iterdir()):
+        with Image.open(path) as file:
+            image = file.convert("RGB")
+        yield np.asarray(image.resize(size[::-1], Image.BILINEAR) if size else image)
