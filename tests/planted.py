@@ -46,7 +46,9 @@ def square(x):
 
 def sixteen_bits(x):
     """Finer shades below each 8-bit value, so that the two bytes differ."""
-    return x.astype(np.uint16) * 256 + np.random.default_rng(0).integers(256, size=x.shape, dtype="u2")
+    return x.astype(np.uint16) * 256 + np.random.default_rng(0).integers(
+        256, size=x.shape, dtype="u2"
+    )
 
 
 def patches(x, p=8):

@@ -23,7 +23,9 @@ def _finish(rng, image):
             noisy = image * 0.92 + 10 + rng.normal(0, 3, image.shape)
             return noisy.clip(0, 255).astype(np.uint8)
         case 1:
-            Image.fromarray(image).save(file := io.BytesIO(), "JPEG", quality=int(rng.integers(60, 96)))
+            Image.fromarray(image).save(
+                file := io.BytesIO(), "JPEG", quality=int(rng.integers(60, 96))
+            )
             return np.asarray(Image.open(file))
     return image
 
@@ -32,7 +34,9 @@ def text_page(rng):
     page = Image.new("L", (int(rng.integers(200, 400)), 256), 255)
     draw, pitch = ImageDraw.Draw(page), int(rng.choice([12, 16, 20]))
     draw.fontmode = rng.choice(["1", "L"])
-    lines = ["".join(rng.choice(list("etaoin shrdlu  cmfwyp"), 70)) for _ in range(rng.choice([1, 30]))]
+    lines = [
+        "".join(rng.choice(list("etaoin shrdlu  cmfwyp"), 70)) for _ in range(rng.choice([1, 30]))
+    ]
     for row, top in enumerate(range(rng.choice([0, 16]), 250, pitch)):
         draw.text((6, top), lines[row % len(lines)], fill=0, font_size=pitch - 3)
     return _finish(rng, np.asarray(page))
@@ -45,7 +49,9 @@ def chart(rng):
         draw.line([(at, 0), (at, 192)], (210,) * 3)
         draw.line([(0, at), (256, at)], (210,) * 3)
     for left in range(20, 240, int(rng.choice([16, 32, 400]))):
-        draw.rectangle([left, rng.integers(20, 160), left + 11, 170], tuple(rng.integers(256, size=3)))
+        draw.rectangle(
+            [left, rng.integers(20, 160), left + 11, 170], tuple(rng.integers(256, size=3))
+        )
     draw.line([(x, 96 + 60 * np.sin(x / rng.uniform(20, 21))) for x in range(0, 256, 4)], "blue")
     return _finish(rng, np.asarray(page))
 
@@ -61,7 +67,9 @@ def barcode(rng):
 def stripes(rng):
     rows, columns = np.indices(_size(rng))
     down, across = [(0, 1), (1, 0), (1, 1), (1, -2), rng.normal(size=2)][rng.integers(5)]
-    wave = np.sin((down * rows + across * columns + 0.5) * 2 * np.pi / rng.choice([2, 3, 4, 8, 13, 32]))
+    wave = np.sin(
+        (down * rows + across * columns + 0.5) * 2 * np.pi / rng.choice([2, 3, 4, 8, 13, 32])
+    )
     if rng.random() < 0.25:
         wave *= np.sin((rows + 0.5) * np.pi / 4)
     return _finish(rng, 127.5 + 127.5 * (np.sign(wave) if rng.random() < 0.5 else wave))
@@ -114,7 +122,9 @@ def shallow_sixteen_bits(rng):
 
 
 def sensor_mosaic(rng):
-    picture = np.asarray(Image.fromarray(cifar()[rng.integers(1000)]).resize((96, 64), Image.BICUBIC))
+    picture = np.asarray(
+        Image.fromarray(cifar()[rng.integers(1000)]).resize((96, 64), Image.BICUBIC)
+    )
     rows, columns = np.indices(picture.shape[:2])
     channel = rows % 2 + columns % 2
     return (picture[rows, columns, channel] * np.array([0.5, 1, 0.6])[channel]).astype(np.uint8)

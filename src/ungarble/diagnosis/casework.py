@@ -41,7 +41,8 @@ class Casework:
         self.labels = np.full(len(source.names), UNTOUCHED, np.int32)
         self.merits = np.zeros(len(source.names), np.float32)
         self.signs = survey.signs.copy()  # of each image as best repaired so far
-        self._assigned = 0  # causes that have been tried on every image
+        self._heard = np.zeros(len(source.names), np.int32)  # how many causes each was tried on
+        self._assigned = 0
 
     @property
     def unexplained(self) -> Array:
@@ -53,16 +54,11 @@ class Casework:
     def read(self, indices: Array) -> Iterator[Batch]:
         return batches(self.source, indices)
 
-    def add(self, cause: Cause, claims: Sequence[Claim | None] = ()) -> None:
-        """Note a new cause, with what is known so far of its images."""
-        self.causes.append(cause)
-        for each in claims:
-            self._settle(len(self.causes) - 1, each)
-
-    def catch_up(self, indices: Array, judge: Judge) -> None:
-        """Try on a sample the causes that have not yet been tried on every image."""
-        for label in range(self._assigned, len(self.causes)):
+    def hear(self, indices: Array, judge: Judge) -> None:
+        """Try on a batch of images the causes that are new to them."""
+        for label in range(self._heard[indices].min(), len(self.causes)):
             self._settle(label, claim(self.causes[label].transform, judge, indices))
+        self._heard[indices] = len(self.causes)
 
     def assign(self, progress: Progress) -> bool:
         """The last step of a scan: try the new causes on every image. False if there were none."""
@@ -70,9 +66,12 @@ class Casework:
         if first == len(self.causes):
             return False
         work = partial(_claims, [cause.transform for cause in self.causes[first:]])
-        examined = self.survey.examined
-        chunks = [[i for i in chunk if examined[i]] for chunk in self.source.chunks()]
-        for claims in map_chunks(work, self.source, chunks, progress, "Assigning"):
+        waiting = self.survey.examined & (self._heard < len(self.causes))
+        chunks = [np.flatnonzero(waiting[c.start : c.stop]) + c.start for c in self.source.chunks()]
+        self._heard[:] = len(self.causes)
+        for claims in map_chunks(
+            work, self.source, [c.tolist() for c in chunks if len(c)], progress, "Assigning"
+        ):
             for number, each in claims:
                 self._settle(first + number, each)
         return True

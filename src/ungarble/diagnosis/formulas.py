@@ -11,7 +11,7 @@ from dataclasses import replace
 import numpy as np
 
 from ungarble._core import Array, Progress
-from ungarble.diagnosis.casework import Casework, claim
+from ungarble.diagnosis.casework import Casework
 from ungarble.diagnosis.cause import Cause
 from ungarble.diagnosis.families import FAMILIES, Family
 from ungarble.diagnosis.judge import FOUNDS, Judge, Proof, merit
@@ -47,10 +47,10 @@ class FormulaSearch:
         sizes = case.survey.shapes[suspects].prod(axis=1)
         suspects = suspects[: max(np.searchsorted(sizes.cumsum(), SAMPLE_SAMPLES), 8)]
         held = [(batch.indices, Judge(batch.images)) for batch in case.read(suspects)]
-        for indices, judge in held:
-            case.catch_up(indices, judge)
         images = {int(i): x for indices, j in held for i, x in zip(indices, j.images, strict=True)}
         while True:
+            for indices, judge in held:
+                case.hear(indices, judge)
             queue = self._ranked(np.array(list(images), int), sign).tolist()
             for rank in (rank for rank in RANKS if rank < len(queue)):
                 untried = [f for f in families if (queue[rank], f) not in self._tried]
@@ -59,7 +59,7 @@ class FormulaSearch:
                 if untried and (
                     cause := self._explain(queue[rank], images[queue[rank]], untried, peers)
                 ):
-                    case.add(cause, [claim(cause.transform, j, indices) for indices, j in held])
+                    case.causes.append(cause)
                     break
             else:
                 return

@@ -11,7 +11,7 @@ import numpy as np
 
 from ungarble._core import Array
 from ungarble.diagnosis.coding import coding_cost, variation
-from ungarble.diagnosis.seams import Edges, compare_edges
+from ungarble.diagnosis.seams import SHORTEST_SEAM, Edges, compare_edges, repetition
 from ungarble.diagnosis.wraps import shows_value_fault
 from ungarble.diagnosis.signs import Sign, measure_signs
 from ungarble.transforms import (
@@ -31,9 +31,13 @@ JOINS = 16.0  # bits that a known repair must save an image, for the image to jo
 FOUNDS = 48.0  # bits beyond its own statement that a new repair must save on one image
 OBVIOUS = 0.2  # the share of its bits that an image without seams must save
 TABLE_RATE = 0.15  # bits a sample that a table of positions must save, being fitted to its images
-SEAM = 0.15  # a contrast that joins seldom reach by chance; unrelated sides give about 0.4
-LONG = 16  # joined pixels that can show whether detail carries on
-SURENESS = {"SUPPORT": 2.5, "FOUND": 4.5}  # standard errors by which it must, along each axis
+SEAM = 0.2  # a contrast that joins seldom reach by chance; unrelated sides give about 0.4
+SURE, VERY_SURE = 2.5, 4.0  # standard errors by which detail must carry on across the joins
+RATE = 0.8  # joining n pairs must save n to this power, in bits: a third of a bit each for 500
+ALONE = 250.0  # further bits for one image to found a group, as one small image never does
+AMPLE = 1500.0  # bits; no clean image has gained as much with joins that look natural
+RELABELLING = 0.02  # the share of its bits that a change of values must save an image
+COPIES = 0.25  # the most that the parts of one photograph resemble each other
 PICTURE = 0.7  # the most that a repaired image may show of the sign of noise
 
 
@@ -68,7 +72,7 @@ class Judge:
         saved = np.zeros(len(self.images))
         move = Chain(tuple(step for step in steps_of(transform) if step.moves))
         try:
-            live, repaired, lost = self._repair(transform, move)
+            live, repaired, lost = self._repair(transform, move, proof)
         except Mismatch:
             return saved
         if not len(live):
@@ -88,23 +92,27 @@ class Judge:
         if proof is not Proof.LEAD and sound.any():
             sound[sound] = measure_signs(repaired[sound])[:, Sign.NOISE] < PICTURE
         if proof is not Proof.LEAD and sound.any() and move.steps and not table:
+            channels = min(self.images.shape[3], 2)  # the third adds little that is new
             cut, joined = compare_edges(move, self.images[0], repaired[sound], lost)
-            sound[sound] = _edges_agree(cut, joined, before[sound], after[sound], proof)
-        elif proof is Proof.FOUND and transform.loss:
-            sound &= after < (1 - OBVIOUS / 5) * before
+            sound[sound] = _edges_agree(cut, joined, before[sound], after[sound], channels, proof)
+            if proof is not Proof.JOIN:
+                sound[sound] = [repetition(image) < COPIES for image in repaired[sound]]
+        elif not move.steps and proof is not Proof.LEAD:
+            sound &= after < (1 - RELABELLING) * before
         saved[live[sound]] = (before - after)[sound]
         return saved
 
-    def _repair(self, transform: Transform, move: Chain) -> tuple[Array, Array, Array | None]:
+    def _repair(
+        self, transform: Transform, move: Chain, proof: Proof
+    ) -> tuple[Array, Array, Array | None]:
         """The images that show the marks of any value fault, their repair, and what it makes up."""
         live, repaired = np.arange(len(self.images)), move.undo(self.images)
         lost = move.lost(self.images[:1])[0] if move.loss else None
         if lost is not None:
-            above = np.maximum.accumulate(np.where(lost, 0, np.arange(len(lost))[:, None, None]))
-            repaired = np.take_along_axis(repaired, above[None], axis=1)
+            _fill_from_above(repaired, lost)
         for step in reversed(steps_of(transform)):
             if not step.moves and len(live):
-                marked = shows_value_fault(step, repaired)
+                marked = shows_value_fault(step, repaired, proof is Proof.JOIN and not step.loss)
                 live, repaired = live[marked], repaired[marked]
                 if len(live):  # clipping would make any image cheaper, so it is left out
                     unclipped = isinstance(step, Overflow | Doubled)
@@ -112,18 +120,29 @@ class Judge:
         return live, repaired, lost
 
 
-def _edges_agree(cut: Edges, joined: Edges, before: Array, after: Array, proof: Proof) -> Array:
+def _fill_from_above(images: Array, lost: Array) -> None:
+    for row in np.flatnonzero(lost[1:].any(axis=(1, 2))) + 1:
+        np.copyto(images[:, row], images[:, row - 1], where=lost[row])
+
+
+def _edges_agree(
+    cut: Edges, joined: Edges, before: Array, after: Array, channels: int, proof: Proof
+) -> Array:
     """Whether a rearrangement parts strangers, joins true neighbours, and leaves no seam."""
-    gain, long = before - after, joined.count >= LONG
-    obvious = (gain > OBVIOUS * before) & (gain > 400)
-    sureness = np.where(long, joined.sureness, 99).min(axis=1)
+    gain, long = before - after, joined.count >= SHORTEST_SEAM
+    slack = 1 / np.sqrt(joined.count + 1)
+    natural = (~long | (joined.likeness > 0.6 * joined.usual - slack)).all(axis=1)
+    obvious = natural & ((gain > AMPLE) | (gain > np.maximum(OBVIOUS * before, 400)))
+    least_sure = np.where(long, joined.sureness, 99).min(axis=1)
     old_seam, new_seam = cut.contrast.max(axis=1), joined.contrast.max(axis=1)
     if proof is Proof.JOIN:
         net = np.where(long, joined.sureness - cut.sureness, 0).sum(axis=1)
-        points = gain / 50 + np.minimum(sureness, 3) + np.minimum(net, 4)
-        return (obvious | (net > 0)) & (points > 4.3) & (new_seam < np.maximum(0.35, old_seam))
+        points = gain / 50 + np.minimum(least_sure, 3) + np.minimum(net, 4)
+        return (obvious | ((net > 0) & (points > 4.3))) & (new_seam < np.maximum(0.35, old_seam))
+    alone = proof is Proof.FOUND
     closer = np.where(long, np.arctanh(joined.likeness) - np.arctanh(cut.likeness), 0).max(axis=1)
-    natural = (~long | (joined.likeness > 0.6 * joined.usual)).all(axis=1)
-    sure = sureness > SURENESS["SUPPORT" if proof is Proof.SUPPORT else "FOUND"]
-    sure |= obvious & (sureness > SURENESS["SUPPORT"])
-    return sure & natural & (closer > 0.3) & (new_seam < np.maximum(SEAM, old_seam / 2))
+    sure = (least_sure > SURE) | (gain > AMPLE)
+    sure &= np.where(long, joined.sureness, 0).max(axis=1) > (VERY_SURE if alone else SURE)
+    price = 1.1 * (joined.count.sum(axis=1) * channels) ** RATE + ALONE * alone
+    healed = new_seam < np.maximum(SEAM + 0.05 * obvious, 0.7 * old_seam)
+    return natural & sure & healed & (obvious | (closer > 0.3)) & (gain > price)

@@ -69,7 +69,9 @@ def repair(
         With `out`, a `Repaired`. Without it, the images: an array where they came as one and
         still fit in one, and otherwise a list.
     """
-    inputs = [each for each in (findings, *(known or {}).values()) if isinstance(each, str | os.PathLike)]
+    inputs = [
+        each for each in (findings, *(known or {}).values()) if isinstance(each, str | os.PathLike)
+    ]
     if isinstance(findings, str | os.PathLike):
         findings = load_findings(findings)
     hints = findings.hints if findings else Hints.parse(shape, axes, raw, dtype)

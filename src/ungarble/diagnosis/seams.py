@@ -6,6 +6,7 @@ A true repair parts strangers and joins samples whose detail carries on from one
 from dataclasses import dataclass
 
 import numpy as np
+from scipy import fft
 
 from ungarble._compiled import compiled
 from ungarble._core import Array
@@ -13,7 +14,7 @@ from ungarble.diagnosis.levels import levels
 from ungarble.transforms import Transform
 
 CLASSES = 509  # pairs are told apart by their displacement, modulo this prime
-SHORTEST_SEAM = 12  # pixels
+SHORTEST_SEAM = 24  # pixels
 GUTTER = 7  # numbers left unused after each row, so that the next row does not follow on
 
 
@@ -40,6 +41,32 @@ def compare_edges(
     places = places[:-1].reshape(damaged.shape)
     given = repaired.reshape(len(repaired), -1)[:, places]  # free of any value fault
     return _edges(given, places, origins.shape), _edges(repaired, origins, damaged.shape)
+
+
+def repetition(image: Array) -> float:
+    """How much an image repeats itself, side by side or stacked.
+
+    Pulling apart the phases of stripes, or of a sensor's mosaic, gives smooth copies of one
+    picture. The copies may differ in sign, but their edges lie in the same places.
+    """
+    grey, most = levels(image[None])[0].sum(axis=0), 0.0
+    for plane in (grey, grey.T):
+        rows, width = plane[:: len(plane) // 256 + 1], plane.shape[1]
+        if width < 16:
+            continue
+        change = rows[:, 2:] - rows[:, :-2]
+        size = np.sqrt(np.abs(change))
+        detail, edges = (_echoes(each) for each in (np.sign(change) * size, size))
+        most = max(most, detail[8 : width // 2 + 1].max(), *edges[[width // 2, width // 3]] * 0.7)
+    return float(most)
+
+
+def _echoes(rows: Array) -> Array:
+    """The correlation of rows with themselves, at each shift."""
+    width = rows.shape[1]
+    spectra = fft.rfft(rows - rows.mean(axis=1, keepdims=True), 2 * width)
+    echoes = fft.irfft((np.abs(spectra) ** 2).sum(axis=0))[:width] / np.arange(width, 0, -1)
+    return echoes / (echoes[0] + 1e-9)
 
 
 def _origins(move: Transform, damaged: Array) -> Array:
@@ -69,7 +96,7 @@ def _across_columns(images: Array, sources: Array, pixel_step: int, row_step: in
     steps, detail = np.empty(width + 1, np.float32), np.empty(width + 2, np.float32)
     for i, planes in enumerate(images):
         at, beside, count = np.zeros((3, CLASSES + 1))
-        pairs = shared = squares = energy = outer = outer_energy = 0.0
+        pairs = copied = shared = squares = energy = outer = outer_energy = 0.0
         for channel in range(channels):
             for y in range(height):
                 source = sources[channel, y]
@@ -89,15 +116,16 @@ def _across_columns(images: Array, sources: Array, pixel_step: int, row_step: in
                             beside[kind] += (steps[x - 1] + steps[x + 1]) / 2
                             count[kind] += 1
                         one, other = detail[left + 1], detail[x + 1]
-                        # A copy, as in stripes or a symmetric drawing, is no sign of continuity.
-                        if row[x] != row[left] or one != other:
-                            shared += one * other
-                            squares += (one * other) ** 2
+                        shared += one * other
+                        squares += (one * other) ** 2
+                        copied += one * other * (row[x] == row[left] and one == other)
                         pairs += 1
                         energy += one**2 + other**2
                         outer += detail[left] * one + other * detail[x + 2]
                         outer_energy += detail[left] ** 2 + one**2 + other**2 + detail[x + 2] ** 2
                     left = x
+        if copied > 0.9 * shared > 0:  # as in stripes or a symmetric drawing: no sign of continuity
+            shared -= copied
         results[0, i] = pairs / channels
         results[1, i] = 2 * shared / (energy + pairs + 1e-9)
         results[2, i] = shared / np.sqrt(channels * (squares + pairs) + 1e-9)
@@ -118,7 +146,8 @@ def _any_moved(source: Array, pixel_step: int, row_step: int) -> bool:
 @compiled
 def _trace(plane: Array, y: int, steps: Array, detail: Array) -> None:
     """Fill in the steps along a row and the change down through it, on a root scale."""
-    row, below, above = plane[y], plane[min(y + 1, len(plane) - 1)], plane[max(y - 1, 0)]
+    span = 1 + len(plane) // 150  # large pictures have their detail at a larger scale
+    row, below, above = plane[y], plane[min(y + span, len(plane) - 1)], plane[max(y - span, 0)]
     for x in range(len(row)):
         change = below[x] - above[x]
         detail[x + 1] = np.copysign(np.sqrt(abs(change)), change)

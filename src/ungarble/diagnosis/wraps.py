@@ -9,7 +9,7 @@ from ungarble.transforms import Doubled, FloatBytes, Overflow, SignBit, SignedVi
 NEAR_CUT = 24  # of 256 values
 
 
-def shows_value_fault(fault: Transform, images: Array) -> Array:
+def shows_value_fault(fault: Transform, images: Array, lenient: bool) -> Array:
     """Which images bear the marks of a fault that changes values."""
     if isinstance(fault, FloatBytes):
         floats = fault.floats(images)
@@ -22,7 +22,7 @@ def shows_value_fault(fault: Transform, images: Array) -> Array:
     if images.dtype.kind == "f" or images.itemsize > 2:
         return np.zeros(len(images), bool)
     from_floor = (images.astype(np.int32) - np.iinfo(images.dtype).min).reshape(len(images), -1)
-    wraps = _wrap_round(from_floor.reshape(images.shape), 256**images.itemsize)
+    wraps = _wrap_round(from_floor.reshape(images.shape), 256**images.itemsize, lenient)
     # Doubling makes nearly every value odd, which also tells it from the other wraps.
     doubled = ((from_floor & 1).sum(axis=1) > 0.75 * (from_floor > 0).sum(axis=1)) & (
         images.itemsize == 1
@@ -31,7 +31,7 @@ def shows_value_fault(fault: Transform, images: Array) -> Array:
 
 
 @compiled
-def _wrap_round(images: Array, turn: int) -> Array:
+def _wrap_round(images: Array, turn: int, lenient: bool) -> Array:
     """Whether the picture runs across the cut from the top value to zero as if there were none.
 
     Ink on paper also steps from end to end. But it piles up at the very ends where it was clipped,
@@ -70,5 +70,8 @@ def _wrap_round(images: Array, turn: int) -> Array:
                             others += 1
                             other_size += high - low
         even = crossing_size * others <= 1.6 * other_size * crossings
-        wraps[i] = len(pairs) > 3 and at_ends < 0.3 * nearby and even and 0 < others < 8 * crossings
+        if lenient:
+            wraps[i] = len(pairs) > 1 and at_ends < 0.5 * nearby + 1
+        else:
+            wraps[i] = len(pairs) > 6 and at_ends < 0.3 * nearby and even and others < 8 * crossings
     return wraps

@@ -37,32 +37,25 @@ class FieldSwap(Transform):
 
 @dataclass(frozen=True)
 class Interlace(Transform):
-    """All rows of the parity `first` were stored before the others, or that was undone in error."""
+    """All rows of the parity `first` were stored before the others."""
 
     kind: ClassVar[str] = "interlace"
     first: int = 0
-    woven: bool = False
 
-    def _order(self, height: int, inverse: bool) -> Array:
-        order = np.r_[self.first : height : 2, 1 - self.first : height : 2]
-        return np.argsort(order) if inverse else order
+    def _order(self, height: int) -> Array:
+        return np.r_[self.first : height : 2, 1 - self.first : height : 2]
 
     def apply(self, images: Array) -> Array:
-        return images[:, self._order(images.shape[1], self.woven)]
+        return images[:, self._order(images.shape[1])]
 
     def undo(self, images: Array) -> Array:
-        return images[:, self._order(images.shape[1], not self.woven)]
+        return images[:, np.argsort(self._order(images.shape[1]))]
 
     def describe(self) -> str:
-        if self.woven:
-            return "the top and bottom halves were woven together as if they were video fields"
-        return (
-            f"the video fields were not woven together: the {_PARITY[self.first]} rows come first"
-        )
+        return f"the video fields were never woven: all {_PARITY[self.first]} rows come first"
 
     def code(self) -> str:
-        order = f"np.r_[{self.first} : len(x) : 2, {1 - self.first} : len(x) : 2]"
-        return f"x[{order}]" if self.woven else f"x[np.argsort({order})]"
+        return f"x[np.argsort(np.r_[{self.first} : len(x) : 2, {1 - self.first} : len(x) : 2])]"
 
     @property
     def bits(self) -> float:

@@ -13,7 +13,7 @@ from ungarble.diagnosis.levels import levels
 from ungarble.transforms import Layout
 
 BUFFERS = 3  # tried beside those that take the channels as given
-FOLDS = 4  # handed to the judge
+FOLDS = 6  # handed to the judge
 
 
 def propose(image: Array, peers: Sequence[Array]) -> Iterator[Cause]:
@@ -25,14 +25,19 @@ def propose(image: Array, peers: Sequence[Array]) -> Iterator[Cause]:
             -1, channels, stride
         )
         width = image.shape["hwc".index(reading.replace("c", "")[1])]
-        for roughness, fold in Folding(buffer.mean(axis=1).ravel()).search(width):
+        for roughness, fold in Folding(np.einsum("ics->is", buffer).ravel() / channels).search(
+            width
+        ):
             folds.append((roughness, reading, stride, fold))
-    seen: set[Layout] = set()
-    for _, reading, stride, fold in sorted(folds)[:FOLDS]:
-        for cause in as_causes(image.shape, reading, stride, fold):
-            if isinstance(cause.transform, Layout) and cause.transform not in seen:
-                seen.add(cause.transform)
-                yield cause
+    best = sorted(folds)[:FOLDS]
+    ways = [as_causes(image.shape, reading, stride, fold) for _, reading, stride, fold in best]
+    seen: list[Array] = []
+    # Several readings may give one picture, or its transpose. The simplest speaks for them all.
+    for causes in sorted(filter(None, ways), key=lambda causes: causes[0].transform.bits):
+        picture = causes[0].transform.undo(image[None])[0]
+        if not any(np.array_equal(picture, other) for other in seen):
+            seen += [picture, picture.swapaxes(0, 1)]
+            yield from causes
 
 
 def _channel_places(planes: Array) -> list[tuple[str, int]]:

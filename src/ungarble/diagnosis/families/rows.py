@@ -12,7 +12,7 @@ from ungarble.transforms import AlternateRows, FieldSwap, Interlace
 
 
 def propose(image: Array, peers: Sequence[Array]) -> Iterator[Cause]:
-    yield from map(Cause, (FieldSwap(), Interlace(0), Interlace(1), Interlace(woven=True)))
+    yield from map(Cause, (FieldSwap(), Interlace(0), Interlace(1)))
     yield Cause(AlternateRows(1, 0), open=("mirror",))  # or it was the even rows that ran backwards
     grey = levels(image[None])[0].sum(axis=0)
     for shift in _likely_shifts(grey):

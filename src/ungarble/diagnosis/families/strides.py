@@ -23,8 +23,10 @@ def row_lengths(buffer: Array, step: int, count: int = 3) -> list[int]:
     detail = np.sign(detail) * np.sqrt(np.abs(detail))
     size = fft.next_fast_len(len(detail) * 5 // 4, real=True)
     likeness = fft.irfft(np.abs(fft.rfft(detail, size)) ** 2, size)[: len(detail) // 4]
-    shortest = SHORTEST_ROW * step
-    return (shortest + np.argsort(-likeness[shortest:], kind="stable")[:count]).tolist()
+    if len(likeness) <= (shortest := SHORTEST_ROW * step):
+        return []
+    best = np.argpartition(-likeness[shortest:], range(min(count, len(likeness[shortest:]))))
+    return (shortest + best[:count]).tolist()
 
 
 def propose(image: Array, peers: Sequence[Array]) -> Iterator[Cause]:

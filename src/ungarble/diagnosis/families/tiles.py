@@ -13,7 +13,7 @@ from ungarble.diagnosis.families.jigsaw import assemble, nearest_rivals
 from ungarble.diagnosis.levels import levels
 from ungarble.transforms import Tiles
 
-MOST_TILES = 4096
+MOST_TILES, MOST_LINES = 1024, 4096
 MOST_UNEVEN = 16  # tiles along a side that they do not divide
 POOLING = 1_000_000  # joins that peers may add to those of the image itself
 CUT = 0.07  # the mean contrast of the seams of a grid; JPEG's own blocks stay below it
@@ -24,11 +24,12 @@ Grid = tuple[int, int]
 
 def propose(image: Array, peers: Sequence[Array]) -> Iterator[Cause]:
     planes = levels(image[None])[0]
-    grids = _grids(planes)
-    others = [levels(peer[None])[0] for peer in peers if grids and peer is not image]
+    shuffled = {
+        grid: own for grid in _grids(planes) if not _in_order(own := _misfits(planes, grid), grid)
+    }
+    others = [levels(peer[None])[0] for peer in peers if shuffled and peer is not image]
     their_grids = [_grids(other) for other in others]
-    for grid in grids:
-        own = _misfits(planes, grid)
+    for grid, own in shuffled.items():
         misfits = own.copy()
         gridded = [other for other, found in zip(others, their_grids, strict=True) if grid in found]
         for other in gridded[: POOLING // own.size + 4]:
@@ -52,7 +53,27 @@ def _grids(planes: Array) -> set[Grid]:
     if down != across:  # one axis may hide its seams, or show false ones
         grids |= {(n, n) for n in (down, across) if n < min(height, width) / 2}
         grids |= {(down, 1), (1, across)}
-    return {g for g in grids if 2 < g[0] * g[1] <= MOST_TILES and g != (height, width)}
+    lines = {(height, 1), (1, width)}
+    return {
+        (rows, columns)
+        for rows, columns in grids
+        if (2 < rows * columns <= MOST_TILES and rows < height and columns < width)
+        or ((rows, columns) in lines and rows * columns <= MOST_LINES)
+    }
+
+
+def _in_order(misfits: Array, grid: Grid) -> bool:
+    """Whether most tiles lie near ones that fit them, as in any picture, even a striped one."""
+    places = np.arange(misfits.shape[1]).reshape(grid)
+    for lag in range(1, 5):
+        ranks = [
+            (misfit[order[:-lag].ravel()] < misfit[order[:-lag], order[lag:]].reshape(-1, 1))
+            for misfit, order in zip(misfits, (places, places.T), strict=True)
+        ]
+        rivals = np.concatenate(ranks).sum(axis=1)
+        if (lag == 1 or len(rivals) >= 10) and np.mean(rivals <= 0.15 * places.size) > 0.5:
+            return True
+    return False
 
 
 def _count(planes: Array) -> int:

@@ -77,7 +77,8 @@ class ScrambleSearch:
             if found := self._solve(kind, judge, members):
                 cause, claimed = found
                 left[claimed.indices] = False
-                case.add(cause, [Claim(indices[claimed.indices], claimed.gains, claimed.signs)])
+                case.causes.append(cause)
+                case.hear(indices, judge)
         self._progress("Recovering permutations", len(left), len(left))
         self.unsolved[int(kind)] += [indices[each[left[each]]] for each in sets]
 
