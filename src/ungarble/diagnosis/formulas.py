@@ -22,6 +22,7 @@ RANKS = (0, 1, 2, 3, 5, 8, 13, 21, 34, 55, 89, 144, 233)  # examined while nothi
 SAMPLE_SAMPLES = 20_000_000  # held in memory for one sign
 PEERS = 64  # suspects that help to choose between repairs
 PEER_SAMPLES = 3_000_000  # large images need few peers
+PURE_NOISE = 0.85
 FINALISTS = 6
 SUPPORTERS = 4  # images that found a group together, where none can alone
 CLOSE_CALL = 12.0  # bits, over all of the peers
@@ -66,9 +67,10 @@ class FormulaSearch:
 
     def _ranked(self, indices: Array, sign: Sign) -> Array:
         """Most suspicious first. Pure noise tops every sign, so it is left to its own."""
-        signs = self._case.signs[indices]
-        suspicion = signs[:, sign] - 1e3 * (signs[:, Sign.NOISE] > 0.85) * (sign != Sign.NOISE)
-        return indices[np.argsort(-suspicion, kind="stable")]
+        signs = self._case.signs
+        if sign != Sign.NOISE:
+            indices = indices[signs[indices, Sign.NOISE] < PURE_NOISE]
+        return indices[np.argsort(-signs[indices, sign], kind="stable")]
 
     def _explain(
         self, index: int, image: Array, families: list[Family], peers: Sequence[Array]

@@ -21,57 +21,56 @@ def shows_value_fault(fault: Transform, images: Array, lenient: bool) -> Array:
         return np.ones(len(images), bool)
     if images.dtype.kind == "f" or images.itemsize > 2:
         return np.zeros(len(images), bool)
-    from_floor = (images.astype(np.int32) - np.iinfo(images.dtype).min).reshape(len(images), -1)
-    wraps = _wrap_round(from_floor.reshape(images.shape), 256**images.itemsize, lenient)
-    # Doubling makes nearly every value odd, which also tells it from the other wraps.
-    doubled = ((from_floor & 1).sum(axis=1) > 0.75 * (from_floor > 0).sum(axis=1)) & (
-        images.itemsize == 1
-    )
-    return wraps & (doubled == isinstance(fault, Doubled))
+    turn = 256**images.itemsize
+    values = images.astype(np.int32) - np.iinfo(images.dtype).min
+    # Doubling makes nearly every value odd, which tells it from the other wraps.
+    odd = (values & 1).sum(axis=(1, 2, 3)) / ((values > 0).sum(axis=(1, 2, 3)) + 1)
+    doubled = (odd > 0.75) & (turn == 256)
+    marked = doubled if isinstance(fault, Doubled) else ~doubled | (not fault.loss)
+    for i in np.flatnonzero(marked):
+        marked[i] = _wraps_round(values[i], turn, lenient)
+        marked[i] = marked[i] and (not fault.loss or _smooth_on_a_circle(values[i], turn))
+    return marked
+
+
+def _smooth_on_a_circle(values: Array, turn: int) -> bool:
+    """Unwrapping makes a rolling landscape of any noise, so noise must be turned away first."""
+    points = np.exp(2j * np.pi / turn * values[:: len(values) // 64 + 1])
+    chance = abs(points.mean()) ** 2
+    return bool((points[:, 1:] * points[:, :-1].conj()).real.mean() > chance + 0.3 * (1 - chance))
 
 
 @compiled
-def _wrap_round(images: Array, turn: int, lenient: bool) -> Array:
+def _wraps_round(image: Array, turn: int, lenient: bool) -> bool:
     """Whether the picture runs across the cut from the top value to zero as if there were none.
 
     Ink on paper also steps from end to end. But it piles up at the very ends where it was clipped,
     and where it was not, its steps across the cut are larger than the steps beside the cut.
     """
     near = NEAR_CUT * turn // 256
-    wraps = np.zeros(len(images), np.bool_)
-    for i, image in enumerate(images):
-        height, width, channels = image.shape
-        pairs = {0}
-        at_ends = nearby = crossings = crossing_size = others = other_size = 0
-        for y in range(height):
-            for x in range(width):
-                for channel in range(channels):
-                    value = (image[y, x, channel] + near) % turn - near
-                    if value >= near:
-                        continue
-                    nearby += 1
-                    at_ends += value == 0 or value == -1
-                    for other in (
-                        image[y, max(x - 1, 0), channel],
-                        image[max(y - 1, 0), x, channel],
-                    ):
-                        low, high = (
-                            min(value, (other + near) % turn - near),
-                            max(value, (other + near) % turn - near),
-                        )
-                        if high - low > near or high == low:
-                            continue
-                        if low < 0 <= high:
-                            crossings += 1
-                            crossing_size += high - low
-                            if low < -1 and high > 0 and len(pairs) < 9:
-                                pairs.add(low * turn + high)
-                        elif low < near // 3 <= high or low < -(near // 3) <= high:
-                            others += 1
-                            other_size += high - low
-        even = crossing_size * others <= 1.6 * other_size * crossings
-        if lenient:
-            wraps[i] = len(pairs) > 1 and at_ends < 0.5 * nearby + 1
-        else:
-            wraps[i] = len(pairs) > 6 and at_ends < 0.3 * nearby and even and others < 8 * crossings
-    return wraps
+    centred = ((image + near) & (turn - 1)) - near
+    height, width, channels = image.shape
+    kinds = {0}  # of crossings that touch neither end
+    at_ends = nearby = crossings = crossing_size = others = other_size = 0
+    for y, x, channel in np.ndindex(height, width, channels):
+        value = centred[y, x, channel]
+        if value >= near:
+            continue
+        nearby += 1
+        at_ends += -1 <= value <= 0
+        for other in (centred[y, max(x - 1, 0), channel], centred[max(y - 1, 0), x, channel]):
+            low, high = min(value, other), max(value, other)
+            if high - low > near:
+                continue
+            if low < 0 <= high:
+                crossings += 1
+                crossing_size += high - low
+                if low < -1 and high > 0 and len(kinds) < 9:
+                    kinds.add(low * turn + high)
+            elif low < near // 3 <= high or low < -(near // 3) <= high:
+                others += 1
+                other_size += high - low
+    if lenient:
+        return len(kinds) > 1 and at_ends < 0.5 * nearby + 1
+    even = crossing_size * others <= 1.6 * other_size * crossings and others < 8 * crossings
+    return len(kinds) > 6 and at_ends < 0.3 * nearby and even

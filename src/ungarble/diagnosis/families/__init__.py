@@ -14,8 +14,8 @@ FAMILIES: dict[Family, tuple[Sign, ...]] = {
     values.propose: (Sign.NOISE, Sign.JUMPS),
     rows.propose: (Sign.DISORDER, Sign.DETOUR, Sign.SEAMS),
     rolls.propose: (Sign.CLOSURE, Sign.CHANNELS),
-    strides.propose: (Sign.DISORDER, Sign.DETOUR, Sign.CHANNELS),
-    layouts.propose: (Sign.DISORDER, Sign.DETOUR, Sign.SEAMS, Sign.CHANNELS),
+    strides.propose: (Sign.NOISE, Sign.DISORDER, Sign.DETOUR, Sign.CHANNELS),
+    layouts.propose: (Sign.NOISE, Sign.DISORDER, Sign.DETOUR, Sign.SEAMS, Sign.CHANNELS),
     tiles.propose: (Sign.DISORDER, Sign.SEAMS),
 }
 """Each family, with the signs that its faults tend to raise."""

@@ -21,6 +21,7 @@ Axis = tuple[Digit, ...]
 Fold = tuple[Axis, Axis]
 
 STARTS = 2
+HOPELESS = 0.9  # of the roughness of noise, after the first moves
 SAMPLES = 384  # pairs of neighbours that estimate the roughness of one digit
 SHORTEST_SIDE = 4
 
@@ -56,8 +57,8 @@ class Folding:
         self._unrelated = float(np.sqrt(np.abs(np.subtract(*self._buffer[draws]))).mean())
         self._axes: dict[Axis, float] = {(): self._unrelated}
 
-    def search(self, width: int) -> list[tuple[float, Fold]]:
-        """Good folds with their roughness, best first. The given `width` is one of the starts."""
+    def search(self, width: int) -> list[Fold]:
+        """Good folds, best first. The given `width` is one of the starts."""
         size = len(self._buffer)
         plain = {w: (((w, size // w),), ((1, w),)) for w in divisors(size)[1:-1]}
         starts = sorted(plain, key=lambda w: self._roughness(plain[w]))[:STARTS]
@@ -66,32 +67,23 @@ class Folding:
             path = [fold]
             while len(path) < 2 * size.bit_length():
                 change, fold = min(self._moves(fold), default=(0.0, fold))
-                if change > -1e-9 or fold in path:
+                hopeless = len(path) > 1 and self._roughness(fold) > 2 * HOPELESS * self._unrelated
+                if change > -1e-9 or hopeless or fold in path:
                     break
                 path.append(fold)
-            found.update(path[:1], path[-2:])
+            found.update(min(fold, fold[::-1]) for fold in (path[0], *path[-2:]))
         wide = [fold for fold in found if min(map(length, fold)) >= SHORTEST_SIDE]
-        return sorted((self._roughness(fold), fold) for fold in wide)
+        return sorted(sorted(wide), key=self._roughness)
 
     def _moves(self, fold: Fold) -> Iterator[tuple[float, Fold]]:
         """Each move's change in roughness. It is measured from the fold with the digit already
         split, so that the sampling error of every pair that stays cancels."""
-        for side, axis in enumerate(fold):
-            other = fold[1 - side]
-            for rank, (stride, size) in enumerate(axis):
-                for low in divisors(size)[1:]:
-                    parts = ((stride, low), (stride * low, size // low))[: 1 + (low < size)]
-                    split = axis[:rank] + parts + axis[rank + 1 :]
-                    before = self._roughness((split, other))
-                    for k, part in enumerate(parts, rank):
-                        rest = split[:k] + split[k + 1 :]
-                        options = [
-                            (_insert(rest, i, part), other) for i in range(len(rest) + 1) if i != k
-                        ]
-                        options += [(rest, _insert(other, i, part)) for i in range(len(other) + 1)]
-                        change, (one, two) = min((self._roughness(o), o) for o in options)
-                        if change < before:
-                            yield change - before, (merged(one), merged(two))
+        for axis, other in (fold, fold[::-1]):
+            for split, ranks in _splits(axis):
+                before = self._roughness((split, other))
+                options = [each for rank in ranks for each in _rearrangements(split, rank, other)]
+                after, (one, two) = min((self._roughness(each), each) for each in options)
+                yield after - before, (merged(one), merged(two))
 
     def _roughness(self, fold: Fold) -> float:
         return self._axis(fold[0]) + self._axis(fold[1])
@@ -106,8 +98,30 @@ class Folding:
         return known
 
 
-def _insert(axis: Axis, rank: int, digit: Digit) -> Axis:
-    return (*axis[:rank], digit, *axis[rank:])
+def _splits(axis: Axis) -> Iterator[tuple[Axis, range]]:
+    """An axis with one digit whole, cut in two, or cut round a bit; and the parts that may move."""
+    for rank, (stride, size) in enumerate(axis):
+        below, above = axis[:rank], axis[rank + 1 :]
+        yield axis, range(rank, rank + 1)
+        for low in divisors(size)[1:-1]:
+            start, high = (stride, low), size // low
+            yield (*below, start, (stride * low, high), *above), range(rank, rank + 2)
+            if high > 2 and size & (size - 1) == 0:
+                parts = (start, (stride * low, 2), (stride * low * 2, high // 2))
+                yield (*below, *parts, *above), range(rank + 1, rank + 2)
+
+
+def _rearrangements(axis: Axis, rank: int, other: Axis) -> Iterator[Fold]:
+    """One digit moved anywhere or traded across, or traded with all that lie above it."""
+    below, digit, above = axis[:rank], axis[rank : rank + 1], axis[rank + 1 :]
+    rest = below + above
+    for place in range(len(axis)):
+        if place != rank:
+            yield rest[:place] + digit + rest[place:], other
+    for place in range(len(other) + 1):
+        yield rest, other[:place] + digit + other[place:]
+        yield below + other[place : place + 1] + above, other[:place] + digit + other[place + 1 :]
+        yield below + other[place:], other[:place] + digit + above
 
 
 @compiled

@@ -13,24 +13,20 @@ from ungarble.diagnosis.levels import levels
 from ungarble.transforms import Layout
 
 BUFFERS = 3  # tried beside those that take the channels as given
-FOLDS = 6  # handed to the judge
+FOLDS = 2  # of each buffer, handed to the judge
 
 
 def propose(image: Array, peers: Sequence[Array]) -> Iterator[Cause]:
     planes = levels(image[None])[0]
     channels = len(planes)
-    folds = []
+    ways = []
     for reading, stride in _channel_places(planes):
         buffer = planes.transpose(["chw".index(axis) for axis in reading]).reshape(
             -1, channels, stride
         )
         width = image.shape["hwc".index(reading.replace("c", "")[1])]
-        for roughness, fold in Folding(np.einsum("ics->is", buffer).ravel() / channels).search(
-            width
-        ):
-            folds.append((roughness, reading, stride, fold))
-    best = sorted(folds)[:FOLDS]
-    ways = [as_causes(image.shape, reading, stride, fold) for _, reading, stride, fold in best]
+        for fold in Folding(np.einsum("ics->is", buffer).ravel()).search(width)[:FOLDS]:
+            ways.append(as_causes(image.shape, reading, stride, fold))
     seen: list[Array] = []
     # Several readings may give one picture, or its transpose. The simplest speaks for them all.
     for causes in sorted(filter(None, ways), key=lambda causes: causes[0].transform.bits):
@@ -50,17 +46,28 @@ def _channel_places(planes: Array) -> list[tuple[str, int]]:
     scored = []
     for order in itertools.permutations(range(3)):
         reading, view = "".join("chw"[axis] for axis in order), planes.transpose(order)
-        # Where the digit is the image's own channel axis, the buffer is one of those given.
-        own = math.prod(view.shape[reading.index("c") + 1 :])
-        strides = np.array([s for s in divisors(size // channels) if s != own])[:, None]
+        strides = np.array(divisors(size // channels))[:, None]
+        # Detail is the step to the next pixel, which is one sample on or one for each channel.
+        steps = [np.abs(_at(view, draws + lag) - _at(view, draws)).mean() for lag in (1, channels)]
         first = draws - draws // strides % channels * strides
-        pair = np.stack([first, first + np.where(strides == 1, channels, 1)])
-        spots = np.minimum(np.stack([pair, pair + strides]), size - 1)
-        detail = np.diff(view[np.unravel_index(spots, view.shape)], axis=1)[:, 0]
+        pair = np.stack(
+            [first, first + np.where((strides == 1) | (steps[1] < steps[0]), channels, 1)]
+        )
+        detail = np.diff(_at(view, np.stack([pair, pair + strides])), axis=1)[:, 0]
         apart = np.sqrt(np.abs(detail[0] - detail[1])).sum(axis=1)
         unlikeness = apart / (np.sqrt(np.abs(detail)).sum(axis=(0, 2)) + 1e-6)
-        scored += [(u, reading, int(s)) for u, s in zip(unlikeness, strides[:, 0], strict=True)]
-    return given + [(reading, stride) for _, reading, stride in sorted(scored)[:BUFFERS]]
+        # Where the digit is the image's own channel axis, the buffer is one of those given.
+        own = math.prod(view.shape[reading.index("c") + 1 :])
+        scored += [
+            (u, s == own, reading, int(s)) for u, s in zip(unlikeness, strides[:, 0], strict=True)
+        ]
+    good = [each for each in sorted(scored) if each[0] < 1.3 * min(scored)[0] + 0.02]
+    others = [(reading, stride) for _, own, reading, stride in good if not own]
+    return given + sorted(others, key=lambda place: place[1] not in (1, size // channels))[:BUFFERS]
+
+
+def _at(view: Array, places: Array) -> Array:
+    return view[np.unravel_index(np.minimum(places, view.size - 1), view.shape)]
 
 
 def as_causes(shape: tuple[int, ...], reading: str, channel_stride: int, fold: Fold) -> list[Cause]:

@@ -11,7 +11,6 @@ from ungarble.diagnosis.scramble.recovery import Recovery, recover
 from ungarble.transforms import TURNS
 
 COMPONENTS = 24
-RESTARTS = 20
 MOST_SAMPLES = 3 * 128 * 128
 
 
@@ -60,10 +59,11 @@ def _sort_into_channels(samples: Array, channels: int) -> list[Array]:
     """A sample's place varies smoothly along the leading components, and its channel in steps."""
     rank = min(COMPONENTS, len(samples) - 1)
     points = svds(samples, rank, v0=np.ones(min(samples.shape)))[2].T.astype(np.float64)
-    rng, results = np.random.default_rng(0), []
-    for _ in range(RESTARTS):
+    results = []
+    for component in points.T:
+        thirds = np.array_split(points[np.argsort(component)], channels)
         with warnings.catch_warnings(action="ignore"):  # an empty cluster just loses
-            centres, labels = kmeans2(points, channels, 20, minit="++", rng=rng)
+            centres, labels = kmeans2(points, np.array([t.mean(axis=0) for t in thirds]), 20)
         results.append((((points - centres[labels]) ** 2).sum(), labels))
     labels = min(results, key=lambda result: result[0])[1]
     return [np.flatnonzero(labels == k) for k in range(channels)]

@@ -1,0 +1,141 @@
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from tests.files import read_csv, read_image, snapshot, write_folder
+from tests.planted import placed, scramble
+from tests.real import cifar
+
+ORIGINAL = cifar()[:120]
+DAMAGED = np.concatenate([scramble(ORIGINAL[:40], 0), ORIGINAL[40:100], ORIGINAL[100:] ^ 0x80])
+
+
+def test_the_demo_really_repairs(run):
+    result = run("demo", "-o", "demo", "--json")
+    assert [group["fault"] for group in result["groups"]] == [
+        "permutation",
+        "permutation",
+        "layout",
+    ]
+    assert (result["restored"] + result["mirrored"], result["clean_changed"]) == (400, 0)
+    assert read_image("demo/repair.png").shape == (408, 816, 3)
+
+
+def test_a_folder_goes_through_scan_repair_and_apply(run):
+    before = snapshot(write_folder("in", DAMAGED))
+    Path("in/labels.txt").write_bytes(before.setdefault("labels.txt", b"cat\r\ndog"))
+    scanned = run("scan", "in", "-o", "found", "--json", status=1)
+    assert [(g["name"], g["count"]) for g in scanned["groups"]] == [
+        ("permutation-1", 40),
+        ("sign-1", 20),
+    ]
+    assert scanned["skipped"][0]["name"] == "labels.txt"
+    rows = read_csv("found/images.csv")
+    assert [row["name"] for row in rows] == [f"{i}.png" for i in range(120)]
+    assert [row["group"] for row in rows] == ["permutation-1"] * 40 + [""] * 60 + ["sign-1"] * 20
+
+    write_folder("true", {"a=b": ORIGINAL[3]})
+    run("repair", "in", "-o", "out", "--findings", "found", "--known", "3.png=true/a=b.png")
+    assert all((read_image(f"out/{i}.png") == ORIGINAL[i]).all() for i in range(120))
+    after = snapshot("out")
+    assert after.keys() == before.keys()
+    assert sum(after[name] == before[name] for name in before) == 61
+    assert [row["repair"] for row in read_csv("out.manifest.csv")] == ["exact"] * 60
+    assert snapshot("in") == before
+    run("scan", "out")
+
+    np.save("more.npy", scramble(cifar()[500:550], 0))
+    run("apply", "found/permutation-1.npz", "more.npy", "-o", "more-out.npy", "--undo")
+    assert placed(np.load("more-out.npy"), cifar()[500:550]) == 1
+
+
+@pytest.mark.parametrize("choice", [("--only", "sign-1"), ("--skip", "permutation-1")])
+def test_groups_can_be_chosen(run, choice):
+    np.save("in.npy", DAMAGED)
+    assert run("repair", "in.npy", "-o", "out.npy", *choice, "--json")["changed"] == 20
+    assert (np.load("out.npy") == np.concatenate([DAMAGED[:40], ORIGINAL[40:]])).all()
+
+
+def test_a_fault_is_applied_by_name(run):
+    np.save("in.npy", ORIGINAL)
+    run("apply", "bgr", "in.npy", "-o", "out.npy")
+    assert (np.load("out.npy") == ORIGINAL[..., ::-1]).all()
+    assert "neither a saved transform nor" in run("apply", "bgx", "in.npy", "-o", "x.npy", status=2)
+
+
+def test_findings_for_other_data_are_refused(run):
+    np.save("in.npy", DAMAGED)
+    run("scan", "in.npy", "-o", "found", status=1)
+    for other, cause in ((ORIGINAL, "the image '0' differs"), (DAMAGED[1:], "120 images, not 119")):
+        np.save("other.npy", other)
+        assert cause in run("repair", "other.npy", "-o", "out.npy", "--findings", "found", status=2)
+    record = json.loads(Path("found/findings.json").read_text())
+    Path("found/findings.json").write_text(json.dumps(record | {"version": 99}))
+    assert "newer" in run("repair", "in.npy", "-o", "out.npy", "--findings", "found", status=2)
+    assert not Path("out.npy").exists()
+
+
+def test_one_bad_file_never_stops_a_scan(run):
+    write_folder("in", {"good": ORIGINAL[0], "dot": ORIGINAL[0, :1, :1], "flat": ORIGINAL[0] * 0})
+    write_folder("in", {"cut": ORIGINAL[1]}, ".jpg")
+    Path("in/cut.jpg").write_bytes(Path("in/cut.jpg").read_bytes()[:700])
+    Path("in/cut.png").write_bytes(Path("in/good.png").read_bytes()[:-200])
+    Path("in/text.png").write_text("not a picture")
+    Path("in/empty.png").touch()
+    Path("in/nowhere.png").symlink_to("missing")
+    result = run("scan", "in", "--json", status=1)
+    reasons = {each["name"]: each["reason"] for each in result["skipped"]}
+    assert (result["groups"], len(reasons)) == ([], 7)
+    assert "1x1" in reasons["dot.png"]
+    assert "cut short" in reasons["cut.png"]
+    run("repair", "in", "-o", "out")
+    assert snapshot("out") == snapshot("in")
+
+
+def test_images_with_nan_are_skipped_and_kept(run):
+    images = DAMAGED[:60].astype("f4")
+    images[0, 0, 0] = np.nan
+    np.save("in.npy", images)
+    result = run("repair", "in.npy", "-o", "out.npy", "--json")
+    assert [(each["name"], "NaN" in each["reason"]) for each in result["skipped"]] == [("0", True)]
+    assert result["changed"] == 39
+    assert np.load("out.npy")[0].tobytes() == images[0].tobytes()
+
+
+@pytest.mark.parametrize(
+    ("name", "make", "cause"),
+    [
+        ("missing", lambda path: None, "does not exist"),
+        ("empty", Path.mkdir, "it is empty"),
+        ("none.npy", lambda path: np.save(path, ORIGINAL[:0]), "is empty"),
+        ("words.npy", lambda path: np.save(path, [["a"]]), "not real numbers"),
+        ("pickled.npy", lambda path: np.save(path, np.array([{}])), "cannot be read as .npy"),
+        ("cut.npy", lambda path: path.write_bytes(b"\x93NUMPY\1\0v\0{'descr"), "cannot be read"),
+        ("cut.npz", lambda path: path.write_bytes(b"PK"), "cannot be read as .npz"),
+        ("notes.txt", lambda path: path.write_text("hello"), "not a folder, an image file or"),
+    ],
+)
+def test_a_source_that_cannot_be_used_gets_one_message(run, name, make, cause):
+    make(Path(name))
+    message = run("scan", name, status=2)
+    assert cause in message
+    assert name in message
+    assert message.count("\n") == 1
+
+
+def test_names_stay_text(run):
+    write_folder("[red]in", {"=cmd()": DAMAGED[100], "a": DAMAGED[101]})
+    Path("[red]in/[bold]\x1b[2J.png").touch()
+    printed = run("scan", "[red]in", "-o", "found", status=1)
+    assert "[bold]\\x1b[2J.png" in printed
+    assert "ungarble repair '[red]in' -o '[red]in-repaired' --findings found" in printed
+    assert read_csv("found/images.csv")[0]["name"] == "'=cmd().png"
+
+
+def test_help_imports_nothing_heavy():
+    probe = "import sys, ungarble.cli; print({'numpy', 'scipy', 'numba'} & set(sys.modules))"
+    assert subprocess.check_output([sys.executable, "-c", probe], text=True).strip() == "set()"

@@ -1,0 +1,37 @@
+"""A clean image is never changed."""
+
+import numpy as np
+import pytest
+
+import ungarble
+from tests import regular
+from tests.real import SETS, bundled, cifar, large
+
+
+def repairs(findings):
+    return [group.summary for group in findings.groups if group.repair != "none"]
+
+
+@pytest.mark.parametrize("make", regular.KINDS)
+def test_regular_pictures_are_left_alone(make):
+    assert repairs(ungarble.scan([make(np.random.default_rng(seed)) for seed in range(40)])) == []
+
+
+@pytest.mark.parametrize("name", ["mnist", "fashion"])
+def test_classes_in_order_raise_nothing(name):
+    assert ungarble.scan(bundled(name)[np.argsort(bundled(name, "labels"))]).groups == ()
+
+
+def test_photographs_raise_nothing():
+    assert ungarble.scan(cifar()).groups == ()
+
+
+@pytest.mark.parametrize("name", SETS)
+def test_the_larger_sets_raise_nothing_in_the_order_of_their_classes(data, name):
+    assert ungarble.scan(large(name)[np.argsort(large(name, "labels"), kind="stable")]).groups == ()
+
+
+def test_every_format_raises_nothing(data):
+    findings = ungarble.scan(data / "formats")
+    assert repairs(findings) == []
+    assert not any(each.unreadable for each in findings.skipped)

@@ -1,0 +1,90 @@
+"""Faults that leave a picture a picture."""
+
+import numpy as np
+import pytest
+from PIL import Image
+
+import ungarble
+from tests.files import write_folder
+from tests.planted import STILL_A_PICTURE
+from tests.real import bundled, cifar
+from ungarble.diagnosis.comparison.features import describe, undoing
+from ungarble.transforms import CHANNEL_ORDERS, TURNS, Negative
+
+
+def with_fault(name, part, images=None):
+    damaged = np.array(cifar() if images is None else images)
+    damaged[part] = STILL_A_PICTURE[name](damaged[part]).copy()
+    return damaged
+
+
+@pytest.mark.parametrize("fault", [*TURNS, *CHANNEL_ORDERS, Negative()])
+def test_a_symmetry_acts_on_the_features_as_a_matrix(fault):
+    images = cifar()[:20]
+    assert describe(fault.apply(images)) @ undoing(fault) == pytest.approx(
+        describe(images), abs=0.01
+    )
+
+
+@pytest.mark.parametrize(
+    ("name", "verdict"),
+    [
+        ("BGR", "exact"),
+        ("upside down", "up-to-symmetry"),
+        ("transposed", "up-to-symmetry"),
+        ("negative", "exact"),
+    ],
+)
+def test_a_subfolder_is_repaired_whole(name, verdict, tmp_path):
+    damaged = with_fault(name, np.s_[400:600])
+    write_folder(tmp_path, {f"part{i // 200}/{i}": x for i, x in enumerate(damaged)})
+    findings = ungarble.scan(tmp_path)
+    assert [(group.count, group.repair) for group in findings.groups] == [(200, verdict)]
+    assert (np.stack(ungarble.repair(tmp_path, findings)) == cifar()).all()
+
+
+@pytest.mark.parametrize("name", STILL_A_PICTURE)
+def test_a_run_is_repaired_short_of_its_doubtful_ends(name):
+    right = (ungarble.repair(with_fault(name, np.s_[333:533])) == cifar()).all(axis=(1, 2, 3))
+    assert right[:333].all()
+    assert right[533:].all()
+    assert right[333:533].mean() > 0.85
+
+
+def test_digits_settle_the_mirror():
+    damaged = bundled("mnist").copy()
+    damaged[:100] = damaged[:100, ::-1, ::-1]
+    group = ungarble.scan(damaged).groups[0]
+    assert (group.transform.name, group.repair) == ("half-turn", "exact")
+
+
+def test_a_set_that_is_wrong_throughout_needs_a_reference():
+    damaged = cifar()[:200, ..., ::-1]
+    alone = ungarble.scan(damaged)
+    assert alone.groups == ()
+    assert "not checked" in alone.unchecked[0]
+    assert (ungarble.repair(damaged, reference=cifar()[200:]) == cifar()[:200]).all()
+
+
+def test_one_image_is_never_judged():
+    assert ungarble.scan([255 - cifar()[0]], reference=cifar()[1:]).groups == ()
+
+
+def test_a_group_with_clean_images_mixed_in_is_left_alone():
+    damaged = with_fault("upside down", np.arange(1000) % 5 > 0)[:400]
+    assert (ungarble.repair(damaged, reference=cifar()[400:]) == damaged).all()
+
+
+def test_a_large_minority_is_not_outvoted():
+    damaged = with_fault("BGR", np.s_[400:])
+    findings = ungarble.scan(damaged)
+    assert {group.repair for group in findings.groups} == {"none"}
+    assert "--reference" in findings.groups[0].summary
+
+
+def test_an_exif_orientation_is_no_fault(tmp_path):
+    exif = Image.Exif()
+    exif[0x0112] = 6
+    write_folder(tmp_path / "upright", cifar()[:700])
+    write_folder(tmp_path / "sideways", np.rot90(cifar()[700:], 1, (1, 2)), exif=exif)
+    assert ungarble.scan(tmp_path).groups == ()

@@ -1,0 +1,155 @@
+"""What every transform promises."""
+
+import json
+
+import numpy as np
+import pytest
+from einops import rearrange
+
+import ungarble
+from tests.planted import same
+from tests.real import cifar, frozen
+from ungarble import transforms as t
+
+RNG = np.random.default_rng(0)
+COLOUR = frozen(cifar()[:3, :24].copy())  # unequal sides, since square ones hide mistakes
+GREY = frozen(COLOUR[..., :1].copy())
+DEEP = frozen(COLOUR.astype("u2") * 256 + COLOUR[:, ::-1])
+ODD = frozen(cifar()[:3, :23, :31].copy())
+ALPHA = frozen(np.concatenate([COLOUR, GREY[:, ::-1]], axis=3))
+ANY = (COLOUR, GREY, DEEP, frozen(COLOUR.astype("f4") / 7))
+CELLS = np.indices((24, 24))
+
+CASES = [
+    (t.Permutation.random((24, 32), RNG), ANY),
+    (t.Permutation.random((24, 32, 3), RNG), (COLOUR, DEEP)),
+    (t.Permutation(((5 + 77 * np.arange(768)) % 768).reshape(24, 32)), ANY),
+    (
+        t.Permutation((CELLS[0] + CELLS[1]) % 24 * 24 + (CELLS[0] + 2 * CELLS[1]) % 24),
+        (COLOUR[:, :, :24],),
+    ),
+    *((turn, (*ANY, ODD)) for turn in t.TURNS),
+    *((order, (COLOUR, ALPHA)) for order in t.CHANNEL_ORDERS),
+    (t.Negative(), (COLOUR, GREY, DEEP)),
+    (t.Negative(255, alpha=True), (ALPHA,)),
+    (t.Negative(255.0), (COLOUR.astype("f4"),)),
+    *(
+        (t.NAMED[name], (*ANY, ODD))
+        for name in ("chw-as-hwc", "hwc-as-chw", "fortran", "swapped-sides")
+    ),
+    (t.Layout("h1 w1 c h2 w2", (0, 0, 0, 4, 8)), ANY),
+    (t.Layout("w2 h1 c w1 h2", (0, 3, 0, 2, 0), "hcw", swapped=True), ANY),
+    (t.Layout("h2 h1 w c", (2, 0, 0, 0), "whc", widths=(48, 32)), ANY),
+    (t.Tiles(3, 4, tuple(RNG.permutation(12).tolist())), ANY),
+    (t.Tiles(3, 4, tuple(RNG.permutation(12).tolist()), margins=True), (ODD,)),
+    *(
+        (each, (*ANY, ODD))
+        for each in (
+            *(t.Offset(54), t.Offset(-7), t.Offset(9, wrapped=False), t.Roll(3, -5)),
+            *(t.FftShift(), t.FftShift(inverse=True), t.FieldSwap(), t.Interlace(), t.Interlace(1)),
+            *(t.AlternateRows(1, 3), t.AlternateRows(0, 0), t.AlternateRows(0, -2, wrapped=False)),
+        )
+    ),
+    *(
+        (each, (COLOUR, GREY, DEEP, ODD))
+        for each in (t.Stride(5), t.Stride(-3), t.Stride(64, True))
+    ),
+    (t.Width(29, 32), (COLOUR, GREY)),
+    (t.ByteSwap(), (DEEP,)),
+    (t.SignBit(), (COLOUR,)),
+    (t.SignBit(16), (DEEP,)),
+    (t.SignedView(), (DEEP,)),
+    *((t.FloatBytes(size, white), (COLOUR, GREY)) for size, white in ((4, 1.0), (8, 255.0))),
+    (t.Overflow(), (COLOUR,)),
+    (t.Doubled(), (COLOUR,)),
+    (t.Raw((24, 32, 3), ">u2", planar=True, header=7, padding=3), (DEEP,)),
+    (t.Raw((24, 32, 1), "|u1"), (GREY,)),
+    (t.chain(t.SignBit(), t.Turn("turn-left"), t.NAMED["swapped-sides"]), (COLOUR, GREY)),
+    (t.chain(t.Negative(255), t.Stride(2), t.Offset(4)), (COLOUR,)),
+]
+PAIRS = [(transform, images) for transform, samples in CASES for images in samples]
+every = pytest.mark.parametrize(
+    ("transform", "images"), PAIRS, ids=[f"{each.kind}-{x.dtype}-{x.shape[3]}" for each, x in PAIRS]
+)
+
+
+def test_the_contract_covers_every_kind():
+    assert {transform.kind for transform, _ in CASES} == set(t.KINDS)
+
+
+@every
+def test_undo_brings_back_all_that_is_not_declared_lost(transform, images):
+    damaged = frozen(transform.apply(images))
+    repaired, lost = transform.undo(damaged), transform.lost(damaged)
+    assert lost.shape == repaired.shape
+    assert repaired.dtype == images.dtype
+    if transform.loss:
+        right = repaired == images[:, : repaired.shape[1]]
+        inferred = isinstance(transform, t.Overflow | t.Doubled)
+        assert right[~lost].mean() > 0.9 if inferred else right[~lost].all()
+    else:
+        assert same(repaired, images)
+        assert not lost.any()
+
+
+@every
+def test_results_share_no_memory_with_their_input(transform, images):
+    damaged = transform.apply(images)
+    assert not np.shares_memory(damaged, images)
+    assert not np.shares_memory(transform.undo(damaged), damaged)
+
+
+@every
+def test_the_code_does_what_undo_does(transform, images):
+    damaged = transform.apply(images)
+    if (code := transform.code()) is None:
+        assert transform.kind in ("permutation", "tiles", "overflow", "normalisation")
+        return
+    x, expected = damaged[0], transform.undo(damaged)[0]
+    if expected.shape[2] == 1:
+        x, expected = x[..., 0], expected[..., 0]
+    result = eval(code, {"x": frozen(x), "np": np, "rearrange": rearrange})
+    np.testing.assert_array_equal(result, expected)
+
+
+@every
+def test_a_saved_transform_acts_the_same(transform, images, tmp_path):
+    ungarble.save_transform(transform, tmp_path / "saved.npz")
+    loaded = ungarble.load_transform(tmp_path / "saved.npz")
+    assert same(loaded.apply(images), transform.apply(images))
+    assert (loaded.describe(), loaded.code()) == (transform.describe(), transform.code())
+    assert loaded.bits == transform.bits > 0
+
+
+@pytest.mark.parametrize(
+    "transform",
+    [
+        t.Permutation.random((5, 5), RNG),
+        t.ChannelOrder("bgr"),
+        t.ByteSwap(),
+        t.Tiles(5, 1, (1, 0, 2, 3, 4)),
+    ],
+)
+def test_images_that_do_not_fit_are_named(transform):
+    with pytest.raises(ungarble.InputError, match="not 24x32x1 of uint8"):
+        transform.apply(GREY)
+
+
+def saved(path, transform, version=1, **arrays):
+    metadata = {"format": "ungarble transform", "version": version, "transform": transform}
+    np.savez(path, metadata=json.dumps(metadata), **arrays)
+    return path
+
+
+def test_files_that_cannot_be_trusted_are_refused(tmp_path):
+    path, table = tmp_path / "bad.npz", {"kind": "permutation", "places": {"array": "a"}}
+    for make, message in [
+        (lambda: saved(path, table, a=np.zeros((4, 4), int)), "every place of an image once"),
+        (lambda: saved(path, table, a=np.array([[{}]])), "allow_pickle"),
+        (lambda: saved(path, {"kind": "fields"}, version=2), "needs a newer ungarble"),
+        (lambda: path.write_bytes(b"PK\3\4 cut short"), "not a transform"),
+        (lambda: np.savez(path, images=GREY), "not a transform"),
+    ]:
+        make()
+        with pytest.raises(ungarble.InputError, match=message):
+            ungarble.load_transform(path)
