@@ -35,7 +35,7 @@ def test_a_form_goes_there_and_back(axes, flat):
 def test_the_other_arrays_of_an_npz_come_through_byte_for_byte(tmp_path):
     labels = np.array([{"class": 1}] * 30)
     np.savez_compressed(
-        tmp_path / "in.npz", test=IMAGES, labels=labels, train=IMAGES ^ 0x80, boxes=np.ones((30, 4))
+        tmp_path / "in.npz", test=IMAGES, labels=labels, train=IMAGES[:, np.arange(24) ^ 1], boxes=np.ones((30, 4))
     )
     result = ungarble.repair(tmp_path / "in.npz", out=tmp_path / "out.npz")
     assert result.findings.names[29:31] == ["test/29", "train/0"]
@@ -72,7 +72,7 @@ class Labelled:
         return len(IMAGES)
 
     def __getitem__(self, index):
-        return Image.fromarray(IMAGES[index] ^ 0x80), "a label"
+        return Image.fromarray(IMAGES[index, np.arange(24) ^ 1]), "a label"
 
 
 def test_any_indexable_data_set_is_a_source():

@@ -16,11 +16,12 @@ def check_output(
     # Replacing a link removes the link itself, so both of its ends matter.
     places = {out.resolve(), _unfollowed(out)}
     for given in inputs:
+        if out.exists() and given.exists() and out.samefile(given):
+            raise InputError(f"the output {out} is the input {given}")
         for place in places:
             for held in {given.resolve(), *map(_unfollowed, (given, *given.absolute().parents))}:
                 if _within(held, place):
-                    relation = "is" if _within(place, given.resolve()) else "contains"
-                    raise InputError(f"the output {out} {relation} the input {given}")
+                    raise InputError(f"the output {out} contains the input {given}")
             if _within(place, given.resolve()):
                 raise InputError(f"the output {out} lies inside the input {given}")
     if _within(Path.cwd(), out.resolve()):

@@ -90,6 +90,6 @@ def _claims(
 ) -> list[tuple[int, Claim | None]]:
     claims = []
     for batch in (item for item in source.read(indices) if isinstance(item, Batch)):
-        judge = Judge(batch.images)
+        judge = Judge(batch.images, batch.lossy)
         claims += [(n, claim(each, judge, batch.indices)) for n, each in enumerate(transforms)]
     return claims

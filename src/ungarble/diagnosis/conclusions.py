@@ -66,6 +66,7 @@ def compared_groups(case: Casework, pictures: Array, reference: Array | None) ->
     for stretch in find_stretches(survey.features[pictures], borders, reference):
         found.setdefault(stretch.verdict, []).append(pictures[stretch.sure])
         unsure.append(pictures[stretch.unsure])
+    suspected = sum(len(part) for parts in (*found.values(), unsure) for part in parts)
     for verdict, parts in found.items():
         members = np.sort(np.concatenate(parts))
         if any(isinstance(fault, ChannelOrder) for fault in verdict.faults):
@@ -76,7 +77,7 @@ def compared_groups(case: Casework, pictures: Array, reference: Array | None) ->
         if verdict.mixed:
             why = "for many of these images but not for all, and one image cannot tell"
             yield Group("", members, None, "mixed", f"it seems that {what}, {why}")
-        elif reference is None and 3 * len(members) > len(pictures):
+        elif reference is None and 3 * suspected > len(pictures):
             why = "or else the same is true of all the others: pass clean images as --reference"
             yield Group("", members, None, "disagreement", f"either {what}, {why}")
         else:

@@ -16,7 +16,7 @@ from ungarble.diagnosis.cause import Cause
 from ungarble.diagnosis.families import FAMILIES, Family
 from ungarble.diagnosis.judge import FOUNDS, Judge, Proof, merit
 from ungarble.diagnosis.signs import Sign
-from ungarble.transforms import chain
+from ungarble.transforms import Offset, chain
 
 RANKS = (0, 1, 2, 3, 5, 8, 13, 21, 34, 55, 89, 144, 233)  # examined while nothing is found
 SAMPLE_SAMPLES = 20_000_000  # held in memory for one sign
@@ -47,8 +47,12 @@ class FormulaSearch:
         suspects = self._ranked(suspects, sign)[: RANKS[-1] + 1]
         sizes = case.survey.shapes[suspects].prod(axis=1)
         suspects = suspects[: max(np.searchsorted(sizes.cumsum(), SAMPLE_SAMPLES), 8)]
-        held = [(batch.indices, Judge(batch.images)) for batch in case.read(suspects)]
-        images = {int(i): x for indices, j in held for i, x in zip(indices, j.images, strict=True)}
+        held = [(batch.indices, Judge(batch.images, batch.lossy)) for batch in case.read(suspects)]
+        images = {
+            int(index): Judge(image[None], judge.lossy)
+            for indices, judge in held
+            for index, image in zip(indices, judge.images, strict=True)
+        }
         while True:
             for indices, judge in held:
                 case.hear(indices, judge)
@@ -56,7 +60,7 @@ class FormulaSearch:
             for rank in (rank for rank in RANKS if rank < len(queue)):
                 untried = [f for f in families if (queue[rank], f) not in self._tried]
                 near = queue[max(rank - PEERS // 2, 0) :][:PEERS]
-                peers = [images[i] for i in near[: PEER_SAMPLES // images[queue[rank]].size + 5]]
+                peers = [images[i] for i in near[: PEER_SAMPLES // images[queue[rank]].images.size + 5]]
                 if untried and (
                     cause := self._explain(queue[rank], images[queue[rank]], untried, peers)
                 ):
@@ -73,17 +77,17 @@ class FormulaSearch:
         return indices[np.argsort(-signs[indices, sign], kind="stable")]
 
     def _explain(
-        self, index: int, image: Array, families: list[Family], peers: Sequence[Array]
+        self, index: int, judge: Judge, families: list[Family], peers: Sequence[Judge]
     ) -> Cause | None:
         """The cause of an image's damage, if that explains it better than any known so far."""
-        judge, known = Judge(image[None]), self._case.merits[index] * 1.01 + FOUNDS
+        known = self._case.merits[index] * 1.01 + FOUNDS
         self._tried.update((index, family) for family in families)
-        leads = _leads(judge, _proposals(image, families, peers))
+        leads = _leads(judge, _proposals(judge, families, peers))
         if not leads or leads[0][0] < known:
             return None
         self._tried.update((index, family) for family in FAMILIES)
         others = [family for family in FAMILIES if family not in families]
-        leads = _sorted(leads + _leads(judge, _proposals(image, others, peers)))
+        leads = _sorted(leads + _leads(judge, _proposals(judge, others, peers)))
         leads = _sorted(leads + _second_faults(judge, *leads[0]))
         finalists = [cause for worth, cause in leads[:FINALISTS] if worth > 0.7 * leads[0][0]]
         best = _best_for_all(finalists, judge, peers)
@@ -95,8 +99,9 @@ class FormulaSearch:
 Lead = tuple[float, Cause]
 
 
-def _proposals(image: Array, families: Iterable[Family], peers: Sequence[Array]) -> list[Cause]:
-    return [cause for family in families for cause in family(image, peers)]
+def _proposals(seed: Judge, families: Iterable[Family], peers: Sequence[Judge]) -> list[Cause]:
+    others = [peer.images[0] for peer in peers if peer is not seed]
+    return [cause for family in families for cause in family(seed.images[0], others)]
 
 
 def _leads(judge: Judge, causes: Iterable[Cause]) -> list[Lead]:
@@ -110,25 +115,28 @@ def _sorted(leads: list[Lead]) -> list[Lead]:
 
 def _second_faults(judge: Judge, worth: float, first: Cause) -> list[Lead]:
     """Chains of the best lead with whatever further fault its repair brings to light."""
-    half_done = first.transform.undo(judge.images)
-    second_judge = Judge(half_done)
-    seconds = _leads(second_judge, _proposals(half_done[0], FAMILIES, ()))[:FINALISTS]
+    second_judge = Judge(first.transform.undo(judge.images), judge.lossy)
+    seconds = [c for _, c in _leads(second_judge, _proposals(second_judge, FAMILIES, ()))[:FINALISTS]]
+    if not any(second_judge.gains(second.transform, Proof.SUPPORT)[0] for second in seconds):
+        return []
     chains = []
-    for _, second in seconds:
-        if second_judge.gains(second.transform, Proof.SUPPORT)[0]:
-            steps = sorted([second.transform, first.transform], key=lambda step: step.moves)
-            for order in (steps, steps[::-1])[: 1 + steps[0].moves]:
-                chains.append(Cause(chain(*order), (*first.open, *second.open), second.doubt))
+    for second in seconds:
+        steps = sorted([second.transform, first.transform], key=lambda step: step.moves)
+        orders = [steps, steps[::-1]] if steps[0].moves else [steps]
+        if isinstance(second.transform, Offset) and first.transform.moves:
+            # Seen through a change between planar and interleaved, an offset is a multiple off.
+            samples, channels = second.transform.samples, judge.images.shape[3]
+            orders += [[first.transform, Offset(k)] for k in {samples // channels, samples * channels}]
+        chains += [Cause(chain(*order), (*first.open, *second.open)) for order in orders]
     return [lead for lead in _leads(judge, chains) if lead[0] > worth + FOUNDS]
 
 
-def _best_for_all(finalists: list[Cause], seed: Judge, peers: Sequence[Array]) -> Cause | None:
+def _best_for_all(finalists: list[Cause], seed: Judge, peers: Sequence[Judge]) -> Cause | None:
     """The finalist that saves most over the seed and its peers, if they can found it."""
     finalists = [cause for cause in finalists if seed.gains(cause.transform)[0]]
     if not any(seed.gains(cause.transform, Proof.SUPPORT)[0] for cause in finalists):
         return None
-    others = {x.tobytes(): x for x in peers if not np.array_equal(x, seed.images[0])}
-    judges = [seed, *(Judge(x[None]) for x in others.values())]
+    judges = list({judge.images.tobytes(): judge for judge in (*peers, seed)}.values())  # no copies
     standings = [
         (float(sum(merit(cause.transform, j.gains(cause.transform)[0]) for j in judges)), cause)
         for cause in finalists

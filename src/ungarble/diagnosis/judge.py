@@ -11,7 +11,8 @@ import numpy as np
 
 from ungarble._core import Array
 from ungarble.diagnosis.coding import coding_cost, variation
-from ungarble.diagnosis.seams import SHORTEST_SEAM, Edges, compare_edges, repetition
+from ungarble.diagnosis.regularity import is_drawing, repetition
+from ungarble.diagnosis.seams import SHORTEST_SEAM, Edges, compare_edges
 from ungarble.diagnosis.wraps import shows_value_fault
 from ungarble.diagnosis.signs import Sign, measure_signs
 from ungarble.transforms import (
@@ -20,6 +21,7 @@ from ungarble.transforms import (
     Mismatch,
     Overflow,
     Permutation,
+    Stride,
     Tiles,
     Transform,
     steps_of,
@@ -28,7 +30,7 @@ from ungarble.transforms import (
 # The thresholds come from thousands of clean images of photographs, digits, clothes and X-rays,
 # each put through every kind of repair, beside the same images with the fault.
 JOINS = 16.0  # bits that a known repair must save an image, for the image to join its group
-FOUNDS = 48.0  # bits beyond its own statement that a new repair must save on one image
+FOUNDS = 48.0  # bits that a new repair must save on one image, beyond twice its statement
 OBVIOUS = 0.2  # the share of its bits that an image without seams must save
 TABLE_RATE = 0.15  # bits a sample that a table of positions must save, being fitted to its images
 SEAM = 0.2  # a contrast that joins seldom reach by chance; unrelated sides give about 0.4
@@ -37,6 +39,7 @@ RATE = 0.8  # joining n pairs must save n to this power, in bits: a third of a b
 ALONE = 250.0  # further bits for one image to found a group, as one small image never does
 AMPLE = 1500.0  # bits; no clean image has gained as much with joins that look natural
 RELABELLING = 0.02  # the share of its bits that a change of values must save an image
+LUMA = np.array([0.299, 0.587, 0.114], np.float32)
 COPIES = 0.25  # the most that the parts of one photograph resemble each other
 PICTURE = 0.7  # the most that a repaired image may show of the sign of noise
 
@@ -59,13 +62,20 @@ def merit(transform: Transform, gain: Array | float) -> Array:
 class Judge:
     """Hears repairs for one batch of images."""
 
-    def __init__(self, images: Array) -> None:
-        self.images = images
+    def __init__(self, images: Array, lossy: bool = False) -> None:
+        self.images, self.lossy = images, lossy
         self._bits = np.full(len(images), np.nan)
 
     @cached_property
     def _variation(self) -> Array:
-        return variation(self.images)
+        return variation(self._seen(self.images))
+
+    def _seen(self, images: Array) -> Array:
+        """A lossy format smooths the colours in whatever order it finds them, which would favour
+        that order. It keeps the brightness far better."""
+        if self.lossy and images.shape[3] == 3 and images.dtype == np.uint8:
+            return (images @ LUMA + 0.5).astype(np.uint8)[..., None]
+        return images
 
     def gains(self, transform: Transform, proof: Proof = Proof.JOIN) -> Array:
         """The bits that undoing `transform` saves on each image; zero where it is refused."""
@@ -78,25 +88,30 @@ class Judge:
         if not len(live):
             return saved
         # Most repairs are plainly wrong, which a cheap measure shows as well as the judge.
-        hopeful = variation(repaired) < 1.1 * self._variation[live]
+        hopeful = variation(self._seen(repaired)) < 1.1 * self._variation[live]
         live, repaired = live[hopeful], repaired[hopeful]
         uncoded = live[np.isnan(self._bits[live])]
-        self._bits[uncoded] = coding_cost(self.images[uncoded])
+        self._bits[uncoded] = coding_cost(self._seen(self.images[uncoded]))
         # Samples that were dropped or made up are no saving: they cost what the others do.
-        real = np.prod(repaired.shape[1:]) - (0 if lost is None else lost.sum())
-        before, after = self._bits[live], coding_cost(repaired) * self.images[0].size / max(real, 1)
+        real = np.prod(repaired.shape[1:]) - (lost.sum() if lost is not None and _makes_up_samples(move) else 0)
+        before, after = self._bits[live], coding_cost(self._seen(repaired)) * self.images[0].size / max(real, 1)
 
         table = any(isinstance(step, Permutation) for step in move.steps)
-        margin = JOINS if proof is Proof.JOIN else FOUNDS + transform.bits
+        margin = JOINS if proof is Proof.JOIN else FOUNDS + 2 * transform.bits
         sound = before - after > max(margin, table * TABLE_RATE * self.images[0].size)
         if proof is not Proof.LEAD and sound.any():
             sound[sound] = measure_signs(repaired[sound])[:, Sign.NOISE] < PICTURE
         if proof is not Proof.LEAD and sound.any() and move.steps and not table:
-            channels = min(self.images.shape[3], 2)  # the third adds little that is new
+            channels = 1 if self.lossy else min(self.images.shape[3], 2)  # the third adds little that is new
             cut, joined = compare_edges(move, self.images[0], repaired[sound], lost)
             sound[sound] = _edges_agree(cut, joined, before[sound], after[sound], channels, proof)
             if proof is not Proof.JOIN:
-                sound[sound] = [repetition(image) < COPIES for image in repaired[sound]]
+                # Drawings have regularities that the code misses, so they must gain clearly.
+                slight = (after > (1 - OBVIOUS) * before) & (joined.count.max() > real / 30)
+                sound[sound] = [
+                    repetition(image) < COPIES and not (weak and is_drawing(image))
+                    for image, weak in zip(repaired[sound], slight[sound], strict=True)
+                ]
         elif not move.steps and proof is not Proof.LEAD:
             sound &= after < (1 - RELABELLING) * before
         saved[live[sound]] = (before - after)[sound]
@@ -108,7 +123,7 @@ class Judge:
         """The images that show the marks of any value fault, their repair, and what it makes up."""
         live, repaired = np.arange(len(self.images)), move.undo(self.images)
         lost = move.lost(self.images[:1])[0] if move.loss else None
-        if lost is not None:
+        if lost is not None and _makes_up_samples(move):
             _fill_from_above(repaired, lost)
         for step in reversed(steps_of(transform)):
             if not step.moves and len(live):
@@ -118,6 +133,11 @@ class Judge:
                     unclipped = isinstance(step, Overflow | Doubled)
                     repaired = step.unwrapped(repaired) if unclipped else step.undo(repaired)
         return live, repaired, lost
+
+
+def _makes_up_samples(move: Chain) -> bool:
+    """The other lossy moves keep every sample, even those that do not belong to the picture."""
+    return any(isinstance(step, Stride) for step in move.steps)
 
 
 def _fill_from_above(images: Array, lost: Array) -> None:

@@ -6,7 +6,6 @@ A true repair parts strangers and joins samples whose detail carries on from one
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import fft
 
 from ungarble._compiled import compiled
 from ungarble._core import Array
@@ -41,32 +40,6 @@ def compare_edges(
     places = places[:-1].reshape(damaged.shape)
     given = repaired.reshape(len(repaired), -1)[:, places]  # free of any value fault
     return _edges(given, places, origins.shape), _edges(repaired, origins, damaged.shape)
-
-
-def repetition(image: Array) -> float:
-    """How much an image repeats itself, side by side or stacked.
-
-    Pulling apart the phases of stripes, or of a sensor's mosaic, gives smooth copies of one
-    picture. The copies may differ in sign, but their edges lie in the same places.
-    """
-    grey, most = levels(image[None])[0].sum(axis=0), 0.0
-    for plane in (grey, grey.T):
-        rows, width = plane[:: len(plane) // 256 + 1], plane.shape[1]
-        if width < 16:
-            continue
-        change = rows[:, 2:] - rows[:, :-2]
-        size = np.sqrt(np.abs(change))
-        detail, edges = (_echoes(each) for each in (np.sign(change) * size, size))
-        most = max(most, detail[8 : width // 2 + 1].max(), *edges[[width // 2, width // 3]] * 0.7)
-    return float(most)
-
-
-def _echoes(rows: Array) -> Array:
-    """The correlation of rows with themselves, at each shift."""
-    width = rows.shape[1]
-    spectra = fft.rfft(rows - rows.mean(axis=1, keepdims=True), 2 * width)
-    echoes = fft.irfft((np.abs(spectra) ** 2).sum(axis=0))[:width] / np.arange(width, 0, -1)
-    return echoes / (echoes[0] + 1e-9)
 
 
 def _origins(move: Transform, damaged: Array) -> Array:

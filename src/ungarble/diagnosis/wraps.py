@@ -23,14 +23,21 @@ def shows_value_fault(fault: Transform, images: Array, lenient: bool) -> Array:
         return np.zeros(len(images), bool)
     turn = 256**images.itemsize
     values = images.astype(np.int32) - np.iinfo(images.dtype).min
-    # Doubling makes nearly every value odd, which tells it from the other wraps.
-    odd = (values & 1).sum(axis=(1, 2, 3)) / ((values > 0).sum(axis=(1, 2, 3)) + 1)
-    doubled = (odd > 0.75) & (turn == 256)
-    marked = doubled if isinstance(fault, Doubled) else ~doubled | (not fault.loss)
+    doubled = np.array([bool(fault.loss) and turn == 256 and _only_doubled_values(image) for image in values])
+    marked = doubled if isinstance(fault, Doubled) else ~doubled
     for i in np.flatnonzero(marked):
         marked[i] = _wraps_round(values[i], turn, lenient)
         marked[i] = marked[i] and (not fault.loss or _smooth_on_a_circle(values[i], turn))
     return marked
+
+
+def _only_doubled_values(values: Array) -> bool:
+    """Doubling can give only some bytes. Which ones depends on how its floats were rounded."""
+    used = np.bincount(values.ravel(), minlength=256) > 0
+    true = [np.arange(256, dtype=kind) for kind in (np.float32, np.float64)]
+    scaled = [v / 127.5 - 1 for v in true] + [(v / 255 - 0.5) / 0.5 for v in true]
+    tables = [rounding(v * 255).astype(int) % 256 for v in scaled for rounding in (np.trunc, np.rint)]
+    return any(used[np.unique(table)].sum() == used.sum() for table in tables)
 
 
 def _smooth_on_a_circle(values: Array, turn: int) -> bool:

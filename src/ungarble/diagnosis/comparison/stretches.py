@@ -25,7 +25,7 @@ FAMILIES: list[list[Symmetry]] = [
     [TURNS[0], Negative()],
 ]
 SWITCH_INSIDE, SWITCH_AT_BORDER = 1e-5, 0.3  # the chance that a fault starts or stops at an image
-SURE = 0.998  # the chance that an image must have of lying in a stretch, to be changed
+SURE = 0.995  # the chance that an image must have of lying in a stretch, to be changed
 STRONGEST = (3.0, 12.0)  # nats that one image may count for: more where most are decisive
 EXPLAINED = 0.15  # of its distance from the clean images, a group may keep this share
 
@@ -53,11 +53,14 @@ def examine(features: Array, clean: Array) -> Verdict | None:
     """
     if min(len(features), len(clean)) < FEWEST:
         return None
-    faults, open_, repaired, mixed = [], [], features.astype(np.float32), False
-    for family in FAMILIES:
-        standard = Standard(clean, family)
-        weighing = standard.weigh(repaired)
-        chosen, *rest = weighing.standing
+    faults: list[Symmetry] = []
+    open_, repaired, mixed = [], features.astype(np.float32), False
+    standards = [(family, Standard(clean, family)) for family in FAMILIES]
+    while standards:
+        # One fault can mimic another, as a dark sky does a flip, so the strongest goes first.
+        standards.sort(key=lambda each: _promise(each[1], repaired))
+        family, standard = standards.pop()
+        chosen, *rest = standard.weigh(repaired).standing
         if chosen:
             faults.append(family[chosen])
             open_ += [product(family[chosen], family[k].inverse).name for k in rest]
@@ -69,7 +72,12 @@ def examine(features: Array, clean: Array) -> Verdict | None:
     (before, _), (after, error) = standard.distance(features), standard.distance(repaired)
     if after > EXPLAINED * before + error:
         return None
-    return Verdict(tuple(faults), tuple(open_), mixed)
+    return Verdict(tuple(sorted(faults, key=lambda fault: fault.kind)), tuple(open_), mixed)
+
+
+def _promise(standard: Standard, features: Array) -> float:
+    scores = standard.scores(features.mean(axis=0))
+    return float(scores.max() - scores[0])
 
 
 def _some_are_clean(standard: Standard, features: Array, fault: int) -> bool:
@@ -87,7 +95,11 @@ def find_stretches(features: Array, borders: Array, reference: Array | None) -> 
         return
     taken = np.zeros(len(features), bool)
     switch = np.where(borders, SWITCH_AT_BORDER, SWITCH_INSIDE)
-    for chances in _candidates(features, clean, switch):
+    candidates = _candidates(features, clean, switch)
+    for _ in range(2 if reference is None and candidates else 0):  # they blurred the standard
+        if (sound := np.max(candidates, axis=0) < 0.5).sum() >= FEWEST:
+            candidates = _candidates(features, features[sound], switch) or candidates
+    for chances in candidates:
         labels, _ = ndimage.label((chances > 0.05) & ~taken)
         for (span,) in ndimage.find_objects(labels):
             positions = np.arange(span.start, span.stop)

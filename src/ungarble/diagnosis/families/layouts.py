@@ -61,8 +61,10 @@ def _channel_places(planes: Array) -> list[tuple[str, int]]:
         scored += [
             (u, s == own, reading, int(s)) for u, s in zip(unlikeness, strides[:, 0], strict=True)
         ]
-    good = [each for each in sorted(scored) if each[0] < 1.3 * min(scored)[0] + 0.02]
-    others = [(reading, stride) for _, own, reading, stride in good if not own]
+    foreign = sorted((unlike, reading, s) for unlike, own, reading, s in scored if not own)
+    others = [(reading, s) for unlike, reading, s in foreign if unlike < 1.3 * foreign[0][0] + 0.02]
+    planar = ("hwc", size // channels)  # the commonest, and one that JPEG can disguise
+    others = list(dict.fromkeys([planar, *others]))
     return given + sorted(others, key=lambda place: place[1] not in (1, size // channels))[:BUFFERS]
 
 

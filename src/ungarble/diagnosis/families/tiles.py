@@ -11,6 +11,7 @@ from ungarble.diagnosis.cause import Cause
 from ungarble.diagnosis.families.digits import divisors
 from ungarble.diagnosis.families.jigsaw import assemble, nearest_rivals
 from ungarble.diagnosis.levels import levels
+from ungarble.optimize.local_search import good_tour
 from ungarble.transforms import Tiles
 
 MOST_TILES, MOST_LINES = 1024, 4096
@@ -27,7 +28,7 @@ def propose(image: Array, peers: Sequence[Array]) -> Iterator[Cause]:
     shuffled = {
         grid: own for grid in _grids(planes) if not _in_order(own := _misfits(planes, grid), grid)
     }
-    others = [levels(peer[None])[0] for peer in peers if shuffled and peer is not image]
+    others = [levels(peer[None])[0] for peer in peers if shuffled]
     their_grids = [_grids(other) for other in others]
     for grid, own in shuffled.items():
         misfits = own.copy()
@@ -35,15 +36,21 @@ def propose(image: Array, peers: Sequence[Array]) -> Iterator[Cause]:
         for other in gridded[: POOLING // own.size + 4]:
             if _same_order(own, theirs := _misfits(other, grid)):
                 misfits += theirs
-        order = assemble(misfits, *grid)
         uneven = bool(image.shape[0] % grid[0] or image.shape[1] % grid[1])
         thin = [
             name
             for name, n, size in zip(("flip", "mirror"), grid, image.shape, strict=False)
             if n == size
         ]
+        order = _line_up(misfits.sum(axis=0)).reshape(grid) if thin else assemble(misfits, *grid)
         for each in (order, *nearest_rivals(order, misfits)):
             yield Cause(Tiles(*grid, tuple(each.ravel().tolist()), uneven), open=tuple(thin))
+
+
+def _line_up(misfits: Array) -> Array:
+    """The shortest path through all lines: a tour, cut at an extra point that is near to all."""
+    tour = good_tour(np.pad(np.exp(misfits), (0, 1)))
+    return np.roll(tour, -tour.argmax())[1:]
 
 
 def _grids(planes: Array) -> set[Grid]:
@@ -58,7 +65,7 @@ def _grids(planes: Array) -> set[Grid]:
         (rows, columns)
         for rows, columns in grids
         if (2 < rows * columns <= MOST_TILES and rows < height and columns < width)
-        or ((rows, columns) in lines and rows * columns <= MOST_LINES)
+        or ((rows, columns) in lines and rows * columns <= MOST_LINES and min(height, width) >= 16)
     }
 
 
@@ -67,11 +74,11 @@ def _in_order(misfits: Array, grid: Grid) -> bool:
     places = np.arange(misfits.shape[1]).reshape(grid)
     for lag in range(1, 5):
         ranks = [
-            (misfit[order[:-lag].ravel()] < misfit[order[:-lag], order[lag:]].reshape(-1, 1))
+            (misfit[order[:-lag].ravel()] <= misfit[order[:-lag], order[lag:]].reshape(-1, 1))
             for misfit, order in zip(misfits, (places, places.T), strict=True)
         ]
         rivals = np.concatenate(ranks).sum(axis=1)
-        if (lag == 1 or len(rivals) >= 10) and np.mean(rivals <= 0.15 * places.size) > 0.5:
+        if (lag == 1 or len(rivals) >= 10) and np.mean(rivals - 1 <= 0.15 * places.size) > 0.5:
             return True
     return False
 

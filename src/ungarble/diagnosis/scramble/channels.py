@@ -5,6 +5,7 @@ import warnings
 import numpy as np
 from scipy.cluster.vq import kmeans2
 from scipy.sparse.linalg import svds
+from scipy.spatial.distance import cdist
 
 from ungarble._core import Array
 from ungarble.diagnosis.scramble.recovery import Recovery, recover
@@ -33,8 +34,6 @@ def recover_samples(images: Array) -> Recovery | None:
     samples -= samples.mean(axis=1, keepdims=True)
     planes, doubtful = [], 0
     for members in _sort_into_channels(samples, channels):
-        if len(members) != height * width:
-            return None
         if (found := recover(samples[:, members].reshape(count, height, width, 1))) is None:
             return None
         planes.append(members[found.places][None, :, :, None])
@@ -64,6 +63,10 @@ def _sort_into_channels(samples: Array, channels: int) -> list[Array]:
         thirds = np.array_split(points[np.argsort(component)], channels)
         with warnings.catch_warnings(action="ignore"):  # an empty cluster just loses
             centres, labels = kmeans2(points, np.array([t.mean(axis=0) for t in thirds]), 20)
-        results.append((((points - centres[labels]) ** 2).sum(), labels))
-    labels = min(results, key=lambda result: result[0])[1]
-    return [np.flatnonzero(labels == k) for k in range(channels)]
+        results.append((((points - centres[labels]) ** 2).sum(), centres))
+    distances = cdist(points, min(results, key=lambda result: result[0])[1])
+    members: list[list[int]] = [[] for _ in range(channels)]
+    for sample in np.argsort(-np.diff(np.sort(distances), axis=1)[:, 0]):  # the clearest first
+        with_room = [k for k in range(channels) if len(members[k]) < len(points) // channels]
+        members[min(with_room, key=distances[sample].__getitem__)].append(sample)
+    return [np.array(each) for each in members]

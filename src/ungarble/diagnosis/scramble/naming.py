@@ -19,9 +19,8 @@ def name_recovery(found: Recovery, shape: tuple[int, ...]) -> Cause:
         names = [*list(turned)[1:], *(order.name for order in CHANNEL_ORDERS[1:])]
         return Cause(Permutation(found.places), tuple(names), _doubt(found, "samples"))
     tables = [each[..., 0] for each in turned.values()]
-    for places in tables:
-        if formula := _as_layout(places, shape) or _as_tiles(places):
-            return formula
+    if formulas := [f for each in tables if (f := _as_layout(each, shape) or _as_tiles(each))]:
+        return min(formulas, key=lambda formula: formula.transform.bits)
     doubt = _doubt(found, "pixels")
     nearest, second, *_ = sorted(tables, key=_distance_moved)
     if _distance_moved(nearest) < MOSTLY_HOME * _distance_moved(second):

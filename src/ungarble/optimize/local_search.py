@@ -1,0 +1,68 @@
+"""Quick tours with no proof: nearest neighbours, improved by reversals and moved stretches."""
+
+import numpy as np
+
+from ungarble._compiled import compiled
+from ungarble._core import Array
+
+NEAR = 10  # neighbours that a new edge may go to
+
+
+def tour_length(tour: Array, distances: Array) -> float:
+    return float(distances[tour, np.roll(tour, -1)].sum())
+
+
+def good_tour(distances: Array, kicks: int = 200) -> Array:
+    """A short round trip through all the points of a symmetric matrix."""
+    count = len(distances)
+    if count < 4:
+        return np.arange(count)
+    distances = np.array(distances, np.float64)
+    np.fill_diagonal(distances, 2 * np.abs(distances).max() + 1)
+    near = np.ascontiguousarray(np.argsort(distances, axis=1)[:, : min(NEAR, count - 1)])
+    tour, left = [0], np.ones(count, bool)
+    while len(tour) < count:
+        left[tour[-1]] = False
+        tour.append(int(np.where(left, distances[tour[-1]], np.inf).argmin()))
+    best, rng = _descend(np.array(tour), distances, near), np.random.default_rng(0)
+    for _ in range(kicks if count > 7 else 0):
+        # Exchanging two stretches is a move that reversals cannot easily take back.
+        parts = np.split(np.roll(best, rng.integers(count)), np.sort(rng.choice(count, 3, False)))
+        trial = _descend(np.concatenate([parts[k] for k in (0, 2, 1, 3)]), distances, near)
+        best = min(best, trial, key=lambda each: tour_length(each, distances))
+    return best
+
+
+@compiled
+def _descend(tour: Array, distances: Array, near: Array) -> Array:
+    """Reverse stretches, and move single points, until neither shortens the tour."""
+    count, places, improved = len(tour), np.empty_like(tour), True
+    while improved:
+        improved = False
+        places[tour] = np.arange(count)
+        for point in range(count):
+            for other in near[point]:
+                for step in (1, -1):
+                    i, j = places[point], places[other]
+                    mine, theirs = tour[(i + step) % count], tour[(j + step) % count]
+                    joined = distances[point, other] - distances[point, mine] - distances[other, theirs]
+                    if joined + distances[mine, theirs] < -1e-9:
+                        _reverse(tour, places, min(i, j) + (step > 0), max(i, j) - (step < 0))
+                        improved = True
+                        continue
+                    behind = tour[(i - step) % count]
+                    moved = distances[point, theirs] + distances[behind, mine] - distances[behind, point]
+                    if theirs != point and joined + moved < -1e-9:
+                        goal = j + (step > 0) - (i < j)
+                        _reverse(tour, places, min(i, goal), max(i, goal))
+                        _reverse(tour, places, min(i, goal) + (goal < i), max(i, goal) - (goal > i))
+                        improved = True
+    return tour
+
+
+@compiled
+def _reverse(tour: Array, places: Array, first: int, last: int) -> None:
+    while first < last:
+        tour[first], tour[last] = tour[last], tour[first]
+        places[tour[first]], places[tour[last]] = first, last
+        first, last = first + 1, last - 1
