@@ -35,7 +35,11 @@ def test_a_form_goes_there_and_back(axes, flat):
 def test_the_other_arrays_of_an_npz_come_through_byte_for_byte(tmp_path):
     labels = np.array([{"class": 1}] * 30)
     np.savez_compressed(
-        tmp_path / "in.npz", test=IMAGES, labels=labels, train=IMAGES[:, np.arange(24) ^ 1], boxes=np.ones((30, 4))
+        tmp_path / "in.npz",
+        test=IMAGES,
+        labels=labels,
+        train=IMAGES[:, np.arange(24) ^ 1],
+        boxes=np.ones((30, 4)),
     )
     result = ungarble.repair(tmp_path / "in.npz", out=tmp_path / "out.npz")
     assert result.findings.names[29:31] == ["test/29", "train/0"]

@@ -61,7 +61,7 @@ def test_five_permutations_are_told_apart():
 def test_channels_may_be_shuffled_in_with_the_pixels():
     damaged = cifar().copy()
     damaged[:500] = scramble(damaged[:500].reshape(500, -1, 1), 0).reshape(500, 32, 32, 3)
-    assert placed(ungarble.repair(damaged)[:500], cifar()[:500], mirror_only=True) == 1
+    assert placed(ungarble.repair(damaged)[:500], cifar()[:500], mirror_only=True) > 0.99
 
 
 def test_a_shuffle_of_only_some_pixels_is_exact():

@@ -35,8 +35,12 @@ def decipher(data: Array, hints: Hints) -> Cause | None:
     if measure_signs(picture)[0, Sign.NOISE] > PICTURE:
         return None
     pixel = best.shape[2] ** (not best.planar) * picture.itemsize
-    border = best.padding and best.padding % pixel == 0 and not hints.shape
-    return Cause(best, doubt="the padding may be a plain border of the picture" if border else "")
+    doubt = ""
+    if best.padding and best.padding % pixel == 0:
+        doubt = "the padding may be a plain border of the picture"
+    elif best.header >= best.shape[1] * pixel:
+        doubt = "the header is longer than a row, and may be a row more or less"
+    return Cause(best, doubt="" if hints.shape else doubt)
 
 
 def _kinds(hints: Hints) -> Iterator[tuple[np.dtype, int, bool]]:
@@ -65,10 +69,8 @@ def _from_periods(data: Array, hints: Hints) -> Iterator[Raw]:
         if len(data) < 256 * pixel:
             continue
         if pixel not in pitches:
-            pitches[pixel] = row_lengths(data, pixel, 6)
-        # Slanted texture can put the strongest period a pixel off, but then rows do not come out.
-        even = [pitch for pitch in pitches[pixel] if len(data) % pitch == 0]
-        for pitch in {*pitches[pixel][:2], *even}:
+            pitches[pixel] = _pitches(data, pixel)
+        for pitch in pitches[pixel]:
             for header in {0, _header(data, pitch)}:
                 rows = data[header:][: (len(data) - header) // pitch * pitch].reshape(-1, pitch)
                 varying = np.flatnonzero((rows != rows[0]).any(axis=0))
@@ -79,6 +81,19 @@ def _from_periods(data: Array, hints: Hints) -> Iterator[Raw]:
                     yield Raw(shape, dtype.str, planar, header, int(pitch - width * pixel))
 
 
+def _pitches(data: Array, pixel: int) -> list[int]:
+    """Slanted texture can put the strongest period a pixel or two off. Only at the true one do
+    the breaks between rows line up."""
+    periods = row_lengths(data, pixel, 2)
+    near = {period + k * pixel for period in periods for k in range(-3, 4)}
+    excerpt = data[-4 * JUDGED :].astype(np.float32)
+    steps, breaks = np.sqrt(np.abs(excerpt[pixel:] - excerpt[:-pixel])), {}
+    for pitch in near:
+        columns = steps[: len(steps) // pitch * pitch].reshape(-1, pitch).mean(axis=0)
+        breaks[pitch] = (columns - np.roll(columns, 2 * pixel)).max()
+    return [pitch for pitch in near if breaks[pitch] > 0.7 * max(breaks.values())][:6]
+
+
 def _header(data: Array, pitch: int) -> int:
     """What is left over before the last whole rows, and any first rows that are no picture."""
     rows = data[len(data) % pitch :].reshape(-1, pitch)[:64].astype(np.float32)
@@ -86,7 +101,7 @@ def _header(data: Array, pitch: int) -> int:
     jumps = [
         k + 1
         for k in range(min(4096 // pitch, len(steps) - 8))
-        if steps[k] > 1.6 * steps[k + 1 : k + 8].max()
+        if steps[k] > 1.6 * np.median(steps[k + 1 : k + 8]) and (np.ptp(rows[k]) or not rows[k, 0])
     ]
     return len(data) % pitch + pitch * max(jumps, default=0)
 

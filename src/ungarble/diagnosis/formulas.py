@@ -14,9 +14,10 @@ from ungarble._core import Array, Progress
 from ungarble.diagnosis.casework import Casework
 from ungarble.diagnosis.cause import Cause
 from ungarble.diagnosis.families import FAMILIES, Family
-from ungarble.diagnosis.judge import FOUNDS, Judge, Proof, merit
+from ungarble.diagnosis.judge import FOUNDS, Judge, merit
+from ungarble.diagnosis.proof import Proof
 from ungarble.diagnosis.signs import Sign
-from ungarble.transforms import Offset, chain
+from ungarble.transforms import ByteSwap, FftShift, Offset, Roll, Stride, Width, chain
 
 RANKS = (0, 1, 2, 3, 5, 8, 13, 21, 34, 55, 89, 144, 233)  # examined while nothing is found
 SAMPLE_SAMPLES = 20_000_000  # held in memory for one sign
@@ -25,7 +26,7 @@ PEER_SAMPLES = 3_000_000  # large images need few peers
 PURE_NOISE = 0.85
 FINALISTS = 6
 SUPPORTERS = 4  # images that found a group together, where none can alone
-CLOSE_CALL = 12.0  # bits, over all of the peers
+CLOSE_CALL = 12.0  # bits over all of the peers, beyond the noise of a large gain
 
 
 class FormulaSearch:
@@ -60,7 +61,9 @@ class FormulaSearch:
             for rank in (rank for rank in RANKS if rank < len(queue)):
                 untried = [f for f in families if (queue[rank], f) not in self._tried]
                 near = queue[max(rank - PEERS // 2, 0) :][:PEERS]
-                peers = [images[i] for i in near[: PEER_SAMPLES // images[queue[rank]].images.size + 5]]
+                peers = [
+                    images[i] for i in near[: PEER_SAMPLES // images[queue[rank]].images.size + 5]
+                ]
                 if untried and (
                     cause := self._explain(queue[rank], images[queue[rank]], untried, peers)
                 ):
@@ -88,9 +91,19 @@ class FormulaSearch:
         self._tried.update((index, family) for family in FAMILIES)
         others = [family for family in FAMILIES if family not in families]
         leads = _sorted(leads + _leads(judge, _proposals(judge, others, peers)))
-        leads = _sorted(leads + _second_faults(judge, *leads[0]))
-        finalists = [cause for worth, cause in leads[:FINALISTS] if worth > 0.7 * leads[0][0]]
-        best = _best_for_all(finalists, judge, peers)
+        leads = _without_false_shears(judge, leads)
+        # The largest gain may be a false one, or half of a chain that is not yet fit to pass.
+        firsts = leads[:1] + _passing(judge, leads)[:1]
+        kinds = {cause.transform.kind for _, cause in firsts}
+        firsts += _passing(judge, [each for each in leads if each[1].transform.kind not in kinds])[
+            :1
+        ]
+        leads = _sorted(
+            leads
+            + [lead for first in dict.fromkeys(firsts) for lead in _second_faults(judge, *first)]
+        )
+        finalists = [cause for _, cause in _passing(judge, leads)]
+        best = _best_for_all(finalists, judge, peers) if finalists else None
         if best and merit(best.transform, judge.gains(best.transform)[0]) > known:
             return best
         return None
@@ -109,6 +122,28 @@ def _leads(judge: Judge, causes: Iterable[Cause]) -> list[Lead]:
     return _sorted([(float(merit(c.transform, gain)), c) for gain, c in gains if gain > 0])
 
 
+def _without_false_shears(judge: Judge, leads: list[Lead]) -> list[Lead]:
+    """A rolled picture runs on from each row's end to its start, as a sheared one does. So a
+    shear that merely straightens its texture would pass, unless the roll is undone first."""
+    rolls = [lead for lead in leads if isinstance(lead[1].transform, Roll | FftShift | Offset)]
+    if not _passing(judge, rolls):
+        return leads
+    return [lead for lead in leads if not isinstance(lead[1].transform, Stride | Width)]
+
+
+def _passing(judge: Judge, leads: list[Lead]) -> list[Lead]:
+    """The best lead that could support a group, and the next few that its image could join."""
+    ranked = itertools.dropwhile(
+        lambda lead: not judge.gains(lead[1].transform, Proof.SUPPORT)[0], leads[: 2 * FINALISTS]
+    )
+    if (best := next(ranked, None)) is None:
+        return []
+    rivals = (
+        lead for lead in ranked if lead[0] > 0.7 * best[0] and judge.gains(lead[1].transform)[0]
+    )
+    return [best, *itertools.islice(rivals, FINALISTS - 1)]
+
+
 def _sorted(leads: list[Lead]) -> list[Lead]:
     return sorted(leads, key=lambda lead: lead[1].transform.bits - lead[0])
 
@@ -116,26 +151,27 @@ def _sorted(leads: list[Lead]) -> list[Lead]:
 def _second_faults(judge: Judge, worth: float, first: Cause) -> list[Lead]:
     """Chains of the best lead with whatever further fault its repair brings to light."""
     second_judge = Judge(first.transform.undo(judge.images), judge.lossy)
-    seconds = [c for _, c in _leads(second_judge, _proposals(second_judge, FAMILIES, ()))[:FINALISTS]]
-    if not any(second_judge.gains(second.transform, Proof.SUPPORT)[0] for second in seconds):
-        return []
+    leads = _leads(second_judge, _proposals(second_judge, FAMILIES, ()))
+    seconds = _passing(second_judge, _without_false_shears(second_judge, leads))
     chains = []
-    for second in seconds:
+    for _, second in seconds:
         steps = sorted([second.transform, first.transform], key=lambda step: step.moves)
+        two_wraps = not steps[1].moves and not any(isinstance(step, ByteSwap) for step in steps)
+        if two_wraps or all(step.loss for step in steps):
+            continue
         orders = [steps, steps[::-1]] if steps[0].moves else [steps]
         if isinstance(second.transform, Offset) and first.transform.moves:
             # Seen through a change between planar and interleaved, an offset is a multiple off.
             samples, channels = second.transform.samples, judge.images.shape[3]
-            orders += [[first.transform, Offset(k)] for k in {samples // channels, samples * channels}]
+            orders += [
+                [first.transform, Offset(k)] for k in {samples // channels, samples * channels}
+            ]
         chains += [Cause(chain(*order), (*first.open, *second.open)) for order in orders]
-    return [lead for lead in _leads(judge, chains) if lead[0] > worth + FOUNDS]
+    return [lead for lead in _leads(judge, chains) if lead[0] > worth + FOUNDS + worth**0.5]
 
 
 def _best_for_all(finalists: list[Cause], seed: Judge, peers: Sequence[Judge]) -> Cause | None:
     """The finalist that saves most over the seed and its peers, if they can found it."""
-    finalists = [cause for cause in finalists if seed.gains(cause.transform)[0]]
-    if not any(seed.gains(cause.transform, Proof.SUPPORT)[0] for cause in finalists):
-        return None
     judges = list({judge.images.tobytes(): judge for judge in (*peers, seed)}.values())  # no copies
     standings = [
         (float(sum(merit(cause.transform, j.gains(cause.transform)[0]) for j in judges)), cause)
@@ -148,7 +184,7 @@ def _best_for_all(finalists: list[Cause], seed: Judge, peers: Sequence[Judge]) -
             return None
     repaired = best.transform.undo(seed.images)
     for total, rival in rivals:
-        close = total - rival.transform.bits > most - best.transform.bits - CLOSE_CALL
+        close = total - rival.transform.bits > most - best.transform.bits - CLOSE_CALL - most**0.5
         if close and not np.array_equal(rival.transform.undo(seed.images), repaired):
             return replace(best, doubt=f"it fits nearly as well that {rival.transform.describe()}")
     return best

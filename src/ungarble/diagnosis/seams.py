@@ -66,7 +66,7 @@ def _edges(images: Array, sources: Array, source_shape: tuple[int, ...]) -> Edge
 def _across_columns(images: Array, sources: Array, pixel_step: int, row_step: int) -> Array:
     channels, height, width = sources.shape
     results = np.zeros((5, len(images)))
-    steps, detail = np.empty(width + 1, np.float32), np.empty(width + 2, np.float32)
+    detail = np.empty(width + 2, np.float32)
     for i, planes in enumerate(images):
         at, beside, count = np.zeros((3, CLASSES + 1))
         pairs = copied = shared = squares = energy = outer = outer_energy = 0.0
@@ -76,18 +76,20 @@ def _across_columns(images: Array, sources: Array, pixel_step: int, row_step: in
                 if not _any_moved(source, pixel_step, row_step):
                     continue
                 row = planes[channel, y]
-                _trace(planes[channel], y, steps, detail)
+                _trace(planes[channel], y, detail)
                 left = -1  # samples that were lost are passed over
                 for x in range(width):
                     if source[x] < 0:
                         continue
                     apart = source[x] - source[left]
                     if left >= 0 and (x - left > 1 or abs(apart) not in (pixel_step, row_step)):
-                        if x - left == 1:
-                            kind = np.uint32(apart) % CLASSES
-                            at[kind] += steps[x]
-                            beside[kind] += (steps[x - 1] + steps[x + 1]) / 2
-                            count[kind] += 1
+                        kind, gap = np.uint32(apart) % CLASSES, x - left
+                        before = abs(row[left] - row[max(left - gap, 0)])
+                        beyond = abs(row[x] - row[min(x + gap, width - 1)])
+                        at[kind] += np.sqrt(abs(row[x] - row[left]))
+                        sides = max((left > 0) + (x < width - 1), 1)
+                        beside[kind] += (np.sqrt(before) + np.sqrt(beyond)) / sides
+                        count[kind] += 1
                         one, other = detail[left + 1], detail[x + 1]
                         shared += one * other
                         squares += (one * other) ** 2
@@ -117,16 +119,14 @@ def _any_moved(source: Array, pixel_step: int, row_step: int) -> bool:
 
 
 @compiled
-def _trace(plane: Array, y: int, steps: Array, detail: Array) -> None:
-    """Fill in the steps along a row and the change down through it, on a root scale."""
+def _trace(plane: Array, y: int, detail: Array) -> None:
+    """Fill in the change down through a row, on a root scale."""
     span = 1 + len(plane) // 150  # large pictures have their detail at a larger scale
-    row, below, above = plane[y], plane[min(y + span, len(plane) - 1)], plane[max(y - span, 0)]
-    for x in range(len(row)):
+    below, above = plane[min(y + span, len(plane) - 1)], plane[max(y - span, 0)]
+    for x in range(len(below)):
         change = below[x] - above[x]
         detail[x + 1] = np.copysign(np.sqrt(abs(change)), change)
-    for x in range(len(row) - 1):
-        steps[x + 1] = np.sqrt(abs(row[x + 1] - row[x]))
-    steps[0], steps[-1], detail[0], detail[-1] = steps[2], steps[-3], detail[2], detail[-3]
+    detail[0], detail[-1] = detail[2], detail[-3]
 
 
 @compiled

@@ -23,7 +23,9 @@ def shows_value_fault(fault: Transform, images: Array, lenient: bool) -> Array:
         return np.zeros(len(images), bool)
     turn = 256**images.itemsize
     values = images.astype(np.int32) - np.iinfo(images.dtype).min
-    doubled = np.array([bool(fault.loss) and turn == 256 and _only_doubled_values(image) for image in values])
+    doubled = np.array(
+        [bool(fault.loss) and turn == 256 and _only_doubled_values(image) for image in values]
+    )
     marked = doubled if isinstance(fault, Doubled) else ~doubled
     for i in np.flatnonzero(marked):
         marked[i] = _wraps_round(values[i], turn, lenient)
@@ -36,7 +38,9 @@ def _only_doubled_values(values: Array) -> bool:
     used = np.bincount(values.ravel(), minlength=256) > 0
     true = [np.arange(256, dtype=kind) for kind in (np.float32, np.float64)]
     scaled = [v / 127.5 - 1 for v in true] + [(v / 255 - 0.5) / 0.5 for v in true]
-    tables = [rounding(v * 255).astype(int) % 256 for v in scaled for rounding in (np.trunc, np.rint)]
+    tables = [
+        rounding(v * 255).astype(int) % 256 for v in scaled for rounding in (np.trunc, np.rint)
+    ]
     return any(used[np.unique(table)].sum() == used.sum() for table in tables)
 
 

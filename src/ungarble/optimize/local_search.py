@@ -45,13 +45,19 @@ def _descend(tour: Array, distances: Array, near: Array) -> Array:
                 for step in (1, -1):
                     i, j = places[point], places[other]
                     mine, theirs = tour[(i + step) % count], tour[(j + step) % count]
-                    joined = distances[point, other] - distances[point, mine] - distances[other, theirs]
+                    joined = (
+                        distances[point, other] - distances[point, mine] - distances[other, theirs]
+                    )
                     if joined + distances[mine, theirs] < -1e-9:
                         _reverse(tour, places, min(i, j) + (step > 0), max(i, j) - (step < 0))
                         improved = True
                         continue
                     behind = tour[(i - step) % count]
-                    moved = distances[point, theirs] + distances[behind, mine] - distances[behind, point]
+                    moved = (
+                        distances[point, theirs]
+                        + distances[behind, mine]
+                        - distances[behind, point]
+                    )
                     if theirs != point and joined + moved < -1e-9:
                         goal = j + (step > 0) - (i < j)
                         _reverse(tour, places, min(i, goal), max(i, goal))

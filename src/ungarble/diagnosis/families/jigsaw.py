@@ -36,18 +36,21 @@ def assemble(misfits: Array, rows: int, columns: int) -> Array:
     return best
 
 
-def nearest_rivals(order: Array, misfits: Array) -> Iterator[Array]:
-    """The best other arrangements by a roll and by a swap, for the judge to see if they tie."""
+def nearest_rivals(order: Array, misfits: Array, contents: Array) -> Iterator[Array]:
+    """The best other arrangements by a roll and by a swap, for the judge to see if they tie.
+
+    Tiles with equal `contents` are the same, so swapping them makes no other arrangement.
+    """
     rolls = [np.roll(order, k, axis) for axis in (0, 1) for k in range(1, order.shape[axis])]
     yield min(rolls, key=lambda each: total_misfit(each, misfits))
-    first, second = _cheapest_swap(order.copy(), misfits)
+    first, second = _cheapest_swap(order.copy(), misfits, contents)
     swapped = order.copy()
     swapped.flat[[first, second]] = order.flat[[second, first]]
     yield swapped
 
 
 @compiled
-def _cheapest_swap(order: Array, misfits: Array) -> tuple[int, int]:
+def _cheapest_swap(order: Array, misfits: Array, contents: Array) -> tuple[int, int]:
     cheapest, pair, columns = 1e30, (0, 1), order.shape[1]
     for first in range(order.size):
         for second in range(first):
@@ -57,7 +60,7 @@ def _cheapest_swap(order: Array, misfits: Array) -> tuple[int, int]:
                     row, column = cell // columns, cell % columns
                     change += sign * _cost_at(order, row, column, order[row, column], misfits)
                 order.flat[first], order.flat[second] = order.flat[second], order.flat[first]
-            if change < cheapest:
+            if change < cheapest and contents[order.flat[first]] != contents[order.flat[second]]:
                 cheapest, pair = change, (first, second)
     return pair
 

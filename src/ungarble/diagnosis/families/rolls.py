@@ -10,6 +10,7 @@ from ungarble.diagnosis.levels import levels
 from ungarble.transforms import FftShift, Offset, Roll
 
 SEAMS_TRIED = 3
+MOST_LOST = 1 / 8  # of an image, to an offset that did not wrap round
 
 
 def propose(image: Array, peers: Sequence[Array]) -> Iterator[Cause]:
@@ -26,7 +27,9 @@ def propose(image: Array, peers: Sequence[Array]) -> Iterator[Cause]:
                 yield Cause(Roll(_signed(down, height), _signed(right, width)))
     buffer = np.moveaxis(planes, 0, 2).ravel()
     for samples in _offsets(buffer, width * channels, channels):
-        yield Cause(Offset(samples, wrapped=_wraps(buffer, samples, width * channels)))
+        wrapped = _wraps(buffer, samples, width * channels)
+        if wrapped or abs(samples) < len(buffer) * MOST_LOST:
+            yield Cause(Offset(samples, wrapped))
 
 
 def _signed(shift: int, length: int) -> int:

@@ -16,7 +16,9 @@ def propose(image: Array, peers: Sequence[Array]) -> Iterator[Cause]:
     yield Cause(AlternateRows(1, 0), open=("mirror",))  # or it was the even rows that ran backwards
     grey = levels(image[None])[0].sum(axis=0)
     for shift in _likely_shifts(grey):
-        odd, even = (_with_wrap_checked(grey, AlternateRows(*way)) for way in ((1, shift), (0, -shift)))
+        odd, even = (
+            _with_wrap_checked(grey, AlternateRows(*way)) for way in ((1, shift), (0, -shift))
+        )
         yield Cause(odd)
         if even.wrapped:  # without the wrapped ends to show which rows moved, it was the odd ones
             yield Cause(even)

@@ -43,14 +43,24 @@ def propose(image: Array, peers: Sequence[Array]) -> Iterator[Cause]:
             if n == size
         ]
         order = _line_up(misfits.sum(axis=0)).reshape(grid) if thin else assemble(misfits, *grid)
-        for each in (order, *nearest_rivals(order, misfits)):
-            yield Cause(Tiles(*grid, tuple(each.ravel().tolist()), uneven), open=tuple(thin))
+        doubt = _unruly_lines(order.ravel(), misfits.sum(axis=0)) if thin else ""
+        contents = np.array([hash(tile.tobytes()) for tile in _cut(planes, grid)])
+        for each in (order, *nearest_rivals(order, misfits, contents)):
+            yield Cause(Tiles(*grid, tuple(each.ravel().tolist()), uneven), tuple(thin), doubt)
 
 
 def _line_up(misfits: Array) -> Array:
     """The shortest path through all lines: a tour, cut at an extra point that is near to all."""
     tour = good_tour(np.pad(np.exp(misfits), (0, 1)))
     return np.roll(tour, -tour.argmax())[1:]
+
+
+def _unruly_lines(order: Array, misfits: Array) -> str:
+    """In a true order, each line fits its neighbour better than it fits the line beyond."""
+    path = misfits[np.ix_(order, order)]
+    near, far = np.diagonal(path, 1), np.diagonal(path, 2)
+    count = int((far <= np.maximum(near[:-1], near[1:])).sum())
+    return f"about {count} of {len(order)} lines may be out of place" if count else ""
 
 
 def _grids(planes: Array) -> set[Grid]:
@@ -100,12 +110,16 @@ def _count(planes: Array) -> int:
     return max(cut, default=height if lines else 1)
 
 
-def _misfits(planes: Array, grid: Grid) -> Array:
-    """`[0, i, j]` is the cost of tile j below tile i, and `[1, i, j]` to its right."""
+def _cut(planes: Array, grid: Grid) -> Array:
     rows, columns = grid
     _, height, width = planes.shape
     covered = planes[:, : height - height % rows, : width - width % columns]
-    tiles = rearrange(covered, "c (a h) (b w) -> (a b) h w c", a=rows, b=columns)
+    return rearrange(covered, "c (a h) (b w) -> (a b) h w c", a=rows, b=columns)
+
+
+def _misfits(planes: Array, grid: Grid) -> Array:
+    """`[0, i, j]` is the cost of tile j below tile i, and `[1, i, j]` to its right."""
+    tiles = _cut(planes, grid)
     misfits = np.zeros((2, len(tiles), len(tiles)), np.float32)
     for misfit, count, turned in zip(misfits, grid, (tiles, tiles.swapaxes(1, 2)), strict=True):
         if count > 1:

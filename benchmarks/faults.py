@@ -1,0 +1,158 @@
+"""How well the faults of real pipelines are undone, beside the ratio Δ and CleanVision."""
+
+import contextlib
+import io
+import itertools
+import tempfile
+from collections import Counter
+
+import numpy as np
+from cleanvision import Imagelab
+from PIL import Image
+
+import ungarble
+from benchmarks.common import drawn, header, row, run, stopwatch
+from tests import regular
+from tests.files import write_folder
+from tests.planted import EXACT, STILL_A_PICTURE, cropped, same, scramble, tiles
+from tests.real import DATA, SETS, large, photographs
+
+NOISE_RATIO = 2  # Δ below this counts as a flag: scrambled images are near 1, clean ones above 3
+
+
+def peers(images):
+    """The shares of the images that Δ and CleanVision flag."""
+    images = [(x >> 8).astype("u1") if x.itemsize > 1 else x for x in images]
+    by_ratio = np.mean([ungarble.deviance_ratio(x) < NOISE_RATIO for x in images])
+    quiet = io.StringIO()
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        contextlib.redirect_stdout(quiet),
+        contextlib.redirect_stderr(quiet),
+    ):
+        lab = Imagelab(str(write_folder(folder, images, compress_level=1)))
+        lab.find_issues(n_jobs=1)
+    return f"{by_ratio:.0%}", f"{lab.issues.filter(like='is_').any(axis=1).mean():.0%}"
+
+
+def outcome(originals, damaged):
+    """For each image whether it came back bit for bit, and whether its repair was called exact."""
+    findings = ungarble.scan(damaged)
+    right = np.array(list(map(same, ungarble.repair(damaged, findings), originals)))
+    verdicts = np.array([*(group.repair for group in findings.groups), ""])
+    return right, verdicts[findings.labels] == "exact"
+
+
+def one_at_a_time(originals, damage):
+    results = [outcome([x], [damage(x)]) for x in originals]
+    right, exact = np.concatenate(results, axis=1)
+    return f"{right.mean():.0%}", (exact & ~right).sum()
+
+
+def one_photograph():
+    header("Fault", "Bit-exact", "Wrong but called exact", "Δ flags", "CleanVision flags")
+    sample = list(itertools.islice(photographs(), 2, None, 10))
+    row("none", "", "", *peers(sample))
+    for name, (fit, damage) in EXACT.items():
+        originals = [fit(x) for x in sample]
+        row(name, *one_at_a_time(originals, damage), *peers(list(map(damage, originals))))
+
+
+def small_images():
+    header("Fault", "Of 50 among 2,000", "Clean changed", "Alone", "Δ flags", "CleanVision flags")
+    row("none", "", "", "", *peers(large("cifar10")[:150]))
+    for name, (fit, damage) in EXACT.items():
+        shares, changed, victims = [], 0, []
+        for seed in range(3):
+            originals = [fit(x) for x in drawn(large("cifar10"), 2050, seed)]
+            hit = drawn(np.arange(2050) < 50, 2050, seed + 99)
+            damaged = [damage(x) if struck else x for x, struck in zip(originals, hit, strict=True)]
+            right, _ = outcome(originals, damaged)
+            shares.append(right[hit].mean())
+            changed += (~right[~hit]).sum()
+            victims += list(itertools.compress(originals, hit))
+        alone = one_at_a_time(victims[:20], damage)[0]
+        row(name, f"{np.mean(shares):.1%}", changed, alone, *peers(list(map(damage, victims))))
+
+
+def mixtures():
+    header("Case", "Result")
+    names = [
+        "planar as interleaved",
+        "Fortran order",
+        "patches",
+        "fields swapped",
+        "fftshift",
+        "sign bit",
+    ]
+    for seed in range(3):
+        damaged = drawn(large("cifar10"), 3000, seed)
+        for k, name in enumerate(names):
+            damaged[k::30] = [EXACT[name][1](x) for x in damaged[k::30]]
+        for k in (6, 7):
+            damaged[k::30] = scramble(damaged[k::30], (seed, k))
+        groups = ungarble.scan(damaged).groups
+        right = sum(Counter(group.indices % 30).most_common(1)[0][1] for group in groups)
+        row("Six faults and two permutations", f"{len(groups)} groups, {right / 800:.1%} right")
+    sample = [cropped(x, 8) for x in itertools.islice(photographs(), 100)]
+    for grid, count in itertools.product((4, 8), (5, 1)):
+        sets = [sample[start : start + count] for start in range(0, 100, 5)]
+        results = [
+            outcome(s, [tiles(x, grid, grid, seed) for x in s]) for seed, s in enumerate(sets)
+        ]
+        solved = sum(right.all() for right, _ in results)
+        false = sum((exact & ~right).any() for right, exact in results)
+        row(
+            f"{grid}x{grid} tiles, {count} photographs",
+            f"{solved}/20 exact, {false} wrongly called so",
+        )
+    large_one = np.asarray(Image.fromarray(sample[0]).resize((1920, 1080), Image.BICUBIC))
+    for name in ("planar as interleaved", "patches", "header offset"):
+        with stopwatch() as seconds:
+            findings = ungarble.scan([EXACT[name][1](large_one)])
+        row(f"1920x1080, {name}", f"{findings.groups[0].repair} in {seconds():.1f} s")
+
+
+def comparisons():
+    header("Fault", "Images of 2,000", "Subfolder repaired", "Run repaired", "Clean changed")
+    for (name, damage), count in itertools.product(STILL_A_PICTURE.items(), (200, 50)):
+        shares, changed = [], 0
+        for seed, in_folders in itertools.product(range(3), (True, False)):
+            originals = drawn(large("cifar10"), 2000, seed)
+            damaged, part = originals.copy(), np.s_[600 : 600 + count]
+            damaged[part] = damage(originals[part])
+            with tempfile.TemporaryDirectory() as folder:
+                if in_folders:
+                    write_folder(folder, {f"{i // count}/{i}": x for i, x in enumerate(damaged)})
+                repaired = np.array(ungarble.repair(folder if in_folders else damaged))
+            right = (repaired == originals).all(axis=(1, 2, 3))
+            shares.append(right[part].mean())
+            changed += (~np.delete(right, part)).sum()
+        row(name, count, f"{np.mean(shares[::2]):.0%}", f"{np.mean(shares[1::2]):.0%}", changed)
+
+
+def clean():
+    header("Clean images", "Scans", "Changed", "Flagged")
+
+    def report(name, sources):
+        groups = [group for source in sources for group in ungarble.scan(source).groups]
+        changed = sum(group.count for group in groups if group.transform)
+        row(name, len(sources), changed, sum(group.count for group in groups))
+
+    for name in SETS:
+        with tempfile.TemporaryDirectory() as folder:
+            labelled = enumerate(zip(large(name), large(name, "labels"), strict=True))
+            write_folder(folder, {f"{label}/{i}": x for i, (x, label) in labelled})
+            report(f"{name}, as an array and in class folders", [large(name), folder])
+    for name in ("photos", "cameras", "formats"):
+        report(name, [DATA / name])
+    for make in regular.KINDS:
+        images = [make(np.random.default_rng(seed)) for seed in range(1000, 1040)]
+        report(
+            f"{make.__name__.replace('_', ' ')}: 40 together and each alone",
+            [images, *([x] for x in images)],
+        )
+
+
+if __name__ == "__main__":
+    run(one_photograph, small_images, mixtures, comparisons, clean)

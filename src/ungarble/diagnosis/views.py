@@ -1,0 +1,31 @@
+"""What the judge may look at, in an image that went through a lossy format.
+
+JPEG smooths the colours in whatever order it finds them, which would always favour that order. It
+keeps the brightness far better, so a move is judged by what it does to the brightness alone.
+"""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from ungarble._core import Array
+from ungarble.transforms import Transform
+
+
+def brightness(images: Array) -> Array:
+    luma = images @ np.array([0.299, 0.587, 0.114], np.float32)
+    return (luma + 0.5).astype(images.dtype)[..., None]
+
+
+def without_repeats(move: Transform, image: Array) -> Callable[[Array], Array] | None:
+    """Given the brightness in all three channels, how to keep one copy of each after a repair.
+
+    None where the channels hold different parts of the picture, so that all of them are needed.
+    """
+    channels = move.undo(np.broadcast_to(np.uint8([1, 2, 3]), (1, *image.shape)))[0]
+    first_row = channels[0, : channels.shape[1] // 2]
+    if (np.ptp(first_row, axis=1) > 0).all() and (first_row == first_row[0]).mean() > 0.9:
+        return lambda repaired: repaired[..., 1:2]
+    if (np.diff(first_row[:, 0]) != 0).all():
+        return lambda repaired: repaired[:, :, ::3]
+    return None
