@@ -56,7 +56,7 @@ class BufferSource:
 
     def save(self, target: Path, edit: Edit) -> Outcome:
         suffix = target.suffix.lower() if len(self._store.sizes) == 1 else ""
-        changed = np.flatnonzero(edit.labels != UNTOUCHED)
+        changed = np.flatnonzero(edit.labels != UNTOUCHED).tolist()
         self._store.write(
             target, {self.names[i]: partial(_encode, edit, i, suffix) for i in changed}
         )

@@ -38,7 +38,7 @@ def open_source(images: Images, hints: Hints, find_form: Callable[[str, Array], 
     if isinstance(images, Image.Image):
         return SequenceSource([images], hints)
     if hasattr(images, "__array__"):
-        mapped = [Path(images.filename)] if getattr(images, "filename", None) else []
+        mapped = [Path(file)] if (file := getattr(images, "filename", None)) else []
         return ArraySource(InMemory(np.asarray(images)), mapped, find_form)
     if hasattr(images, "__len__") and hasattr(images, "__getitem__"):
         return SequenceSource(images, hints)

@@ -17,7 +17,8 @@ from ungarble.transforms import (
 )
 
 Symmetry = Turn | ChannelOrder | Negative
-SYMMETRIES: dict[str, Turn | ChannelOrder] = {s.name: s for s in (*TURNS, *CHANNEL_ORDERS)}
+SYMMETRIES: dict[str, Turn | ChannelOrder] = {t.name: t for t in TURNS}
+SYMMETRIES |= {order.name: order for order in CHANNEL_ORDERS}
 IDENTITIES = ("as-is", "rgb")
 
 

@@ -53,7 +53,7 @@ def _variation(plane: Array) -> float:
         row, above = plane[y], plane[y - 1]
         for x in range(len(row) - 1):
             total += abs(row[x + 1] - row[x]) + abs(row[x] - above[x])
-    return total
+    return float(total)
 
 
 @compiled

@@ -124,8 +124,10 @@ class Judge:
                 live, repaired = live[marked], repaired[marked]
                 if not len(live):
                     return _Trial(live, repaired, np.zeros(0), np.zeros(0))
-                unclipped = isinstance(step, Overflow | Doubled)  # clipping makes anything cheaper
-                repaired = step.unwrapped(repaired) if unclipped else step.undo(repaired)
+                if isinstance(step, Overflow | Doubled):  # clipping makes anything cheaper
+                    repaired = step.unwrapped(repaired)
+                else:
+                    repaired = step.undo(repaired)
 
         given, seen = self._whole, repaired
         colour = self.images.shape[3] == 3 and self.images.dtype == np.uint8
@@ -149,7 +151,7 @@ class Judge:
         trial = trial.keeping(agree)
         if proof is Proof.JOIN:
             return trial
-        # Drawings have regularities that the code misses, so a wide rearrangement must gain clearly.
+        # Drawings have regularities that the code misses, so a wide move must gain clearly.
         wide = joined.count.max() > self.images[0, ..., 0].size / 10
         slight = wide & (trial.after > (1 - OBVIOUS) * trial.before)
         regular = [

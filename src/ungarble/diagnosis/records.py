@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from ungarble._core import PathLike, InputError
+from ungarble._core import InputError, PathLike
 from ungarble.datasets import Form, Hints, Skipped
 from ungarble.diagnosis.cause import Cause
 from ungarble.diagnosis.findings import Findings, Group
@@ -31,7 +31,7 @@ def write_csv(path: Path, header: Sequence[str], rows: Iterable[Sequence[str]]) 
 def write_findings(findings: Findings, folder: Path) -> None:
     """Fill a new folder."""
     folder.mkdir()
-    record = {"format": FORMAT, "version": VERSION} | findings.as_json()
+    record: dict[str, Any] = {"format": FORMAT, "version": VERSION} | findings.as_json()
     for entry, group in zip(record["groups"], findings.groups, strict=True):
         entry |= {
             "indices": group.indices.tolist(),
@@ -77,7 +77,7 @@ def load_findings(path: PathLike) -> Findings:
 
 
 def _form(record: dict[str, Any]) -> Form:
-    return Form(**record | {"shape": tuple(record["shape"])})
+    return Form(tuple(record["shape"]), record["axes"], record["flat"], record["batch_axis"])
 
 
 def _group(record: dict[str, Any], folder: Path, images: int) -> Group:

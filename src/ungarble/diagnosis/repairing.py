@@ -93,12 +93,11 @@ def repair(
     wanted = set(findings.named(_names(only)) or findings.groups) - set(
         findings.named(_names(skip))
     )
-    labels, changes = np.full(len(source.names), UNTOUCHED), []
-    for group in findings.groups:
-        if group in wanted and group.transform:
-            labels[group.indices] = len(changes)
-            changes.append(group.transform.undo)
-    edit = Edit(labels, changes)
+    repairs = [(g.indices, g.transform) for g in findings.groups if g in wanted and g.transform]
+    labels = np.full(len(source.names), UNTOUCHED)
+    for label, (indices, _) in enumerate(repairs):
+        labels[indices] = label
+    edit = Edit(labels, [transform.undo for _, transform in repairs])
     if destination is None:
         return source.edited(edit)
 

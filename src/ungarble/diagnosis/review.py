@@ -32,7 +32,8 @@ def digests(batch: Batch) -> Array:
 def review(source: Source, indices: Array, transform: Transform | None) -> Review:
     """`indices` must be in order."""
     prints, lossy = np.zeros(len(indices), np.uint64), np.zeros(len(indices), bool)
-    features, forms, extremes = [], [], []
+    features: list[Array] = []
+    forms, extremes = [], []
     for batch in batches(source, indices):
         rows = np.searchsorted(indices, batch.indices)
         prints[rows], lossy[rows] = digests(batch), batch.lossy

@@ -6,7 +6,7 @@ from typing import get_args
 
 import numpy as np
 
-from ungarble._core import PathLike, Array, InputError, Progress, silent
+from ungarble._core import Array, InputError, PathLike, Progress, silent
 from ungarble.datasets import (
     BufferSource,
     Form,

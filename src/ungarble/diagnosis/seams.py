@@ -35,9 +35,9 @@ def compare_edges(
     origins = _origins(move, damaged)
     if lost is not None:
         origins[lost] = -1
-    places = np.full(damaged.size + 1, -1, np.int32)
-    places[origins.ravel()] = np.arange(origins.size)
-    places = places[:-1].reshape(damaged.shape)
+    inverse = np.full(damaged.size + 1, -1, np.int32)  # the last entry takes what was lost
+    inverse[origins.ravel()] = np.arange(origins.size)
+    places = inverse[:-1].reshape(damaged.shape)
     given = repaired.reshape(len(repaired), -1)[:, places]  # free of any value fault
     return _edges(given, places, origins.shape), _edges(repaired, origins, damaged.shape)
 

@@ -60,7 +60,7 @@ def _unlikeness(plane: Array, down: int, right: int) -> float:
         row = np.float32(0)
         for x in range(width - abs(right)):
             row += (here[x] - there[x]) ** 2
-        total += row
+        total += float(row)
     return total / ((height - down) * (width - abs(right)))
 
 
@@ -92,7 +92,7 @@ def _disagreement(first: Array, second: Array) -> float:
         mine, theirs = one[i + 1] - one[i], other[i + 1] - other[i]
         apart += abs(mine - theirs)
         together += abs(mine) + abs(theirs)
-    return apart / together
+    return float(apart / together)
 
 
 @compiled

@@ -22,7 +22,7 @@ def without_repeats(move: Transform, image: Array) -> Callable[[Array], Array] |
 
     None where the channels hold different parts of the picture, so that all of them are needed.
     """
-    channels = move.undo(np.broadcast_to(np.uint8([1, 2, 3]), (1, *image.shape)))[0]
+    channels = move.undo(np.broadcast_to(np.array([1, 2, 3], np.uint8), (1, *image.shape)))[0]
     first_row = channels[0, : channels.shape[1] // 2]
     if (np.ptp(first_row, axis=1) > 0).all() and (first_row == first_row[0]).mean() > 0.9:
         return lambda repaired: repaired[..., 1:2]

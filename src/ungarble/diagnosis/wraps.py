@@ -36,7 +36,7 @@ def shows_value_fault(fault: Transform, images: Array, lenient: bool) -> Array:
 def _only_doubled_values(values: Array) -> bool:
     """Doubling can give only some bytes. Which ones depends on how its floats were rounded."""
     used = np.bincount(values.ravel(), minlength=256) > 0
-    true = [np.arange(256, dtype=kind) for kind in (np.float32, np.float64)]
+    true: list[Array] = [np.arange(256, dtype=kind) for kind in (np.float32, np.float64)]
     scaled = [v / 127.5 - 1 for v in true] + [(v / 255 - 0.5) / 0.5 for v in true]
     tables = [
         rounding(v * 255).astype(int) % 256 for v in scaled for rounding in (np.trunc, np.rint)

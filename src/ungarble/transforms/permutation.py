@@ -55,9 +55,8 @@ class Permutation(Transform):
         if self.places.ndim == 3 or 1 in self.places.shape:
             return None
         terms, cells = [], np.indices(self.places.shape)
-        for found, side in zip(
-            np.divmod(self.places, cells.shape[2]), cells.shape[1:], strict=True
-        ):
+        height, width = self.places.shape
+        for found, side in ((self.places // width, height), (self.places % width, width)):
             start = int(found[0, 0])
             down, across = (int(found[1, 0]) - start) % side, (int(found[0, 1]) - start) % side
             if not np.array_equal(found, (start + down * cells[0] + across * cells[1]) % side):

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from ungarble._core import PathLike, Array, InputError
+from ungarble._core import Array, InputError, PathLike
 from ungarble.transforms.catalogue import KINDS
 from ungarble.transforms.protocol import Transform
 

@@ -49,5 +49,5 @@ def exif_orientation(block: bytes | None) -> int:
         return 1
     exif = Image.Exif()
     exif.load(block)
-    orientation = exif.get(ExifTags.Base.Orientation)
+    orientation = exif.get(ExifTags.Base.Orientation, 1)
     return orientation if orientation in range(1, 9) else 1

@@ -78,7 +78,7 @@ def _stored_like(page: tifffile.TiffPage, pixels: Array) -> dict[str, Any]:
         indices = palette_indices(pixels, _palette(page))
         if indices is not None:
             colours = np.zeros((3, 256), np.uint16)
-            colours[:, : len(_palette(page))] = page.colormap
+            colours[:, : len(_palette(page))] = np.asarray(page.colormap)
             return {"data": indices, "photometric": photometric, "colormap": colours}
     if page.dtype == bool:
         if np.isin(pixels, (0, 255)).all():

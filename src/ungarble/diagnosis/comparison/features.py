@@ -10,7 +10,8 @@ import numpy as np
 
 from ungarble._compiled import compiled
 from ungarble._core import Array
-from ungarble.transforms import Transform, Turn
+from ungarble.diagnosis.cause import Symmetry
+from ungarble.transforms import Turn
 
 SIDE = 32  # larger images are shrunk to this
 FINE, COARSE, COLOURS, HUES = 16 * 5, 4 * 9, 64, 19
@@ -36,7 +37,7 @@ def describe(images: Array, exif_orientation: int = 1) -> Array:
 
 
 @cache
-def undoing(fault: Transform) -> Array:
+def undoing(fault: Symmetry) -> Array:
     """The matrix that takes the features of damaged images to those of their repair."""
     probes, inverse = _probes()
     return (inverse @ describe(fault.undo(probes))).astype(np.float32)

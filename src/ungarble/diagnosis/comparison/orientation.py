@@ -19,10 +19,11 @@ def orient(cause: Cause, features: Array, clean: Array) -> tuple[Cause, Array]:
     Returns the cause with those that remain open, and the features under the choice.
     """
     remaining: list[str] = []
-    for family in (TURNS, CHANNEL_ORDERS):
+    families: list[list[Symmetry]] = [[*TURNS], [*CHANNEL_ORDERS]]
+    for family in families:
         allowed = [k for k, each in enumerate(family) if each.name in (*cause.open, *IDENTITIES)]
         if len(allowed) > 1:
-            chosen, standing = _choose(list(family), allowed, features, clean)
+            chosen, standing = _choose(family, allowed, features, clean)
             features = features @ undoing(family[chosen].inverse)
             cause = cause.turned(family[chosen])
             others = [family[k] for k in standing if k != chosen]

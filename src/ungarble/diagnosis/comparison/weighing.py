@@ -12,8 +12,8 @@ import numpy as np
 from scipy import stats
 
 from ungarble._core import Array
+from ungarble.diagnosis.cause import Symmetry
 from ungarble.diagnosis.comparison.features import FEATURES, undoing
-from ungarble.transforms import Transform
 
 FEWEST = 20  # images on either side of a comparison
 MOST = 6000  # clean images that are worth using
@@ -48,7 +48,7 @@ class Weighing:
 class Standard:
     """Clean images, as a standard to hold groups against under a closed set of symmetries."""
 
-    def __init__(self, clean: Array, symmetries: Sequence[Transform]) -> None:
+    def __init__(self, clean: Array, symmetries: Sequence[Symmetry]) -> None:
         self.clean = thinned(clean)
         self.maps = np.stack([undoing(each) for each in symmetries]).astype(np.float64)
         self.mean = self.clean.mean(axis=0)

@@ -60,9 +60,9 @@ class Folding:
     def search(self, width: int) -> list[Fold]:
         """Good folds, best first. The given `width` is one of the starts."""
         size = len(self._buffer)
-        plain = {w: (((w, size // w),), ((1, w),)) for w in divisors(size)[1:-1]}
+        plain: dict[int, Fold] = {w: (((w, size // w),), ((1, w),)) for w in divisors(size)[1:-1]}
         starts = sorted(plain, key=lambda w: self._roughness(plain[w]))[:STARTS]
-        found = set()
+        found: set[Fold] = set()
         for fold in (plain[w] for w in {*starts, width} if w in plain):
             path = [fold]
             while len(path) < 2 * size.bit_length():

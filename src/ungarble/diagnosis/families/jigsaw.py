@@ -101,7 +101,10 @@ def _grow(kept: Array, doubts: Array, rows: int, columns: int) -> Array:
                         np.add(totals if sides > 0 else taken, doubts[side, other], totals)
                         sides += 1
                 if sides and totals.min() / np.sqrt(sides) < least:
-                    least, choice = totals.min() / np.sqrt(sides), (row, column, totals.argmin())
+                    least, choice = (
+                        totals.min() / np.sqrt(sides),
+                        (row, column, int(totals.argmin())),
+                    )
         row, column, tile = choice
         board[row, column], taken[tile] = tile, 1e9
         top, bottom = min(top, row), max(bottom, row)

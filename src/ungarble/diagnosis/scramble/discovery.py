@@ -27,7 +27,7 @@ def sample(source: Source, indices: Array, shape: Array) -> tuple[Array, Array]:
     """As many of these images, all of one shape, as a sample may hold; and their indices."""
     indices = indices[: max(min(MOST_IMAGES, MOST_SAMPLES // int(shape.prod())), FEWEST)]
     read = list(batches(source, indices))
-    return tuple(np.concatenate([getattr(b, name) for b in read]) for name in ("indices", "images"))
+    return np.concatenate([b.indices for b in read]), np.concatenate([b.images for b in read])
 
 
 class ScrambleSearch:
@@ -47,13 +47,15 @@ class ScrambleSearch:
         """Add to the case every permutation that is found."""
         case = self._case
         noise = case.signs[:, Sign.NOISE]
-        for kind in np.flatnonzero(np.bincount(case.survey.kind[case.survey.examined]) > 1):
+        for kind in np.flatnonzero(
+            np.bincount(case.survey.kind[case.survey.examined]) > 1
+        ).tolist():
             suspects = np.flatnonzero(
                 (case.survey.kind == kind) & (case.unexplained | (noise > NOISY))
             )
             suspects = suspects[np.argsort(-noise[suspects], kind="stable")]
             noisy = int((noise[suspects] > NOISY).sum())
-            self.unsolved[int(kind)] = []
+            self.unsolved[kind] = []
             if noisy > 1:
                 # Spread over the source, in case the sample cannot hold them all.
                 self._peel(kind, np.random.default_rng(0).permutation(suspects[:noisy]), True)
@@ -80,7 +82,7 @@ class ScrambleSearch:
                 case.causes.append(cause)
                 case.hear(indices, judge)
         self._progress("Recovering permutations", len(left), len(left))
-        self.unsolved[int(kind)] += [indices[each[left[each]]] for each in sets]
+        self.unsolved[kind] += [indices[each[left[each]]] for each in sets]
 
     @staticmethod
     def _seeds(sets: list[Array], left: Array) -> Iterator[Array]:

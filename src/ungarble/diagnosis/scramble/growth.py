@@ -68,7 +68,7 @@ def _offer(
         if beside == EMPTY:
             continue
         for k in range(others.shape[1]):
-            pixel = np.int64(others[beside, k])
+            pixel = int(others[beside, k])
             if strengths[beside, k] > 0 and places[pixel] == EMPTY and pixel != winner:
                 merit = _merit(pixel, grid, row, column, places, others, strengths)
                 if merit > best:

@@ -72,7 +72,8 @@ def spectral_grid(images: Array, clean: Array | None, matcher: Matcher = _cheape
     cells = np.indices((height, width)).reshape(2, -1).T
     expected = np.exp(-cdist(cells, cells) / 8) if clean is None else correlations(clean)
     found = correlations(images)
-    partners = match(*(embedding(mutual_neighbours(each)) for each in (found, expected)), matcher)
+    points, template = (embedding(mutual_neighbours(each)) for each in (found, expected))
+    partners = match(points, template, matcher)
     grid = np.argsort(partners).reshape(1, height, width, 1)
 
     def agreement(order: Array) -> float:
