@@ -2,6 +2,7 @@
 
 import os
 from functools import cache
+from importlib import resources
 from pathlib import Path
 
 import numpy as np
@@ -28,7 +29,8 @@ def cifar():
 
 @cache
 def bundled(name, key="images"):
-    return frozen(np.load(Path(__file__).parent / "data" / f"{name}.npz")[key])
+    folder = resources.files("ungarble.demo") if name == "mnist" else Path(__file__).parent / "data"
+    return frozen(np.load(folder / f"{name}.npz")[key])
 
 
 @cache

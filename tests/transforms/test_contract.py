@@ -136,7 +136,12 @@ def test_images_that_do_not_fit_are_named(transform):
 
 
 def saved(path, transform, version=1, **arrays):
-    metadata = {"format": "ungarble transform", "version": version, "transform": transform}
+    metadata = {
+        "format": "ungarble transform",
+        "version": version,
+        "transform": transform,
+        "notes": {},
+    }
     np.savez(path, metadata=json.dumps(metadata), **arrays)
     return path
 

@@ -68,6 +68,17 @@ class Form:
         return images.transpose(0, *order).reshape(len(images), *form.stored_shape)
 
 
+def readings(stored: tuple[int, ...]) -> list[str]:
+    """What the axes of an array may be, going by its shape. The likeliest comes first."""
+    if len(stored) == 2:
+        return ["hw"]
+    if len(stored) == 3:
+        return ["hwc", "nhw"] if stored[2] <= MOST_CHANNELS else ["nhw", "chw"]
+    _, first, middle, last = stored
+    few = ["nhwc"] * (last <= MOST_CHANNELS) + ["nchw"] * (first <= MOST_CHANNELS)
+    return few or ["nhwc"] * (last < first == middle) + ["nchw"] * (first < middle == last)
+
+
 @dataclass(frozen=True)
 class Hints:
     """What the user says about a source whose shape does not explain itself."""

@@ -9,14 +9,13 @@ from typing import Any
 import numpy as np
 
 from ungarble._core import InputError, PathLike
+from ungarble._saved import Format
 from ungarble.datasets import Form, Hints, Skipped
 from ungarble.diagnosis.cause import Cause
 from ungarble.diagnosis.findings import Findings, Group
 from ungarble.transforms import load_transform, save_transform
-from ungarble.transforms.storage import check_format
 
-FORMAT = "ungarble findings"
-VERSION = 1
+FORMAT = Format("findings", 1)
 
 
 def write_csv(path: Path, header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
@@ -31,7 +30,7 @@ def write_csv(path: Path, header: Sequence[str], rows: Iterable[Sequence[str]]) 
 def write_findings(findings: Findings, folder: Path) -> None:
     """Fill a new folder."""
     folder.mkdir()
-    record: dict[str, Any] = {"format": FORMAT, "version": VERSION} | findings.as_json()
+    record = FORMAT.header | findings.as_json()
     for entry, group in zip(record["groups"], findings.groups, strict=True):
         entry |= {
             "indices": group.indices.tolist(),
@@ -59,7 +58,7 @@ def load_findings(path: PathLike) -> Findings:
         raise InputError(f"there are no findings at {path}: make them with `scan -o`")
     try:
         record = json.loads(file.read_bytes())
-        check_format(record, FORMAT, VERSION)
+        FORMAT.check(record)
         hints = record["hints"] | {"shape": tuple(record["hints"]["shape"] or ()) or None}
         return Findings(
             groups=tuple(

@@ -6,10 +6,10 @@ from dataclasses import replace
 import numpy as np
 
 from ungarble._core import Array, InputError
-from ungarble.datasets import Hints, Images, Source, batches, open_source
+from ungarble.datasets import Images, Source, batches
+from ungarble.datasets.collections import collect
 from ungarble.diagnosis.cause import IDENTITIES, SYMMETRIES, Cause, product
 from ungarble.diagnosis.findings import Findings, Group
-from ungarble.diagnosis.shapes import find_form
 from ungarble.transforms import CHANNEL_ORDERS, TURNS, ChannelOrder, Turn
 
 SAME_PICTURE = 0.2  # 1 - correlation; a re-saved or partly repaired copy stays well below it
@@ -40,7 +40,8 @@ def with_known(findings: Findings, source: Source, name: str, truth: Images) -> 
         raise InputError(f"the image {name!r} is in no group, so it can settle nothing")
     group = findings.groups[label]
     repaired = _cause_of(group).transform.undo(next(batches(source, [index])).images)
-    true = _one_image(truth)
+    if len(true := collect(truth).stacked()) > 1:
+        raise InputError(f"the true form of {name!r} must be one image, not {len(true)}")
     orders = CHANNEL_ORDERS if repaired.shape[3] == true.shape[3] > 2 else CHANNEL_ORDERS[:1]
     misfits = {}
     for turn, order in itertools.product(TURNS, orders):
@@ -78,18 +79,6 @@ def _settled(
         cause = cause.turned(symmetry)
     settled = replace(group, cause=replace(cause, open=still_open), remark=remark)
     return replace(findings, groups=tuple(settled if g is group else g for g in findings.groups))
-
-
-def _one_image(truth: Images) -> Array:
-    source = open_source(
-        truth,
-        Hints(),
-        lambda _, array: find_form(array, Hints(axes="hw" if array.ndim == 2 else None)),
-    )
-    read = list(batches(source, [0]))
-    if len(source.names) != 1 or not read:
-        raise InputError("a known image must be one image that can be read")
-    return read[0].images
 
 
 def _misfit(first: Array, second: Array) -> float:

@@ -5,7 +5,7 @@ from scipy import fft
 
 from ungarble._core import Array, InputError
 from ungarble.datasets import Form, Hints
-from ungarble.datasets.form import MOST_CHANNELS
+from ungarble.datasets.form import readings
 from ungarble.diagnosis.coding import coding_cost
 from ungarble.diagnosis.families.digits import divisors
 from ungarble.diagnosis.scramble.grouping import kin
@@ -37,19 +37,12 @@ def find_form(array: Array, hints: Hints) -> Form:
 
 
 def _readings(array: Array) -> list[str]:
-    """What the axes may be, likeliest first."""
-    first, second, last = array.shape[0], array.shape[1], array.shape[-1]
-    if array.ndim == 4:
-        return ["nhwc"] * (last <= MOST_CHANNELS) + ["nchw"] * (second <= MOST_CHANNELS) or (
-            ["nhwc"] * (last < second == array.shape[2])
-            + ["nchw"] * (second < last == array.shape[2])
-        )
-    if array.ndim == 2:
-        return ["hw"]
-    if last <= MOST_CHANNELS:
-        return ["hwc", "nhw"]
-    planes = first in (3, 4) and _likeness(np.asarray(array[:2]).reshape(2, -1), shifts=False) > 0.6
-    return ["chw", "nhw"] if planes else ["nhw", "chw"]
+    """Three or four planes with the same detail are the channels of one image."""
+    options = readings(array.shape)
+    if options == ["nhw", "chw"] and len(array) in (3, 4):
+        planes = np.asarray(array[:2]).reshape(2, -1)
+        return options[::-1] if _likeness(planes, shifts=False) > 0.6 else options
+    return options
 
 
 def _is_table(array: Array) -> bool:

@@ -1,5 +1,6 @@
 """What can happen to an image: apply, undo, describe, save."""
 
+from ungarble.transforms.responses import Curve, Pattern, Sensitivity
 from ungarble.transforms.catalogue import KINDS, NAMED
 from ungarble.transforms.layout import Layout
 from ungarble.transforms.permutation import Permutation
@@ -22,6 +23,7 @@ __all__ = [
     "ByteSwap",
     "Chain",
     "ChannelOrder",
+    "Curve",
     "Doubled",
     "FftShift",
     "FieldSwap",
@@ -32,9 +34,11 @@ __all__ = [
     "Negative",
     "Offset",
     "Overflow",
+    "Pattern",
     "Permutation",
     "Raw",
     "Roll",
+    "Sensitivity",
     "SignBit",
     "SignedView",
     "Stride",

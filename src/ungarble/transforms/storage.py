@@ -1,47 +1,32 @@
-"""A transform on disk: an `.npz` of its arrays, with the rest as JSON. Nothing is pickled."""
+"""A transform on disk: its arrays as they are, and its other fields as JSON."""
 
 import dataclasses
-import json
-import zipfile
-import zlib
 from collections.abc import Mapping
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from ungarble._core import Array, InputError, PathLike
+from ungarble._core import Array, PathLike
+from ungarble._saved import Format
 from ungarble.transforms.catalogue import KINDS
 from ungarble.transforms.protocol import Transform
 
-FORMAT = "ungarble transform"
-VERSION = 1
+FORMAT = Format("transform", 1)
 
 
-def save_transform(transform: Transform, path: PathLike) -> None:
-    arrays: dict[str, Any] = {}
-    metadata = {"format": FORMAT, "version": VERSION, "transform": _flatten(transform, arrays)}
-    with Path(path).open("wb") as file:
-        np.savez_compressed(file, metadata=json.dumps(metadata), **arrays)
+def save_transform(transform: Transform, path: PathLike, **notes: Any) -> None:
+    """`notes` are anything else to keep in the file, as JSON."""
+    arrays: dict[str, Array] = {}
+    FORMAT.save(path, {"transform": _flatten(transform, arrays), "notes": notes}, arrays)
 
 
 def load_transform(path: PathLike) -> Transform:
-    if not Path(path).is_file():
-        raise InputError(f"there is no saved transform at {path}")
-    try:
-        with Path(path).open("rb") as file, np.lib.npyio.NpzFile(file) as arrays:
-            metadata = json.loads(str(arrays["metadata"]))
-            check_format(metadata, FORMAT, VERSION)
-            return _rebuild(metadata["transform"], arrays)
-    except (KeyError, TypeError, ValueError, EOFError, zipfile.BadZipFile, zlib.error) as error:
-        raise InputError(f"{path} is not a transform that can be used: {error}") from error
+    return load_with_notes(path)[0]
 
 
-def check_format(metadata: Mapping[str, Any], name: str, version: int) -> None:
-    if metadata["format"] != name:
-        raise InputError(f"its format is {metadata['format']!r}")
-    if metadata["version"] > version:
-        raise InputError(f"its format version {metadata['version']} needs a newer ungarble")
+def load_with_notes(path: PathLike) -> tuple[Transform, dict[str, Any]]:
+    with FORMAT.opened(path) as (metadata, arrays):
+        return _rebuild(metadata["transform"], arrays), dict(metadata["notes"])
 
 
 def _flatten(value: Any, arrays: dict[str, Array]) -> Any:

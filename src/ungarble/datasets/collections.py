@@ -1,0 +1,91 @@
+"""A whole source in memory, for the jobs that need few images and all of them at once."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from ungarble._core import Array, InputError
+from ungarble.datasets.form import Form, Hints, readings
+from ungarble.datasets.opening import Images, open_source
+from ungarble.datasets.source import Skipped, Source
+
+
+@dataclass(frozen=True)
+class Collection:
+    """The readable images of a source, each (height, width, channels), as they are stored."""
+
+    names: list[str]
+    images: list[Array]
+    skipped: list[Skipped]
+    paths: Sequence[Path]
+    positions: list[int]  # of the images, in their source
+
+    def stacked(self, rows: Sequence[int] | None = None) -> Array:
+        first, *rest = range(len(self.images)) if rows is None else rows
+        for row in rest:
+            if _kind(self.images[row]) != _kind(self.images[first]):
+                one, other = (f"{self.names[i]} is {_kind(self.images[i])}" for i in (first, row))
+                raise InputError(f"the images must be alike, but {one} and {other}")
+        return np.stack([self.images[row] for row in (first, *rest)])
+
+    def by_label(self, labels: Sequence[object] | Array | None = None) -> dict[str, list[int]]:
+        """The rows of each label: those given, those of an `.npz`, or else the subfolders."""
+        if labels is None and self.paths and self.paths[0].suffix.lower() == ".npz":
+            labels = _npz_labels(self.paths[0])
+        if labels is None:
+            own = self.paths[0].resolve().stem if self.paths else "0"
+            words = [name.split("/")[0] if "/" in name else own for name in self.names]
+        elif len(labels) <= self.positions[-1] or len(labels) > len(self.names) + len(self.skipped):
+            raise InputError(f"{len(labels)} labels do not fit {len(self.names)} images")
+        else:
+            words = [str(labels[position]) for position in self.positions]
+        rows: dict[str, list[int]] = {}
+        for row, word in enumerate(words):
+            rows.setdefault(word, []).append(row)
+        return rows
+
+
+def _kind(image: Array) -> str:
+    return f"{'x'.join(map(str, image.shape))} of {image.dtype}"
+
+
+def _npz_labels(path: Path) -> Array | None:
+    with np.load(path) as file:
+        try:
+            labels = file.get("labels")
+            numbered = labels is not None and labels.dtype.kind in "iu" and "classes" in file
+            return file["classes"][labels] if numbered else labels
+        except (ValueError, IndexError) as error:
+            raise InputError(f"the labels in {path} cannot be used: {error}") from error
+
+
+def open_plain(images: Images) -> Source:
+    """A source whose arrays are read by their shapes alone."""
+
+    def form(_: str, array: Array) -> Form:
+        if not (options := readings(array.shape)):
+            raise InputError(f"cannot tell the channels of an array of shape {array.shape}")
+        return Form.of(array.shape, options[0])
+
+    return open_source(images, Hints(), form)
+
+
+def collect(images: Images) -> Collection:
+    source = open_plain(images)
+    found, skipped = {}, list(source.others)
+    for item in (item for chunk in source.chunks() for item in source.read(chunk)):
+        if isinstance(item, Skipped):
+            skipped.append(item)
+            continue
+        for index, image in zip(item.indices.tolist(), item.images, strict=True):
+            if image.dtype.kind == "f" and not np.isfinite(image).all():
+                skipped.append(Skipped(source.names[index], "it holds NaN or infinite values"))
+            else:
+                found[index] = image
+    if not found:
+        raise InputError(f"no image can be used: {skipped[-1].name}: {skipped[-1].reason}")
+    order = sorted(found)
+    names = [source.names[index] for index in order]
+    return Collection(names, [found[index] for index in order], skipped, source.paths, order)

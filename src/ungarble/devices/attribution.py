@@ -1,0 +1,114 @@
+"""`attribute`: which device made each image, if any of them did."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from ungarble._core import Array, InputError, Progress, silent
+from ungarble.datasets import Images, Skipped
+from ungarble.datasets.collections import open_plain
+from ungarble.devices.cameras import camera_scores
+from ungarble.devices.device import Device, Devices, load_devices
+from ungarble.devices.fingerprints import output_shape, pattern_scores
+from ungarble.transforms import Sensitivity
+
+FALSE_ALARM = 1e-3
+
+
+@dataclass(frozen=True)
+class Origin:
+    name: str
+    device: str | None
+    scores: Mapping[str, float]
+    """An image from elsewhere scores s with a chance of at most exp(-s)."""
+
+
+@dataclass(frozen=True)
+class Attribution:
+    images: tuple[Origin, ...]
+    threshold: float
+    false_alarm: float  # the chance that an image from elsewhere is given to any of the devices
+    skipped: tuple[Skipped, ...]
+
+    def as_json(self) -> dict[str, Any]:
+        lists = {key: [vars(each) for each in getattr(self, key)] for key in ("images", "skipped")}
+        return vars(self) | lists
+
+
+def attribute(
+    images: Images,
+    devices: Devices,
+    *,
+    false_alarm: float = FALSE_ALARM,
+    progress: Progress = silent,
+) -> Attribution:
+    """Trace images to devices by their fingerprints: fixed patterns, or sensor noise."""
+    source, known = open_plain(images), load_devices(devices)
+    limit = threshold(known, false_alarm)
+    origins, skipped, misfits = {}, list(source.others), []
+    for chunk in source.chunks():
+        progress("Attributing", chunk.start, len(source.names))
+        for item in source.read(chunk):
+            if isinstance(item, Skipped):
+                skipped.append(item)
+                continue
+            finite = np.isfinite(item.images).all(axis=(1, 2, 3))
+            names = [source.names[index] for index in item.indices]
+            table = scores(known, np.nan_to_num(item.images))
+            for index, name, row, sound in zip(item.indices, names, table, finite, strict=True):
+                if not sound:
+                    skipped.append(Skipped(name, "it holds NaN or infinite values"))
+                elif np.isinf(row).all():
+                    misfits.append(Skipped(name, wrong_size(known, item.images.shape[1:])))
+                else:
+                    best = known[row.argmax()].name if row.max() > limit else None
+                    fitting = zip(known, row.round(3).tolist(), strict=True)
+                    origins[index] = Origin(
+                        name, best, {d.name: s for d, s in fitting if s > -np.inf}
+                    )
+    if not origins:
+        first = (misfits or skipped[::-1])[0]
+        raise InputError(f"{first.name}: {first.reason}")
+    ordered = tuple(origins[index] for index in sorted(origins))
+    return Attribution(ordered, limit, false_alarm, (*skipped, *misfits))
+
+
+def threshold(devices: Sequence[Device], false_alarm: float) -> float:
+    if not 0 < false_alarm < 1:
+        raise InputError(f"the false-alarm rate must lie between 0 and 1, not {false_alarm}")
+    if not any(map(marked_shape, devices)):
+        raise InputError("none of the devices leaves a fingerprint: they have no fixed pattern")
+    return math.log(len(devices) / false_alarm)
+
+
+def marked_shape(device: Device) -> tuple[int, ...] | None:
+    """The shape of the images in which a device's fingerprint can be looked for."""
+    if isinstance(device.transform, Sensitivity):
+        return device.transform.gains.shape
+    return output_shape(device.transform, device.pattern) if device.pattern else None
+
+
+def wrong_size(devices: Sequence[Device], shape: tuple[int, ...]) -> str:
+    sizes = sorted({"x".join(map(str, each)) for each in map(marked_shape, devices) if each})
+    return f"it is {'x'.join(map(str, shape))}, and the fingerprints are {' or '.join(sizes)}"
+
+
+def scores(devices: Sequence[Device], images: Array) -> Array:
+    """(images, devices); minus infinity where a device leaves no fingerprint of this size."""
+    table = np.full((len(images), len(devices)), -np.inf)
+    sensors = {}
+    for column, device in enumerate(devices):
+        shape = marked_shape(device)
+        if isinstance(device.transform, Sensitivity) and shape == images.shape[1:3]:
+            sensors[column] = device.transform
+        elif device.pattern and shape and shape[:2] == images.shape[1:3]:
+            # A grey picture is often saved in colour.
+            seen = images[..., :1] if shape[2] == 1 else images[..., : shape[2]]
+            if seen.shape[1:] == shape:
+                table[:, column] = pattern_scores(device.transform, device.pattern, seen)
+    if sensors:
+        table[:, list(sensors)] = [camera_scores(list(sensors.values()), image) for image in images]
+    return table

@@ -1,0 +1,102 @@
+"""The evidence that an image bears a device's fixed pattern.
+
+The device's resampling is undone first. Then each sample of the zone is predicted from the clean
+samples before it, once with the device's own offset and once with every offset that the pattern
+has anywhere. The ratio of the two likelihoods has a mean of one for any image that was made
+without knowledge of the pattern, whatever it shows and however poor the prediction is. So their
+product exceeds 1 / a with a chance of at most a, and its logarithm is the score.
+"""
+
+import numpy as np
+from scipy import ndimage
+
+from ungarble._compiled import compiled
+from ungarble._core import Array
+from ungarble.devices.geometry import operator_of
+from ungarble.transforms import Pattern, Transform, steps_of
+from ungarble.transforms.resampling import Linear
+from ungarble.transforms.resampling.linear import invert, value_range
+
+LEVELS = 48  # quantiles that stand for the pattern's values
+DOUBT = 0.03  # the share of samples that may say nothing, which bounds what one can cost
+
+
+def output_shape(transform: Transform, pattern: Pattern) -> tuple[int, ...]:
+    last = steps_of(transform)[-1]
+    return (
+        (*last.target, pattern.offsets.shape[2])
+        if isinstance(last, Linear)
+        else pattern.offsets.shape
+    )
+
+
+def pattern_scores(transform: Transform, pattern: Pattern, images: Array) -> Array:
+    steps = steps_of(transform)
+    later = tuple(step for step in steps[steps.index(pattern) :] if isinstance(step, Linear))
+    offsets, known = pattern.offsets, np.zeros(pattern.offsets.shape, bool)
+    known[pattern.zone] = ~pattern.unknown[pattern.zone]
+    samples, noise = images.astype(np.float32), 0.3
+    if later and known.any():
+        around = ndimage.maximum_filter(known.any(axis=2), 7)
+        samples, noise = invert(operator_of(later), images, later[-1].truncated, around), 0.7
+    elif later:  # shrunk too far to be undone, so it is looked for as it comes out
+        offsets = operator_of(later)(offsets[None])[0]
+        known = np.abs(offsets) > 0.5
+    if not known.any():
+        return np.zeros(len(images))
+    low, high = pattern.limits or value_range(images.dtype)
+    unit = 1.0 if images.dtype == np.uint8 else min(high - low, 10 * np.ptp(offsets)) / 255
+    values = np.quantile(offsets[known], (np.arange(LEVELS) + 0.5) / LEVELS, method="nearest")
+    planes = [np.moveaxis(each, -1, -3) / unit for each in (samples, offsets)]
+    return np.log(2) * _scores(
+        *(np.ascontiguousarray(each, np.float32) for each in (*planes, values / unit)),
+        np.argwhere(np.moveaxis(known, 2, 0)),
+        np.array([max(low / unit, -1e9), min(high / unit, 1e9), noise], np.float32),
+    )
+
+
+@compiled
+def _scores(images: Array, offsets: Array, values: Array, places: Array, settings: Array) -> Array:
+    low, high, noise = settings[0], settings[1], settings[2]
+    scores = np.zeros(len(images))
+    for i, image in enumerate(images):
+        clean = image.copy()
+        for channel, y, x in places:
+            plane, sample, own = clean[channel], image[channel, y, x], offsets[channel, y, x]
+            left, above = plane[y, max(x - 1, 0)], plane[max(y - 1, 0), x]
+            corner = plane[max(y - 1, 0), max(x - 1, 0)]
+            guess = min(max(left + above - corner, min(left, above)), max(left, above))
+            spread = 2 * noise + np.float32(0.3) * (abs(left - corner) + abs(above - corner))
+            anywhere = np.float32(0)
+            for value in values:
+                anywhere += _likelihood(sample, value, guess, spread, low, high, noise)
+            mine = _likelihood(sample, own, guess, spread, low, high, noise)
+            # Counting the device's own offset among the others keeps the ratio's mean at one.
+            ratio = mine * np.float32(len(values) + 1) / (anywhere + mine)
+            scores[i] += np.log2(DOUBT + (1 - DOUBT) * ratio)
+            clipped = (sample < low + 1 and own < 0) or (sample > high - 1 and own > 0)
+            plane[y, x] = sample if clipped else min(max(sample - own, low), high)
+    return scores
+
+
+@compiled
+def _likelihood(
+    sample: np.float32,
+    offset: np.float32,
+    guess: np.float32,
+    spread: np.float32,
+    low: np.float32,
+    high: np.float32,
+    noise: np.float32,
+) -> np.float32:
+    """A clean sample is like its neighbours, or is plain background, or is full ink."""
+    smooth = _bell(sample - min(max(guess + offset, low), high), spread)
+    floor = _bell(sample - max(low + offset, low), noise)
+    ceiling = _bell(sample - min(high - np.float32(1) + offset, high), noise + np.float32(1))
+    return np.float32(2) * (smooth + floor) + ceiling + np.float32(0.01)
+
+
+@compiled
+def _bell(error: np.float32, scale: np.float32) -> np.float32:
+    width = np.float32(2) * scale * scale
+    return width * width / (scale * (width + error * error) ** 2)

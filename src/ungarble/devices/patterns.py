@@ -1,0 +1,149 @@
+"""Solve for a fixed pattern that was added and clipped before a linear operator.
+
+Each stored output confines a value to an interval one step wide, or to one side if it was clipped.
+Coordinate descent first finds the least-squares pattern, then one that keeps all outputs in their
+intervals, and then, where that works as well, one of whole numbers.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import ndimage, sparse
+
+from ungarble._compiled import compiled
+from ungarble._core import Array
+from ungarble.transforms.resampling.linear import bounds
+
+
+@dataclass
+class Plane:
+    """One channel of the pairs, and its pattern so far. Arrays are (pixels, pairs)."""
+
+    matrix: sparse.csc_array
+    before: Array
+    after: Array  # (pairs, height, width, 1), as stored
+    limits: tuple[float, float]
+    offsets: Array
+
+    @property
+    def step(self) -> float:
+        """The size of the noise that storing an output adds."""
+        return 1e-4 * float(np.ptp(self.after)) if self.after.dtype.kind == "f" else 1.0
+
+    def descend(
+        self, free: Array, sweeps: int, truncated: bool, slack: float, whole: bool = False
+    ) -> None:
+        inputs = (self.before + self.offsets[:, None]).clip(*self.limits)
+        outputs = (self.matrix @ inputs).astype(np.float32)
+        columns = (self.matrix.indptr, self.matrix.indices, self.matrix.data.astype(np.float32))
+        state = (self.offsets, self.before, outputs, *bounds(self.after, truncated, slack))
+        limits = np.array([*self.limits, 0.002 * self.step], np.float32)
+        _descend(*state, *columns, np.flatnonzero(free), sweeps, limits, whole)
+
+    @property
+    def evidence(self) -> Array:
+        """For each pixel, the weight with which unclipped samples show its offset."""
+        inputs, margin = self.before + self.offsets[:, None], 0.5 * self.step
+        visible = (inputs > self.limits[0] + margin) & (inputs < self.limits[1] - margin)
+        return visible.sum(axis=1) * self.matrix.power(2).sum(axis=0)
+
+    def zone(self, size: tuple[int, int]) -> Array:
+        """A mask of the box that holds the offsets which stand clear of zero."""
+        clear = np.abs(self.offsets) > self.step * (
+            0.6 + 1.2 / np.sqrt(self.evidence + 1e-9).clip(max=2)
+        )
+        mask = np.zeros(size, bool)
+        for box in ndimage.find_objects(clear.reshape(size).astype(np.uint8)):
+            mask[box] = True
+        return mask.ravel()
+
+    def settle(self, zone: Array, truncated: bool, whole: bool) -> None:
+        self.offsets[~zone] = 0
+        self.descend(zone, 30, truncated, 0)
+        self.descend(zone, 40, truncated, 0.9)
+        if whole:
+            free = zone.copy()
+            # The nearest are fixed first, which narrows down the rest.
+            for nearness in (0.06, 0.12, 0.2, 0.28, 0.36, 0.43, 0.51):
+                free &= np.abs(self.offsets - np.rint(self.offsets)) >= nearness
+                self.offsets[~free] = np.rint(self.offsets[~free])
+                self.descend(free, 15, truncated, 0.98)
+            self.descend(zone, 8, truncated, 1, whole=True)
+
+
+@compiled
+def _descend(
+    offsets: Array,
+    before: Array,
+    outputs: Array,
+    lower: Array,
+    upper: Array,
+    starts: Array,
+    rows: Array,
+    weights: Array,
+    pixels: Array,
+    sweeps: int,
+    limits: Array,
+    whole: bool,
+) -> None:
+    low, high, tolerance = limits[0], limits[1], limits[2]
+    pairs = before.shape[1]
+    pull, change = np.empty(pairs, np.float32), np.empty(pairs, np.float32)
+    for _ in range(sweeps):
+        largest = 0.0
+        for pixel in pixels:
+            samples, offset, stiffness = before[pixel], offsets[pixel], np.float32(1e-4)
+            pull[:] = 0
+            for entry in range(starts[pixel], starts[pixel + 1]):
+                row, weight = rows[entry], weights[entry]
+                output, least, most = outputs[row], lower[row], upper[row]
+                stiffness += weight * weight
+                for k in range(pairs):
+                    pull[k] += weight * (min(max(output[k], least[k]), most[k]) - output[k])
+            # Going up frees the samples at the bottom of the range, and going down those at the top.
+            up = down = np.float32(0)
+            rising = falling = np.float32(1e-3)
+            smallest, greatest = high, low
+            for k in range(pairs):
+                value = samples[k] + offset
+                up += pull[k] * (low <= value < high)
+                rising += low <= value < high
+                down += pull[k] * (low < value <= high)
+                falling += low < value <= high
+                smallest, greatest = min(smallest, samples[k]), max(greatest, samples[k])
+            step = (
+                up / rising if max(up, 0) >= -min(down, 0) and up > 0 else min(down, 0) / falling
+            ) / stiffness
+            new = min(
+                max(offset + (np.sign(step) if whole else step), low - greatest), high - smallest
+            )
+            if new == offset:
+                continue
+            for k in range(pairs):
+                change[k] = min(max(samples[k] + new, low), high) - min(
+                    max(samples[k] + offset, low), high
+                )
+            entries = slice(starts[pixel], starts[pixel + 1])
+            if whole and not _helps(change, outputs, lower, upper, rows[entries], weights[entries]):
+                continue
+            largest = max(largest, abs(new - offset))
+            offsets[pixel] = new
+            for entry in range(starts[pixel], starts[pixel + 1]):
+                output, weight = outputs[rows[entry]], weights[entry]
+                for k in range(pairs):
+                    output[k] += weight * change[k]
+        if largest < tolerance:
+            return
+
+
+@compiled
+def _helps(
+    change: Array, outputs: Array, lower: Array, upper: Array, rows: Array, weights: Array
+) -> bool:
+    gain = 0.0
+    for entry, row in enumerate(rows):
+        for k in range(len(change)):
+            old, least, most = outputs[row, k], lower[row, k], upper[row, k]
+            new = old + weights[entry] * change[k]
+            gain += abs(min(max(old, least), most) - old) - abs(min(max(new, least), most) - new)
+    return gain > 1e-3

@@ -1,0 +1,41 @@
+"""Images to send through a pipeline, made so that `fit` can identify it exactly."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import imagecodecs
+import numpy as np
+from scipy import ndimage, stats
+
+from ungarble._core import Array, PathLike
+from ungarble.datasets import Hints, check_output, staged
+
+# The spread of the values in each image. Narrow ones show a pattern without clipping it.
+SPANS = [(0, 255), (40, 215)] * 6
+
+
+def probe(
+    shape: str | Sequence[int], *, out: PathLike | None = None, overwrite: bool = False
+) -> Array:
+    """Twelve uint8 images of (height, width[, channels]), written as PNG files if `out` is given.
+
+    Each has detail at every scale: broad shapes to find the geometry by, and grain that tells
+    kernels apart and gives each sample a signature of its own.
+    """
+    size = Hints.parse(shape, None, False, None).shape or ()
+    rng, images = np.random.default_rng(0), []
+    for low, high in SPANS:
+        layers = [
+            ndimage.gaussian_filter(rng.normal(size=size), sigma, axes=(0, 1), truncate=2)
+            for sigma in (0.3, 1, *(max(size[:2]) / parts for parts in (30, 12, 6)))
+        ]
+        texture = sum(layer / (layer.std() + 1e-12) for layer in layers)
+        evenly = (stats.rankdata(texture).reshape(size) - 0.5) / np.prod(size)
+        images.append((low + evenly * (high - low + 1)).astype(np.uint8))
+    if out is not None:
+        check_output(Path(out), [], overwrite=overwrite, folder=True)
+        with staged(Path(out)) as folder:
+            folder.mkdir()
+            for number, image in enumerate(images):
+                (folder / f"probe-{number:02}.png").write_bytes(imagecodecs.png_encode(image))
+    return np.stack(images)

@@ -1,0 +1,149 @@
+"""`read`: cut strips into tiles and name the device, or key, that made each. `train` helps it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal
+
+import numpy as np
+
+from ungarble._core import Array, InputError, PathLike, Progress, silent
+from ungarble.datasets import Images, Skipped, check_output, staged
+from ungarble.datasets.collections import collect
+from ungarble.devices.attribution import FALSE_ALARM, marked_shape, scores, threshold
+from ungarble.devices.device import Device, Devices, load_devices
+from ungarble.recognition.glyphs import Classifier, load_classifier, train_classifier
+from ungarble.transforms import Pattern, steps_of
+from ungarble.transforms.resampling import Linear
+
+UNREAD = "?"
+
+
+@dataclass(frozen=True)
+class Reading:
+    name: str
+    keys: tuple[str | None, ...]  # None for a tile that no device made
+    scores: tuple[float, ...]  # of each tile's fingerprint
+
+    @property
+    def text(self) -> str:
+        return "".join(key or UNREAD for key in self.keys)
+
+    @property
+    def majority(self) -> Literal["letters", "digits"] | None:
+        lead = sum(key.isalpha() - key.isdigit() for key in self.keys if key)
+        return "letters" if lead > 0 else "digits" if lead < 0 else None
+
+
+@dataclass(frozen=True)
+class Readings:
+    images: tuple[Reading, ...]
+    skipped: tuple[Skipped, ...]
+
+    def as_json(self) -> dict[str, Any]:
+        images = [
+            vars(each) | {"text": each.text, "majority": each.majority} for each in self.images
+        ]
+        return {"images": images, "skipped": [vars(each) for each in self.skipped]}
+
+
+def read(
+    strips: Images, devices: Devices, *, classifier: Classifier | PathLike | None = None
+) -> Readings:
+    """Read characters that stand side by side. Each device is named for the one that it types."""
+    known, images = load_devices(devices), collect(strips)
+    if classifier is not None and not isinstance(classifier, Classifier):
+        classifier = load_classifier(classifier)
+    marked = any(map(marked_shape, known))
+    limit = threshold(known, FALSE_ALARM) if marked or not classifier else np.inf
+    height, width = (
+        classifier.shape[:2] if classifier else next(filter(None, map(marked_shape, known)))[:2]
+    )
+    rows, skipped = [], list(images.skipped)
+    for row, (name, image) in enumerate(zip(images.names, images.images, strict=True)):
+        if image.shape[0] == height and image.shape[1] % width == 0:
+            rows.append(row)
+        else:
+            size = f"{image.shape[0]}x{image.shape[1]}"
+            skipped.append(Skipped(name, f"{size} is no whole number of {height}x{width} tiles"))
+    if not rows:
+        raise InputError(f"{skipped[-1].name}: {skipped[-1].reason}")
+    readings = []
+    for kind in dict.fromkeys((images.images[r].dtype, images.images[r].shape[2]) for r in rows):
+        alike = [r for r in rows if (images.images[r].dtype, images.images[r].shape[2]) == kind]
+        cut = [
+            np.split(images.images[r], images.images[r].shape[1] // width, axis=1) for r in alike
+        ]
+        named = iter(_name_tiles(np.concatenate(cut), known, classifier, limit))
+        for row, tiles in zip(alike, cut, strict=True):
+            keys, evidence = zip(*(next(named) for _ in tiles), strict=True)
+            readings.append((row, Reading(images.names[row], keys, evidence)))
+    return Readings(tuple(reading for _, reading in sorted(readings)), tuple(skipped))
+
+
+def _name_tiles(
+    tiles: Array, devices: Sequence[Device], classifier: Classifier | None, limit: float
+) -> list[tuple[str | None, float]]:
+    """A fingerprint that passes the threshold decides. Where none does, the shape may."""
+    evidence = np.concatenate(
+        [scores(devices, part) for part in np.split(tiles, range(256, len(tiles), 256))]
+    )
+    evidence = np.where(np.isinf(evidence), 0, evidence)
+    belief, names = evidence.clip(0), [device.name for device in devices]
+    if classifier:
+        if missing := set(names) - set(classifier.classes):
+            raise InputError(f"the classifier was not trained for the device {min(missing)}")
+        belief = belief + classifier.log_chances(tiles)[:, [*map(classifier.classes.index, names)]]
+    chosen = belief.argmax(axis=1)
+    return [
+        (names[key] if classifier or score > limit else None, round(float(score), 3))
+        for key, score in zip(chosen, evidence[np.arange(len(tiles)), chosen], strict=True)
+    ]
+
+
+def train(
+    glyphs: Images,
+    devices: Devices,
+    *,
+    labels: Sequence[object] | Array | None = None,
+    epochs: int = 8,
+    out: PathLike | None = None,
+    overwrite: bool = False,
+    progress: Progress = silent,
+) -> Classifier:
+    """Train the network on clean glyphs, each pushed through the device that bears its label.
+
+    Labels are the subfolders of `glyphs`, the `labels` and `classes` of an `.npz`, or as given.
+    """
+    known, clean = load_devices(devices), collect(glyphs)
+    if out is not None:
+        saved = [Path(devices)] if isinstance(devices, str | Path) else []
+        check_output(Path(out), [*clean.paths, *saved], overwrite=overwrite)
+    rows, typed = clean.by_label(labels), {}
+    for device in known:
+        if device.name not in rows:
+            raise InputError(
+                f"no glyph is labelled {device.name!r}; the labels are {', '.join(rows)}"
+            )
+        typed[device.name] = device.transform.apply(
+            _framed(clean.stacked(rows[device.name]), device)
+        )
+    classifier = train_classifier(typed, epochs, progress)
+    if out is not None:
+        with staged(Path(out)) as file:
+            classifier.save(file)
+    return classifier
+
+
+def _framed(glyphs: Array, device: Device) -> Array:
+    """Pairs may have shown the device glyphs that were padded already."""
+    first = steps_of(device.transform)[0]
+    size = (
+        first.offsets.shape[:2]
+        if isinstance(first, Pattern)
+        else first.source
+        if isinstance(first, Linear)
+        else glyphs.shape[1:3]
+    )
+    spare = np.maximum(np.subtract(size, glyphs.shape[1:3]), 0)
+    return np.pad(glyphs, [(0, 0), *((side // 2, side - side // 2) for side in spare), (0, 0)])

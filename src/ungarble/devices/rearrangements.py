@@ -1,0 +1,93 @@
+"""Devices that only move or relabel samples. The pairs prove them outright, with no judge."""
+
+import itertools
+from collections.abc import Iterator
+from contextlib import suppress
+
+import numpy as np
+
+from ungarble import transforms as t
+from ungarble._core import Array
+from ungarble.diagnosis.families import FAMILIES
+from ungarble.transforms import Transform
+
+MOST = 0.7  # of the pairs must agree with a model
+
+
+def agreeing(transform: Transform, before: Array, after: Array) -> Array:
+    """Mark the pairs that a transform reproduces exactly."""
+    with suppress(t.Mismatch):
+        if (result := transform.apply(before)).shape == after.shape:
+            return (result == after).all(axis=(1, 2, 3))
+    return np.zeros(len(before), bool)
+
+
+def _first_to_fit(options: Iterator[Transform], before: Array, after: Array) -> Transform | None:
+    promising = (each for each in options if agreeing(each, before[:3], after[:3]).any())
+    return next((each for each in promising if agreeing(each, before, after).mean() > MOST), None)
+
+
+def by_name(before: Array, after: Array) -> Transform | None:
+    """A fault that has a name, or a few symmetries together."""
+    depth = 8 * before.itemsize
+    values: list[Transform] = [
+        t.Negative(),
+        t.Negative(1.0),
+        t.SignBit(depth),
+        t.SignedView(depth),
+        t.Doubled(),
+    ]
+    colours = [*t.CHANNEL_ORDERS[1:], *values[:1]]
+    together = (t.chain(*pair) for pair in itertools.product(t.TURNS[1:], colours))
+    options = itertools.chain(t.TURNS[:1], t.NAMED.values(), values, together)
+    return _first_to_fit(options, before, after) if before[0].size == after[0].size else None
+
+
+def by_search(before: Array, after: Array) -> Transform | None:
+    """Whatever a scan would propose for the after images, or else a table of values or places."""
+    proposals = (
+        cause.transform
+        for image in after[:3]
+        if min(image.shape[:2]) >= 4
+        for family in FAMILIES
+        for cause in family(image, list(after[:16]))
+    )
+    both_ways = (each for p in proposals for each in (p, t.chain(t.Turn("transpose"), p)))
+    simplest = sorted(both_ways, key=lambda each: each.bits)
+    return _first_to_fit(itertools.chain(simplest, _tables(before, after)), before, after)
+
+
+def _tables(before: Array, after: Array) -> Iterator[Transform]:
+    if before.shape != after.shape:
+        return
+    both, counts = np.unique(np.stack([before.ravel(), after.ravel()]), axis=1, return_counts=True)
+    both = both[:, np.argsort(-counts, kind="stable")]
+    inputs, commonest = np.unique(both[0], return_index=True)
+    if len(inputs) < before.size / 4:
+        yield t.Curve(inputs.astype(before.dtype), both[1, commonest].astype(after.dtype))
+    same_samples = [
+        np.array_equal(np.sort(b, None), np.sort(a, None))
+        for b, a in zip(before, after, strict=True)
+    ]
+    if any(same_samples):
+        for units in dict.fromkeys([before.shape[1:3], before.shape[1:]]):
+            # A sample's values over all the pairs are its signature, wherever it goes.
+            old, new = (
+                np.lexsort(
+                    each[same_samples]
+                    .reshape(sum(same_samples), np.prod(units), -1)
+                    .swapaxes(1, 2)
+                    .reshape(-1, np.prod(units))
+                )
+                for each in (before, after)
+            )
+            yield t.Permutation(new[np.argsort(old)].reshape(units))
+
+
+def ambiguous_places(transform: Transform, before: Array) -> int:
+    """How many entries of a table are guesses, because their pixels never differ from another."""
+    if not isinstance(transform, t.Permutation):
+        return 0
+    signatures = before.reshape(len(before), transform.places.size, -1).swapaxes(0, 1)
+    counts = np.unique(signatures, axis=0, return_counts=True)[1]
+    return int(counts[counts > 1].sum())

@@ -1,0 +1,192 @@
+"""Fit a device that adds a pattern and resamples: the kernels, the rounding, and the pattern."""
+
+import itertools
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ungarble._core import Array
+from ungarble.devices.geometry import Geometry, operator_of, swapped, with_each_kernel
+from ungarble.devices.patterns import Plane
+from ungarble.devices.registration import Placement
+from ungarble.devices.skeletons import Stages, skeletons
+from ungarble.transforms import Pattern, Transform, chain
+from ungarble.transforms.resampling import Canvas, Linear, Resize, Rotation
+from ungarble.transforms.resampling.linear import value_range
+from ungarble.transforms.resampling.operators import to_planes
+
+GEOMETRY_SAMPLES = 30_000  # outputs that are enough to choose kernels by
+EXACT = 1e-3  # a mean squared error that needs no further rival
+FINALISTS = 4
+REVEALED = 0.05  # the weight of evidence at which an offset is known to within a step or so
+
+
+@dataclass(frozen=True)
+class Model:
+    stages: Stages
+    pattern: Pattern | None = None
+    pattern_last: bool = False
+
+    @property
+    def transform(self) -> Transform:
+        idle = self.stages == (Canvas(self.stages[0].source, self.stages[0].source),)
+        steps: list[Transform] = [] if idle and self.pattern else list(self.stages)
+        if self.pattern:
+            steps.insert(len(steps) * self.pattern_last, self.pattern)
+        return chain(*steps)
+
+    @property
+    def resampling(self) -> list[Linear]:
+        return [stage for stage in self.stages if not isinstance(stage, Canvas)]
+
+    def errors(self, before: Array, after: Array) -> Array:
+        return self.transform.apply(before).astype(np.float64) - after
+
+
+class ResamplerFit:
+    def __init__(self, before: Array, after: Array) -> None:
+        self.before, self.after = before, after
+        self.limits = value_range(before.dtype)
+        if before.dtype.kind == "f":  # floats are clipped only where the pairs show it
+            top = next((t for t in (1.0, 255.0) if max(before.max(), after.max()) <= t), None)
+            self.limits = (0.0, top) if top and min(before.min(), after.min()) >= 0 else self.limits
+
+        self.enough = max(GEOMETRY_SAMPLES // after[0].size, 4)  # pairs to choose kernels by
+
+    def tested(self, model: Model) -> bool:
+        """A pattern can absorb any one pair, so that alone proves nothing."""
+        return model.pattern is None or len(np.unique(self.before, axis=0)) > 1
+
+    def mse(self, model: Model) -> float:
+        return float(np.mean(model.errors(self.before, self.after) ** 2))
+
+    def geometry(self, offsets: Array | float = 0.0) -> Geometry:
+        count = self.enough
+        return Geometry((self.before[:count] + offsets).clip(*self.limits), self.after[:count])
+
+    def outline(self, found: Placement) -> Stages:
+        """The likeliest chain of stages, before any pattern is known."""
+        geometry = self.geometry()
+        sizes = [(images.shape[1], images.shape[2]) for images in (self.before, self.after)]
+        chains = skeletons(found, *sizes)
+        plausible = sorted(chains, key=lambda each: geometry.misfit(each) * 1.05 ** len(each))[:6]
+        tried = [(geometry.misfit(s), s) for s in map(geometry.best_kernels, plausible[:1])]
+        # A resize moves pixels by its convention, so its chains are only told apart by kernel.
+        others = [each for each in chains if any(isinstance(stage, Resize) for stage in each)]
+        for each in dict.fromkeys([*others[:2], *plausible[1:]] if others else ()):
+            tried.append((geometry.misfit(stages := geometry.best_kernels(each)), stages))
+        return min(tried, key=lambda each: (each[0] + 1e-3) * 1.05 ** _complexity(each[1]))[1]
+
+    def fit(self, stages: Stages) -> Model:
+        offsets = np.zeros(self.before.shape[1:], np.float32)
+        for _ in range(4):
+            offsets = self._rough_pattern(stages, offsets)
+            geometry, earlier = self.geometry(offsets), stages
+            stages = geometry.best_kernels(geometry.refined(stages))
+            if stages == earlier:
+                break
+        models: list[tuple[float, Model]] = []
+        for finalist in self._finalists(stages, geometry):
+            for model in self._completions(finalist, offsets):
+                models.append((self.mse(model) / self.unit**2, model))
+                if models[-1][0] < EXACT:
+                    return model
+        return min(models, key=lambda each: each[0] * (1.3 if each[1].pattern else 1))[1]
+
+    @property
+    def unit(self) -> float:
+        return float(np.ptp(self.after)) / 255 if self.after.dtype.kind == "f" else 1.0
+
+    def _finalists(self, stages: Stages, geometry: Geometry) -> list[Stages]:
+        """Kernels that differ by less than rounding noise, each with either way of rounding."""
+        options = []
+        for place, stage in enumerate(stages):
+            rivals = [each for _, each in with_each_kernel(stage)]
+            misfits = np.array([geometry.misfit(swapped(stages, place, each)) for each in rivals])
+            close = [
+                each
+                for each, m in zip(rivals, misfits, strict=True)
+                if m < 1.2 * misfits.min() + 0.01
+            ]
+            flipped = [replace(each, truncated=not each.truncated) for each in close]  # type: ignore[type-var]
+            options.append(close + flipped or [stage])
+        inputs = (
+            np.rint(geometry.inputs).astype(self.before.dtype)
+            if self.unit == 1
+            else geometry.inputs
+        )
+
+        def mismatch(each: Stages) -> float:
+            return float(
+                np.mean(np.abs(chain(*each).apply(inputs) * 1.0 - geometry.after).clip(max=2))
+            )
+
+        return sorted(itertools.product(*options), key=mismatch)[:FINALISTS]
+
+    def _completions(self, stages: Stages, offsets: Array) -> Iterator[Model]:
+        yield Model(stages)
+        whole = self.before.dtype.kind != "f"
+        yield Model(stages, self._exact_pattern(stages, offsets, whole))
+        moved, size = chain(*stages).apply(self.before), stages[-1].target
+        if stages != (Canvas(size, size),):
+            late = ResamplerFit(moved, self.after)
+            yield Model(
+                stages,
+                late._exact_pattern(
+                    (Canvas(size, size),), np.zeros(moved.shape[1:], np.float32), whole
+                ),
+                True,
+            )
+
+    def _planes(self, stages: Stages, offsets: Array) -> list[Plane]:
+        matrix = operator_of(stages).matrix
+        return [
+            Plane(
+                matrix,
+                to_planes(self.before[..., c : c + 1])
+                .reshape(-1, len(self.before))
+                .astype(np.float32, order="C"),
+                self.after[..., c : c + 1],
+                self.limits,
+                offsets[..., c].astype(np.float32).ravel(),
+            )
+            for c in range(self.before.shape[3])
+        ]
+
+    def _rough_pattern(self, stages: Stages, offsets: Array) -> Array:
+        errors = (
+            operator_of(stages)(self.geometry().inputs).clip(*self.limits) - self.geometry().after
+        )
+        if np.quantile(np.abs(errors), 0.999) < 1.5 * self.unit:
+            return offsets * 0
+        planes = self._planes(stages, offsets)
+        for plane in planes:
+            plane.descend(np.ones(len(plane.offsets), bool), 15, stages[-1].truncated, 0)
+        return np.stack([plane.offsets for plane in planes], axis=1).reshape(offsets.shape)
+
+    def _exact_pattern(self, stages: Stages, offsets: Array, whole: bool) -> Pattern | None:
+        planes, truncated, size = (
+            self._planes(stages, offsets),
+            stages[-1].truncated,
+            stages[0].source,
+        )
+        for plane in planes:
+            plane.descend(np.ones(len(plane.offsets), bool), 30, truncated, 0)
+        zone = np.any([plane.zone(size) for plane in planes], axis=0)
+        for plane in planes:
+            plane.settle(zone, truncated, whole)
+        values = np.stack([plane.offsets for plane in planes], axis=1).astype(np.float64)
+        if not values.any():
+            return None
+        unknown = np.stack([plane.evidence < REVEALED for plane in planes], axis=1)
+        if np.prod(stages[-1].target) < 0.9 * np.prod(size) and any(
+            isinstance(s, Resize) for s in stages
+        ):
+            unknown[zone] = True  # fewer outputs than offsets: many patterns would do as well
+        limits = self.limits if self.before.dtype.kind == "f" and self.limits[0] == 0 else None
+        return Pattern(values.reshape(offsets.shape), unknown.reshape(offsets.shape), limits)
+
+
+def _complexity(stages: Stages) -> int:
+    return sum(3 if isinstance(stage, Rotation) else 1 for stage in stages)

@@ -1,0 +1,1 @@
+"""Principal components, faces, and the glyph network."""
