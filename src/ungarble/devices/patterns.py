@@ -47,6 +47,25 @@ class Plane:
         visible = (inputs > self.limits[0] + margin) & (inputs < self.limits[1] - margin)
         return visible.sum(axis=1) * self.matrix.power(2).sum(axis=0)
 
+    def unknown(self, truncated: bool) -> Array:
+        """Mark the offsets that could be a step higher or lower without any output changing."""
+        inputs = (self.before + self.offsets[:, None]).clip(*self.limits)
+        outputs = self.matrix @ inputs
+        lower, upper = bounds(self.after, truncated, 1)
+        entries, free = self.matrix.tocoo(), np.zeros(len(self.offsets), bool)
+        for step in (self.step, -self.step):
+            change = (self.before + self.offsets[:, None] + step).clip(*self.limits) - inputs
+            seen = np.zeros(len(free), bool)
+            for pair in range(inputs.shape[1]):
+                rest = np.flatnonzero(~seen[entries.col])
+                row, column = entries.row[rest], entries.col[rest]
+                moved = outputs[row, pair] + entries.data[rest] * change[column, pair]
+                seen[
+                    column[(moved < lower[row, pair] - 1e-3) | (moved > upper[row, pair] + 1e-3)]
+                ] = True
+            free |= ~seen
+        return free
+
     def zone(self, size: tuple[int, int]) -> Array:
         """A mask of the box that holds the offsets which stand clear of zero."""
         clear = np.abs(self.offsets) > self.step * (

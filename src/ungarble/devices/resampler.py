@@ -18,8 +18,8 @@ from ungarble.transforms.resampling.operators import to_planes
 
 GEOMETRY_SAMPLES = 30_000  # outputs that are enough to choose kernels by
 EXACT = 1e-3  # a mean squared error that needs no further rival
-FINALISTS = 4
-REVEALED = 0.05  # the weight of evidence at which an offset is known to within a step or so
+FINALISTS = 2  # for each way of rounding
+ROUNDING = 0.085  # the error that rounding leaves, at the most
 
 
 @dataclass(frozen=True)
@@ -80,10 +80,12 @@ class ResamplerFit:
 
     def fit(self, stages: Stages) -> Model:
         offsets = np.zeros(self.before.shape[1:], np.float32)
-        for _ in range(4):
+        for _ in range(5):
             offsets = self._rough_pattern(stages, offsets)
             geometry, earlier = self.geometry(offsets), stages
             stages = geometry.best_kernels(geometry.refined(stages))
+            if stages == earlier and geometry.misfit(stages) > ROUNDING * self.unit**2:
+                stages = geometry.best_together(stages)
             if stages == earlier:
                 break
         models: list[tuple[float, Model]] = []
@@ -122,7 +124,13 @@ class ResamplerFit:
                 np.mean(np.abs(chain(*each).apply(inputs) * 1.0 - geometry.after).clip(max=2))
             )
 
-        return sorted(itertools.product(*options), key=mismatch)[:FINALISTS]
+        # The rough pattern has absorbed the bias of one way of rounding, so both get their turn.
+        ranked = sorted(itertools.product(*options), key=mismatch)
+        ways = [
+            [s for s in ranked if s[-1].truncated == way][:FINALISTS]
+            for way in (ranked[0][-1].truncated, not ranked[0][-1].truncated)
+        ]
+        return [each for pair in itertools.zip_longest(*ways) for each in pair if each]
 
     def _completions(self, stages: Stages, offsets: Array) -> Iterator[Model]:
         yield Model(stages)
@@ -179,7 +187,7 @@ class ResamplerFit:
         values = np.stack([plane.offsets for plane in planes], axis=1).astype(np.float64)
         if not values.any():
             return None
-        unknown = np.stack([plane.evidence < REVEALED for plane in planes], axis=1)
+        unknown = np.stack([plane.unknown(truncated) for plane in planes], axis=1)
         if np.prod(stages[-1].target) < 0.9 * np.prod(size) and any(
             isinstance(s, Resize) for s in stages
         ):

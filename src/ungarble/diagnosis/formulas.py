@@ -17,6 +17,7 @@ from ungarble.diagnosis.families import FAMILIES, Family
 from ungarble.diagnosis.judge import FOUNDS, Judge, merit
 from ungarble.diagnosis.proof import Proof
 from ungarble.diagnosis.signs import Sign
+from ungarble.diagnosis.workers import map_large
 from ungarble.transforms import ByteSwap, FftShift, Offset, Roll, Stride, Width, chain
 
 RANKS = (0, 1, 2, 3, 5, 8, 13, 21, 34, 55, 89, 144, 233)  # examined while nothing is found
@@ -50,7 +51,7 @@ class FormulaSearch:
         suspects = suspects[: max(np.searchsorted(sizes.cumsum(), SAMPLE_SAMPLES), 8)]
         held = [(batch.indices, Judge(batch.images, batch.lossy)) for batch in case.read(suspects)]
         images = {
-            int(index): Judge(image[None], judge.lossy)
+            int(index): Judge(image[None], judge.lossy) if len(indices) > 1 else judge
             for indices, judge in held
             for index, image in zip(indices, judge.images, strict=True)
         }
@@ -84,6 +85,10 @@ class FormulaSearch:
     ) -> Cause | None:
         """The cause of an image's damage, if that explains it better than any known so far."""
         known = self._case.merits[index] * 1.01 + FOUNDS
+        # A cause that other images have shown is preferred to a rival that only this one favours.
+        for cause in self._case.causes[-FINALISTS * 2 :]:
+            if gain := judge.gains(cause.transform, Proof.LEAD)[0]:
+                known = max(known, float(merit(cause.transform, gain)) + 2 * FOUNDS)
         self._tried.update((index, family) for family in families)
         leads = _leads(judge, _proposals(judge, families, peers))
         if not leads or leads[0][0] < known:
@@ -114,12 +119,14 @@ Lead = tuple[float, Cause]
 
 def _proposals(seed: Judge, families: Iterable[Family], peers: Sequence[Judge]) -> list[Cause]:
     others = [peer.images[0] for peer in peers if peer is not seed]
-    return [cause for family in families for cause in family(seed.images[0], others)]
+    lists = map_large(lambda f: list(f(seed.images[0], others)), families, seed.images.size)
+    return list(itertools.chain.from_iterable(lists))
 
 
-def _leads(judge: Judge, causes: Iterable[Cause]) -> list[Lead]:
-    gains = [(judge.gains(cause.transform, Proof.LEAD)[0], cause) for cause in causes]
-    return _sorted([(float(merit(c.transform, gain)), c) for gain, c in gains if gain > 0])
+def _leads(judge: Judge, causes: list[Cause]) -> list[Lead]:
+    gains = map_large(lambda c: judge.gains(c.transform, Proof.LEAD)[0], causes, judge.images.size)
+    leads = zip(gains, causes, strict=True)
+    return _sorted([(float(merit(c.transform, gain)), c) for gain, c in leads if gain > 0])
 
 
 def _without_false_shears(judge: Judge, leads: list[Lead]) -> list[Lead]:

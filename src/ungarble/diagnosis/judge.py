@@ -4,6 +4,8 @@ A shorter code is not enough, since a regular picture can often be rearranged in
 The image as given must also show the scar that the fault would leave, and the repair must heal it.
 """
 
+import threading
+import zlib
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -12,14 +14,15 @@ import numpy as np
 from ungarble._core import Array
 from ungarble.diagnosis.coding import coding_cost, variation
 from ungarble.diagnosis.proof import OBVIOUS, Proof, edges_agree, rows_rejoined
-from ungarble.diagnosis.regularity import is_drawing, repetition
-from ungarble.diagnosis.seams import compare_edges
+from ungarble.diagnosis.regularity import is_drawing, is_woven, repetition
+from ungarble.diagnosis.seams import Edges, compare_edges
 from ungarble.diagnosis.signs import Sign, measure_signs
 from ungarble.diagnosis.views import brightness, without_repeats
 from ungarble.diagnosis.wraps import shows_value_fault
 from ungarble.transforms import (
     Chain,
     Doubled,
+    Layout,
     Mismatch,
     Overflow,
     Permutation,
@@ -45,7 +48,8 @@ def _has(transform: Transform, *kinds: type) -> bool:
 
 def merit(transform: Transform, gain: Array | float) -> Array:
     """What a gain counts for between rivals. A table or a lossy repair must win clearly."""
-    return np.asarray(gain) * (0.95 if transform.loss or _has(transform, Permutation, Tiles) else 1)
+    table = _has(transform, Permutation, Tiles)
+    return np.asarray(gain) * (0.75 if table else 0.95 if transform.loss else 1)
 
 
 @dataclass(frozen=True)
@@ -66,14 +70,16 @@ class _Baseline:
 
     def __init__(self, images: Array) -> None:
         self.images, self._bits = images, np.full(len(images), np.nan)
+        self._lock = threading.Lock()
 
     @cached_property
     def variation(self) -> Array:
         return variation(self.images)
 
     def bits(self, rows: Array) -> Array:
-        uncoded = rows[np.isnan(self._bits[rows])]
-        self._bits[uncoded] = coding_cost(self.images[uncoded])
+        with self._lock:
+            uncoded = rows[np.isnan(self._bits[rows])]
+            self._bits[uncoded] = coding_cost(self.images[uncoded])
         return self._bits[rows]
 
 
@@ -83,6 +89,8 @@ class Judge:
     def __init__(self, images: Array, lossy: bool = False) -> None:
         self.images, self.lossy = images, lossy
         self._whole = _Baseline(images)
+        self._gains: dict[tuple[Transform, Proof], Array] = {}
+        self._edges: dict[tuple[int, bool], tuple[Edges, Edges]] = {}  # by the repair's checksum
 
     @cached_property
     def _bright(self) -> _Baseline:
@@ -90,6 +98,11 @@ class Judge:
 
     def gains(self, transform: Transform, proof: Proof = Proof.JOIN) -> Array:
         """The bits that undoing `transform` saves on each image; zero where it is refused."""
+        if (transform, proof) not in self._gains:
+            self._gains[transform, proof] = self._hear(transform, proof)
+        return self._gains[transform, proof]
+
+    def _hear(self, transform: Transform, proof: Proof) -> Array:
         saved = np.zeros(len(self.images))
         move = Chain(tuple(step for step in steps_of(transform) if step.moves))
         try:
@@ -143,7 +156,10 @@ class Judge:
         return _Trial(live[hopeful], repaired[hopeful], given.bits(live[hopeful]), after)
 
     def _check_edges(self, trial: _Trial, move: Chain, lost: Array | None, proof: Proof) -> _Trial:
-        cut, joined = compare_edges(move, self.images[0], trial.repaired, lost)
+        key = zlib.crc32(np.ascontiguousarray(trial.repaired).data), lost is None
+        if key not in self._edges:
+            self._edges[key] = compare_edges(move, self.images[0], trial.repaired, lost)
+        cut, joined = self._edges[key]
         planes = 1 if self.lossy else min(self.images.shape[3], 2)  # a third adds little
         agree = edges_agree(cut, joined, trial.before, trial.after, planes, proof)
         if _has(move, Stride, Width):
@@ -151,12 +167,14 @@ class Judge:
         trial = trial.keeping(agree)
         if proof is Proof.JOIN:
             return trial
-        # Drawings have regularities that the code misses, so a wide move must gain clearly.
+        # Drawings have regularities that the code misses, so a wide move must gain clearly,
+        # and be a mistake that people make.
         wide = joined.count.max() > self.images[0, ..., 0].size / 10
         slight = wide & (trial.after > (1 - OBVIOUS) * trial.before)
+        slight |= any(isinstance(step, Layout) and not step.familiar for step in move.steps)
         regular = [
-            repetition(image) > COPIES or (weak and is_drawing(image))
-            for image, weak in zip(trial.repaired, slight, strict=True)
+            repetition(image) > COPIES or is_woven(self.images[row]) or (weak and is_drawing(image))
+            for image, row, weak in zip(trial.repaired, trial.live, slight, strict=True)
         ]
         return trial.keeping(~np.array(regular, bool))
 

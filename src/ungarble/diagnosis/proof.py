@@ -35,17 +35,17 @@ def edges_agree(
     `before` and `after` are each image's bits, for so many independent `planes`.
     """
     gain, long = before - after, joined.count >= SHORTEST_SEAM
-    odd = joined.likeness < 0.6 * joined.usual - 1 / np.sqrt(joined.count + 1)
+    odd = joined.likeness < 0.6 * joined.usual - np.maximum(1 / np.sqrt(joined.count + 1), 0.15)
     natural = ~(long & odd).any(axis=1)
     obvious = natural & ((gain > AMPLE) | (gain > np.maximum(OBVIOUS * before, 400)))
     least_sure = np.where(long, joined.sureness, 99).min(axis=1)
     old_seam, new_seam = cut.contrast.max(axis=1), joined.contrast.max(axis=1)
     if proof is Proof.JOIN:
         net = np.where(long, joined.sureness - cut.sureness, 0).sum(axis=1)
-        points = gain / 50 + np.minimum(least_sure, 3) + np.minimum(net, 4)
+        points = np.minimum(gain / 40, 5) + np.minimum(least_sure, 3) + np.minimum(net, 4)
         sound = ~((joined.count >= TELLING) & odd).any(axis=1)
         healed = new_seam < np.maximum(1.75 * SEAM, old_seam)
-        return sound & healed & (obvious | ((net > 0) & (points > 4.3)))
+        return sound & healed & (obvious | (points > 4.7))
     alone = proof is Proof.FOUND
     closer = np.where(long, np.arctanh(joined.likeness) - np.arctanh(cut.likeness), 0).max(axis=1)
     sure = (least_sure > SURE) | (gain > AMPLE)

@@ -9,11 +9,20 @@ from ungarble.diagnosis.levels import levels
 
 def is_drawing(image: Array) -> bool:
     """Whether two narrow bands of brightness, paper and ink, hold most of an image."""
-    grey = image.mean(axis=2)
+    grey = image[:: len(image) // 256 + 1].mean(axis=2)
     counts = np.convolve(np.histogram(grey, 48)[0], np.ones(3), "same")
     paper = counts.argmax()
     ink = np.where(abs(np.arange(len(counts)) - paper) > 2, counts, 0).argmax()
     return bool(counts[paper] + counts[ink] > 0.7 * grey.size)
+
+
+def is_woven(image: Array) -> bool:
+    """Whether a picture lies under a 2x2 pattern, such as a dither or a sensor's mosaic."""
+    grey = image[:512, :512].mean(axis=2)
+    if min(grey.shape) < 8:
+        return False
+    steps = [[np.abs(p[lag:] - p[:-lag]).mean() for lag in (1, 2, 4)] for p in (grey, grey.T)]
+    return all(two < 0.97 * min(one, four) for one, two, four in steps)
 
 
 def repetition(image: Array) -> float:

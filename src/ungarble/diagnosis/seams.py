@@ -14,6 +14,7 @@ from ungarble.transforms import Transform
 
 CLASSES = 509  # pairs are told apart by their displacement, modulo this prime
 SHORTEST_SEAM = 24  # pixels
+ENOUGH = 300_000  # samples
 GUTTER = 7  # numbers left unused after each row, so that the next row does not follow on
 
 
@@ -55,15 +56,19 @@ def _edges(images: Array, sources: Array, source_shape: tuple[int, ...]) -> Edge
     _, width, channels = source_shape
     sources = np.moveaxis(sources + sources // (width * channels) * GUTTER * channels, 2, 0)
     planes, row = levels(images), (width + GUTTER) * channels
+    # A seam runs through many rows, so some will do. A prime step keeps out of step with blocks.
+    step = max(prime for prime in (1, 5, 7, 11, 13) if prime == 1 or prime * ENOUGH < sources.size)
     axes = [
-        _across_columns(np.ascontiguousarray(p), np.ascontiguousarray(s), channels, row)
+        _across_columns(p, s, channels, row, step)
         for p, s in ((planes.mT, sources.mT), (planes, sources))
     ]
     return Edges(*np.stack(axes, axis=-1))
 
 
 @compiled
-def _across_columns(images: Array, sources: Array, pixel_step: int, row_step: int) -> Array:
+def _across_columns(
+    images: Array, sources: Array, pixel_step: int, row_step: int, every: int
+) -> Array:
     channels, height, width = sources.shape
     results = np.zeros((5, len(images)))
     detail = np.empty(width + 2, np.float32)
@@ -71,7 +76,7 @@ def _across_columns(images: Array, sources: Array, pixel_step: int, row_step: in
         at, beside, count = np.zeros((3, CLASSES + 1))
         pairs = copied = shared = squares = energy = outer = outer_energy = 0.0
         for channel in range(channels):
-            for y in range(height):
+            for y in range(0, height, every):
                 source = sources[channel, y]
                 if not _any_moved(source, pixel_step, row_step):
                     continue
@@ -101,7 +106,7 @@ def _across_columns(images: Array, sources: Array, pixel_step: int, row_step: in
                     left = x
         if copied > 0.9 * shared > 0:  # as in stripes or a symmetric drawing: no sign of continuity
             shared -= copied
-        results[0, i] = pairs / channels
+        results[0, i] = pairs * every / channels
         results[1, i] = 2 * shared / (energy + pairs + 1e-9)
         results[2, i] = shared / np.sqrt(channels * (squares + pairs) + 1e-9)
         results[3, i] = 2 * outer / (outer_energy + 2 * pairs + 1e-9)

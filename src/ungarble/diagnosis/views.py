@@ -26,6 +26,8 @@ def without_repeats(move: Transform, image: Array) -> Callable[[Array], Array] |
     first_row = channels[0, : channels.shape[1] // 2]
     if (np.ptp(first_row, axis=1) > 0).all() and (first_row == first_row[0]).mean() > 0.9:
         return lambda repaired: repaired[..., 1:2]
-    if (np.diff(first_row[:, 0]) != 0).all():
+    numbered = (np.arange(image.size) % 251).astype(np.uint8)[None]
+    start = move.undo(numbered.reshape(1, *image.shape))[0, 0, :, 0]
+    if np.array_equal(start, numbered[0, : len(start)]):  # a row of a plane was read as pixels
         return lambda repaired: repaired[:, :, ::3]
     return None

@@ -5,14 +5,27 @@ Decoders and compiled loops release the interpreter's lock, so threads are enoug
 
 import os
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import TypeVar
 
 from ungarble._core import Progress
 from ungarble.datasets import Source
 
+WORTH_THREADS = 200_000
+
+Item = TypeVar("Item")
 Result = TypeVar("Result")
+
+
+def map_large(
+    function: Callable[[Item], Result], items: Iterable[Item], samples: int
+) -> list[Result]:
+    """The function's result for each item, on every core if it handles so many samples."""
+    if samples < WORTH_THREADS:
+        return list(map(function, items))
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        return list(pool.map(function, items))
 
 
 def map_chunks(

@@ -10,26 +10,57 @@ from ungarble.diagnosis.levels import levels
 from ungarble.transforms import FftShift, Offset, Roll
 
 SEAMS_TRIED = 3
+CLOSES = 0.9
 MOST_LOST = 1 / 8  # of an image, to an offset that did not wrap round
 
 
 def propose(image: Array, peers: Sequence[Array]) -> Iterator[Cause]:
     height, width, channels = image.shape
     planes = levels(image[None])[0]
-    yield Cause(FftShift())
-    if height % 2 or width % 2:
-        yield Cause(FftShift(inverse=True))
-    row_steps = np.sqrt(np.abs(planes - np.roll(planes, 1, axis=1)))
-    column_steps = np.sqrt(np.abs(planes - np.roll(planes, 1, axis=2)))
-    for down in {0, _seams(row_steps.mean(axis=(0, 2)))[0]}:
-        for right in {0, _seams(column_steps.mean(axis=(0, 1)))[0]}:
-            if down or right:
-                yield Cause(Roll(_signed(down, height), _signed(right, width)))
+    row_steps, column_steps = (_steps(each) for each in (planes, planes.mT))
+    # In a rolled picture, opposite borders are neighbours. Most pictures can be let go at once.
+    closes = [_closes(each) for each in (planes, planes.mT)]
+    if all(closes):
+        yield Cause(FftShift())
+        yield from [Cause(FftShift(inverse=True))] * (height % 2 or width % 2)
+    down, right = _seams(row_steps)[0], _seams(column_steps)[0]
+    # A thin frame round the picture puts the sharpest step beside the seam, and not on it.
+    near = [(down + i, right + j) for i, j in ((0, 0), (0, 1), (0, -1), (1, 0), (-1, 0))]
+    near += [(0, right + k) for k in (0, 1, -1)] + [(down + k, 0) for k in (0, 1, -1)]
+    rolls = {
+        Roll(_signed(i % height, height), _signed(j % width, width))
+        for i, j in near
+        if (closes[0] or not i) and (closes[1] or not j)
+    }
+    yield from map(Cause, sorted(rolls - {Roll(0, 0)}, key=lambda roll: (roll.down, roll.right)))
     buffer = np.moveaxis(planes, 0, 2).ravel()
-    for samples in _offsets(buffer, width * channels, channels):
+    rows = buffer.reshape(height, -1)
+    ends = (
+        rows[1:, :channels],
+        rows[1:, width // 2 * channels :][:, :channels],
+        rows[:-1, -channels:],
+    )
+    runs_on = _closes(np.stack(ends).reshape(1, 3, -1))
+    for samples in _offsets(buffer, width * channels, channels) if runs_on else ():
         wrapped = _wraps(buffer, samples, width * channels)
         if wrapped or abs(samples) < len(buffer) * MOST_LOST:
             yield Cause(Offset(samples, wrapped))
+
+
+def _steps(planes: Array) -> Array:
+    """The mean step into each row from the one above, the first from the last."""
+    some = planes[:, :, :: planes.shape[2] // 500 + 1]
+    return np.sqrt(np.abs(some - np.roll(some, 1, axis=1))).mean(axis=(0, 2))
+
+
+def _closes(planes: Array) -> bool:
+    """Whether the last row is more like the first than the middle one is like either."""
+    first, middle, last = (planes[:, row] for row in (0, planes.shape[1] // 2, -1))
+    steps = [
+        np.sqrt(np.abs(one - other)).mean()
+        for one, other in ((first, last), (first, middle), (last, middle))
+    ]
+    return bool(steps[0] <= CLOSES * max(steps[1:]))
 
 
 def _signed(shift: int, length: int) -> int:
@@ -53,10 +84,11 @@ def _offsets(buffer: Array, row: int, channels: int) -> set[int]:
     row. The first gives k within a row, and the second gives the row."""
     beside = np.sqrt(np.abs(buffer - np.roll(buffer, channels))).reshape(-1, row).mean(axis=0)
     above = _trailing_mean(np.sqrt(np.abs(buffer - np.roll(buffer, row))), row).reshape(-1, row)
-    columns = _seams(_trailing_mean(beside, channels), channels)[:SEAMS_TRIED]
+    first, *others = _seams(_trailing_mean(beside, channels), channels)[:SEAMS_TRIED].tolist()
     offsets = set()
-    for column in columns.tolist():
-        for line in {0, -1, *_seams(above[:, column])[:2].tolist()}:
+    for column in {first, *others, (first + channels) % row, (first - channels) % row}:
+        lines = _seams(above[:, column])[: 1 + (column == first)].tolist()
+        for line in {0 if column < row / 2 else -1, *lines}:
             offsets.add(_signed((line * row + column) % len(buffer), len(buffer)))
     return offsets - {0}
 

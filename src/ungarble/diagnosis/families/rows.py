@@ -30,8 +30,11 @@ def _likely_shifts(grey: Array) -> list[int]:
     spectra = fft.rfft(np.diff(grey, axis=1, append=grey[:, -1:]), axis=1)
     pairs = spectra[1:] * spectra[:-1].conj()
     match = fft.irfft(pairs[::2].sum(axis=0) + pairs[1::2].sum(axis=0).conj(), width)
-    best = np.argsort(-match)[:2]
-    return [] if best[0] == 0 else [(int(s) + width // 2) % width - width // 2 for s in best if s]
+    best = int(match.argmax())
+    # A fine weave, or a sensor's mosaic, matches as well the other way.
+    if best == 0 or match[-best] > 0.7 * match[best]:
+        return []
+    return [(best + width // 2) % width - width // 2]
 
 
 def _with_wrap_checked(grey: Array, fault: AlternateRows) -> AlternateRows:

@@ -95,7 +95,7 @@ def _in_order(misfits: Array, grid: Grid) -> bool:
 
 def _count(planes: Array) -> int:
     """Into how many bands the rows seem to be cut."""
-    height = planes.shape[1]
+    height, planes = planes.shape[1], planes[:, :, :: planes.shape[2] // 400 * 2 + 1]
     steps = np.sqrt(np.abs(np.diff(planes, axis=1))).mean(axis=(0, 2))
     sides = np.convolve(np.pad(steps, 1, mode="reflect"), [0.5, 0, 0.5], "valid")
     contrast = (steps - sides) / (steps + sides + 0.2)
@@ -134,6 +134,7 @@ def _below(tiles: Array) -> Array:
     for edge, inside in ((tiles[:, -1], tiles[:, -1 - inner]), (tiles[:, 0], tiles[:, inner])):
         side = edge + 0.3 * (edge - inside)
         side[..., 1:] = 2 * np.diff(side, axis=2)  # colour is smoother than brightness
+        side = side[:, :: side.shape[1] // 300 + 1]
         sides.append(side.reshape(len(tiles), -1))
     return np.log(cdist(*sides, "cityblock") / sides[0].shape[1] + 0.5)
 
