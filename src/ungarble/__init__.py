@@ -33,14 +33,17 @@ _HOMES = {
     **dict.fromkeys(["Transform", "load_transform", "save_transform"], "transforms"),
     "InputError": "_core",
 }
+_PACKAGES = ("devices", "transforms")
 __all__ = list(_HOMES)
 
 
 def __getattr__(name: str) -> Any:
+    if name in _PACKAGES:
+        return import_module(f"ungarble.{name}")
     if name not in _HOMES:
         raise AttributeError(f"module 'ungarble' has no attribute {name!r}")
     return getattr(import_module(f"ungarble.{_HOMES[name]}"), name)
 
 
 def __dir__() -> list[str]:
-    return __all__
+    return [*__all__, *_PACKAGES]

@@ -10,6 +10,7 @@ import ungarble
 from tests.planted import same
 from tests.real import cifar, frozen
 from ungarble import transforms as t
+from ungarble.transforms.resampling import Canvas, Linear, Resize, Rotation
 
 RNG = np.random.default_rng(0)
 COLOUR = frozen(cifar()[:3, :24].copy())  # unequal sides, since square ones hide mistakes
@@ -61,6 +62,13 @@ CASES = [
     (t.SignedView(), (DEEP,)),
     *((t.FloatBytes(size, white), (COLOUR, GREY)) for size, white in ((4, 1.0), (8, 255.0))),
     (t.Overflow(), (COLOUR,)),
+    (t.Pattern(RNG.integers(-25, 26, (24, 32, 3)), np.zeros((24, 32, 3), bool)), (COLOUR,)),
+    (t.Sensitivity(RNG.normal(0, 0.02, (24, 32))), (COLOUR, GREY)),
+    (t.Curve(np.arange(256, dtype="u1"), (np.arange(256) ** 1.5).astype("u2")), (COLOUR,)),
+    (Canvas((24, 32), (30, 40), 2, 5, mirrored=True), ANY),
+    (Canvas((24, 32), (20, 40), -3, 0), (COLOUR,)),
+    (Rotation((24, 32), (44, 44), 20, "scipy-cubic-spline", shift=(1, 0)), (COLOUR, GREY)),
+    (Resize((24, 32), (40, 50), "pillow-bicubic"), (COLOUR, GREY)),
     (t.Doubled(), (COLOUR,)),
     (t.Raw((24, 32, 3), ">u2", planar=True, header=7, padding=3), (DEEP,)),
     (t.Raw((24, 32, 1), "|u1"), (GREY,)),
@@ -85,8 +93,11 @@ def test_undo_brings_back_all_that_is_not_declared_lost(transform, images):
     assert repaired.dtype == images.dtype
     if transform.loss:
         right = repaired == images[:, : repaired.shape[1]]
-        inferred = isinstance(transform, t.Overflow | t.Doubled)
-        assert right[~lost].mean() > 0.9 if inferred else right[~lost].all()
+        if isinstance(transform, Rotation | Resize | t.Sensitivity):
+            assert np.median(np.abs(repaired * 1.0 - images)[~lost]) <= 1
+        else:
+            inferred = isinstance(transform, t.Overflow | t.Doubled)
+            assert right[~lost].mean() > 0.9 if inferred else right[~lost].all()
     else:
         assert same(repaired, images)
         assert not lost.any()
@@ -103,7 +114,8 @@ def test_results_share_no_memory_with_their_input(transform, images):
 def test_the_code_does_what_undo_does(transform, images):
     damaged = transform.apply(images)
     if (code := transform.code()) is None:
-        assert transform.kind in ("permutation", "tiles", "overflow", "normalisation")
+        tabled = (t.Permutation, t.Tiles, t.Pattern, t.Sensitivity, t.Curve, Linear)
+        assert isinstance(transform, (*tabled, t.Overflow, t.Doubled))
         return
     x, expected = damaged[0], transform.undo(damaged)[0]
     if expected.shape[2] == 1:

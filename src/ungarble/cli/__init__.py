@@ -5,7 +5,7 @@ Nothing heavy is imported until a command runs.
 
 import typer
 
-from ungarble.cli import demo, images
+from ungarble.cli import demo, devices, images
 
 app = typer.Typer(
     help="Find the images that a pipeline or device damaged, and undo the damage.",
@@ -15,6 +15,7 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 app.add_typer(images.app)
+app.add_typer(devices.app, name="device")
 app.add_typer(demo.app, name="demo")
 
 

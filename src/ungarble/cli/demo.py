@@ -49,3 +49,25 @@ def main_job(
         terminal.say(f"Before and after: {out / 'repair.png'}", "bold")
     else:
         terminal.say_next("To keep the files and a picture", "demo", "-o", "ungarble-demo")
+
+
+@app.command()
+def keyboard(json: Json = False) -> None:
+    """Break a keyboard, then find its angles and patterns, its suspects and its passwords."""
+    from ungarble.cli import summaries, terminal
+    from ungarble.demo import keyboard as demo
+    from ungarble.devices.keyboard import measures, play, points
+
+    with terminal.progress_bar() as progress:
+        result = play(task := demo.task(), progress=progress)
+    earned = points(measured := measures(task, result))
+    if json:
+        print_json({"measures": measured, "points": earned, "score": sum(earned.values())})
+        return
+    summaries.show_devices(result.devices)
+    rows = [
+        (mission.replace("_", " "), f"{measured[mission]:.3f}", f"{got:.1f}")
+        for mission, got in earned.items()
+    ]
+    terminal.table(("mission", "measured", "points"), rows)
+    terminal.say(f"{sum(earned.values()):.1f} of 100 points, from the pairs alone.", "bold")

@@ -1,9 +1,10 @@
-"""Findings, told to a person."""
+"""Results, told to a person."""
 
 from collections.abc import Sequence
 
 from ungarble.cli.terminal import say, table
 from ungarble.datasets import Skipped
+from ungarble.devices import Device
 from ungarble.diagnosis.findings import Findings
 
 LISTED = 8  # skipped files; --json has them all
@@ -32,3 +33,27 @@ def show_skipped(skipped: Sequence[Skipped]) -> None:
         say(f"Skipped {each.name}: {each.reason}", "yellow" if each.unreadable else "dim")
     if len(skipped) > LISTED:
         say(f"Skipped {len(skipped) - LISTED:,} more.", "dim")
+
+
+def show_devices(devices: Sequence[Device]) -> None:
+    """One device is told in full, with its rival kernels. Several make a table."""
+    if len(devices) == 1:
+        say(f"{devices[0].name}: {devices[0].summary}.", "bold")
+        if devices[0].rivals:
+            table(("kernel", "mean squared error"), devices[0].rivals.items())
+    rows = [(d.name, f"{d.angle:g}", d.kernel or "", _residual(d), _pattern(d)) for d in devices]
+    table(("device", "angle", "kernel", "residual", "pattern"), rows)
+    for device in devices:
+        if device.left_out:
+            say(f"{device.name}: left out {', '.join(device.left_out)}", "yellow")
+
+
+def _residual(device: Device) -> str:
+    return f"{device.residual_mse:.4f}" + ", no model fits" * (not device.fits)
+
+
+def _pattern(device: Device) -> str:
+    if (pattern := device.pattern) is None:
+        return ""
+    height, width, _ = (zone := pattern.unknown[pattern.zone]).shape
+    return f"{height}x{width}, {zone.sum()} unknown"

@@ -17,6 +17,7 @@ from ungarble.transforms import Pattern, Transform, steps_of
 from ungarble.transforms.resampling import Linear
 from ungarble.transforms.resampling.linear import invert, value_range
 
+EDGE = 70  # grey levels across a 3x3 block
 LEVELS = 48  # quantiles that stand for the pattern's values
 DOUBT = 0.03  # the share of samples that may say nothing, which bounds what one can cost
 
@@ -66,11 +67,14 @@ def _scores(images: Array, offsets: Array, values: Array, places: Array, setting
             left, above = plane[y, max(x - 1, 0)], plane[max(y - 1, 0), x]
             corner = plane[max(y - 1, 0), max(x - 1, 0)]
             guess = min(max(left + above - corner, min(left, above)), max(left, above))
-            spread = 2 * noise + np.float32(0.3) * (abs(left - corner) + abs(above - corner))
+            spread = 5 * noise + np.float32(0.3) * (abs(left - corner) + abs(above - corner))
+            around = image[channel, max(y - 1, 0) : y + 2, max(x - 1, 0) : x + 2]
+            # Beside an edge, a sample is seldom plain background or full ink.
+            plain = np.float32(1 if around.max() - around.min() < EDGE else 0.05)
             anywhere = np.float32(0)
             for value in values:
-                anywhere += _likelihood(sample, value, guess, spread, low, high, noise)
-            mine = _likelihood(sample, own, guess, spread, low, high, noise)
+                anywhere += _likelihood(sample, value, guess, spread, plain, low, high, noise)
+            mine = _likelihood(sample, own, guess, spread, plain, low, high, noise)
             # Counting the device's own offset among the others keeps the ratio's mean at one.
             ratio = mine * np.float32(len(values) + 1) / (anywhere + mine)
             scores[i] += np.log2(DOUBT + (1 - DOUBT) * ratio)
@@ -85,15 +89,24 @@ def _likelihood(
     offset: np.float32,
     guess: np.float32,
     spread: np.float32,
+    plain: np.float32,
     low: np.float32,
     high: np.float32,
     noise: np.float32,
 ) -> np.float32:
     """A clean sample is like its neighbours, or is plain background, or is full ink."""
     smooth = _bell(sample - min(max(guess + offset, low), high), spread)
-    floor = _bell(sample - max(low + offset, low), noise)
-    ceiling = _bell(sample - min(high - np.float32(1) + offset, high), noise + np.float32(1))
-    return np.float32(2) * (smooth + floor) + ceiling + np.float32(0.01)
+    above, below = sample - max(low + offset, low), min(high + offset, high) - sample
+    # Where outputs were clipped, undoing the resampling leaves errors of several steps.
+    wide = np.float32(4) * noise
+    ends = _bell(above, noise) + np.float32(3) * _bell(above, wide) + _bell(below - noise, wide)
+    # The soft edge of a stroke comes near to either end, but passes neither.
+    soft = (
+        _bell(min(above, below, np.float32(0)), wide)
+        * wide
+        / (max(min(above, below), np.float32(0)) + np.float32(10))
+    )
+    return np.float32(0.5) * smooth + plain * ends + np.float32(2) * soft + np.float32(0.005)
 
 
 @compiled

@@ -15,7 +15,6 @@ from ungarble.devices.skeletons import Stages
 from ungarble.transforms.resampling import Linear, Operator, Resize, Rotation
 from ungarble.transforms.resampling.linear import value_range
 
-SMOOTH_KERNELS = ("pillow-bilinear", "pillow-bicubic", "torch-bicubic", "scipy-cubic-spline")
 ROUND_STEPS = (1.0, 0.5, 0.1, 0.05, 0.01)  # of an angle
 
 
@@ -54,17 +53,6 @@ class Geometry:
             options = [swapped(stages, place, each) for _, each in with_each_kernel(stages[place])]
             stages = min(options, key=self.misfit)
         return stages
-
-    def best_together(self, stages: Stages) -> Stages:
-        """At a small angle, a wrong kernel and a wrong angle can make up for each other."""
-        options = [stages]
-        for place, stage in enumerate(stages):
-            if isinstance(stage, Rotation):
-                for kernel in SMOOTH_KERNELS:
-                    options.append(
-                        self.refined(swapped(stages, place, replace(stage, kernel=kernel)))
-                    )
-        return self.best_kernels(min(options, key=self.misfit))
 
     def refined(self, stages: Stages) -> Stages:
         """The rotation at its best angle and place, said in round numbers if those do as well."""

@@ -19,7 +19,8 @@ from ungarble.transforms.resampling.operators import to_planes
 GEOMETRY_SAMPLES = 30_000  # outputs that are enough to choose kernels by
 EXACT = 1e-3  # a mean squared error that needs no further rival
 FINALISTS = 2  # for each way of rounding
-ROUNDING = 0.085  # the error that rounding leaves, at the most
+INEXACT = 0.02  # and one that is worth another search
+SMOOTH_KERNELS = ("pillow-bilinear", "pillow-bicubic", "torch-bicubic", "scipy-cubic-spline")
 
 
 @dataclass(frozen=True)
@@ -79,22 +80,46 @@ class ResamplerFit:
         return min(tried, key=lambda each: (each[0] + 1e-3) * 1.05 ** _complexity(each[1]))[1]
 
     def fit(self, stages: Stages) -> Model:
+        model = self._complete(*self._alternate(stages, choosing=True))
+        if self.mse(model) > INEXACT * self.unit**2:
+            # At a small angle, a wrong kernel and a wrong angle can make up for each other.
+            restarts = [
+                self._alternate(
+                    swapped(stages, place, replace(stage, kernel=kernel)), choosing=False
+                )
+                for place, stage in enumerate(stages)
+                if isinstance(stage, Rotation) and self.after[0].size < GEOMETRY_SAMPLES
+                for kernel in SMOOTH_KERNELS
+            ]
+            if restarts:
+                best, _ = min(restarts, key=lambda each: self.geometry(each[1]).misfit(each[0]))
+                model = min(
+                    model, self._complete(*self._alternate(best, choosing=True)), key=self.mse
+                )
+        return model
+
+    def _alternate(self, stages: Stages, choosing: bool) -> tuple[Stages, Array]:
+        """Solve for the pattern and for the geometry in turn, with or without `choosing` kernels."""
         offsets = np.zeros(self.before.shape[1:], np.float32)
-        for _ in range(5):
+        for _ in range(4):
             offsets = self._rough_pattern(stages, offsets)
             geometry, earlier = self.geometry(offsets), stages
-            stages = geometry.best_kernels(geometry.refined(stages))
-            if stages == earlier and geometry.misfit(stages) > ROUNDING * self.unit**2:
-                stages = geometry.best_together(stages)
+            stages = geometry.refined(stages)
+            stages = geometry.best_kernels(stages) if choosing else stages
             if stages == earlier:
                 break
-        models: list[tuple[float, Model]] = []
-        for finalist in self._finalists(stages, geometry):
-            for model in self._completions(finalist, offsets):
-                models.append((self.mse(model) / self.unit**2, model))
-                if models[-1][0] < EXACT:
-                    return model
-        return min(models, key=lambda each: each[0] * (1.3 if each[1].pattern else 1))[1]
+        return stages, offsets
+
+    def _complete(self, stages: Stages, offsets: Array) -> Model:
+        tried: list[tuple[float, Model]] = []
+        for model in self._completions(self._finalists(stages, self.geometry(offsets)), offsets):
+            if (mse := self.mse(model) / self.unit**2) < EXACT:
+                return model
+            # A pattern must earn its place, and more so one that comes last.
+            tried.append((mse * 1.3 ** (bool(model.pattern) + model.pattern_last), model))
+            if len(tried) > 2 and mse < INEXACT / 3 and model.pattern:
+                break
+        return min(tried, key=lambda each: each[0])[1]
 
     @property
     def unit(self) -> float:
@@ -132,19 +157,15 @@ class ResamplerFit:
         ]
         return [each for pair in itertools.zip_longest(*ways) for each in pair if each]
 
-    def _completions(self, stages: Stages, offsets: Array) -> Iterator[Model]:
-        yield Model(stages)
-        whole = self.before.dtype.kind != "f"
-        yield Model(stages, self._exact_pattern(stages, offsets, whole))
-        moved, size = chain(*stages).apply(self.before), stages[-1].target
-        if stages != (Canvas(size, size),):
-            late = ResamplerFit(moved, self.after)
+    def _completions(self, finalists: list[Stages], offsets: Array) -> Iterator[Model]:
+        yield from map(Model, finalists)
+        for stages in finalists:
+            yield Model(stages, self._exact_pattern(stages, offsets))
+        for stages in finalists[:2]:
+            moved, size = chain(*stages).apply(self.before), stages[-1].target
+            late, blank = ResamplerFit(moved, self.after), np.zeros(moved.shape[1:], np.float32)
             yield Model(
-                stages,
-                late._exact_pattern(
-                    (Canvas(size, size),), np.zeros(moved.shape[1:], np.float32), whole
-                ),
-                True,
+                stages, late._exact_pattern((Canvas(size, size),), blank), pattern_last=True
             )
 
     def _planes(self, stages: Stages, offsets: Array) -> list[Plane]:
@@ -173,7 +194,7 @@ class ResamplerFit:
             plane.descend(np.ones(len(plane.offsets), bool), 15, stages[-1].truncated, 0)
         return np.stack([plane.offsets for plane in planes], axis=1).reshape(offsets.shape)
 
-    def _exact_pattern(self, stages: Stages, offsets: Array, whole: bool) -> Pattern | None:
+    def _exact_pattern(self, stages: Stages, offsets: Array) -> Pattern | None:
         planes, truncated, size = (
             self._planes(stages, offsets),
             stages[-1].truncated,
@@ -183,7 +204,7 @@ class ResamplerFit:
             plane.descend(np.ones(len(plane.offsets), bool), 30, truncated, 0)
         zone = np.any([plane.zone(size) for plane in planes], axis=0)
         for plane in planes:
-            plane.settle(zone, truncated, whole)
+            plane.settle(zone, truncated, whole=self.before.dtype.kind != "f")
         values = np.stack([plane.offsets for plane in planes], axis=1).astype(np.float64)
         if not values.any():
             return None

@@ -173,8 +173,8 @@ class Judge:
         slight = wide & (trial.after > (1 - OBVIOUS) * trial.before)
         slight |= any(isinstance(step, Layout) and not step.familiar for step in move.steps)
         regular = [
-            repetition(image) > COPIES or is_woven(self.images[row]) or (weak and is_drawing(image))
-            for image, row, weak in zip(trial.repaired, trial.live, slight, strict=True)
+            repetition(image) > COPIES or (wide and is_woven(image)) or (weak and is_drawing(image))
+            for image, weak in zip(trial.repaired, slight, strict=True)
         ]
         return trial.keeping(~np.array(regular, bool))
 

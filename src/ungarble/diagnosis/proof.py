@@ -47,6 +47,10 @@ def edges_agree(
         healed = new_seam < np.maximum(1.75 * SEAM, old_seam)
         return sound & healed & (obvious | (points > 4.7))
     alone = proof is Proof.FOUND
+    # Joins that are far more alike than their neighbours have caught the beat of a fine texture.
+    natural &= ~((joined.count > 20 * TELLING) & (joined.likeness > 1.5 * joined.usual + 0.1)).any(
+        axis=1
+    )
     closer = np.where(long, np.arctanh(joined.likeness) - np.arctanh(cut.likeness), 0).max(axis=1)
     sure = (least_sure > SURE) | (gain > AMPLE)
     sure &= np.where(long, joined.sureness, 0).max(axis=1) > (VERY_SURE if alone else SURE)

@@ -17,12 +17,14 @@ def is_drawing(image: Array) -> bool:
 
 
 def is_woven(image: Array) -> bool:
-    """Whether a picture lies under a 2x2 pattern, such as a dither or a sensor's mosaic."""
-    grey = image[:512, :512].mean(axis=2)
-    if min(grey.shape) < 8:
-        return False
-    steps = [[np.abs(p[lag:] - p[:-lag]).mean() for lag in (1, 2, 4)] for p in (grey, grey.T)]
-    return all(two < 0.97 * min(one, four) for one, two, four in steps)
+    """Whether a fine pattern, such as a dither or a sensor's mosaic, lies over an image.
+
+    In a plain picture, pixels differ more the farther apart they are.
+    """
+    grey = image.mean(axis=2) if image.size < 1e6 else image[len(image) // 3 :][:300].mean(axis=2)
+    planes = [plane for plane in (grey, grey.T) if len(plane) > 8]
+    steps = np.array([[np.abs(p[lag:] - p[:-lag]).mean() for lag in (1, 2, 3, 4)] for p in planes])
+    return bool(planes) and bool((steps[:, 1:] < 0.97 * steps[:, :-1]).any())
 
 
 def repetition(image: Array) -> float:

@@ -24,6 +24,7 @@ from ungarble.diagnosis.comparison.weighing import FEWEST
 from ungarble.diagnosis.deciphering import decipher
 from ungarble.diagnosis.findings import Findings, Group
 from ungarble.diagnosis.formulas import FormulaSearch
+from ungarble.diagnosis.overlays import overlaid_groups
 from ungarble.diagnosis.records import write_findings
 from ungarble.diagnosis.review import review
 from ungarble.diagnosis.scramble.discovery import ScrambleSearch
@@ -127,6 +128,7 @@ def scan_source(
         [
             *conclusions.repaired_groups(case, clean),
             *compared,
+            *overlaid_groups(case, pictures),
             *conclusions.noise_groups(noise, scrambles.unsolved),
         ]
     )

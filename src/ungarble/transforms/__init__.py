@@ -1,11 +1,11 @@
 """What can happen to an image: apply, undo, describe, save."""
 
-from ungarble.transforms.responses import Curve, Pattern, Sensitivity
 from ungarble.transforms.catalogue import KINDS, NAMED
 from ungarble.transforms.layout import Layout
 from ungarble.transforms.permutation import Permutation
 from ungarble.transforms.protocol import Chain, Mismatch, Transform, chain, steps_of, substitute
 from ungarble.transforms.raw import Raw
+from ungarble.transforms.responses import Curve, Pattern, Sensitivity
 from ungarble.transforms.rows import AlternateRows, FieldSwap, Interlace
 from ungarble.transforms.shifts import FftShift, Offset, Roll, Stride, Width
 from ungarble.transforms.storage import load_transform, save_transform

@@ -1,11 +1,11 @@
 """Every kind of transform, and the faults that can be asked for by name."""
 
-from ungarble.transforms.responses import Curve, Pattern, Sensitivity
 from ungarble.transforms.layout import Layout
 from ungarble.transforms.permutation import Permutation
 from ungarble.transforms.protocol import Chain, Transform
 from ungarble.transforms.raw import Raw
 from ungarble.transforms.resampling import Canvas, Resize, Rotation
+from ungarble.transforms.responses import Curve, Pattern, Sensitivity
 from ungarble.transforms.rows import AlternateRows, FieldSwap, Interlace
 from ungarble.transforms.shifts import FftShift, Offset, Roll, Stride, Width
 from ungarble.transforms.symmetries import CHANNEL_ORDERS, TURNS, ChannelOrder, Negative, Turn

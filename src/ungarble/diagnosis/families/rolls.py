@@ -11,6 +11,7 @@ from ungarble.transforms import FftShift, Offset, Roll
 
 SEAMS_TRIED = 3
 CLOSES = 0.9
+VAGUE = "the picture's borders are plain, so the place where it starts is a guess"
 MOST_LOST = 1 / 8  # of an image, to an offset that did not wrap round
 
 
@@ -32,7 +33,9 @@ def propose(image: Array, peers: Sequence[Array]) -> Iterator[Cause]:
         for i, j in near
         if (closes[0] or not i) and (closes[1] or not j)
     }
-    yield from map(Cause, sorted(rolls - {Roll(0, 0)}, key=lambda roll: (roll.down, roll.right)))
+    for roll in sorted(rolls - {Roll(0, 0)}, key=lambda roll: (roll.down, roll.right)):
+        vague = _seamless(planes, roll.down) or _seamless(planes.mT, roll.right)
+        yield Cause(roll, doubt=VAGUE * vague)
     buffer = np.moveaxis(planes, 0, 2).ravel()
     rows = buffer.reshape(height, -1)
     ends = (
@@ -44,7 +47,9 @@ def propose(image: Array, peers: Sequence[Array]) -> Iterator[Cause]:
     for samples in _offsets(buffer, width * channels, channels) if runs_on else ():
         wrapped = _wraps(buffer, samples, width * channels)
         if wrapped or abs(samples) < len(buffer) * MOST_LOST:
-            yield Cause(Offset(samples, wrapped))
+            yield Cause(
+                Offset(samples, wrapped), doubt=VAGUE * _seamless(planes.mT, samples // channels)
+            )
 
 
 def _steps(planes: Array) -> Array:
@@ -61,6 +66,12 @@ def _closes(planes: Array) -> bool:
         for one, other in ((first, last), (first, middle), (last, middle))
     ]
     return bool(steps[0] <= CLOSES * max(steps[1:]))
+
+
+def _seamless(planes: Array, row: int) -> bool:
+    """Whether the step into a row is no larger than a plain background or frame would give."""
+    around = planes.take([row - 1, row], axis=1, mode="wrap")
+    return bool(np.abs(np.diff(around, axis=1)).mean() < 0.02 * planes[0, ::8, ::8].max())
 
 
 def _signed(shift: int, length: int) -> int:

@@ -1,0 +1,95 @@
+"""Find a fixed pattern or a watermark that some images share, with no clean versions of them.
+
+Different pictures agree on the sign of their finest detail only by chance. Under a pattern they
+agree wherever the pattern has detail of its own. How much to take off cannot be told without
+pairs, so such a group is reported and left as it is.
+"""
+
+from collections.abc import Iterator
+
+import numpy as np
+from scipy.sparse.linalg import svds
+
+from ungarble._core import Array
+from ungarble.diagnosis.casework import Casework
+from ungarble.diagnosis.findings import Group
+from ungarble.diagnosis.scramble.discovery import sample
+from ungarble.diagnosis.scramble.grouping import kin
+
+FEWEST = 16  # images
+MARKS = 12  # places on which they must agree
+AGREEMENT = 0.8  # the mean sign at such a place; aligned faces and digits stay below 0.7
+SAME_SCENE = 0.7  # a correlation between images that makes shared detail no surprise
+MOST_PLACES = 20_000
+MARGIN = 2  # pixels; frames and resampling mark the border alike in any picture
+
+
+def overlaid_groups(case: Casework, pictures: Array) -> Iterator[Group]:
+    kinds = case.survey.kind[pictures]
+    for kind in np.flatnonzero(np.bincount(kinds) >= FEWEST):
+        left, shape = pictures[kinds == kind], np.array(case.survey.kinds[kind][0])
+        if shape[:2].min() < 16:
+            continue
+        _, images = sample(case.source, np.random.default_rng(0).permutation(left)[:2500], shape)
+        for marks in _patterns(images):
+            found = [b.indices[_bear(_detail(b.images), marks)] for b in case.read(left)]
+            members = np.sort(np.concatenate(found or [left]))
+            left = np.setdiff1d(left, members)
+            rows, columns = (_places(shape)[axis][marks != 0] for axis in (0, 1))
+            where = (
+                f"rows {rows.min()}-{rows.max() + 1}, columns {columns.min()}-{columns.max() + 1}"
+            )
+            advice = "`ungarble device fit` can measure it from a few of them and their originals"
+            yield Group(
+                "",
+                members,
+                None,
+                "pattern",
+                f"these share a fixed pattern or watermark in {where}: {advice}",
+            )
+
+
+def _places(shape: Array | tuple[int, ...]) -> Array:
+    grid = np.mgrid[MARGIN : shape[0] - MARGIN - 1, MARGIN : shape[1] - MARGIN - 1].reshape(2, -1)
+    return grid[:, :: grid.shape[1] // MOST_PLACES * 2 + 1]
+
+
+def _detail(images: Array) -> Array:
+    """The sign of the mixed derivative, which straight bars and borders do not have."""
+    y, x = _places(images.shape[1:])
+    corners = [images[:, y + i, x + j].sum(axis=2, dtype=np.float32) for i, j in np.ndindex(2, 2)]
+    return np.sign(np.nan_to_num(corners[0] - corners[1] - corners[2] + corners[3]))
+
+
+def _bear(detail: Array, marks: Array) -> Array:
+    count = np.count_nonzero(marks)
+    return detail @ marks > max(0.45 * count, min(3.5 * np.sqrt(count), 0.8 * count))
+
+
+def _patterns(images: Array) -> Iterator[Array]:
+    """The sign of each pattern's detail, and zero where its images do not agree."""
+    detail = _detail(images)
+    free = np.ones(len(detail), bool)
+    leading = svds(detail + np.float32(1e-3), 3, v0=np.ones(min(detail.shape), np.float32))[0].T
+    extremes = [np.argsort(sign * each)[:FEWEST] for each in leading for sign in (1, -1)]
+    for seed in (*kin(detail[:, :, None, None]), *extremes):
+        members = seed[free[seed]]
+        for least in (0.5, 0.6, 0.7, AGREEMENT):
+            if len(members) < FEWEST:
+                break
+            mean = detail[members].mean(axis=0)
+            marks = np.sign(mean) * (
+                np.abs(mean) > max(least, min(4 / np.sqrt(len(members)), 0.95))
+            )
+            members = np.flatnonzero(
+                free & _bear(detail, marks) & (np.count_nonzero(marks) >= MARKS)
+            )
+        else:
+            if len(members) >= FEWEST and _likeness(images[members[:40]]) < SAME_SCENE:
+                free[members] = False
+                yield marks
+
+
+def _likeness(images: Array) -> float:
+    flat = images.reshape(len(images), -1)[:, :: images[0].size // MOST_PLACES * 6 + 1]
+    return float(np.median(np.corrcoef(flat + np.arange(flat.shape[1]) * 1e-9)))
