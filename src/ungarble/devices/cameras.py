@@ -1,8 +1,8 @@
 """A camera's fingerprint is the uneven sensitivity of its pixels (PRNU).
 
 It is estimated from the noise of the camera's photographs, as Chen, Fridrich, Goljan and Lukas
-(2008) do, and is looked for with the filter that is best where the noise varies over an image:
-each sample counts by its brightness, over the local variance of everything else.
+(2008) do, and is looked for by correlation. Each sample counts by its brightness, which the gain
+multiplies, and less where the scene's own detail leaks into the noise.
 """
 
 from pathlib import Path
@@ -18,7 +18,8 @@ from ungarble.devices.device import Device
 from ungarble.devices.fitting import save_all
 from ungarble.transforms import Sensitivity
 
-SIGMA = 3.0  # grey levels: the noise that the denoiser is told to expect
+SIGMA = 5.0  # grey levels: the noise that the denoiser is told to expect
+GREY = np.array([0.3, 0.6, 0.1], np.float32)
 SMALLEST = 32
 BLOCK = 8  # what repeats at this period is JPEG's or the colour filter's, and not this sensor's
 
@@ -70,11 +71,12 @@ def _weighted_noise(image: Array) -> tuple[Array, Array]:
         raise InputError(f"sensor noise needs {SMALLEST}x{SMALLEST} pixels, not {image.shape[:2]}")
     white = np.iinfo(image.dtype).max if image.dtype.kind != "f" else 1 if image.max() <= 1 else 255
     colours = image[..., :3] if image.shape[2] >= 3 else image[..., :1].repeat(3, axis=2)
-    grey = colours @ np.array([0.3, 0.6, 0.1], np.float32) * np.float32(255 / white)
-    noise = _noise(grey)
-    brightness = (grey - noise).clip(0) * (colours.max(axis=2) < 0.99 * white)
-    variance = ndimage.uniform_filter(noise**2, 9) + 0.05
-    return noise * brightness / variance, brightness**2 / variance
+    colours = colours * np.float32(255 / white)
+    grey = colours @ GREY
+    noise = np.dstack([_noise(colours[..., channel]) for channel in range(3)]) @ GREY
+    brightness = (grey - noise).clip(0) * (colours.max(axis=2) < 253)
+    spread = np.sqrt(ndimage.uniform_filter(noise**2, 9) + 0.05)
+    return noise * brightness / spread, brightness**2 / spread
 
 
 def _noise(grey: Array) -> Array:

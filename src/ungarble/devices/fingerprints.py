@@ -1,8 +1,8 @@
 """The evidence that an image bears a device's fixed pattern.
 
 The device's resampling is undone first. Then each sample of the zone is predicted from the clean
-samples before it, once with the device's own offset and once with every offset that the pattern
-has anywhere. The ratio of the two likelihoods has a mean of one for any image that was made
+samples before it, once with the device's own offset and once with each offset that the pattern
+has nearby. The ratio of the two likelihoods has a mean of one for any image that was made
 without knowledge of the pattern, whatever it shows and however poor the prediction is. So their
 product exceeds 1 / a with a chance of at most a, and its logarithm is the score.
 """
@@ -18,7 +18,7 @@ from ungarble.transforms.resampling import Linear
 from ungarble.transforms.resampling.linear import invert, value_range
 
 EDGE = 70  # grey levels across a 3x3 block
-LEVELS = 48  # quantiles that stand for the pattern's values
+REACH = 3  # of the offsets that stand in for a sample's own
 DOUBT = 0.03  # the share of samples that may say nothing, which bounds what one can cost
 
 
@@ -47,40 +47,51 @@ def pattern_scores(transform: Transform, pattern: Pattern, images: Array) -> Arr
         return np.zeros(len(images))
     low, high = pattern.limits or value_range(images.dtype)
     unit = 1.0 if images.dtype == np.uint8 else min(high - low, 10 * np.ptp(offsets)) / 255
-    values = np.quantile(offsets[known], (np.arange(LEVELS) + 0.5) / LEVELS, method="nearest")
-    planes = [np.moveaxis(each, -1, -3) / unit for each in (samples, offsets)]
-    return np.log(2) * _scores(
-        *(np.ascontiguousarray(each, np.float32) for each in (*planes, values / unit)),
-        np.argwhere(np.moveaxis(known, 2, 0)),
-        np.array([max(low / unit, -1e9), min(high / unit, 1e9), noise], np.float32),
+    planes = (
+        np.moveaxis(each, -1, -3) / unit for each in (samples, np.where(known, offsets, 1e9 * unit))
     )
+    scaled_samples, scaled_offsets = (np.ascontiguousarray(each, np.float32) for each in planes)
+    settings = np.array([max(low / unit, -1e9), min(high / unit, 1e9), noise], np.float32)
+    return _scores(scaled_samples, scaled_offsets, np.argwhere(scaled_offsets < 1e8), settings)
 
 
 @compiled
-def _scores(images: Array, offsets: Array, values: Array, places: Array, settings: Array) -> Array:
+def _scores(images: Array, offsets: Array, places: Array, settings: Array) -> Array:
+    """`offsets` are huge where they are not known."""
     low, high, noise = settings[0], settings[1], settings[2]
     scores = np.zeros(len(images))
     for i, image in enumerate(images):
         clean = image.copy()
         for channel, y, x in places:
-            plane, sample, own = clean[channel], image[channel, y, x], offsets[channel, y, x]
-            left, above = plane[y, max(x - 1, 0)], plane[max(y - 1, 0), x]
-            corner = plane[max(y - 1, 0), max(x - 1, 0)]
-            guess = min(max(left + above - corner, min(left, above)), max(left, above))
-            spread = 5 * noise + np.float32(0.3) * (abs(left - corner) + abs(above - corner))
+            sample, own = image[channel, y, x], offsets[channel, y, x]
+            guess, spread = _predict(clean[channel], y, x)
+            if channel:  # what surprised in one channel is expected in the next
+                guess += clean[channel - 1, y, x] - _predict(clean[channel - 1], y, x)[0]
+                spread /= np.float32(3)
+            spread += np.float32(5) * noise
             around = image[channel, max(y - 1, 0) : y + 2, max(x - 1, 0) : x + 2]
             # Beside an edge, a sample is seldom plain background or full ink.
             plain = np.float32(1 if around.max() - around.min() < EDGE else 0.05)
-            anywhere = np.float32(0)
-            for value in values:
-                anywhere += _likelihood(sample, value, guess, spread, plain, low, high, noise)
+            nearby, count = np.float32(0), 0
+            for row in offsets[channel, max(y - REACH, 0) : y + REACH + 1]:
+                for value in row[max(x - REACH, 0) : x + REACH + 1]:
+                    if value < 1e8:
+                        nearby += _likelihood(sample, value, guess, spread, plain, low, high, noise)
+                        count += 1
             mine = _likelihood(sample, own, guess, spread, plain, low, high, noise)
-            # Counting the device's own offset among the others keeps the ratio's mean at one.
-            ratio = mine * np.float32(len(values) + 1) / (anywhere + mine)
-            scores[i] += np.log2(DOUBT + (1 - DOUBT) * ratio)
+            scores[i] += np.log(DOUBT + (1 - DOUBT) * mine * count / nearby)
             clipped = (sample < low + 1 and own < 0) or (sample > high - 1 and own > 0)
-            plane[y, x] = sample if clipped else min(max(sample - own, low), high)
+            clean[channel, y, x] = sample if clipped else min(max(sample - own, low), high)
     return scores
+
+
+@compiled
+def _predict(plane: Array, y: int, x: int) -> tuple[np.float32, np.float32]:
+    """A sample's likely value from those before it, and how far it may stray."""
+    left, above = plane[y, max(x - 1, 0)], plane[max(y - 1, 0), x]
+    corner = plane[max(y - 1, 0), max(x - 1, 0)]
+    guess = min(max(left + above - corner, min(left, above)), max(left, above))
+    return guess, np.float32(0.3) * (abs(left - corner) + abs(above - corner))
 
 
 @compiled

@@ -66,13 +66,17 @@ class Plane:
             free |= ~seen
         return free
 
-    def zone(self, size: tuple[int, int]) -> Array:
-        """A mask of the box that holds the offsets which stand clear of zero."""
+    def zone(self, size: tuple[int, int], tight: bool) -> Array:
+        """A mask of the box that holds the offsets which stand clear of zero. A `tight` one
+        leaves out the strays that a shortage of evidence may have caused."""
         clear = np.abs(self.offsets) > self.step * (
             0.6 + 1.2 / np.sqrt(self.evidence + 1e-9).clip(max=2)
         )
-        mask = np.zeros(size, bool)
-        for box in ndimage.find_objects(clear.reshape(size).astype(np.uint8)):
+        mask, clear = np.zeros(size, bool), clear.reshape(size)
+        for axis in (0, 1) if tight else ():
+            counts = clear.sum(axis=axis, keepdims=True)
+            clear &= counts > counts.max() / 4
+        for box in ndimage.find_objects(clear.astype(np.uint8)):
             mask[box] = True
         return mask.ravel()
 

@@ -20,6 +20,7 @@ GEOMETRY_SAMPLES = 30_000  # outputs that are enough to choose kernels by
 EXACT = 1e-3  # a mean squared error that needs no further rival
 FINALISTS = 2  # for each way of rounding
 INEXACT = 0.02  # and one that is worth another search
+SLIGHT_ANGLE = 4.0
 SMOOTH_KERNELS = ("pillow-bilinear", "pillow-bicubic", "torch-bicubic", "scipy-cubic-spline")
 
 
@@ -82,15 +83,8 @@ class ResamplerFit:
     def fit(self, stages: Stages) -> Model:
         model = self._complete(*self._alternate(stages, choosing=True))
         if self.mse(model) > INEXACT * self.unit**2:
-            # At a small angle, a wrong kernel and a wrong angle can make up for each other.
-            restarts = [
-                self._alternate(
-                    swapped(stages, place, replace(stage, kernel=kernel)), choosing=False
-                )
-                for place, stage in enumerate(stages)
-                if isinstance(stage, Rotation) and self.after[0].size < GEOMETRY_SAMPLES
-                for kernel in SMOOTH_KERNELS
-            ]
+            starts = _fresh_starts(stages, 180) if self.after[0].size < GEOMETRY_SAMPLES else []
+            restarts = [self._alternate(start, choosing=False) for start in starts]
             if restarts:
                 best, _ = min(restarts, key=lambda each: self.geometry(each[1]).misfit(each[0]))
                 model = min(
@@ -101,11 +95,12 @@ class ResamplerFit:
     def _alternate(self, stages: Stages, choosing: bool) -> tuple[Stages, Array]:
         """Solve for the pattern and for the geometry in turn, with or without `choosing` kernels."""
         offsets = np.zeros(self.before.shape[1:], np.float32)
-        for _ in range(4):
+        for turn in range(5):
             offsets = self._rough_pattern(stages, offsets)
             geometry, earlier = self.geometry(offsets), stages
-            stages = geometry.refined(stages)
-            stages = geometry.best_kernels(stages) if choosing else stages
+            if choosing and turn < 2 and (starts := _fresh_starts(stages, SLIGHT_ANGLE)):
+                stages = min(map(geometry.refined, starts), key=geometry.misfit)
+            stages = geometry.refined(geometry.best_kernels(stages) if choosing else stages)
             if stages == earlier:
                 break
         return stages, offsets
@@ -117,7 +112,7 @@ class ResamplerFit:
                 return model
             # A pattern must earn its place, and more so one that comes last.
             tried.append((mse * 1.3 ** (bool(model.pattern) + model.pattern_last), model))
-            if len(tried) > 2 and mse < INEXACT / 3 and model.pattern:
+            if mse < INEXACT / 3 and model.pattern:
                 break
         return min(tried, key=lambda each: each[0])[1]
 
@@ -149,18 +144,17 @@ class ResamplerFit:
                 np.mean(np.abs(chain(*each).apply(inputs) * 1.0 - geometry.after).clip(max=2))
             )
 
-        # The rough pattern has absorbed the bias of one way of rounding, so both get their turn.
-        ranked = sorted(itertools.product(*options), key=mismatch)
-        ways = [
-            [s for s in ranked if s[-1].truncated == way][:FINALISTS]
-            for way in (ranked[0][-1].truncated, not ranked[0][-1].truncated)
-        ]
+        # The rough pattern has absorbed the bias of one way of rounding, so each gets its turn.
+        by_way: dict[tuple[bool, ...], list[Stages]] = {}
+        for each in sorted(itertools.product(*options), key=mismatch):
+            by_way.setdefault(tuple(stage.truncated for stage in each), []).append(each)
+        ways = [each[:FINALISTS] for each in by_way.values()]
         return [each for pair in itertools.zip_longest(*ways) for each in pair if each]
 
     def _completions(self, finalists: list[Stages], offsets: Array) -> Iterator[Model]:
         yield from map(Model, finalists)
-        for stages in finalists:
-            yield Model(stages, self._exact_pattern(stages, offsets))
+        for tight, stages in itertools.product((True, False), finalists):
+            yield Model(stages, self._exact_pattern(stages, offsets, tight))
         for stages in finalists[:2]:
             moved, size = chain(*stages).apply(self.before), stages[-1].target
             late, blank = ResamplerFit(moved, self.after), np.zeros(moved.shape[1:], np.float32)
@@ -194,7 +188,7 @@ class ResamplerFit:
             plane.descend(np.ones(len(plane.offsets), bool), 15, stages[-1].truncated, 0)
         return np.stack([plane.offsets for plane in planes], axis=1).reshape(offsets.shape)
 
-    def _exact_pattern(self, stages: Stages, offsets: Array) -> Pattern | None:
+    def _exact_pattern(self, stages: Stages, offsets: Array, tight: bool = False) -> Pattern | None:
         planes, truncated, size = (
             self._planes(stages, offsets),
             stages[-1].truncated,
@@ -202,7 +196,7 @@ class ResamplerFit:
         )
         for plane in planes:
             plane.descend(np.ones(len(plane.offsets), bool), 30, truncated, 0)
-        zone = np.any([plane.zone(size) for plane in planes], axis=0)
+        zone = np.any([plane.zone(size, tight) for plane in planes], axis=0)
         for plane in planes:
             plane.settle(zone, truncated, whole=self.before.dtype.kind != "f")
         values = np.stack([plane.offsets for plane in planes], axis=1).astype(np.float64)
@@ -215,6 +209,17 @@ class ResamplerFit:
             unknown[zone] = True  # fewer outputs than offsets: many patterns would do as well
         limits = self.limits if self.before.dtype.kind == "f" and self.limits[0] == 0 else None
         return Pattern(values.reshape(offsets.shape), unknown.reshape(offsets.shape), limits)
+
+
+def _fresh_starts(stages: Stages, steepest: float) -> list[Stages]:
+    """A rotation with each sort of kernel. At a slight angle, a wrong kernel and a wrong angle can
+    make up for each other, so that changing either alone looks worse."""
+    return [
+        swapped(stages, place, replace(stage, kernel=kernel))
+        for place, stage in enumerate(stages)
+        if isinstance(stage, Rotation) and abs(stage.angle) <= steepest
+        for kernel in SMOOTH_KERNELS
+    ]
 
 
 def _complexity(stages: Stages) -> int:

@@ -44,8 +44,11 @@ def _sizes(estimate: Array, likely: Size) -> list[Size]:
     """Conventions differ by a pixel in where an image ends, so the sizes around count too."""
     if np.abs(estimate - likely).max() < max(1.5, 0.02 * max(likely)):
         return [likely]
-    near = (np.maximum(np.rint(estimate).astype(int) + step, 1).tolist() for step in (0, -1, 1))
-    return [(height, width) for height, width in near]
+    near = {
+        *_around(estimate, 0.3),
+        *(tuple(np.rint(estimate + step).astype(int).tolist()) for step in (-1, 1)),
+    }
+    return [(height, width) for height, width in sorted(near) if min(height, width) > 0]
 
 
 def _moves(
@@ -68,6 +71,6 @@ def _moves(
                 yield Canvas(source, target, top, left), moved
 
 
-def _around(place: Array) -> Iterator[tuple[int, ...]]:
+def _around(place: Array, slack: float = 0.15) -> Iterator[tuple[int, ...]]:
     """The nearest whole place, or both where it lies about halfway."""
-    return itertools.product(*({int(np.rint(v - 0.15)), int(np.rint(v + 0.15))} for v in place))
+    return itertools.product(*({int(np.rint(v - slack)), int(np.rint(v + slack))} for v in place))

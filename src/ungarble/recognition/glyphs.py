@@ -14,6 +14,7 @@ from ungarble._saved import Format
 FORMAT = Format("classifier", 1)
 LAYERS = ((16, 1), (32, 2), (32, 1), (64, 2), (96, 1))  # the channels and stride of each
 BATCH = 64
+FEWEST_STEPS = 300  # a small set gets more epochs
 HELD_OUT = 10  # one image in so many
 JITTER = 2  # pixels by which training images are moved, so that shapes count and not places
 
@@ -109,6 +110,7 @@ def train_classifier(examples: Mapping[str, Array], epochs: int, progress: Progr
         torch.manual_seed(0)
         network = _network(images.shape[3], len(examples))
     batches = math.ceil(len(used) / BATCH)
+    epochs = max(epochs, FEWEST_STEPS // batches)
     optimiser = torch.optim.AdamW(network.parameters(), weight_decay=0.02)
     schedule = torch.optim.lr_scheduler.OneCycleLR(
         optimiser, 0.01, total_steps=epochs * batches + 1
