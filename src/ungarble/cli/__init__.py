@@ -5,7 +5,7 @@ Nothing heavy is imported until a command runs.
 
 import typer
 
-from ungarble.cli import demo, devices, images
+from ungarble.cli import demo, devices, faces, images, motion, solving
 
 app = typer.Typer(
     help="Find the images that a pipeline or device damaged, and undo the damage.",
@@ -16,6 +16,9 @@ app = typer.Typer(
 )
 app.add_typer(images.app)
 app.add_typer(devices.app, name="device")
+app.add_typer(faces.app, name="faces")
+app.add_typer(motion.app)
+app.add_typer(solving.app)
 app.add_typer(demo.app, name="demo")
 
 

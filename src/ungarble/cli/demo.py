@@ -71,3 +71,38 @@ def keyboard(json: Json = False) -> None:
     ]
     terminal.table(("mission", "measured", "points"), rows)
     terminal.say(f"{sum(earned.values()):.1f} of 100 points, from the pairs alone.", "bold")
+
+
+@app.command("faces")
+def faces_demo(json: Json = False) -> None:
+    """Enroll some people, then identify new pictures of them, and of strangers."""
+    from ungarble.cli.faces import show_matches
+    from ungarble.demo import examples
+
+    matches, truth = examples.faces()
+    right = sum(match.person == true for match, true in zip(matches.images, truth, strict=True))
+    show_matches(matches, json, {"right": right})
+    if not json:
+        typer.echo(
+            f"{right} of {len(truth)} are right. The last {truth.count(None)} are strangers."
+        )
+
+
+@app.command("gait")
+def gait_demo(json: Json = False) -> None:
+    """Measure two made-up walks, one of them with a stumble."""
+    from ungarble.cli.motion import show_gaits
+    from ungarble.demo.examples import walk
+    from ungarble.motion import fit_gait
+
+    show_gaits([fit_gait(walk("steady")), fit_gait(walk("stumbling", 1.2, stumble_at=4))], json)
+
+
+@app.command("solve")
+def solve_demo(json: Json = False) -> None:
+    """Maximise 21x + 11y with 7x + 4y <= 13 in whole numbers, and draw the search."""
+    from ungarble.cli.solving import show_result
+    from ungarble.optimize import program, solve
+
+    example = program([21, 11], [7, 4], high=13, maximise=True)
+    show_result(solve(example, engine="textbook"), json, tree=True)

@@ -19,7 +19,7 @@ from ungarble.diagnosis.scramble.grouping import kin
 FEWEST = 16  # images
 MARKS = 12  # places on which they must agree
 AGREEMENT = 0.8  # the mean sign at such a place; aligned faces and digits stay below 0.7
-SAME_SCENE = 0.7  # a correlation between images that makes shared detail no surprise
+SAME_SCENE = 0.5  # a correlation between images that makes shared detail no surprise
 MOST_PLACES = 20_000
 MARGIN = 2  # pixels; frames and resampling mark the border alike in any picture
 
@@ -85,11 +85,15 @@ def _patterns(images: Array) -> Iterator[Array]:
                 free & _bear(detail, marks) & (np.count_nonzero(marks) >= MARKS)
             )
         else:
-            if len(members) >= FEWEST and _likeness(images[members[:40]]) < SAME_SCENE:
+            if len(members) >= FEWEST and _is_overlay(images[members[:60]], marks):
                 free[members] = False
                 yield marks
 
 
-def _likeness(images: Array) -> float:
+def _is_overlay(images: Array, marks: Array) -> bool:
+    """Faces or digits that are framed alike share detail too. But theirs is soft, so that it is
+    much the same a pixel away, and the pictures resemble each other as a whole."""
+    beside = [_detail(np.roll(images, 1, axis)).mean(axis=0) @ marks for axis in (1, 2)]
     flat = images.reshape(len(images), -1)[:, :: images[0].size // MOST_PLACES * 6 + 1]
-    return float(np.median(np.corrcoef(flat + np.arange(flat.shape[1]) * 1e-9)))
+    likeness = np.median(np.abs(np.corrcoef(flat + np.arange(flat.shape[1]) * 1e-9)))
+    return bool(max(beside) < 0.1 * np.count_nonzero(marks) and likeness < SAME_SCENE)

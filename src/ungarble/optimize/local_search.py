@@ -1,5 +1,7 @@
 """Quick tours with no proof: nearest neighbours, improved by reversals and moved stretches."""
 
+import time
+
 import numpy as np
 
 from ungarble._compiled import compiled
@@ -12,9 +14,9 @@ def tour_length(tour: Array, distances: Array) -> float:
     return float(distances[tour, np.roll(tour, -1)].sum())
 
 
-def good_tour(distances: Array, kicks: int = 200) -> Array:
-    """A short round trip through all the points of a symmetric matrix."""
-    count = len(distances)
+def good_tour(distances: Array, kicks: int, seconds: float) -> Array:
+    """A short round trip through a symmetric matrix, after so many restarts or seconds."""
+    count, deadline = len(distances), time.monotonic() + seconds
     if count < 4:
         return np.arange(count)
     distances = np.array(distances, np.float64)
@@ -26,6 +28,8 @@ def good_tour(distances: Array, kicks: int = 200) -> Array:
         tour.append(int(np.where(left, distances[tour[-1]], np.inf).argmin()))
     best, rng = _descend(np.array(tour), distances, near), np.random.default_rng(0)
     for _ in range(kicks if count > 7 else 0):
+        if time.monotonic() > deadline:
+            break
         # Exchanging two stretches is a move that reversals cannot easily take back.
         parts = np.split(np.roll(best, rng.integers(count)), np.sort(rng.choice(count, 3, False)))
         trial = _descend(np.concatenate([parts[k] for k in (0, 2, 1, 3)]), distances, near)

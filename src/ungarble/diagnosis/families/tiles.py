@@ -11,12 +11,13 @@ from ungarble.diagnosis.cause import Cause
 from ungarble.diagnosis.families.digits import divisors
 from ungarble.diagnosis.families.jigsaw import assemble, nearest_rivals
 from ungarble.diagnosis.levels import levels
-from ungarble.optimize.local_search import good_tour
+from ungarble.optimize.tours import Tour, solve_tour
 from ungarble.transforms import Tiles
 
 MOST_TILES, MOST_LINES = 1024, 4096
 MOST_UNEVEN = 16  # tiles along a side that they do not divide
 POOLING = 1_000_000  # joins that peers may add to those of the image itself
+PROVABLE, PROOF = 500, 2_000_000  # lines whose best order is searched for, and the effort
 CUT = 0.07  # the mean contrast of the seams of a grid; JPEG's own blocks stay below it
 SHUFFLED_LINES = 0.93  # neighbouring lines are hardly more alike than distant ones
 
@@ -31,27 +32,34 @@ def propose(image: Array, peers: Sequence[Array]) -> Iterator[Cause]:
     others = [levels(peer[None])[0] for peer in peers if shuffled]
     their_grids = [_grids(other) for other in others]
     for grid, own in shuffled.items():
-        misfits = own.copy()
+        misfits, pooled = own.copy(), 1
         gridded = [other for other, found in zip(others, their_grids, strict=True) if grid in found]
         for other in gridded[: POOLING // own.size + 4]:
             if _same_order(own, theirs := _misfits(other, grid)):
-                misfits += theirs
+                misfits, pooled = misfits + theirs, pooled + 1
         uneven = bool(image.shape[0] % grid[0] or image.shape[1] % grid[1])
         thin = [
             name
             for name, n, size in zip(("flip", "mirror"), grid, image.shape, strict=False)
             if n == size
         ]
-        order = _line_up(misfits.sum(axis=0)).reshape(grid) if thin else assemble(misfits, *grid)
+        order = (
+            _line_up(misfits.sum(axis=0), pooled).reshape(grid)
+            if thin
+            else assemble(misfits, *grid)
+        )
         doubt = _unruly_lines(order.ravel(), misfits.sum(axis=0)) if thin else ""
         contents = np.array([hash(tile.tobytes()) for tile in _cut(planes, grid)])
         for each in (order, *nearest_rivals(order, misfits, contents)):
             yield Cause(Tiles(*grid, tuple(each.ravel().tolist()), uneven), tuple(thin), doubt)
 
 
-def _line_up(misfits: Array) -> Array:
+def _line_up(misfits: Array, pooled: int) -> Array:
     """The shortest path through all lines: a tour, cut at an extra point that is near to all."""
-    tour = good_tour(np.pad(np.exp(misfits), (0, 1)))
+    steps = np.exp((misfits + misfits.T) / 2 / pooled)
+    # The limit is on work and not on time, so that a scan gives the same answer on any machine.
+    nodes = PROOF // misfits.size if len(misfits) <= PROVABLE else 0
+    tour = solve_tour(Tour(np.pad(steps, (0, 1))), kicks=60, node_limit=min(nodes, 50)).solution
     return np.roll(tour, -tour.argmax())[1:]
 
 

@@ -1,0 +1,68 @@
+"""`faces enroll` and `faces identify`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, Literal
+
+import typer
+from typer import Argument, Option
+
+import ungarble
+from ungarble.cli.common import Json, Overwrite, print_json, reporting_errors
+
+if TYPE_CHECKING:
+    from ungarble.recognition import Matches
+
+app = typer.Typer(help="Match faces against a gallery. No proof of identity.", no_args_is_help=True)
+
+
+@app.command()
+def enroll(
+    gallery: Annotated[Path, Argument(help="A folder with a subfolder for each person.")],
+    out: Annotated[Path, Option("--out", "-o", help="The model to write.")],
+    method: Annotated[
+        Literal["discriminant", "eigenfaces"], Option(help="The face space.")
+    ] = "discriminant",
+    components: Annotated[int | None, Option(help="Principal components to keep.")] = None,
+    overwrite: Overwrite = False,
+    json: Json = False,
+) -> None:
+    """Learn the people of a gallery."""
+    from ungarble.cli import summaries, terminal
+
+    with reporting_errors():
+        model = ungarble.recognition.enroll(
+            gallery, method=method, components=components, out=out, overwrite=overwrite
+        )
+    if json:
+        print_json(model.as_json())
+        return
+    summaries.show_skipped(model.skipped)
+    terminal.say(f"Enrolled {len(model.people)} people.")
+    terminal.say_next("To identify", "faces", "identify", "IMAGES", "--model", out)
+
+
+@app.command()
+def identify(
+    source: Annotated[Path, Argument(help="An image, a clip such as a GIF, or a folder.")],
+    model: Annotated[Path, Option(help="What enroll wrote.")],
+    json: Json = False,
+) -> None:
+    """Name the nearest person to each face, or call it a stranger's."""
+    with reporting_errors():
+        matches = ungarble.recognition.identify(source, model)
+    show_matches(matches, json, {})
+
+
+def show_matches(matches: "Matches", json: bool, more: dict[str, Any]) -> None:
+    from ungarble.cli import summaries, terminal
+
+    if json:
+        print_json(matches.as_json() | more)
+        return
+    rows = [
+        (m.name, m.person or "a stranger", ", ".join(f"{n} ({d:.2f})" for n, d in m.candidates[:3]))
+        for m in matches.images
+    ]
+    terminal.table(("image", "person", "nearest (distance)"), rows)
+    summaries.show_skipped(matches.skipped)
+    terminal.say(f"Beyond {matches.threshold:.2f} is a stranger. A match is no proof of identity.")

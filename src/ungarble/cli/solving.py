@@ -1,0 +1,58 @@
+"""`solve`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
+
+import typer
+from typer import Argument, Option
+
+import ungarble
+from ungarble.cli.common import Json, print_json, reporting_errors
+
+if TYPE_CHECKING:
+    from ungarble.optimize import Result
+
+app = typer.Typer()
+
+Strategy = Literal["plunging", "best-first", "depth-first", "breadth-first"]
+
+
+@app.command()
+def solve(
+    problem: Annotated[Path, Argument(help="A .mps, .lp or .tsp file, or a list of edges.")],
+    strategy: Annotated[Strategy, Option(help="Which open node comes next.")] = "plunging",
+    engine: Annotated[
+        Literal["own", "textbook", "highs"], Option(help="Whose rules search a program.")
+    ] = "own",
+    time_limit: Annotated[float | None, Option(metavar="SECONDS", min=0)] = None,
+    node_limit: Annotated[int | None, Option(min=0)] = None,
+    tree: Annotated[bool, Option("--tree", help="Draw the search tree.")] = False,
+    json: Json = False,
+) -> None:
+    """Solve by branch and bound. At a limit or Ctrl-C, give the best so far and a bound."""
+    with reporting_errors():
+        result = ungarble.optimize.solve(
+            problem, strategy=strategy, engine=engine, time_limit=time_limit, node_limit=node_limit
+        )
+    show_result(result, json, tree=tree)
+
+
+def show_result(result: "Result", json: bool, *, tree: bool) -> None:
+    from ungarble.cli.terminal import say
+
+    record = result.as_json()
+    if json:
+        print_json(record)
+        return
+    for line in result.draw() if tree else ():
+        say(line)
+    figures = [
+        f"{key} {record[key]:.10g}" for key in ("objective", "bound") if record[key] is not None
+    ]
+    say(", ".join([result.status, *figures, f"{result.nodes:,} nodes"]), "bold")
+    if isinstance(solution := record["solution"], dict):
+        say(
+            ", ".join(f"{name} = {value:g}" for name, value in solution.items() if value) or "all 0"
+        )
+    elif solution is not None:
+        say(str(solution))

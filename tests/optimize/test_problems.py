@@ -1,0 +1,112 @@
+import itertools
+from pathlib import Path
+
+import numpy as np
+import pytest
+from scipy.spatial.distance import cdist
+
+from tests.files import read_csv
+from ungarble.optimize import Bisection, Tour, solve, tours
+from ungarble.optimize.local_search import tour_length
+
+LP = "Maximize\n obj: 21 x + 11 y\nSubject To\n c: 7 x + 4 y <= 13\nGeneral\n x y\nEnd\n"
+MPS = """NAME example
+ROWS
+ N cost
+ L room
+COLUMNS
+ M1 'MARKER' 'INTORG'
+ x cost -21 room 7
+ y cost -11 room 4
+ M2 'MARKER' 'INTEND'
+RHS
+ rhs room 13
+BOUNDS
+ UP b x 9
+ UP b y 9
+ENDATA
+"""
+TSP = "NAME: square\nDIMENSION : 4\nEDGE_WEIGHT_TYPE: EUC_2D\nNODE_COORD_SECTION\n1 0 0\n2 3 4\n3 3 0\n4 0 4\nEOF\n"
+EDGES = "# two triangles\nsource,target\na,b\nb,c\nc,a\nd,e\ne,f\nf,d\na,d,0.5\n"
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+@pytest.mark.parametrize(
+    ("name", "text", "objective", "solutions"),
+    [
+        ("a.lp", LP, 33, [{"x": 0, "y": 3}]),
+        ("a.MPS", MPS, -33, [{"x": 0, "y": 3}]),
+        ("a.tsp", TSP, 14, [[1, 3, 2, 4], [1, 4, 2, 3]]),
+        ("a.txt", EDGES, 0.5, [[list("abc"), list("def")]]),
+    ],
+)
+def test_each_format_is_read_as_windows_saves_it(run, name, text, objective, solutions, encoding):
+    Path(name).write_text(text, encoding, newline="\r\n")
+    result = run("solve", name, "--json")
+    assert (result["status"], result["objective"], result["bound"]) == (
+        "optimal",
+        objective,
+        objective,
+    )
+    assert result["solution"] in solutions
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "message"),
+    [
+        ("a.lp", "hello", "a.lp is not a program"),
+        ("a.mps", MPS.replace("room 7", "room seven"), "a.mps, line 7"),
+        ("a.mps", MPS.replace("room 4", "roof 4"), "a.mps, line 8"),
+        ("a.mps", MPS[:90], "a.mps"),
+        ("a.tsp", TSP.replace("3 4", "3 four"), "a.tsp, line 6"),
+        ("a.tsp", TSP.replace("4 0 4\n", ""), "3 cities, and a DIMENSION of 4"),
+        ("a.txt", "a b heavy", "a.txt, line 1"),
+        ("a.txt", "", "has no edges"),
+    ],
+)
+def test_a_malformed_problem_is_named(run, name, text, message):
+    Path(name).write_text(text)
+    assert message in run("solve", name, status=2)
+
+
+@pytest.mark.parametrize("seed", range(25))
+def test_the_search_finds_the_shortest_tour_from_a_poor_start(seed, monkeypatch):
+    monkeypatch.setattr(tours, "good_tour", lambda distances, *_: np.arange(len(distances)))
+    rng = np.random.default_rng(seed)
+    random = rng.integers(50, size=(8, 8))
+    distances = random + random.T if seed % 2 else cdist(*[rng.random((8, 2))] * 2)
+    every = np.array([(0, *order) for order in itertools.permutations(range(1, 8))])
+    result = solve(Tour(distances))
+    assert result.objective == pytest.approx(
+        distances[every, np.roll(every, 1, axis=1)].sum(axis=1).min()
+    )
+    assert sorted(result.solution) == list(range(8))
+    assert tour_length(result.solution, distances) == pytest.approx(result.objective)
+
+
+@pytest.mark.parametrize("count", [9, 10])
+def test_a_bisection_is_the_best_of_all(count):
+    edges = np.random.default_rng(count).integers((count, count, 9), size=(25, 3)).tolist()
+
+    def cut(side):
+        return sum(weight for one, other, weight in edges if (one in side) != (other in side))
+
+    result = solve(Bisection(edges, range(count)))
+    assert sorted(map(len, result.solution)) == [count // 2, (count + 1) // 2]
+    assert cut(result.solution[0]) == pytest.approx(result.objective)
+    assert cut(result.solution[0]) == min(
+        map(cut, itertools.combinations(range(count), count // 2))
+    )
+
+
+@pytest.mark.parametrize(
+    "name", ["p0033", "flugpl", "ulysses22", "gr24", "bayg29", "bays29", "att48"]
+)
+def test_published_optima_are_proven(data, name):
+    (known,) = (each for each in read_csv(data / "solver" / "optima.csv") if each["name"] == name)
+    result = solve(data / "solver" / known["file"])
+    assert (result.status, result.objective) == ("optimal", pytest.approx(float(known["optimum"])))
+
+
+def test_the_demo_draws_its_search(run):
+    assert run("demo", "solve").count("infeasible") == 3
