@@ -128,6 +128,7 @@ def articles_fit(before, after):
 
 
 def speed():
+    torch.set_num_threads(1)  # fitting uses one core
     pairs, times = list(task(0, passwords=1).pairs.values()), {}
     for name, method in (("device fit", devices.fit), ("Search and 800 Adam steps", articles_fit)):
         method(*pairs[0])

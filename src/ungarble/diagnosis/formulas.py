@@ -14,7 +14,7 @@ from ungarble._core import Array, Progress
 from ungarble.diagnosis.casework import Casework
 from ungarble.diagnosis.cause import Cause
 from ungarble.diagnosis.families import FAMILIES, Family
-from ungarble.diagnosis.judge import FOUNDS, Judge, merit
+from ungarble.diagnosis.judge import FOUNDS, TABLE_PIXELS, Judge, merit
 from ungarble.diagnosis.proof import Proof
 from ungarble.diagnosis.signs import Sign
 from ungarble.diagnosis.workers import map_large
@@ -45,7 +45,8 @@ class FormulaSearch:
     def _follow(self, sign: Sign) -> None:
         case = self._case
         families = [family for family, signs in FAMILIES.items() if sign in signs]
-        suspects = np.flatnonzero(case.survey.examined)
+        tables = [k for k, cause in enumerate(case.causes) if cause.transform.kind == "permutation"]
+        suspects = np.flatnonzero(case.survey.examined & ~np.isin(case.labels, tables))
         suspects = self._ranked(suspects, sign)[: RANKS[-1] + 1]
         sizes = case.survey.shapes[suspects].prod(axis=1)
         suspects = suspects[: max(np.searchsorted(sizes.cumsum(), SAMPLE_SAMPLES), 8)]
@@ -86,9 +87,11 @@ class FormulaSearch:
         """The cause of an image's damage, if that explains it better than any known so far."""
         known = self._case.merits[index] * 1.01 + FOUNDS
         # A cause that other images have shown is preferred to a rival that only this one favours.
+        hinted = False
         for cause in self._case.causes[-FINALISTS * 2 :]:
             if gain := judge.gains(cause.transform, Proof.LEAD)[0]:
                 known = max(known, float(merit(cause.transform, gain)) + 2 * FOUNDS)
+                hinted = judge.images[0, ..., 0].size < TABLE_PIXELS
         self._tried.update((index, family) for family in families)
         leads = _leads(judge, _proposals(judge, families, peers))
         if not leads or leads[0][0] < known:
@@ -108,7 +111,7 @@ class FormulaSearch:
             + [lead for first in dict.fromkeys(firsts) for lead in _second_faults(judge, *first)]
         )
         finalists = [cause for _, cause in _passing(judge, leads)]
-        best = _best_for_all(finalists, judge, peers) if finalists else None
+        best = _best_for_all(finalists, judge, peers, not hinted) if finalists else None
         if best and merit(best.transform, judge.gains(best.transform)[0]) > known:
             return best
         return None
@@ -177,15 +180,20 @@ def _second_faults(judge: Judge, worth: float, first: Cause) -> list[Lead]:
     return [lead for lead in _leads(judge, chains) if lead[0] > worth + FOUNDS + worth**0.5]
 
 
-def _best_for_all(finalists: list[Cause], seed: Judge, peers: Sequence[Judge]) -> Cause | None:
-    """The finalist that saves most over the seed and its peers, if they can found it."""
+def _best_for_all(
+    finalists: list[Cause], seed: Judge, peers: Sequence[Judge], alone: bool
+) -> Cause | None:
+    """The finalist that saves most over the seed and its peers, if they can found it.
+
+    The seed may do that `alone`, or else needs supporters.
+    """
     judges = list({judge.images.tobytes(): judge for judge in (*peers, seed)}.values())  # no copies
     standings = [
         (float(sum(merit(cause.transform, j.gains(cause.transform)[0]) for j in judges)), cause)
         for cause in finalists
     ]
     (most, best), *rivals = _sorted(standings)
-    if not seed.gains(best.transform, Proof.FOUND)[0]:
+    if not (alone and seed.gains(best.transform, Proof.FOUND)[0]):
         support = (judge for judge in judges if judge.gains(best.transform, Proof.SUPPORT)[0])
         if len(list(itertools.islice(support, SUPPORTERS))) < SUPPORTERS:
             return None

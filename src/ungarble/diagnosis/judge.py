@@ -112,7 +112,10 @@ class Judge:
             return saved
         trial = trial.keeping(trial.before - trial.after > self._margin(transform, proof))
         if proof is not Proof.LEAD and len(trial.live):
-            trial = trial.keeping(measure_signs(trial.repaired)[:, Sign.NOISE] < PICTURE)
+            picture = measure_signs(trial.repaired)[:, Sign.NOISE] < PICTURE
+            if proof is Proof.JOIN and move.steps:  # the grainiest of photographs may still join
+                picture |= trial.after < (1 - OBVIOUS) * trial.before
+            trial = trial.keeping(picture)
             if not move.steps:
                 trial = trial.keeping(trial.after < (1 - RELABELLING) * trial.before)
             elif len(trial.live) and not _has(move, Permutation):

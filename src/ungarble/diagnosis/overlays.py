@@ -19,8 +19,9 @@ from ungarble.diagnosis.scramble.grouping import kin
 FEWEST = 16  # images
 MARKS = 12  # places on which they must agree
 AGREEMENT = 0.8  # the mean sign at such a place; aligned faces and digits stay below 0.7
-SAME_SCENE = 0.5  # a correlation between images that makes shared detail no surprise
+SAME_SCENE = 0.55  # a correlation between images that makes shared detail no surprise
 MOST_PLACES = 20_000
+FAINT = 0.025  # of the range; every sensor has a pattern below this
 MARGIN = 2  # pixels; frames and resampling mark the border alike in any picture
 
 
@@ -95,5 +96,9 @@ def _is_overlay(images: Array, marks: Array) -> bool:
     much the same a pixel away, and the pictures resemble each other as a whole."""
     beside = [_detail(np.roll(images, 1, axis)).mean(axis=0) @ marks for axis in (1, 2)]
     flat = images.reshape(len(images), -1)[:, :: images[0].size // MOST_PLACES * 6 + 1]
-    likeness = np.median(np.abs(np.corrcoef(flat + np.arange(flat.shape[1]) * 1e-9)))
-    return bool(max(beside) < 0.1 * np.count_nonzero(marks) and likeness < SAME_SCENE)
+    likeness = np.quantile(np.abs(np.corrcoef(flat + np.arange(flat.shape[1]) * 1e-9)), 0.75)
+    steps = np.abs(np.diff(np.diff(images.mean(axis=(0, 3)), axis=0), axis=1))
+    visible = np.median(steps[tuple(_places(images.shape[1:])[:, marks != 0])]) > FAINT * np.ptp(
+        images * 1.0
+    )
+    return bool(visible and max(beside) < 0.1 * np.count_nonzero(marks) and likeness < SAME_SCENE)
