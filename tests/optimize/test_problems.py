@@ -26,7 +26,16 @@ BOUNDS
  UP b y 9
 ENDATA
 """
-TSP = "NAME: square\nDIMENSION : 4\nEDGE_WEIGHT_TYPE: EUC_2D\nNODE_COORD_SECTION\n1 0 0\n2 3 4\n3 3 0\n4 0 4\nEOF\n"
+TSP = """NAME: square
+DIMENSION : 4
+EDGE_WEIGHT_TYPE: EUC_2D
+NODE_COORD_SECTION
+1 0 0
+2 3 4
+3 3 0
+4 0 4
+EOF
+"""
 EDGES = "# two triangles\nsource,target\na,b\nb,c\nc,a\nd,e\ne,f\nf,d\na,d,0.5\n"
 
 

@@ -113,7 +113,7 @@ def attribute(
     terminal.table(("image", "device", "score"), rows)
     summaries.show_skipped(result.skipped)
     terminal.say(
-        f"A score over {result.threshold:.1f} names a device, for a false-alarm rate of {false_alarm:g}."
+        f"A score over {result.threshold:.1f} names a device (false alarms: {false_alarm:g})."
     )
 
 

@@ -55,7 +55,7 @@ def attribute(
             if isinstance(item, Skipped):
                 skipped.append(item)
                 continue
-            finite = np.isfinite(item.images).all(axis=(1, 2, 3))
+            finite = [np.isfinite(image).all() for image in item.images]
             names = [source.names[index] for index in item.indices]
             table = scores(known, np.nan_to_num(item.images))
             for index, name, row, sound in zip(item.indices, names, table, finite, strict=True):

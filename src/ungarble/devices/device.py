@@ -1,5 +1,6 @@
 """A device: a transform, with how well it was shown to fit."""
 
+import os
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -69,8 +70,9 @@ class Device:
 def load_device(path: PathLike) -> Device:
     """A device is named for its file, so that renaming the file renames it."""
     transform, notes = load_with_notes(path)
-    lists = {key: tuple(value) for key, value in notes.items() if isinstance(value, list)}
-    return Device(**notes | lists | {"name": Path(path).stem, "transform": transform})
+    fields: dict[str, Any] = {k: tuple(v) if isinstance(v, list) else v for k, v in notes.items()}
+    fields.update(name=Path(path).stem, transform=transform)
+    return Device(**fields)
 
 
 Devices = PathLike | Device | Iterable[Device]
@@ -80,12 +82,11 @@ Devices = PathLike | Device | Iterable[Device]
 def load_devices(devices: Devices) -> list[Device]:
     if isinstance(devices, Device):
         return [devices]
-    if isinstance(devices, Iterable) and not isinstance(devices, str):
-        found, where = list(devices), "the list"
-    else:
-        path = where = Path(devices)  # type: ignore[assignment]
-        files = sorted(path.glob("[!.]*.npz")) if path.is_dir() else [path]
-        found = [load_device(file) for file in files]
-    if not found:
-        raise InputError(f"there are no devices in {where}")
-    return found
+    if not isinstance(devices, str | os.PathLike):
+        if not (listed := list(devices)):
+            raise InputError("the list of devices is empty")
+        return listed
+    path = Path(devices)
+    if not (files := sorted(path.glob("[!.]*.npz")) if path.is_dir() else [path]):
+        raise InputError(f"there are no devices in {path}")
+    return [load_device(file) for file in files]

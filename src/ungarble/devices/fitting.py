@@ -14,7 +14,7 @@ from ungarble.devices import rearrangements
 from ungarble.devices.device import Device
 from ungarble.devices.geometry import swapped, with_each_kernel
 from ungarble.devices.pairs import Pairs
-from ungarble.devices.registration import register
+from ungarble.devices.registration import Placement, register
 from ungarble.devices.resampler import Model, ResamplerFit
 from ungarble.transforms import Transform
 
@@ -81,14 +81,15 @@ def fit_pairs(name: str, pairs: Pairs) -> Device:
         raise InputError(f"{name}: pairs may have {MOST_PIXELS:,} pixels: use `device probe`")
     if named := rearrangements.by_name(before, after):
         return _proven(name, named, pairs)
-    device = _resampler(name, pairs)
-    if device is None or device.residual_mse:
-        suspicious = device is None or not device.fits or device.residual_mse > 0.5  # type: ignore[operator]
-        if suspicious and (found := rearrangements.by_search(before, after)):
-            return _proven(name, found, pairs)
-    if (device is None or not device.fits) and pairing.look_misordered(pairs):
+    placement = register(before, after)
+    device = _resampler(name, pairs, placement) if placement.correlation > LINED_UP else None
+    if device and device.fits and (device.residual_mse or 0) < POOR / 4:
+        return device
+    if found := rearrangements.by_search(before, after):
+        return _proven(name, found, pairs)
+    if not (device and device.fits) and pairing.look_misordered(pairs):
         raise InputError(f"{name}: the pairs seem misordered: both sides hold the same pictures")
-    return device or _resampler(name, pairs, regardless=True)  # type: ignore[return-value]
+    return device or _resampler(name, pairs, placement)
 
 
 def _proven(name: str, transform: Transform, pairs: Pairs) -> Device:
@@ -97,12 +98,9 @@ def _proven(name: str, transform: Transform, pairs: Pairs) -> Device:
     return Device(name, transform, 0.0, left_out=tuple(pairs.only(~agree).names), doubtful=doubt)
 
 
-def _resampler(name: str, pairs: Pairs, regardless: bool = False) -> Device | None:
+def _resampler(name: str, pairs: Pairs, placement: Placement) -> Device:
     if pairs.before.dtype != pairs.after.dtype:
         pairs = Pairs(pairs.names, pairs.before.astype(np.float32), pairs.after.astype(np.float32))
-    placement = register(pairs.before, pairs.after)
-    if placement.correlation < LINED_UP and not regardless:
-        return None
     everything = ResamplerFit(pairs.before, pairs.after)
     stages = everything.outline(placement)
     wrong = _outliers(Model(stages).errors(pairs.before, pairs.after), everything.unit)

@@ -118,7 +118,7 @@ class Play:
 
 
 def play(task: Task, classifier: Classifier | None = None, progress: Progress = silent) -> Play:
-    devices = []
+    devices: list[Device] = []
     for name, (before, after) in task.pairs.items():
         progress("Fitting keys", len(devices), len(task.pairs))
         devices.append(fit(before, after, name=name))

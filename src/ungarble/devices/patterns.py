@@ -123,7 +123,7 @@ def _descend(
                 stiffness += weight * weight
                 for k in range(pairs):
                     pull[k] += weight * (min(max(output[k], least[k]), most[k]) - output[k])
-            # Going up frees the samples at the bottom of the range, and going down those at the top.
+            # Going up frees the samples at the range's bottom, and going down those at its top.
             up = down = np.float32(0)
             rising = falling = np.float32(1e-3)
             smallest, greatest = high, low
@@ -134,9 +134,8 @@ def _descend(
                 down += pull[k] * (low < value <= high)
                 falling += low < value <= high
                 smallest, greatest = min(smallest, samples[k]), max(greatest, samples[k])
-            step = (
-                up / rising if max(up, 0) >= -min(down, 0) and up > 0 else min(down, 0) / falling
-            ) / stiffness
+            rises = up > 0 and up + down >= 0
+            step = (up / rising if rises else down * (down < 0) / falling) / stiffness
             new = min(
                 max(offset + (np.sign(step) if whole else step), low - greatest), high - smallest
             )

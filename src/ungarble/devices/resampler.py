@@ -93,7 +93,7 @@ class ResamplerFit:
         return model
 
     def _alternate(self, stages: Stages, choosing: bool) -> tuple[Stages, Array]:
-        """Solve for the pattern and for the geometry in turn, with or without `choosing` kernels."""
+        """Solve for the pattern and for the geometry in turn, perhaps `choosing` kernels too."""
         offsets = np.zeros(self.before.shape[1:], np.float32)
         for turn in range(5):
             offsets = self._rough_pattern(stages, offsets)

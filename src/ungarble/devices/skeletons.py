@@ -27,7 +27,7 @@ def skeletons(found: Placement, source: Size, target: Size) -> list[Stages]:
         for window in _sizes(target / found.scale, source):
             moves = _moves(found, source, window, found.shift, rotated)
             chains += [(*first, Resize(window, target, "torch-bilinear")) for first in moves]
-        for scaled_size in _sizes(source * found.scale, target):
+        for scaled_size in _sizes(found.scale * source, target):
             moves = _moves(found, scaled_size, target, found.shift * found.scale, rotated)
             chains += [(Resize(source, scaled_size, "torch-bilinear"), *then) for then in moves]
     start = Canvas(source, source, mirrored=found.mirrored)

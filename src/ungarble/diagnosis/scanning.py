@@ -157,6 +157,6 @@ def _scan_buffers(source: BufferSource, hints: Hints) -> Findings:
         else Group("", indices, None, "noise", why)
         for cause, indices in zip(members, map(np.array, members.values()), strict=True)
     ]
-    unchecked = (NOT_COMPARED.format("in raw buffers", "decoded images, and"),)
+    unchecked = ("Flips, turns and channel orders are not checked in raw buffers.",)
     scores = np.full(len(source.names), 2, np.float32)
     return Findings(conclusions.named(groups), source.names, scores, (), unchecked, hints)

@@ -57,7 +57,8 @@ class Pattern(Transform):
 
     def describe(self) -> str:
         rows, columns = self.zone
-        values = f"{'whole ' * self.whole}numbers from {self.offsets.min():.4g} to {self.offsets.max():.4g}"
+        low, high = self.offsets.min(), self.offsets.max()
+        values = f"{'whole ' * self.whole}numbers from {low:.4g} to {high:.4g}"
         zone = f"rows {rows.start}-{rows.stop - 1} and columns {columns.start}-{columns.stop - 1}"
         return f"a fixed pattern of {values} was added in {zone}, and clipped"
 

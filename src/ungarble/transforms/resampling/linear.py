@@ -34,7 +34,8 @@ def bounds(stored: Array, truncated: bool, slack: float) -> tuple[Array, Array]:
     # A clipped sample says only on which side of the end its value lay.
     lower = np.where(planes <= low, -1e30, np.where(planes >= high, middle - 0.5, middle - half))
     upper = np.where(planes >= high, 1e30, np.where(planes <= low, middle + 0.5, middle + half))
-    return tuple(each.reshape(-1, planes.shape[2]).astype(np.float32) for each in (lower, upper))
+    both = np.array([lower, upper], np.float32).reshape(2, -1, planes.shape[2])
+    return both[0], both[1]
 
 
 def invert(operator: Operator, stored: Array, truncated: bool, where: Array | None = None) -> Array:
@@ -49,7 +50,15 @@ def invert(operator: Operator, stored: Array, truncated: bool, where: Array | No
     guess = first.astype(np.float32)
     columns = (matrix.indptr, matrix.indices, matrix.data.astype(np.float32))
     outputs = (matrix @ first).astype(np.float32)
-    _relax(guess, outputs, *columns, lower, upper, pixels, *np.float32(value_range(stored.dtype)))
+    _relax(
+        guess,
+        outputs,
+        *columns,
+        lower,
+        upper,
+        pixels,
+        *np.array(value_range(stored.dtype), np.float32),
+    )
     return to_images(guess.reshape(height, width, -1), len(stored))
 
 
@@ -66,7 +75,7 @@ def _relax(
     low: float,
     high: float,
 ) -> None:
-    """Coordinate descent on the distance of the outputs from their bounds, for all images at once."""
+    """Coordinate descent on the distance of the outputs from their bounds, all images at once."""
     first, step = inputs.copy(), np.empty(inputs.shape[1], np.float32)
     for _ in range(SWEEPS):
         for pixel in pixels:

@@ -56,7 +56,7 @@ def to_images(planes: Array, count: int) -> Array:
 
 @dataclass(frozen=True)
 class Operator:
-    """Passes, one after another. Images are (n, height, width, channels), and results are floats."""
+    """Passes, one after another. Images are (n, height, width, channels); results are floats."""
 
     passes: tuple[Pass, ...]
 

@@ -1,0 +1,30 @@
+"""Whatever the shape, type or content, a scan ends in findings and leaves its input alone."""
+
+import numpy as np
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import ungarble
+from tests.real import cifar, frozen
+
+CONTENTS = {
+    "noise": lambda rng, shape: rng.integers(256, size=shape),
+    "specks": lambda rng, shape: (rng.random(shape) < 0.02) * 255,
+    "ramp": lambda rng, shape: np.indices(shape).sum(axis=0),
+    "garbled": lambda rng, shape: np.resize(cifar()[rng.integers(900) :], shape),
+}
+
+
+@settings(max_examples=30)
+@given(
+    st.sampled_from([1, 2, 9, 45]),
+    st.tuples(st.integers(1, 24), st.integers(1, 24), st.integers(1, 5)),
+    st.sampled_from(["u1", "i1", "u2", ">i2", "u4", "i8", "f2", "f4", "f8", "?"]),
+    st.sampled_from(list(CONTENTS)),
+)
+def test_any_array_is_scanned_and_only_its_groups_change(count, shape, dtype, content):
+    images = frozen(CONTENTS[content](np.random.default_rng(0), (count, *shape)).astype(dtype))
+    findings = ungarble.scan(images, axes="nhwc")
+    repaired = ungarble.repair(images, findings)
+    assert np.isfinite(findings.scores).all()
+    assert all((repaired[i] == images[i]).all() for i in np.flatnonzero(findings.labels < 0))
