@@ -33,7 +33,7 @@ _HOMES = {
     **dict.fromkeys(["Transform", "load_transform", "save_transform"], "transforms"),
     "InputError": "_core",
 }
-_PACKAGES = ("devices", "motion", "optimize", "recognition", "transforms")
+_PACKAGES = ("devices", "motion", "optimize", "recognition", "report", "transforms")
 __all__ = list(_HOMES)
 
 

@@ -46,9 +46,9 @@ def main_job(
         )
     )
     if out:
-        terminal.say(f"Before and after: {out / 'repair.png'}", "bold")
+        terminal.say(f"To see it, open {out / 'findings' / 'report.html'}", "bold")
     else:
-        terminal.say_next("To keep the files and a picture", "demo", "-o", "ungarble-demo")
+        terminal.say_next("To keep the files and a report", "demo", "-o", "ungarble-demo")
 
 
 @app.command()

@@ -7,7 +7,7 @@ import typer
 from typer import Argument, Option
 
 import ungarble
-from ungarble.cli.common import Json, Overwrite, print_json, reporting_errors
+from ungarble.cli.common import Json, Overwrite, Report, print_json, reported, reporting_errors
 
 app = typer.Typer(help="Reverse-engineer devices, and trace images to them.", no_args_is_help=True)
 
@@ -25,12 +25,16 @@ def fit(
         bool, Option("--side-by-side", help="Each image is a pair, and each subfolder a device.")
     ] = False,
     overwrite: Overwrite = False,
+    report: Report = None,
     json: Json = False,
 ) -> None:
     """Find what a device or pipeline does, from before and after images."""
     from ungarble.cli import summaries, terminal
 
-    with reporting_errors(), terminal.progress_bar() as progress:
+    with (
+        reported(report, overwrite, before, after, out) as results,
+        terminal.progress_bar() as progress,
+    ):
         if side_by_side == (after is not None):
             raise ungarble.InputError("give either BEFORE and AFTER, or PAIRS with --side-by-side")
         if after is not None:
@@ -39,6 +43,7 @@ def fit(
             devices = ungarble.devices.fit_side_by_side(
                 before, out=out, overwrite=overwrite, progress=progress
             )
+        results.append(devices)
     if json:
         print_json({"devices": [device.as_json() for device in devices]})
         return
@@ -70,15 +75,17 @@ def fingerprint(
     photos: Annotated[Path, Argument(help="A folder with a subfolder for each camera.")],
     out: Out,
     overwrite: Overwrite = False,
+    report: Report = None,
     json: Json = False,
 ) -> None:
     """Learn the sensor noise of cameras from their photographs."""
     from ungarble.cli import terminal
 
-    with reporting_errors(), terminal.progress_bar() as progress:
+    with reported(report, overwrite, photos, out) as results, terminal.progress_bar() as progress:
         devices = ungarble.devices.fingerprint(
             photos, out=out, overwrite=overwrite, progress=progress
         )
+        results.append(devices)
     if json:
         print_json({"devices": [device.as_json() for device in devices]})
         return
@@ -94,15 +101,21 @@ def attribute(
     false_alarm: Annotated[
         float, Option(help="The chance of naming a device for a stranger.")
     ] = 1e-3,
+    report: Report = None,
+    overwrite: Overwrite = False,
     json: Json = False,
 ) -> None:
     """Say which device made each image, or that none of them did."""
     from ungarble.cli import summaries, terminal
 
-    with reporting_errors(), terminal.progress_bar() as progress:
+    with (
+        reported(report, overwrite, source, devices) as results,
+        terminal.progress_bar() as progress,
+    ):
         result = ungarble.devices.attribute(
             source, devices, false_alarm=false_alarm, progress=progress
         )
+        results.append(result)
     if json:
         print_json(result.as_json())
         return
@@ -124,15 +137,20 @@ def train(
     out: Out,
     epochs: Annotated[int, Option(min=1, help="Passes over the glyphs.")] = 8,
     overwrite: Overwrite = False,
+    report: Report = None,
     json: Json = False,
 ) -> None:
     """Train a network on clean glyphs pushed through the devices. Needs the cnn extra."""
     from ungarble.cli import terminal
 
-    with reporting_errors(), terminal.progress_bar() as progress:
+    with (
+        reported(report, overwrite, glyphs, devices, out) as results,
+        terminal.progress_bar() as progress,
+    ):
         classifier = ungarble.devices.train(
             glyphs, devices, epochs=epochs, out=out, overwrite=overwrite, progress=progress
         )
+        results.append(classifier)
     if json:
         print_json(classifier.as_json())
         return
@@ -147,13 +165,16 @@ def read(
     source: Source,
     devices: Devices,
     classifier: Annotated[Path | None, Option(metavar="MODEL", help="What train wrote.")] = None,
+    report: Report = None,
+    overwrite: Overwrite = False,
     json: Json = False,
 ) -> None:
     """Cut strips into tiles, and name the key that typed each."""
     from ungarble.cli import summaries, terminal
 
-    with reporting_errors():
+    with reported(report, overwrite, source, devices, classifier) as results:
         result = ungarble.devices.read(source, devices, classifier=classifier)
+        results.append(result)
     if json:
         print_json(result.as_json())
         return

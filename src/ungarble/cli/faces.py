@@ -7,7 +7,7 @@ import typer
 from typer import Argument, Option
 
 import ungarble
-from ungarble.cli.common import Json, Overwrite, print_json, reporting_errors
+from ungarble.cli.common import Json, Overwrite, Report, print_json, reported
 
 if TYPE_CHECKING:
     from ungarble.recognition import Matches
@@ -24,15 +24,17 @@ def enroll(
     ] = "discriminant",
     components: Annotated[int | None, Option(help="Principal components to keep.")] = None,
     overwrite: Overwrite = False,
+    report: Report = None,
     json: Json = False,
 ) -> None:
     """Learn the people of a gallery."""
     from ungarble.cli import summaries, terminal
 
-    with reporting_errors():
+    with reported(report, overwrite, gallery, out) as results:
         model = ungarble.recognition.enroll(
             gallery, method=method, components=components, out=out, overwrite=overwrite
         )
+        results.append(model)
     if json:
         print_json(model.as_json())
         return
@@ -45,11 +47,14 @@ def enroll(
 def identify(
     source: Annotated[Path, Argument(help="An image, a clip such as a GIF, or a folder.")],
     model: Annotated[Path, Option(help="What enroll wrote.")],
+    report: Report = None,
+    overwrite: Overwrite = False,
     json: Json = False,
 ) -> None:
     """Name the nearest person to each face, or call it a stranger's."""
-    with reporting_errors():
+    with reported(report, overwrite, source, model) as results:
         matches = ungarble.recognition.identify(source, model)
+        results.append(matches)
     show_matches(matches, json, {})
 
 

@@ -7,7 +7,7 @@ import typer
 from typer import Argument, Option
 
 import ungarble
-from ungarble.cli.common import Json, Overwrite, print_json, reporting_errors
+from ungarble.cli.common import Json, Overwrite, Report, print_json, reported, reporting_errors
 
 app = typer.Typer()
 
@@ -54,6 +54,8 @@ def scan(
         print_json(findings.as_json())
     else:
         summaries.show_findings(findings)
+        if out:
+            terminal.say(f"The report is {out / 'report.html'}.")
         if any(group.transform for group in findings.groups):
             again = [] if out or not reference else ["--reference", reference]
             terminal.say_next("To repair", *findings.repair_command(source, out), *again)
@@ -82,12 +84,16 @@ def repair(
     dtype: Dtype = None,
     method: Method = "growth",
     overwrite: Overwrite = False,
+    report: Report = None,
     json: Json = False,
 ) -> None:
     """Write a copy with the damage undone. Scans first, unless given findings."""
     from ungarble.cli import summaries, terminal
 
-    with reporting_errors(), terminal.progress_bar() as progress:
+    with (
+        reported(report, overwrite, source, out, findings, reference) as results,
+        terminal.progress_bar() as progress,
+    ):
         result = ungarble.repair(
             source,
             findings,
@@ -105,6 +111,7 @@ def repair(
             overwrite=overwrite,
             progress=progress,
         )
+        results.append(result)
     if json:
         print_json(result.as_json())
         return
@@ -127,15 +134,17 @@ def apply(
     shape: Shape = None,
     axes: Axes = None,
     overwrite: Overwrite = False,
+    report: Report = None,
     json: Json = False,
 ) -> None:
     """Run one transform over every image."""
     from ungarble.cli import summaries, terminal
 
-    with reporting_errors():
+    with reported(report, overwrite, source, out, Path(model)) as results:
         result = ungarble.apply(
             model, source, undo=undo, out=out, shape=shape, axes=axes, overwrite=overwrite
         )
+        results.append(result)
     if json:
         print_json(result.as_json())
         return

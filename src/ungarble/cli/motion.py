@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 import ungarble
-from ungarble.cli.common import Json, print_json, reporting_errors
+from ungarble.cli.common import Json, Overwrite, Report, print_json, reported
 
 if TYPE_CHECKING:
     from ungarble.motion import Gait
@@ -17,11 +17,14 @@ app = typer.Typer()
 @app.command()
 def gait(
     tracks: Annotated[list[Path], typer.Argument(help="Tables of time, forward and height.")],
+    report: Report = None,
+    overwrite: Overwrite = False,
     json: Json = False,
 ) -> None:
     """Measure the strides of heel tracks. Two tracks are also compared."""
-    with reporting_errors():
+    with reported(report, overwrite, *tracks) as results:
         gaits = [ungarble.motion.fit_gait(track) for track in tracks]
+        results.append(gaits)
     show_gaits(gaits, json)
 
 

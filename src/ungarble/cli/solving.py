@@ -7,7 +7,7 @@ import typer
 from typer import Argument, Option
 
 import ungarble
-from ungarble.cli.common import Json, print_json, reporting_errors
+from ungarble.cli.common import Json, Overwrite, Report, print_json, reported
 
 if TYPE_CHECKING:
     from ungarble.optimize import Result
@@ -27,13 +27,16 @@ def solve(
     time_limit: Annotated[float | None, Option(metavar="SECONDS", min=0)] = None,
     node_limit: Annotated[int | None, Option(min=0)] = None,
     tree: Annotated[bool, Option("--tree", help="Draw the search tree.")] = False,
+    report: Report = None,
+    overwrite: Overwrite = False,
     json: Json = False,
 ) -> None:
     """Solve by branch and bound. At a limit or Ctrl-C, give the best so far and a bound."""
-    with reporting_errors():
+    with reported(report, overwrite, problem) as results:
         result = ungarble.optimize.solve(
             problem, strategy=strategy, engine=engine, time_limit=time_limit, node_limit=node_limit
         )
+        results.append(result)
     show_result(result, json, tree=tree)
 
 

@@ -13,12 +13,7 @@ from rich.style import Style
 from rich.table import Table
 from rich.text import Text
 
-from ungarble._core import Array, Progress
-
-
-def printable(text: str) -> str:
-    """Text with its control characters spelled out, so that they cannot drive the terminal."""
-    return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)
+from ungarble._core import Array, Progress, printable
 
 
 def say(text: str = "", style: str = "") -> None:

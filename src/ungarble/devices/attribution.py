@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from ungarble._core import Array, InputError, Progress, silent
+from ungarble._core import Array, Displayed, InputError, Progress, silent
 from ungarble.datasets import Images, Skipped
 from ungarble.datasets.collections import open_plain
 from ungarble.devices.cameras import camera_scores
@@ -27,7 +27,7 @@ class Origin:
 
 
 @dataclass(frozen=True)
-class Attribution:
+class Attribution(Displayed):
     images: tuple[Origin, ...]
     threshold: float
     false_alarm: float  # the chance that an image from elsewhere is given to any of the devices

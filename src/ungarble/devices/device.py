@@ -8,7 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from ungarble._core import InputError, PathLike
+from ungarble._core import Displayed, InputError, PathLike
+from ungarble.devices.pairs import Pairs
 from ungarble.transforms import Pattern, Transform, Turn, save_transform, steps_of
 from ungarble.transforms.resampling import Rotation
 from ungarble.transforms.storage import load_with_notes
@@ -17,7 +18,7 @@ QUARTER_TURNS = {"turn-left": 90.0, "turn-right": -90.0, "half-turn": 180.0}
 
 
 @dataclass(frozen=True, eq=False)
-class Device:
+class Device(Displayed):
     name: str
     transform: Transform = field(repr=False)
     residual_mse: float | None = None  # with which it reproduces its pairs
@@ -26,6 +27,7 @@ class Device:
     rivals: Mapping[str, float] = field(default_factory=dict, repr=False)  # each kernel's residual
     left_out: tuple[str, ...] = ()  # pairs that the others contradict
     doubtful: int = 0  # entries of a table of places that the pairs leave open
+    pairs: Pairs | None = field(default=None, repr=False)  # for a report to draw; not saved
 
     @property
     def angle(self) -> float:
@@ -63,7 +65,9 @@ class Device:
         return record
 
     def save(self, path: PathLike) -> None:
-        notes = {name: value for name, value in vars(self).items() if name != "transform"}
+        notes = {
+            name: value for name, value in vars(self).items() if name not in ("transform", "pairs")
+        }
         save_transform(self.transform, path, **notes)
 
 

@@ -95,7 +95,14 @@ def fit_pairs(name: str, pairs: Pairs) -> Device:
 def _proven(name: str, transform: Transform, pairs: Pairs) -> Device:
     agree = rearrangements.agreeing(transform, pairs.before, pairs.after)
     doubt = rearrangements.ambiguous_places(transform, pairs.before[agree])
-    return Device(name, transform, 0.0, left_out=tuple(pairs.only(~agree).names), doubtful=doubt)
+    return Device(
+        name,
+        transform,
+        0.0,
+        left_out=tuple(pairs.only(~agree).names),
+        doubtful=doubt,
+        pairs=pairs.only(agree),
+    )
 
 
 def _resampler(name: str, pairs: Pairs, placement: Placement) -> Device:
@@ -110,7 +117,16 @@ def _resampler(name: str, pairs: Pairs, placement: Placement) -> Device:
     model = fitter.fit(stages)
     mse, (kernels, rivals) = fitter.mse(model), _rivals(fitter, model)
     fits = mse < POOR * fitter.unit**2 and fitter.tested(model)
-    return Device(name, model.transform, mse, fits, kernels, rivals, tuple(pairs.only(wrong).names))
+    return Device(
+        name,
+        model.transform,
+        mse,
+        fits,
+        kernels,
+        rivals,
+        tuple(pairs.only(wrong).names),
+        pairs=pairs.only(~wrong),
+    )
 
 
 def _outliers(errors: Array, unit: float) -> Array:

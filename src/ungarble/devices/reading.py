@@ -1,13 +1,13 @@
 """`read`: cut strips into tiles and name the device, or key, that made each. `train` helps it."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
 
 import numpy as np
 
-from ungarble._core import Array, InputError, PathLike, Progress, silent
+from ungarble._core import Array, Displayed, InputError, PathLike, Progress, silent
 from ungarble.datasets import Images, Skipped, check_output, staged
 from ungarble.datasets.collections import collect
 from ungarble.devices.attribution import FALSE_ALARM, marked_shape, scores, threshold
@@ -36,9 +36,10 @@ class Reading:
 
 
 @dataclass(frozen=True)
-class Readings:
+class Readings(Displayed):
     images: tuple[Reading, ...]
     skipped: tuple[Skipped, ...]
+    strips: Sequence[Array] = field(repr=False)
 
     def as_json(self) -> dict[str, Any]:
         images = [
@@ -78,7 +79,11 @@ def read(
         for row, tiles in zip(alike, cut, strict=True):
             keys, evidence = zip(*(next(named) for _ in tiles), strict=True)
             readings.append((row, Reading(images.names[row], keys, evidence)))
-    return Readings(tuple(reading for _, reading in sorted(readings)), tuple(skipped))
+    return Readings(
+        tuple(reading for _, reading in sorted(readings)),
+        tuple(skipped),
+        [images.images[row] for row in rows],
+    )
 
 
 def _name_tiles(

@@ -7,8 +7,8 @@ from typing import Any, Literal
 
 import numpy as np
 
-from ungarble._core import Array, InputError
-from ungarble.datasets import UNTOUCHED, Form, Hints, Skipped
+from ungarble._core import Array, Displayed, InputError
+from ungarble.datasets import UNTOUCHED, Form, Hints, Skipped, Source
 from ungarble.diagnosis.cause import Cause
 from ungarble.transforms import Transform, steps_of, substitute
 
@@ -89,7 +89,7 @@ class Group:
 
 
 @dataclass(frozen=True, eq=False)
-class Findings:
+class Findings(Displayed):
     """The groups of damaged images in a source. An image in no group was found clean."""
 
     groups: tuple[Group, ...]
@@ -100,6 +100,8 @@ class Findings:
     unchecked: tuple[str, ...] = ()  # faults that could not be looked for, and why
     hints: Hints = field(default=Hints(), repr=False)
     forms: Mapping[str, Form] = field(default_factory=dict, repr=False)
+    source: Source | None = field(default=None, repr=False)  # for a report to draw from
+    folder: Path | None = None  # where they are saved
 
     @property
     def labels(self) -> Array:

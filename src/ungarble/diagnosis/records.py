@@ -29,6 +29,8 @@ def write_csv(path: Path, header: Sequence[str], rows: Iterable[Sequence[str]]) 
 
 def write_findings(findings: Findings, folder: Path) -> None:
     """Fill a new folder."""
+    from ungarble.report import to_html  # it builds on this package, and is slow to import
+
     folder.mkdir()
     record = FORMAT.header | findings.as_json()
     for entry, group in zip(record["groups"], findings.groups, strict=True):
@@ -49,6 +51,7 @@ def write_findings(findings: Findings, folder: Path) -> None:
     groups = np.array([*(group.name for group in findings.groups), ""])[findings.labels].tolist()
     rows = zip(findings.names, groups, scores, strict=True)
     write_csv(folder / "images.csv", ("name", "group", "score"), rows)
+    (folder / "report.html").write_text(to_html(findings), encoding="utf-8")
 
 
 def load_findings(path: PathLike) -> Findings:

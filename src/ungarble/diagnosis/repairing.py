@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from ungarble._core import Array, InputError, PathLike, Progress, silent
+from ungarble._core import Array, Displayed, InputError, PathLike, Progress, silent
 from ungarble.datasets import UNTOUCHED, Edit, Hints, Images, Outcome, Source, batches
 from ungarble.datasets.writing import Destination
 from ungarble.diagnosis.findings import Findings, Group
@@ -20,7 +20,7 @@ from ungarble.diagnosis.settling import with_known, with_orientation
 
 
 @dataclass(frozen=True)
-class Repaired:
+class Repaired(Displayed):
     """What `repair` wrote."""
 
     findings: Findings  # as settled by the user, and as the output's format allowed
@@ -85,6 +85,7 @@ def repair(
         findings = scan_source(source, clean, hints, method, progress)
     else:
         _check_made_for(source, findings)
+        findings = replace(findings, source=source)
     for name, truth in (known or {}).items():
         findings = with_known(findings, source, str(name), truth)
     for name, choice in (orient or {}).items():

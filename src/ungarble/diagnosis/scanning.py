@@ -1,6 +1,7 @@
 """`scan`: score every image, discover causes from the suspects, and assign each image to one."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import get_args
 
@@ -62,7 +63,7 @@ def scan(
         raw: Take each file for a bare buffer of samples.
         dtype: The type of a raw buffer's samples, if it is known.
         method: How a pixel permutation is recovered.
-        out: A new folder to save the findings in.
+        out: A new folder to save the findings and their report in.
         overwrite: Replace `out` if it exists.
         progress: Called as the work goes on.
     """
@@ -73,6 +74,7 @@ def scan(
         check_output(Path(out), inputs, overwrite=overwrite, folder=True)
     findings = scan_source(source, clean, hints, method, progress)
     if out is not None:
+        findings = replace(findings, folder=Path(out))
         with staged(Path(out)) as folder:
             write_findings(findings, folder)
     return findings
@@ -143,7 +145,9 @@ def scan_source(
     elif standard is None:
         unchecked.append(NOT_COMPARED.format("for the set as a whole", "other"))
     skipped = tuple(case.survey.skipped)
-    return Findings(groups, source.names, scores, skipped, tuple(unchecked), hints, source.forms)
+    return Findings(
+        groups, source.names, scores, skipped, tuple(unchecked), hints, source.forms, source
+    )
 
 
 def _scan_buffers(source: BufferSource, hints: Hints) -> Findings:
@@ -159,4 +163,6 @@ def _scan_buffers(source: BufferSource, hints: Hints) -> Findings:
     ]
     unchecked = ("Flips, turns and channel orders are not checked in raw buffers.",)
     scores = np.full(len(source.names), 2, np.float32)
-    return Findings(conclusions.named(groups), source.names, scores, (), unchecked, hints)
+    return Findings(
+        conclusions.named(groups), source.names, scores, (), unchecked, hints, source=source
+    )

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from scipy import ndimage, optimize
 
-from ungarble._core import Array, InputError, PathLike
+from ungarble._core import Array, Displayed, InputError, PathLike
 from ungarble.motion.cycloids import Cycloid
 from ungarble.motion.tracks import Track, read_track
 
@@ -18,7 +18,7 @@ SHAPE_POINTS = 200
 
 
 @dataclass(frozen=True, eq=False)
-class Gait:
+class Gait(Displayed):
     name: str
     stride_length: float
     stride_time: float
@@ -28,6 +28,8 @@ class Gait:
     strides: tuple[float, ...]  # the times at which the heel is highest
     departures: tuple[tuple[float, float], ...]  # spells in which the track leaves its own gait
     shape: Array = field(repr=False)  # (points, 2): one stride from the heel's peak, less the drift
+    time: Array = field(repr=False)
+    curves: dict[str, Array] = field(repr=False)  # the track and its two fits, at those times
 
     @property
     def speed(self) -> float:
@@ -39,7 +41,11 @@ class Gait:
         return 120 / self.stride_time
 
     def as_json(self) -> dict[str, Any]:
-        record = {key: value for key, value in vars(self).items() if key != "shape"}
+        record = {
+            key: value
+            for key, value in vars(self).items()
+            if key not in ("shape", "time", "curves")
+        }
         wheel = vars(self.trochoid) | {"kind": self.trochoid.kind}
         return record | {"speed": self.speed, "cadence": self.cadence, "trochoid": wheel}
 
@@ -82,14 +88,15 @@ def fit_gait(track: Track | PathLike) -> Gait:
     peak, length = int(shape[:, 1].argmax()), model.speed * model.period
     if length < 0.05:
         raise InputError(f"{track.name}: the heel does not move forward, as on a treadmill")
-    arm, trochoid_rms = _trochoid(time, places, model.period)
+    arm, rolled = _trochoid(time, places, model.period)
+    misses = model.misses(time, places)
     return Gait(
         track.name,
         float(length),
         float(model.period),
         Cycloid(float(length / (2 * np.pi)), arm),
-        trochoid_rms,
-        _rms(model.misses(time, places)),
+        _rms(places - rolled),
+        _rms(misses),
         tuple(
             (began + np.arange(peak * model.period / SHAPE_POINTS, time[-1], model.period))
             .round(3)
@@ -100,6 +107,8 @@ def fit_gait(track: Track | PathLike) -> Gait:
             for start, stop in _departures(time, places, model.period)
         ),
         np.roll(shape - shape.mean(axis=0), -peak, axis=0),
+        began + time,
+        {"track": places, "cycloid": rolled, "harmonics": places - misses},
     )
 
 
@@ -143,14 +152,14 @@ def _best_period(time: Array, places: Array, rough: float) -> _Harmonics:
     )
 
 
-def _trochoid(time: Array, places: Array, period: float) -> tuple[float, float]:
-    """The arm of the one rolling wheel that fits best, and its error."""
+def _trochoid(time: Array, places: Array, period: float) -> tuple[float, Array]:
+    """The arm of the one rolling wheel that fits best, and where it puts the heel."""
     one, cos, sin = _waves(time, period, 1).T
     forward = np.column_stack([one, time, 0 * one, sin, -cos])
     height = np.column_stack([0 * one, 0 * one, one, cos, sin])
     design = np.concatenate([forward, height])
     terms = np.linalg.lstsq(design, places.T.ravel())[0]
-    return float(np.hypot(*terms[3:])), _rms(places - (design @ terms).reshape(2, -1).T)
+    return float(np.hypot(*terms[3:])), (design @ terms).reshape(2, -1).T
 
 
 def _departures(time: Array, places: Array, period: float) -> list[tuple[float, float]]:

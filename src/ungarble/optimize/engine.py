@@ -10,7 +10,7 @@ from typing import Any, Generic, Literal, TypeVar
 
 import numpy as np
 
-from ungarble._core import InputError
+from ungarble._core import Array, Displayed, InputError
 
 Node = TypeVar("Node")
 Status = Literal["optimal", "infeasible", "unbounded", "limit"]
@@ -57,14 +57,16 @@ class Visit:
 
 
 @dataclass(frozen=True)
-class Result:
+class Result(Displayed):
     status: Status
     objective: float | None
     bound: float | None  # proven: no solution is better
     nodes: int
     solution: Any
     tree: tuple[Visit, ...] = field(default=(), repr=False)
-    history: tuple[tuple[int, float], ...] = field(default=(), repr=False)  # node, new incumbent
+    history: tuple[tuple[float, ...], ...] = field(default=(), repr=False)
+    """Now and then: the seconds so far, the incumbent, and the proven bound."""
+    route: Array | None = field(default=None, repr=False)  # a tour's coordinates, in its order
 
     def as_json(self) -> dict[str, Any]:
         record = {name: getattr(self, name) for name in ("status", "objective", "bound", "nodes")}
@@ -118,7 +120,8 @@ def branch_and_bound(
         sign * best, time.monotonic() + (math.inf if time_limit is None else time_limit)
     )
     tree: list[Visit] = []
-    history, nodes = [(0, sign * best)] * bool(incumbent), 0
+    history: list[tuple[float, ...]] = []
+    nodes, started = 0, time.perf_counter()
     # Entries are (priority, order, inherited bound, depth, parent, node), all as for minimising.
     waiting: list[tuple[Any, int, float, int, int | None, Node]] = [
         ((), 0, -math.inf, 0, None, root)
@@ -127,6 +130,11 @@ def branch_and_bound(
 
     def beaten(value: float) -> bool:
         return best < math.inf and value >= best - TOLERANCE * max(abs(best), 1e-3)
+
+    def note() -> float:
+        proven = min(best, in_hand, *(entry[2] for entry in waiting))
+        history.append((time.perf_counter() - started, sign * best, sign * proven))
+        return proven
 
     try:
         while waiting:
@@ -138,14 +146,13 @@ def branch_and_bound(
                 continue
             estimate = bound(node, search)
             nodes += 1
-            visit = Visit(parent, None, "infeasible")
+            visit, solved = Visit(parent, None, "infeasible"), False
             if estimate is not None:
-                value, solved = max(sign * estimate.bound, inherited), False
+                value = max(sign * estimate.bound, inherited)
                 found = estimate.bound if estimate.objective is None else estimate.objective
                 if estimate.solution is not None and sign * found < best:
                     best, solution, solved = sign * found, estimate.solution, True
                     search.incumbent = found
-                    history.append((nodes, found))
                 if beaten(value):
                     visit = Visit(parent, sign * value, "solved" if solved else "pruned")
                 else:
@@ -161,13 +168,16 @@ def branch_and_bound(
                         heapq.heappush(
                             waiting, (key, next(order), value, depth + 1, nodes - 1, child)
                         )
+            if solved or nodes > 1.2 ** len(history):
+                in_hand = math.inf
+                note()
             if len(tree) < DRAWN:
                 tree.append(visit)
         else:
             in_hand = math.inf
     except (KeyboardInterrupt, TimeoutError):
         pass
-    proven = min(best, in_hand, *(entry[2] for entry in waiting))
+    proven = note()
     status: Status = (
         "optimal" if beaten(proven) else "infeasible" if proven == math.inf else "limit"
     )

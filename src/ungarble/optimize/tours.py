@@ -25,6 +25,7 @@ WORK = 20_000_000  # edges looked at between two looks at the clock
 @dataclass(frozen=True, eq=False)
 class Tour:
     distances: Array
+    places: Array | None = None  # the cities' coordinates, to draw them by
 
     def __post_init__(self) -> None:
         matrix = np.asarray(self.distances)
@@ -189,4 +190,7 @@ def solve_tour(
     result = branch_and_bound(
         root, rules.bound, rules.branch, incumbent=(length, tour), time_limit=left, **options
     )
-    return replace(result, solution=np.roll(result.solution, -result.solution.argmin()))
+    tour = np.roll(result.solution, -result.solution.argmin())
+    return replace(
+        result, solution=tour, route=None if problem.places is None else problem.places[tour]
+    )

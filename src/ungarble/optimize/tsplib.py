@@ -59,7 +59,8 @@ def read_tour(path: Path) -> Tour:
         places[city] = coordinates
     if len(places) != int(size):
         raise InputError(f"{path} has {len(places)} cities, and a DIMENSION of {size}")
-    return Tour(_METRICS[kind](np.array([places[city] for city in sorted(places)])))
+    ordered = np.array([places[city] for city in sorted(places)])
+    return Tour(_METRICS[kind](ordered), ordered[:, ::-1] if kind == "GEO" else ordered)
 
 
 def _parse(path: Path) -> tuple[dict[str, str], dict[str, list[tuple[int, list[float]]]]]:

@@ -11,16 +11,16 @@ from ungarble._core import Array
 from ungarble.recognition.pca import pca
 
 Method = Literal["discriminant", "eigenfaces"]
-COMPONENTS: dict[str, int] = {"eigenfaces": 50, "discriminant": 150}
-SHRINKAGE = 0.1
-MOST_ROWS = 900  # that the components are found from
+COMPONENTS: dict[str, int] = {"eigenfaces": 50, "discriminant": 300}
+SHRINKAGE = 0.05
+MOST_ROWS = 1200  # that the components are found from
 
 
 @dataclass(frozen=True, eq=False)
 class FaceSpace:
     method: Method
     mean: Array
-    axes: Array  # (dimensions, pixels); for eigenfaces, the eigenfaces themselves
+    axes: Array  # (dimensions, pixels), the most telling first
 
     def place(self, faces: Array) -> Array:
         """The coordinates of (n, height, width) faces."""
@@ -70,7 +70,7 @@ def learn_space(faces: Array, people: Array, method: Method, components: int | N
     spreads, directions = linalg.eigh(centres.T @ centres / len(centres), within)
     # Directions in which the gallery's people agree still count a little: strangers differ there.
     weights = np.sqrt((spreads.clip(0) + 0.1) / (spreads.clip(0) + 1.1))
-    return FaceSpace(method, basis.mean, (directions * weights).T @ basis.axes)
+    return FaceSpace(method, basis.mean, (directions * weights).T[::-1] @ basis.axes)
 
 
 def distances(queries: Array, points: Array, people: Array, count: int) -> Array:

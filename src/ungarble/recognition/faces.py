@@ -10,7 +10,7 @@ from typing import Any, get_args
 
 import numpy as np
 
-from ungarble._core import Array, InputError, PathLike
+from ungarble._core import Array, Displayed, InputError, PathLike
 from ungarble._saved import Format
 from ungarble.datasets import Images, Skipped, check_output, staged
 from ungarble.datasets.collections import collect
@@ -25,7 +25,7 @@ CANDIDATES = 5
 
 
 @dataclass(frozen=True, eq=False)
-class Gallery:
+class Gallery(Displayed):
     people: tuple[str, ...]
     threshold: float  # a face that is farther from everyone is a stranger's
     size: tuple[int, int]
@@ -33,6 +33,7 @@ class Gallery:
     space: FaceSpace = field(repr=False)
     points: Array = field(repr=False)
     owners: Array = field(repr=False)  # each point's place in `people`
+    portraits: Array = field(repr=False)  # one face of each person
     skipped: tuple[Skipped, ...] = ()
 
     def as_json(self) -> dict[str, Any]:
@@ -41,7 +42,11 @@ class Gallery:
 
     def save(self, path: PathLike) -> None:
         arrays = {"mean": self.space.mean, "axes": self.space.axes}
-        FORMAT.save(path, self.as_json(), arrays | {"points": self.points, "owners": self.owners})
+        FORMAT.save(
+            path,
+            self.as_json(),
+            arrays | {"points": self.points, "owners": self.owners, "portraits": self.portraits},
+        )
 
 
 def load_gallery(path: PathLike) -> Gallery:
@@ -57,6 +62,7 @@ def load_gallery(path: PathLike) -> Gallery:
             space,
             arrays["points"],
             arrays["owners"],
+            arrays["portraits"],
             skipped,
         )
 
@@ -96,8 +102,9 @@ def enroll(
     space = learn_space(shown, shown_owners, method, components)
     limit = _threshold(faces, owners, space, components)
     points = space.place(shown).astype(np.float32)
+    portraits = (255 * faces[np.unique(owners, return_index=True)[1]]).clip(0, 255).astype(np.uint8)
     gallery = Gallery(
-        tuple(rows), limit, size, box, space, points, shown_owners, tuple(found.skipped)
+        tuple(rows), limit, size, box, space, points, shown_owners, portraits, tuple(found.skipped)
     )
     if out is not None:
         with staged(Path(out)) as file:
@@ -127,15 +134,16 @@ class Match:
 
 
 @dataclass(frozen=True)
-class Matches:
+class Matches(Displayed):
     images: tuple[Match, ...]
     threshold: float
     skipped: tuple[Skipped, ...]
+    faces: Array = field(repr=False)  # as they were framed
+    gallery: Gallery = field(repr=False)
 
     def as_json(self) -> dict[str, Any]:
-        return vars(self) | {
-            k: [vars(each) for each in getattr(self, k)] for k in ("images", "skipped")
-        }
+        lists = {key: [vars(each) for each in getattr(self, key)] for key in ("images", "skipped")}
+        return lists | {"threshold": self.threshold}
 
 
 def identify(images: Images, model: Gallery | PathLike) -> Matches:
@@ -157,4 +165,4 @@ def identify(images: Images, model: Gallery | PathLike) -> Matches:
                 name, nearest if distance <= gallery.threshold else None, nearest, distance, ranked
             )
         )
-    return Matches(tuple(matches), gallery.threshold, tuple(found.skipped))
+    return Matches(tuple(matches), gallery.threshold, tuple(found.skipped), faces, gallery)

@@ -18,6 +18,7 @@ from ungarble.diagnosis.survey import Survey
 
 FEWEST = 8  # images from which a table has been seen to emerge
 MOST_IMAGES, MOST_SAMPLES = 4000, 64_000_000  # in a sample
+REPAID = 3  # times its own statement, since a table can be fitted to a little of any noise
 NOISY = 0.5  # scrambled images show this sign near 1; all but the roughest photographs under 0.4
 ROUGHEST = 100  # images that are tried together even if they are not noisy
 PICTURE = 0.4  # below this sign, an image is fit for a template
@@ -107,6 +108,8 @@ class ScrambleSearch:
             cause = name_recovery(found, images.shape[1:])
             claimed = claim(cause.transform, judge, np.arange(len(judge.images)))
             if claimed is None or len(claimed.indices) < FEWEST:
+                break
+            if claimed.gains.sum() < REPAID * cause.transform.bits:
                 break
             result, same = (cause, claimed), len(np.intersect1d(members, claimed.indices))
             if not found.doubtful or same > 0.9 * max(len(members), len(claimed.indices)):

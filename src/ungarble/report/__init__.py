@@ -1,0 +1,36 @@
+"""Reports: one self-contained page for any result, and its figures."""
+
+import html
+from pathlib import Path
+
+from matplotlib.figure import Figure
+
+from ungarble._core import PathLike
+from ungarble.datasets import staged
+from ungarble.report import devices, others, scan  # noqa: F401 (each adds its pages)
+from ungarble.report.page import Plot, page_of, render
+
+__all__ = ["figures", "inline", "to_html", "write"]
+
+
+def to_html(result: object) -> str:
+    """The page for findings, a device or a list of them, matches, gaits, a search, and so on."""
+    return render(page_of(result))
+
+
+def write(result: object, path: PathLike) -> None:
+    text = to_html(result)
+    with staged(Path(path)) as file:
+        file.write_text(text, encoding="utf-8")
+
+
+def figures(result: object) -> dict[str, Figure]:
+    """The plots of a result's page, by their titles."""
+    blocks = (block for section in page_of(result).sections for block in section.blocks)
+    return {block.title: block.figure for block in blocks if isinstance(block, Plot)}
+
+
+def inline(result: object) -> str:
+    """The page in a frame, so that its style does not spread into a notebook."""
+    frame = 'sandbox="allow-scripts" style="width: 100%; height: 36em; border: 0"'
+    return f'<iframe title="ungarble" {frame} srcdoc="{html.escape(to_html(result))}"></iframe>'

@@ -1,0 +1,159 @@
+"""The page for a scan: the answer first, then a card for each group, then the evidence."""
+
+import shlex
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import numpy as np
+
+from ungarble._core import Array
+from ungarble.datasets import Skipped, Source, batches
+from ungarble.diagnosis.cause import SYMMETRIES
+from ungarble.diagnosis.findings import Findings, Group
+from ungarble.diagnosis.repairing import Repaired
+from ungarble.report.evidence import permutation_blocks, smoothness_plot
+from ungarble.report.page import (
+    MOST_ROWS,
+    Block,
+    Code,
+    Page,
+    Picture,
+    Pictures,
+    Section,
+    Table,
+    Text,
+    page_of,
+)
+from ungarble.report.pictures import address, marked
+
+MOST_CARDS = 16
+SHOWN = 8  # images of a group; half as many if they are large
+TRUST = {
+    "exact": "Every sample comes back.",
+    "up-to-symmetry": "Every sample comes back, but you must choose which way round.",
+    "estimated": "This is the best repair found, and parts of it are a guess.",
+    "partial": "Some samples were destroyed, and cannot come back.",
+    "none": "No repair is supported, so these images are left as they are.",
+}
+
+
+@page_of.register
+def _findings_page(findings: Findings) -> Page:
+    total, groups = len(findings.names), findings.groups
+    damaged, mendable = (
+        sum(g.count for g in groups if g.cause or every) for every in (True, False)
+    )
+    headline = (
+        f"{damaged:,} of {total:,} images are damaged"
+        if groups
+        else f"No damage found in {total:,} images"
+    )
+    if total == 1:
+        headline = "This image is damaged" if groups else "No damage found in this image"
+    lead: list[Block] = []
+    if groups:
+        rows = [
+            (g.name, f"{g.count:,}", g.repair, g.summary.split(". ")[0].rstrip(".")) for g in groups
+        ]
+        lead.append(Table(("Group", "Images", "Repair", "Cause"), rows))
+    if mendable:
+        lead.append(Code("To repair them in a copy", _command(findings)))
+    figures = {
+        "images": total,
+        "damaged": damaged,
+        "repairable": mendable,
+        "skipped": len(findings.skipped),
+    }
+    sections = [Section(g.name, list(_card(findings, g)), g.repair) for g in groups[:MOST_CARDS]]
+    if findings.source and groups and groups[0].fault != "raw":
+        sections.append(Section("The evidence", list(_evidence(findings, findings.source))))
+    left = [*skipped_blocks(findings.skipped), *map(Text, findings.unchecked)]
+    sections += [Section("Not examined", left)] * bool(left)
+    return Page("scan", headline, lead, figures, sections)
+
+
+@page_of.register
+def _repair_page(result: Repaired) -> Page:
+    page = page_of(result.findings)
+    lead = [
+        Text(f"The copy is {result.out}, and {result.manifest} lists its changes."),
+        *page.lead[:1],
+    ]
+    return Page("repair", f"{result.changed:,} repaired", lead, page.figures, page.sections)
+
+
+def skipped_blocks(skipped: Sequence[Skipped]) -> list[Block]:
+    worst_first = sorted(skipped, key=lambda each: not each.unreadable)[:MOST_ROWS]
+    rows = [(each.name, each.reason) for each in worst_first]
+    return [Table(("Skipped", "Reason"), rows, len(skipped))] if rows else []
+
+
+def _command(findings: Findings, **options: str) -> str:
+    """The command that repairs, or for images in memory, the call."""
+    if findings.source and findings.source.paths:
+        words = findings.repair_command(Path(findings.source.paths[0]), findings.folder)
+        return shlex.join(
+            ["ungarble", *words, *(w for k, v in options.items() for w in (f"--{k}", v))]
+        )
+    values = {k: dict([v.split("=")]) if k == "orient" else [v] for k, v in options.items()}
+    return f"ungarble.repair({', '.join(['images', 'findings', *(f'{k}={v!r}' for k, v in values.items())])})"
+
+
+def _card(findings: Findings, group: Group) -> Iterator[Block]:
+    yield Text(f"{group.summary} {TRUST[group.repair]}")
+    if findings.source:
+        yield from _pictures(findings, findings.source, group)
+    if group.code:
+        yield Code("The line that mends one image", f"x = {group.code}")
+    if group.cause:
+        yield Code("To repair just this group", _command(findings, only=group.name))
+    rows = [(findings.names[i], f"{findings.scores[i]:.2f}") for i in group.indices[:MOST_ROWS]]
+    yield Table(("Name", "Score"), rows, group.count, folded=f"Affected images ({group.count:,})")
+
+
+def _pictures(findings: Findings, source: Source, group: Group) -> Iterator[Block]:
+    read = batches(source, group.indices[:SHOWN])
+    images = [
+        (findings.names[i], x) for b in read for i, x in zip(b.indices, b.images, strict=True)
+    ]
+    if not images:
+        return
+    size = "small" if max(images[0][1].shape[:2]) <= 100 else "large"
+    images = images[: SHOWN if size == "small" else SHOWN // 2]
+    if (cause := group.cause) is None:
+        yield Pictures("As found", [Picture(name, [address(x)]) for name, x in images], size)
+        return
+
+    def views(image: Array) -> list[str]:
+        repaired = cause.transform.undo(image[None])[0]
+        return [address(each) for each in (image, repaired)[group.fault == "raw" :]]
+
+    yield Pictures("Before, above after", [Picture(name, views(x)) for name, x in images], size)
+    first = images[0][1][None]
+    repaired = cause.transform.undo(first)
+    if cause.open:
+        choices = [
+            Picture(
+                name,
+                [address(SYMMETRIES[name].apply(repaired)[0], 160)],
+                _command(findings, orient=f"{group.name}={name}"),
+            )
+            for name in ("as-is", *cause.open)
+        ]
+        yield Pictures("Which way round is it?", choices, "large")
+    if (lost := cause.transform.lost(first)[0]).any():
+        caption = f"{lost.mean():.1%} of the samples, in pink"
+        yield Pictures(
+            "What is lost", [Picture(caption, [address(marked(repaired[0], lost))])], "large"
+        )
+
+
+def _evidence(findings: Findings, source: Source) -> Iterator[Block]:
+    yield smoothness_plot(findings, source)
+    for group in findings.groups:
+        if group.transform and group.fault == "permutation":
+            shown = group.indices[
+                np.linspace(0, group.count - 1, min(group.count, 300)).astype(int)
+            ]
+            yield from permutation_blocks(group.name, group.transform, source, shown)
+            return
