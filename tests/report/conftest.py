@@ -30,7 +30,10 @@ def make_results(folder):
     (folder / "my photos" / f"{HOSTILE}.txt").touch()
 
     glyphs = bundled("mnist")[:40]
-    typed = {name: Key.random((28, 28), angle, pillow_bicubic, rng).type(glyphs) for name, angle in ((HOSTILE, 12), ("7", -20), ("", 5))}
+    typed = {
+        name: Key.random((28, 28), angle, pillow_bicubic, rng).type(glyphs)
+        for name, angle in ((HOSTILE, 12), ("7", -20), ("", 5))
+    }
     keys = [devices.fit(glyphs, typed[name], name=name) for name in (HOSTILE, "7")]
     gallery = enroll(portraits(range(6), 3, rng), labels=np.repeat([HOSTILE, *"bcdef"], 3))
     cities = rng.random((45, 2)) * 100
@@ -38,7 +41,9 @@ def make_results(folder):
         "scan": ungarble.scan(folder / "my photos", out=folder / "found"),
         "devices": keys,
         "attribution": devices.attribute(np.concatenate(list(typed.values())), keys),
-        "readings": devices.read([np.hstack([typed[n][i] for n in (HOSTILE, "7", "7")]) for i in range(4)], keys),
+        "readings": devices.read(
+            [np.hstack([typed[n][i] for n in (HOSTILE, "7", "7")]) for i in range(4)], keys
+        ),
         "gallery": gallery,
         "matches": identify(portraits(range(8), 1, rng), gallery),
         "gaits": [fit_gait(walk(HOSTILE)), fit_gait(walk("stumbling", stumble_at=4))],

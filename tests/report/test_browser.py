@@ -43,7 +43,10 @@ def page(browser):
     tab.on("console", lambda message: message.type == "error" and troubles.append(message.text))
     tab.on("pageerror", lambda error: troubles.append(error))
     tab.on("dialog", lambda dialog: (troubles.append(dialog.message), dialog.dismiss()))
-    tab.on("request", lambda r: r.is_navigation_request() or r.url.startswith("data:") or troubles.append(r.url))
+    tab.on(
+        "request",
+        lambda r: r.is_navigation_request() or r.url.startswith("data:") or troubles.append(r.url),
+    )
     yield tab
     context.close()
     assert troubles == []

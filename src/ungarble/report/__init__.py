@@ -25,9 +25,11 @@ def write(result: object, path: PathLike) -> None:
 
 
 def figures(result: object) -> dict[str, Figure]:
-    """The plots of a result's page, by their titles."""
-    blocks = (block for section in page_of(result).sections for block in section.blocks)
-    return {block.title: block.figure for block in blocks if isinstance(block, Plot)}
+    """The plots of a result's page by title, which starts with their section's if need be."""
+    sections = page_of(result).sections
+    plots = [(s.title, block) for s in sections for block in s.blocks if isinstance(block, Plot)]
+    several = len({title for title, _ in plots}) > 1
+    return {f"{title}: " * several + plot.title: plot.figure for title, plot in plots}
 
 
 def inline(result: object) -> str:

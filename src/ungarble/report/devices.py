@@ -107,7 +107,7 @@ def _rivals_plot(device: Device) -> Plot:
     axes.set(xlim=(0, None), ylim=(len(names), -1))
     axes.tick_params(axis="y", labelsize=8, length=0)
     return Plot(
-        f"{device.name}: each kernel", "The right kernel leaves nothing but rounding.", figure
+        "The residual of each kernel", "The right kernel leaves nothing but rounding.", figure
     )
 
 
@@ -122,7 +122,7 @@ def _angle_plot(device: Device, pairs: Pairs) -> Plot:
     figure, axes = new_plot("angle, degrees anticlockwise", "root mean square error")
     offsets = np.linspace(-3, 3, 25)
     axes.plot(device.angle + offsets, np.sqrt([error(each) for each in offsets]))
-    return Plot(f"{device.name}: the angle", f"The error is least at {device.angle:g}°.", figure)
+    return Plot("The angle", f"The error is least at {device.angle:g}°.", figure)
 
 
 @page_of.register
@@ -139,7 +139,8 @@ def _attribution_page(result: Attribution) -> Page:
     )
     axes.axvline(result.threshold, color=INK, linestyle="--", linewidth=1, label="threshold")
     add_legend(figure)
-    caption = f"An image from elsewhere passes {result.threshold:.1f} with a chance of at most {result.false_alarm:g}."
+    chance = f"with a chance of at most {result.false_alarm:g}"
+    caption = f"An image from elsewhere passes {result.threshold:.1f} {chance}."
     rows = [
         (o.name, o.device or "none of these", f"{s:.1f}")
         for o, s in zip(result.images, best, strict=True)

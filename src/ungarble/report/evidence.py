@@ -35,10 +35,10 @@ def smoothness_plot(findings: Findings, source: Source) -> Plot:
     for name, indices, colour in series:
         some = indices[:: len(indices) // DOTS + 1]
         crops = [visible(x) for batch in batches(source, some) for x in _middle(batch.images, 96)]
-        dots = [(delta, deviance_ratio(x)) for x in crops if (delta := deviance(x)) > 1e-6]
-        if dots:
+        dots = np.array([(d, deviance_ratio(x)) for x in crops if (d := deviance(x)) > 1e-6])
+        if len(dots):
             axes.scatter(
-                *np.transpose(dots), s=12, color=colour, alpha=0.75, linewidths=0, label=name
+                dots[:, 0], dots[:, 1], s=12, color=colour, alpha=0.75, linewidths=0, label=name
             )
     if axes.collections:
         axes.set(xscale="log", yscale="log")
@@ -74,12 +74,12 @@ def permutation_blocks(
     axes.add_collection(
         LineCollection(list(layout[ends]), colors=GREY, linewidths=0.3, rasterized=True)
     )
-    axes.scatter(*layout.T, s=5, c=colours, linewidths=0, rasterized=True)
+    axes.scatter(layout[:, 0], layout[:, 1], s=5, c=colours, linewidths=0, rasterized=True)
     axes.set_aspect("equal")
-    caption = f"In {name}, pixels that correlate best with each other are linked. Springs pull them into a sheet."
+    caption = f"In {name}, links between the best correlated pixels pull them into a sheet."
     yield Plot("The neighbour graph", caption, figure)
     figure, axes = new_plot()
-    axes.scatter(*points.T, s=7, c=colours, linewidths=0, rasterized=True)
+    axes.scatter(points[:, 0], points[:, 1], s=7, c=colours, linewidths=0, rasterized=True)
     axes.set_aspect("equal")
     yield Plot(
         "The embedding",

@@ -1,0 +1,57 @@
+"""Files that released versions saved must open whole. They are never made again."""
+
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import ungarble
+from tests.planted import padded, patches, scramble
+from tests.real import bundled, cifar
+from ungarble.demo.examples import portraits
+from ungarble.devices.keyboard import Key, pillow_bicubic
+
+SAVED = Path(__file__).parent / "saved" / "version-1"
+ORIGINAL = cifar()[:80]
+DAMAGED = np.concatenate(
+    [scramble(ORIGINAL[:60], 0), [*map(patches, ORIGINAL[60:70]), *map(padded, ORIGINAL[70:])]]
+)
+GLYPHS = bundled("mnist")[:50]
+TYPED = {
+    str(angle): Key.random((28, 28), angle, pillow_bicubic, np.random.default_rng(angle)).type(
+        GLYPHS
+    )
+    for angle in (1, 9)
+}
+FACES = portraits(range(3), 1, np.random.default_rng(0))
+
+
+def test_findings_of_version_1_still_repair():
+    findings = ungarble.load_findings(SAVED / "findings")
+    assert [(g.count, g.repair) for g in findings.groups] == [
+        (60, "up-to-symmetry"),
+        (10, "exact"),
+        (10, "partial"),
+    ]
+    repaired = ungarble.repair(DAMAGED, findings, known={"0": ORIGINAL[0]})
+    assert (repaired[:, :31] == ORIGINAL[:, :31]).all()
+
+
+def test_a_device_of_version_1_still_types():
+    device = ungarble.devices.load_device(SAVED / "keys" / "9.npz")
+    assert (device.angle, device.kernel, len(device.rivals)) == (9, "pillow-bicubic", 19)
+    assert (
+        np.mean((ungarble.apply(device.transform, GLYPHS) * 1.0 - TYPED["9"]) ** 2)
+        == device.residual_mse
+    )
+
+
+def test_a_classifier_of_version_1_still_reads():
+    pytest.importorskip("torch")
+    classifier = ungarble.recognition.glyphs.load_classifier(SAVED / "classifier.npz")
+    assert (classifier.log_chances(TYPED["9"][..., None]).argmax(axis=1) == 1).mean() > 0.9
+
+
+def test_a_gallery_of_version_1_still_identifies():
+    matches = ungarble.recognition.identify(list(FACES), SAVED / "gallery.npz")
+    assert [match.person for match in matches.images] == ["a", "b", "c"]
