@@ -14,7 +14,8 @@ WORST_TEXT = """() => {
     const colour = getComputedStyle(e).backgroundColor;
     return colour === "rgba(0, 0, 0, 0)" ? behind(e.parentElement) : colour;
   };
-  const texts = [...document.querySelectorAll("p, h1, h2, h3, td, th, code, figcaption, button, .badge, text")]
+  const tags = "p, h1, h2, h3, td, th, code, figcaption, button, .badge, text";
+  const texts = [...document.querySelectorAll(tags)]
     .filter((e) => e.checkVisibility() && e.textContent.trim());
   const measures = texts.map((e) => {
     const style = getComputedStyle(e), drawn = e.tagName === "text";

@@ -78,5 +78,6 @@ def test_a_report_never_replaces_an_input(run):
 
 
 def test_a_run_without_a_report_loads_nothing_for_one():
-    probe = "import sys, numpy, ungarble; ungarble.scan([numpy.ones((9, 9))]); print('matplotlib' in sys.modules)"
+    probe = "import sys, numpy, ungarble; ungarble.scan([numpy.ones((9, 9))]); "
+    probe += "print('matplotlib' in sys.modules)"
     assert subprocess.check_output([sys.executable, "-c", probe], text=True).strip() == "False"

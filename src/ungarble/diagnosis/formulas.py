@@ -60,7 +60,10 @@ class FormulaSearch:
             for indices, judge in held:
                 case.hear(indices, judge)
             queue = self._ranked(np.array(list(images), int), sign).tolist()
-            for rank in (rank for rank in RANKS if rank < len(queue)):
+            ranks = RANKS[
+                :: 3 if sign == Sign.NOISE else 1
+            ]  # noise is all alike, and slow to search
+            for rank in (rank for rank in ranks if rank < len(queue)):
                 untried = [f for f in families if (queue[rank], f) not in self._tried]
                 near = queue[max(rank - PEERS // 2, 0) :][:PEERS]
                 peers = [

@@ -36,7 +36,7 @@ from ungarble.diagnosis.survey import survey
 
 NOT_COMPARED = (
     "Flips, turns, channel orders and negatives were not checked {}: that needs {} clean images "
-    "to compare with (--reference)."
+    "as --reference."
 )
 
 

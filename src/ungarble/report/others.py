@@ -52,7 +52,7 @@ def _face_space(gallery: Gallery) -> Section:
 @page_of.register
 def _gallery_page(gallery: Gallery) -> Page:
     people = [
-        Picture(name, [address(face)])
+        Picture(name, [address(face / 255)])
         for name, face in zip(gallery.people[:200], gallery.portraits, strict=False)
     ]
     sections = [
@@ -69,7 +69,7 @@ def _gallery_page(gallery: Gallery) -> Page:
 
 @page_of.register
 def _matches_page(result: Matches) -> Page:
-    portraits = dict(zip(result.gallery.people, result.gallery.portraits, strict=True))
+    portraits = dict(zip(result.gallery.people, result.gallery.portraits / 255, strict=True))
     blocks: list[Block] = []
     for match, face in zip(result.images[:MOST_QUERIES], result.faces, strict=False):
         nearest = [
@@ -114,19 +114,18 @@ def _gaits_page(gaits: Sequence[Gait]) -> Page:
     rows = [
         (
             g.name,
-            f"{g.stride_length:.2f} m",
-            f"{g.stride_time:.2f} s",
+            f"{g.stride_length:.2f}",
+            f"{g.stride_time:.2f}",
             f"{g.cadence:.0f}",
-            f"{g.speed:.2f} m/s",
+            f"{g.speed:.2f}",
         )
         for g in gaits
     ]
-    lead: list[Block] = [Table(("Track", "Stride", "Time", "Steps a minute", "Speed"), rows)]
+    lead: list[Block] = [Table(("Track", "Stride, m", "Time, s", "Steps/min", "Speed, m/s"), rows)]
     if len(gaits) == 2:
+        apart = f"{1000 * compare(*gaits)['shape_rms']:.0f} mm"
         lead.append(
-            Text(
-                f"Their strides differ in shape by {1000 * compare(*gaits)['shape_rms']:.0f} mm. This does not say who walked."
-            )
+            Text(f"Their strides differ in shape by {apart}. This does not say who walked.")
         )
     astray = sum(bool(gait.departures) for gait in gaits)
     headline = (
@@ -155,11 +154,12 @@ def _gait_plots(gait: Gait) -> list[Block]:
         by_time.axvspan(start, stop, color=COLOURS[7], alpha=0.25, linewidth=0)
     add_legend(path)
     add_legend(trace)
-    errors = f"One cycloid misses by {1000 * gait.trochoid_rms:.0f} mm, and six harmonics by {1000 * gait.rms:.1f} mm."
+    rolled, waved = 1000 * gait.trochoid_rms, 1000 * gait.rms
+    errors = f"One cycloid misses by {rolled:.0f} mm, and six harmonics by {waved:.1f} mm."
     spells = "It leaves its own gait where shaded." if gait.departures else "It keeps to its gait."
     return [
-        Plot(f"{gait.name}: the heel's path", errors, path),
-        Plot(f"{gait.name}: over time", spells, trace),
+        Plot("The heel's path", errors, path),
+        Plot("Its height over time", spells, trace),
     ]
 
 
@@ -220,7 +220,8 @@ def _tree_plot(result: Result) -> Plot:
     for fate, colour in FATES.items():
         mine = [visit.fate == fate for visit in result.tree]
         axes.scatter(
-            *points[mine].T,
+            points[mine, 0],
+            points[mine, 1],
             s=6 if many else 70,
             color=colour,
             linewidths=0,

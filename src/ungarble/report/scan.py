@@ -96,7 +96,8 @@ def _command(findings: Findings, **options: str) -> str:
             ["ungarble", *words, *(w for k, v in options.items() for w in (f"--{k}", v))]
         )
     values = {k: dict([v.split("=")]) if k == "orient" else [v] for k, v in options.items()}
-    return f"ungarble.repair({', '.join(['images', 'findings', *(f'{k}={v!r}' for k, v in values.items())])})"
+    arguments = ["images", "findings", *(f"{key}={value!r}" for key, value in values.items())]
+    return f"ungarble.repair({', '.join(arguments)})"
 
 
 def _card(findings: Findings, group: Group) -> Iterator[Block]:
