@@ -1,5 +1,6 @@
 """Text files, in whatever encoding people saved them."""
 
+import csv
 import math
 from pathlib import Path
 
@@ -15,6 +16,12 @@ def read_text(path: Path) -> str:
     if (decoded := from_bytes(path.read_bytes()).best()) is None:
         raise InputError(f"{path} is not a text file")
     return "\n".join(str(decoded).lstrip("\ufeff").splitlines())
+
+
+def cells(line: str, separator: str) -> list[str]:
+    """The cells of one line of a table. A run of spaces is one separator."""
+    rows = csv.reader([line.strip(" ")], delimiter=separator, skipinitialspace=True)
+    return [cell.strip() for cell in next(rows, [])]
 
 
 def number(word: str, path: Path, line: int) -> float:

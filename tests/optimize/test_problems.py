@@ -36,7 +36,7 @@ NODE_COORD_SECTION
 4 0 4
 EOF
 """
-EDGES = "# two triangles\nsource,target\na,b\nb,c\nc,a\nd,e\ne,f\nf,d\na,d,0.5\n"
+EDGES = "# two triangles\nsource,target,weight\na,b\nb,c\nc,a\nd,e\ne,f\nf,d\na,d,0.5\n"
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
@@ -46,6 +46,12 @@ EDGES = "# two triangles\nsource,target\na,b\nb,c\nc,a\nd,e\ne,f\nf,d\na,d,0.5\n
         ("a.lp", LP, 33, [{"x": 0, "y": 3}]),
         ("a.MPS", MPS, -33, [{"x": 0, "y": 3}]),
         ("a.tsp", TSP, 14, [[1, 3, 2, 4], [1, 4, 2, 3]]),
+        (
+            "a.csv",
+            "sep=;\nweight;to;from;note\n0,5;b;a;x\n0,25;c;b;y\n1;d;c;",
+            0.25,
+            [[list("ab"), list("cd")], [list("cd"), list("ab")]],
+        ),
         ("a.txt", EDGES, 0.5, [[list("abc"), list("def")]]),
     ],
 )
@@ -70,6 +76,7 @@ def test_each_format_is_read_as_windows_saves_it(run, name, text, objective, sol
         ("a.tsp", TSP.replace("3 4", "3 four"), "a.tsp, line 6"),
         ("a.tsp", TSP.replace("4 0 4\n", ""), "3 cities, and a DIMENSION of 4"),
         ("a.txt", "a b heavy", "a.txt, line 1"),
+        ("a.txt", "a,b,1\nTotal,,1", "a.txt, line 2"),
         ("a.txt", "", "has no edges"),
     ],
 )

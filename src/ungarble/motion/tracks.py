@@ -1,6 +1,5 @@
 """Heel tracks, as people export them."""
 
-import csv
 import re
 from dataclasses import dataclass
 from pathlib import Path
@@ -8,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from ungarble._core import Array, InputError, PathLike
-from ungarble._text import number, read_text
+from ungarble._text import cells, number, read_text
 
 # The words that may head each column, likeliest first.
 _TITLES = {
@@ -38,11 +37,11 @@ def read_track(path: PathLike) -> Track:
     start, separator, columns = _header(file, lines)
     samples = []
     for line, text in enumerate(lines[start + 1 :], start + 2):
-        cells = _cells(text, separator)
-        words = [cells[k] if k < len(cells) else "" for k, _ in columns]
+        row = cells(text, separator)
+        words = [row[k] if k < len(row) else "" for k, _ in columns]
         if text.lstrip().startswith("#") or not any(re.search(r"\d", word) for word in words):
             continue  # a comment, an empty row, a row of units, or the titles again
-        if separator == "," and len([*filter(None, cells)]) > len(_cells(lines[start], ",")):
+        if separator == "," and len([*filter(None, row)]) > len(cells(lines[start], ",")):
             raise InputError(
                 f"{file}, line {line}: more cells than titles; are these decimal commas?"
             )
@@ -66,22 +65,12 @@ def read_track(path: PathLike) -> Track:
     return Track(time * seconds, forward * along, height * metres, file.name)
 
 
-def _cells(text: str, separator: str) -> list[str]:
-    return [
-        cell.strip()
-        for cell in next(
-            csv.reader([text.strip(" ")], delimiter=separator, skipinitialspace=True), []
-        )
-    ]
-
-
 def _header(path: Path, lines: list[str]) -> tuple[int, str, list[tuple[int, str]]]:
     """The line of titles, its separator, and each column's place and unit."""
     for start, text in enumerate(lines[:200]):
         for separator in "\t;,| ":
             titles = [
-                re.findall(r"[^\W_]+", cell.lower())
-                for cell in _cells(text.lstrip("# "), separator)
+                re.findall(r"[^\W_]+", cell.lower()) for cell in cells(text.lstrip("# "), separator)
             ]
             found = [
                 next((k for name in names for k, words in enumerate(titles) if name in words), None)

@@ -1,6 +1,5 @@
 """Split a graph into two halves of equal size, cutting edges of the least weight."""
 
-import re
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,10 +8,11 @@ import numpy as np
 from scipy import sparse
 
 from ungarble._core import InputError
-from ungarble._text import number, read_text
+from ungarble._text import cells, number, read_text
 from ungarble.optimize.programs import Program, program
 
-_COLUMN_TITLES = {("source", "target"), ("from", "to"), ("src", "dst"), ("node1", "node2")}
+_ENDS = [("source", "target"), ("from", "to"), ("src", "dst"), ("node1", "node2")]
+_WEIGHTS = ("weight", "cost", "value")
 
 
 @dataclass(frozen=True)
@@ -50,23 +50,32 @@ class Bisection:
 
 
 def read_bisection(path: Path) -> Bisection:
-    """Each line has two nodes and perhaps a weight, or one node that has no edge."""
-    edges, loose = [], []  # type: ignore[var-annotated]
-    for line, text in enumerate(read_text(path).splitlines(), 1):
-        words = [
-            word.strip('"') for word in re.findall(r'"[^"]*"|[^\s,;]+', re.split("[#%]", text)[0])
-        ]
-        if not words or (not edges and tuple(word.lower() for word in words[:2]) in _COLUMN_TITLES):
-            continue
-        if len(words) > 3:
+    """Each line has two nodes and perhaps a weight. A node without edges is joined to itself."""
+    lines = [
+        (line, text)
+        for line, text in enumerate(read_text(path).splitlines(), 1)
+        if text.strip(" \t,;") and not text.lstrip().startswith(("#", "%", "```"))
+    ]
+    separator = next((each for each in "\t;,|" if lines and each in lines[-1][1]), " ")
+    rows = [(line, cells(text, separator)) for line, text in lines]
+    columns = None
+    for place, (_, words) in enumerate(rows[:10]):
+        titles = [word.lower() for word in words]
+        for ends in (ends for ends in _ENDS if set(ends) <= set(titles)):
+            columns = [titles.index(title) for title in (*ends, *_WEIGHTS) if title in titles][:3]
+            rows = [row for row in rows[place + 1 :] if row[1] != words]
+            break
+        if columns:
+            break
+    edges = []
+    for line, words in rows:
+        chosen = [words[k] for k in columns if k < len(words)] if columns else words
+        if len(chosen) not in (2, 3) or not (chosen[0] and chosen[1]):
             raise InputError(f"{path}, line {line}: expected two nodes and perhaps a weight")
-        weight = number(words[2], path, line) if len(words) == 3 else 1.0
+        weight = number(chosen[2].replace(",", "."), path, line) if chosen[2:] else 1.0
         if weight < 0:
             raise InputError(f"{path}, line {line}: a weight cannot be negative")
-        if len(words) == 1:
-            loose += words
-        else:
-            edges.append((words[0], words[1], weight))
+        edges.append((chosen[0], chosen[1], weight))
     if not edges:
         raise InputError(f"{path} has no edges, and its name does not end in .mps, .lp or .tsp")
-    return Bisection(edges, loose)
+    return Bisection(edges)
