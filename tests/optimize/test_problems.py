@@ -36,6 +36,7 @@ NODE_COORD_SECTION
 4 0 4
 EOF
 """
+SPREADSHEET = "sep=;\nweight;to;from;note\n0,5;b;a;x\n0,25;c;b;y\n1;d;c;"
 EDGES = "# two triangles\nsource,target,weight\na,b\nb,c\nc,a\nd,e\ne,f\nf,d\na,d,0.5\n"
 
 
@@ -48,7 +49,7 @@ EDGES = "# two triangles\nsource,target,weight\na,b\nb,c\nc,a\nd,e\ne,f\nf,d\na,
         ("a.tsp", TSP, 14, [[1, 3, 2, 4], [1, 4, 2, 3]]),
         (
             "a.csv",
-            "sep=;\nweight;to;from;note\n0,5;b;a;x\n0,25;c;b;y\n1;d;c;",
+            SPREADSHEET,
             0.25,
             [[list("ab"), list("cd")], [list("cd"), list("ab")]],
         ),

@@ -5,7 +5,7 @@ ranks examined thin out as they fail, so that a crowd of odd but clean images hi
 """
 
 import itertools
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
 import numpy as np
@@ -28,6 +28,9 @@ PURE_NOISE = 0.85
 FINALISTS = 6
 SUPPORTERS = 4  # images that found a group together, where none can alone
 CLOSE_CALL = 12.0  # bits over all of the peers, beyond the noise of a large gain
+
+Peers = Mapping[Judge, float]
+"""Other suspects, each with what its best explanation so far is worth."""
 
 
 class FormulaSearch:
@@ -66,9 +69,8 @@ class FormulaSearch:
             for rank in (rank for rank in ranks if rank < len(queue)):
                 untried = [f for f in families if (queue[rank], f) not in self._tried]
                 near = queue[max(rank - PEERS // 2, 0) :][:PEERS]
-                peers = [
-                    images[i] for i in near[: PEER_SAMPLES // images[queue[rank]].images.size + 5]
-                ]
+                near = near[: PEER_SAMPLES // images[queue[rank]].images.size + 5]
+                peers = {images[i]: float(case.merits[i]) for i in near}
                 if untried and (
                     cause := self._explain(queue[rank], images[queue[rank]], untried, peers)
                 ):
@@ -85,7 +87,7 @@ class FormulaSearch:
         return indices[np.argsort(-signs[indices, sign], kind="stable")]
 
     def _explain(
-        self, index: int, judge: Judge, families: list[Family], peers: Sequence[Judge]
+        self, index: int, judge: Judge, families: list[Family], peers: Peers
     ) -> Cause | None:
         """The cause of an image's damage, if that explains it better than any known so far."""
         known = self._case.merits[index] * 1.01 + FOUNDS
@@ -123,7 +125,7 @@ class FormulaSearch:
 Lead = tuple[float, Cause]
 
 
-def _proposals(seed: Judge, families: Iterable[Family], peers: Sequence[Judge]) -> list[Cause]:
+def _proposals(seed: Judge, families: Iterable[Family], peers: Peers) -> list[Cause]:
     others = [peer.images[0] for peer in peers if peer is not seed]
     lists = map_large(lambda f: list(f(seed.images[0], others)), families, seed.images.size)
     return list(itertools.chain.from_iterable(lists))
@@ -183,9 +185,7 @@ def _second_faults(judge: Judge, worth: float, first: Cause) -> list[Lead]:
     return [lead for lead in _leads(judge, chains) if lead[0] > worth + FOUNDS + worth**0.5]
 
 
-def _best_for_all(
-    finalists: list[Cause], seed: Judge, peers: Sequence[Judge], alone: bool
-) -> Cause | None:
+def _best_for_all(finalists: list[Cause], seed: Judge, peers: Peers, alone: bool) -> Cause | None:
     """The finalist that saves most over the seed and its peers, if they can found it.
 
     The seed may do that `alone`, or else needs supporters.
@@ -197,7 +197,8 @@ def _best_for_all(
     ]
     (most, best), *rivals = _sorted(standings)
     if not (alone and seed.gains(best.transform, Proof.FOUND)[0]):
-        support = (judge for judge in judges if judge.gains(best.transform, Proof.SUPPORT)[0])
+        # An image that another cause explains better lends no support to half of that cause.
+        support = (j for j in judges if j.gains(best.transform, Proof.SUPPORT)[0] > peers.get(j, 0))
         if len(list(itertools.islice(support, SUPPORTERS))) < SUPPORTERS:
             return None
     repaired = best.transform.undo(seed.images)
