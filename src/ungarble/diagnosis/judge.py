@@ -90,6 +90,7 @@ class Judge:
         self.images, self.lossy = images, lossy
         self._whole = _Baseline(images)
         self._gains: dict[tuple[Transform, Proof], Array] = {}
+        self._after: dict[tuple[Transform, bytes], Array] = {}  # the same for every proof
         self._edges: dict[tuple[int, bool], tuple[Edges, Edges]] = {}  # by the repair's checksum
 
     @cached_property
@@ -155,7 +156,10 @@ class Judge:
         hopeful = variation(seen) < 1.1 * given.variation[live]
         # Samples that were dropped or made up are no saving: they cost what the others do.
         real = seen[0].size / given.images[0].size * (1 if made_up is None else 1 - made_up.mean())
-        after = coding_cost(seen[hopeful]) / max(real, 1e-3)
+        key = (transform, live.tobytes())
+        if key not in self._after:
+            self._after[key] = coding_cost(seen[hopeful]) / max(real, 1e-3)
+        after = self._after[key]
         return _Trial(live[hopeful], repaired[hopeful], given.bits(live[hopeful]), after)
 
     def _check_edges(self, trial: _Trial, move: Chain, lost: Array | None, proof: Proof) -> _Trial:

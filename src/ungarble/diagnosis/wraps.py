@@ -6,6 +6,7 @@ from ungarble._compiled import compiled
 from ungarble._core import Array
 from ungarble.transforms import Doubled, FloatBytes, Overflow, SignBit, SignedView, Transform
 
+ENOUGH = 1_000_000  # samples
 NEAR_CUT = 24  # of 256 values
 
 
@@ -22,6 +23,8 @@ def shows_value_fault(fault: Transform, images: Array, lenient: bool) -> Array:
     if images.dtype.kind == "f" or images.itemsize > 2:
         return np.zeros(len(images), bool)
     turn = 256**images.itemsize
+    # Of a large image, some bands of rows will do.
+    images = images[:, np.arange(images.shape[1]) // 16 % (images[0].size // ENOUGH + 1) == 0]
     values = images.astype(np.int32) - np.iinfo(images.dtype).min
     doubled = np.array(
         [bool(fault.loss) and turn == 256 and _only_doubled_values(image) for image in values]

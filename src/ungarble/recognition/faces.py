@@ -20,7 +20,7 @@ from ungarble.recognition.face_spaces import FaceSpace, Method, distances, learn
 FORMAT = Format("face gallery", 1)
 PIXELS = 1600  # of a face as it is compared
 FOLDS = 5
-STRANGERS_NAMED = 0.08  # the share that the threshold aims to let through
+STRANGERS_NAMED = 0.1  # the share that the threshold aims to let through
 CANDIDATES = 5
 
 

@@ -85,6 +85,10 @@ class Folding:
                 after, (one, two) = min((self._roughness(each), each) for each in options)
                 yield after - before, (merged(one), merged(two))
 
+    def relative_roughness(self, fold: Fold) -> float:
+        """1 for neighbours that are no more alike than strangers."""
+        return self._roughness(fold) / (2 * self._unrelated + 1e-9)
+
     def _roughness(self, fold: Fold) -> float:
         return self._axis(fold[0]) + self._axis(fold[1])
 

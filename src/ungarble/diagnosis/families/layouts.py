@@ -13,27 +13,36 @@ from ungarble.diagnosis.levels import levels
 from ungarble.transforms import Layout
 
 BUFFERS = 3  # tried beside those that take the channels as given
+HOPEFUL = 1.1  # of the roughness as given; a rougher fold is not worth the judge's time
 FOLDS = 2  # of each buffer, handed to the judge
 
 
 def propose(image: Array, peers: Sequence[Array]) -> Iterator[Cause]:
     planes = levels(image[None])[0]
     channels = len(planes)
-    ways = []
+    ways, given = [], 0.0
     for reading, stride in _channel_places(planes):
         buffer = planes.transpose(["chw".index(axis) for axis in reading]).reshape(
             -1, channels, stride
         )
         width = image.shape["hwc".index(reading.replace("c", "")[1])]
-        for fold in Folding(np.einsum("ics->is", buffer).ravel()).search(width)[:FOLDS]:
-            ways.append(as_causes(image.shape, reading, stride, fold))
-    seen: list[Array] = []
+        folding = Folding(np.einsum("ics->is", buffer).ravel())
+        if not given:  # the first buffer is the image as it came
+            given = folding.relative_roughness((((width, len(image)),), ((1, width),)))
+        for fold in folding.search(width)[:FOLDS]:
+            if folding.relative_roughness(fold) < HOPEFUL * given:
+                ways.append(as_causes(image.shape, reading, stride, fold))
+    seen = [image, image.swapaxes(0, 1)]
     # Several readings may give one picture, or its transpose. The simplest speaks for them all.
     for causes in sorted(filter(None, ways), key=lambda causes: causes[0].transform.bits):
         picture = causes[0].transform.undo(image[None])[0]
-        if not any(np.array_equal(picture, other) for other in seen):
+        if not any(_equal(picture, other) for other in seen):
             seen += [picture, picture.swapaxes(0, 1)]
             yield from causes
+
+
+def _equal(one: Array, other: Array) -> bool:
+    return np.array_equal(one[::97], other[::97]) and np.array_equal(one, other)
 
 
 def _channel_places(planes: Array) -> list[tuple[str, int]]:
