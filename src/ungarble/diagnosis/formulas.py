@@ -166,7 +166,7 @@ def _sorted(leads: list[Lead]) -> list[Lead]:
 def _second_faults(judge: Judge, worth: float, first: Cause) -> list[Lead]:
     """Chains of the best lead with whatever further fault its repair brings to light."""
     second_judge = Judge(first.transform.undo(judge.images), judge.lossy)
-    leads = _leads(second_judge, _proposals(second_judge, FAMILIES, ()))
+    leads = _leads(second_judge, _proposals(second_judge, FAMILIES, {}))
     seconds = _passing(second_judge, _without_false_shears(second_judge, leads))
     chains = []
     for _, second in seconds:
