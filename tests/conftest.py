@@ -1,4 +1,5 @@
 import json
+import os
 
 import pytest
 from hypothesis import settings
@@ -7,6 +8,7 @@ from typer.testing import CliRunner
 from tests.real import DATA
 from ungarble.cli import app
 
+os.environ.setdefault("OMP_NUM_THREADS", "1")  # the tests already run on every core
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
 

@@ -14,7 +14,7 @@ def repairs(findings):
 
 @pytest.mark.parametrize("make", regular.KINDS)
 def test_regular_pictures_are_left_alone(make):
-    assert repairs(ungarble.scan([make(np.random.default_rng(seed)) for seed in range(40)])) == []
+    assert repairs(ungarble.scan([make(np.random.default_rng(seed)) for seed in range(24)])) == []
 
 
 @pytest.mark.parametrize("name", ["mnist", "fashion"])

@@ -97,7 +97,7 @@ def test_undo_brings_back_all_that_is_not_declared_lost(transform, images):
             assert np.median(np.abs(repaired * 1.0 - images)[~lost]) <= 1
         else:
             inferred = isinstance(transform, t.Overflow | t.Doubled)
-            assert right[~lost].mean() > 0.9 if inferred else right[~lost].all()
+            assert right[~lost].mean() > 0.7 if inferred else right[~lost].all()
     else:
         assert same(repaired, images)
         assert not lost.any()

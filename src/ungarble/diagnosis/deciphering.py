@@ -116,4 +116,4 @@ def _rate(data: Array, reading: Raw) -> float:
     bits = coding_cost(excerpt)[0] + values * np.log2(np.e * 256.0**picture.itemsize / values)
     left_out = len(data) - picture.nbytes - reading.padding * reading.shape[0]
     rate = bits / excerpt.nbytes * (PLANES_MUST_SAVE**-1 if reading.planar else 1)
-    return float(rate + (8 * max(left_out, 0) + reading.bits) / len(data))
+    return float(rate + ((8 - rate) * max(left_out, 0) + reading.bits) / len(data))

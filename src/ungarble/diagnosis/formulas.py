@@ -18,7 +18,7 @@ from ungarble.diagnosis.judge import FOUNDS, TABLE_PIXELS, Judge, merit
 from ungarble.diagnosis.proof import Proof
 from ungarble.diagnosis.signs import Sign
 from ungarble.diagnosis.workers import map_large
-from ungarble.transforms import ByteSwap, FftShift, Offset, Roll, Stride, Width, chain
+from ungarble.transforms import ByteSwap, FftShift, Layout, Offset, Roll, Stride, Width, chain
 
 RANKS = (0, 1, 2, 3, 5, 8, 13, 21, 34, 55, 89, 144, 233)  # examined while nothing is found
 SAMPLE_SAMPLES = 20_000_000  # held in memory for one sign
@@ -141,9 +141,13 @@ def _without_false_shears(judge: Judge, leads: list[Lead]) -> list[Lead]:
     """A rolled picture runs on from each row's end to its start, as a sheared one does. So a
     shear that merely straightens its texture would pass, unless the roll is undone first."""
     rolls = [lead for lead in leads if isinstance(lead[1].transform, Roll | FftShift | Offset)]
-    if not _passing(judge, rolls):
-        return leads
-    return [lead for lead in leads if not isinstance(lead[1].transform, Stride | Width)]
+    worth = max((lead[0] for lead in _passing(judge, rolls)), default=0)
+    # A true shear gains many times what any roll does.
+    return [
+        (gain, cause)
+        for gain, cause in leads
+        if gain > 20 * worth or not isinstance(cause.transform, Stride | Width)
+    ]
 
 
 def _passing(judge: Judge, leads: list[Lead]) -> list[Lead]:
@@ -181,7 +185,11 @@ def _second_faults(judge: Judge, worth: float, first: Cause) -> list[Lead]:
             orders += [
                 [first.transform, Offset(k)] for k in {samples // channels, samples * channels}
             ]
-        chains += [Cause(chain(*order), (*first.open, *second.open)) for order in orders]
+        strange = any(isinstance(step, Layout) and not step.familiar for step in steps)
+        doubt = (
+            first.doubt or second.doubt or "the layout is a strange one, and may be off" * strange
+        )
+        chains += [Cause(chain(*order), (*first.open, *second.open), doubt) for order in orders]
     return [lead for lead in _leads(judge, chains) if lead[0] > worth + FOUNDS + worth**0.5]
 
 

@@ -14,7 +14,7 @@ import numpy as np
 from ungarble._core import Array
 from ungarble.diagnosis.coding import coding_cost, variation
 from ungarble.diagnosis.proof import OBVIOUS, Proof, edges_agree, rows_rejoined
-from ungarble.diagnosis.regularity import is_drawing, is_woven, repetition
+from ungarble.diagnosis.regularity import is_drawing, is_ramp, is_woven, repetition
 from ungarble.diagnosis.seams import Edges, compare_edges
 from ungarble.diagnosis.signs import Sign, measure_signs
 from ungarble.diagnosis.views import brightness, without_repeats
@@ -119,6 +119,8 @@ class Judge:
             trial = trial.keeping(picture)
             if not move.steps:
                 trial = trial.keeping(trial.after < (1 - RELABELLING) * trial.before)
+                if proof is not Proof.JOIN:
+                    trial = trial.keeping(np.array([*map(repetition, trial.repaired)]) < COPIES)
             elif len(trial.live) and not _has(move, Permutation):
                 trial = self._check_edges(trial, move, lost, proof)
         saved[trial.live] = trial.before - trial.after
@@ -180,8 +182,11 @@ class Judge:
         slight = wide & (trial.after > (1 - OBVIOUS) * trial.before)
         slight |= any(isinstance(step, Layout) and not step.familiar for step in move.steps)
         regular = [
-            repetition(image) > COPIES or (wide and is_woven(image)) or (weak and is_drawing(image))
-            for image, weak in zip(trial.repaired, slight, strict=True)
+            repetition(image) > COPIES
+            or is_woven(image)
+            or (weak and is_drawing(image))
+            or (wide and is_ramp(self.images[row]))
+            for image, row, weak in zip(trial.repaired, trial.live, slight, strict=True)
         ]
         return trial.keeping(~np.array(regular, bool))
 

@@ -16,6 +16,17 @@ def is_drawing(image: Array) -> bool:
     return bool(counts[paper] + counts[ink] > 0.7 * grey.size)
 
 
+def is_ramp(image: Array) -> bool:
+    """Whether an image is a plain gradient, which is smooth however its axes are dealt out."""
+    step = max(image.shape[:2]) // 200 + 1
+    small = image[::step, ::step].astype(np.float64)
+    y, x = np.indices(small.shape[:2]).reshape(2, -1) / np.array(small.shape[:2])[:, None]
+    terms = np.column_stack([y**i * x**j for i in range(4) for j in range(4 - i)])
+    samples = small.reshape(len(terms), -1)
+    left = samples - terms @ np.linalg.lstsq(terms, samples)[0]
+    return bool(left.var(axis=0).sum() < 0.03 * samples.var(axis=0).sum())
+
+
 def is_woven(image: Array) -> bool:
     """Whether a fine pattern, such as a dither or a sensor's mosaic, lies over an image.
 

@@ -16,9 +16,12 @@ def unwrap(images: Array, low: int, high: int) -> Array:
     turn = 1 << 8 * images.itemsize
     unwrapped = images.astype(np.int64)
     for plane in (plane for image in unwrapped for plane in np.moveaxis(image, 2, 0)):
-        angles = np.squeeze(plane * (2 * np.pi / turn) - np.pi)
-        turns = np.rint((unwrap_phase(angles, rng=0) - angles) / (2 * np.pi)).astype(np.int64)
-        plane += turn * (turns - int(np.median(turns))).reshape(plane.shape)
+        # The unwrapper ranks the border at random, so it is given one that does not matter.
+        angles = np.pad(plane * (2 * np.pi / turn) - np.pi, 1, mode="edge")
+        turns = np.rint((unwrap_phase(angles, rng=0) - angles) / (2 * np.pi)).astype(np.int64)[
+            1:-1, 1:-1
+        ]
+        plane += turn * (turns - int(np.median(turns)))
         shifts = turn * np.arange(-2, 3)
         outside = [np.abs(plane + s - (plane + s).clip(low, high)).sum() for s in shifts]
         plane += shifts[np.argmin(outside)]

@@ -13,7 +13,7 @@ from ungarble.diagnosis.levels import levels
 from ungarble.transforms import Layout
 
 BUFFERS = 3  # tried beside those that take the channels as given
-HOPEFUL = 1.1  # of the roughness as given; a rougher fold is not worth the judge's time
+HOPEFUL = 1.1  # of the roughness as given; a rougher runner-up is not worth the judge's time
 FOLDS = 2  # of each buffer, handed to the judge
 
 
@@ -29,8 +29,8 @@ def propose(image: Array, peers: Sequence[Array]) -> Iterator[Cause]:
         folding = Folding(np.einsum("ics->is", buffer).ravel())
         if not given:  # the first buffer is the image as it came
             given = folding.relative_roughness((((width, len(image)),), ((1, width),)))
-        for fold in folding.search(width)[:FOLDS]:
-            if folding.relative_roughness(fold) < HOPEFUL * given:
+        for rank, fold in enumerate(folding.search(width)[:FOLDS]):
+            if not rank or folding.relative_roughness(fold) < HOPEFUL * given:
                 ways.append(as_causes(image.shape, reading, stride, fold))
     seen = [image, image.swapaxes(0, 1)]
     # Several readings may give one picture, or its transpose. The simplest speaks for them all.
