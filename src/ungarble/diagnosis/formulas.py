@@ -186,9 +186,7 @@ def _second_faults(judge: Judge, worth: float, first: Cause) -> list[Lead]:
                 [first.transform, Offset(k)] for k in {samples // channels, samples * channels}
             ]
         strange = any(isinstance(step, Layout) and not step.familiar for step in steps)
-        doubt = (
-            first.doubt or second.doubt or "the layout is a strange one, and may be off" * strange
-        )
+        doubt = first.doubt or second.doubt or "so strange a layout may be wrong" * strange
         chains += [Cause(chain(*order), (*first.open, *second.open), doubt) for order in orders]
     return [lead for lead in _leads(judge, chains) if lead[0] > worth + FOUNDS + worth**0.5]
 
