@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable
+from importlib import import_module
 from typing import Any, TypeAlias
 
 from numpy.typing import NDArray
@@ -16,6 +17,19 @@ Progress: TypeAlias = Callable[[str, int, int], None]
 
 class InputError(ValueError):
     """The input or the options cannot be used. The message names the cause."""
+
+
+class MissingExtra(InputError):
+    """The job needs a library that is not installed."""
+
+
+def optional(module: str, extra: str, purpose: str) -> Any:
+    """Import a library that one of the package's extras provides."""
+    try:
+        return import_module(module)
+    except ImportError as error:
+        advice = f"pip install '.[{extra}]' in ungarble's folder"
+        raise MissingExtra(f"{purpose} needs the {extra} extra ({error}): {advice}") from error
 
 
 def silent(step: str, done: int, total: int) -> None:

@@ -124,7 +124,7 @@ def test_the_commands_go_from_pairs_to_text(run, task):
 
 def test_a_missing_extra_is_named(task, played, monkeypatch):
     monkeypatch.setitem(sys.modules, "torch", None)
-    with pytest.raises(ungarble.InputError, match="`cnn` extra"):
+    with pytest.raises(ungarble.InputError, match="cnn extra"):
         devices.train(task.spare["O"], played.devices[:1], labels=["O"] * len(task.spare["O"]))
 
 

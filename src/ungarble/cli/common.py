@@ -29,7 +29,9 @@ def reporting_errors() -> Iterator[None]:
 
 
 @contextmanager
-def reported(report: Path | None, overwrite: bool, *others: Path | None) -> Iterator[list[Any]]:
+def reported(
+    report: Path | None, overwrite: bool, *others: Path | str | None
+) -> Iterator[list[Any]]:
     """Run a job, and write the report for the result that it appends, if one is asked for.
 
     The report is checked first, and may touch none of the job's `others`: its inputs and outputs.
@@ -39,7 +41,7 @@ def reported(report: Path | None, overwrite: bool, *others: Path | None) -> Iter
     results: list[Any] = []
     with reporting_errors():
         if report:
-            check_output(report, filter(None, others), overwrite=overwrite)
+            check_output(report, map(Path, filter(None, others)), overwrite=overwrite)
         yield results
         if report:
             from ungarble.report import write

@@ -11,14 +11,15 @@ from ungarble.cli.common import Json, Overwrite, Report, print_json, reported, r
 
 app = typer.Typer()
 
-Source = Annotated[Path, Argument(help="An image, a folder, or a container such as .npy.")]
+Source = Annotated[str, Argument(help="An image, a folder, or a container; a path or a URL.")]
 Out = Annotated[Path, Option("--out", "-o", help="The copy to write, of the source's kind.")]
-Reference = Annotated[Path | None, Option(metavar="CLEAN", help="Clean images to compare with.")]
+Reference = Annotated[str | None, Option(metavar="CLEAN", help="Clean images to compare with.")]
 Shape = Annotated[str | None, Option(metavar="HxW[xC]", help="Of flat rows or a raw buffer.")]
 Axes = Annotated[str | None, Option(metavar="nhwc|nchw|hwc|...", help="An array's axes.")]
 Raw = Annotated[bool, Option("--raw", help="Take each file for a bare buffer of samples.")]
 Dtype = Annotated[str | None, Option(metavar="T", help="A raw buffer's type, such as '>u2'.")]
 Method = Annotated[Literal["growth", "spectral"], Option(help="How to recover a permutation.")]
+Scheduler = Annotated[str | None, Option(metavar="ADDRESS", help="Scan on this Dask cluster.")]
 
 
 @app.command()
@@ -31,6 +32,7 @@ def scan(
     raw: Raw = False,
     dtype: Dtype = None,
     method: Method = "growth",
+    scheduler: Scheduler = None,
     overwrite: Overwrite = False,
     json: Json = False,
 ) -> None:
@@ -46,6 +48,7 @@ def scan(
             raw=raw,
             dtype=dtype,
             method=method,
+            scheduler=scheduler,
             out=out,
             overwrite=overwrite,
             progress=progress,
@@ -58,7 +61,7 @@ def scan(
             terminal.say(f"The report is {out / 'report.html'}.")
         if any(group.transform for group in findings.groups):
             again = [] if out or not reference else ["--reference", reference]
-            terminal.say_next("To repair", *findings.repair_command(source, out), *again)
+            terminal.say_next("To repair", *findings.repair_command(), *again)
     raise typer.Exit(bool(findings.groups) or any(each.unreadable for each in findings.skipped))
 
 
@@ -83,6 +86,7 @@ def repair(
     raw: Raw = False,
     dtype: Dtype = None,
     method: Method = "growth",
+    scheduler: Scheduler = None,
     overwrite: Overwrite = False,
     report: Report = None,
     json: Json = False,
@@ -108,6 +112,7 @@ def repair(
             raw=raw,
             dtype=dtype,
             method=method,
+            scheduler=scheduler,
             overwrite=overwrite,
             progress=progress,
         )
@@ -140,9 +145,19 @@ def apply(
     """Run one transform over every image."""
     from ungarble.cli import summaries, terminal
 
-    with reported(report, overwrite, source, out, Path(model)) as results:
+    with (
+        reported(report, overwrite, source, out, model) as results,
+        terminal.progress_bar() as progress,
+    ):
         result = ungarble.apply(
-            model, source, undo=undo, out=out, shape=shape, axes=axes, overwrite=overwrite
+            model,
+            source,
+            undo=undo,
+            out=out,
+            shape=shape,
+            axes=axes,
+            overwrite=overwrite,
+            progress=progress,
         )
         results.append(result)
     if json:

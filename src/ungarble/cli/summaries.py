@@ -14,7 +14,7 @@ def show_findings(findings: Findings) -> None:
     total, damaged = len(findings.names), sum(group.count for group in findings.groups)
     found = f"{damaged:,} in {len(findings.groups)} group{'s' * (len(findings.groups) > 1)}"
     say(f"{total:,} image{'s' * (total > 1)}: {found if damaged else 'no damage found'}.", "bold")
-    for form in findings.forms.values():
+    for form in dict.fromkeys(findings.forms.values()):
         if form.flat:
             say(f"Each row was read as an image of {'x'.join(map(str, form.sizes))} ({form.axes}).")
     if findings.groups:

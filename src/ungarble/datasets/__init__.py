@@ -2,7 +2,8 @@
 
 from ungarble.datasets.buffers import BufferSource
 from ungarble.datasets.form import Form, Hints
-from ungarble.datasets.opening import Images, open_source
+from ungarble.datasets.opening import Images, as_given, open_source
+from ungarble.datasets.origin import Origin
 from ungarble.datasets.output import check_output, staged
 from ungarble.datasets.source import (
     UNTOUCHED,
@@ -12,8 +13,10 @@ from ungarble.datasets.source import (
     Skipped,
     Source,
     batches,
-    collate,
+    chunked,
+    readable,
 )
+from ungarble.datasets.stacks import Stored
 
 __all__ = [
     "UNTOUCHED",
@@ -23,12 +26,16 @@ __all__ = [
     "Form",
     "Hints",
     "Images",
+    "Origin",
     "Outcome",
     "Skipped",
     "Source",
+    "Stored",
+    "as_given",
     "batches",
     "check_output",
-    "collate",
+    "chunked",
     "open_source",
+    "readable",
     "staged",
 ]

@@ -2,9 +2,7 @@
 
 import itertools
 import math
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
-from functools import cached_property
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -12,190 +10,130 @@ import numpy as np
 
 from ungarble._core import Array, InputError
 from ungarble.datasets.form import Form
-from ungarble.datasets.source import (
-    BATCH_SAMPLES,
-    UNTOUCHED,
-    Batch,
-    Edit,
-    Outcome,
-    Skipped,
-    runs,
-)
+from ungarble.datasets.limits import check_pixels
+from ungarble.datasets.origin import Origin
+from ungarble.datasets.source import Batch, Edit, NoImage, Outcome, Skipped
+from ungarble.datasets.stacks import Stack, Stored, Stream
 
+FEWEST_VALUES = 64  # in a row that is an image
+NARROWEST = 8  # side of an image, in an array that runs parallel to larger ones
 
-@dataclass(frozen=True)
-class Stream:
-    """An array that arrives in slices along its first axis."""
-
-    shape: tuple[int, ...]
-    dtype: np.dtype[Any]
-    slices: Iterator[Array]
-
-    def collect(self) -> Array:
-        whole, start = np.empty(self.shape, self.dtype), 0
-        for part in self.slices:
-            whole[start : start + len(part)] = part
-            start += len(part)
-        return whole
+FindForm = Callable[[str, Stored], Form]
+"""Says how the array with a name holds its images."""
 
 
 class ArrayFile(Protocol):
     """A file of named arrays. An array that stands alone has the empty name."""
 
-    def arrays(self) -> Mapping[str, Array]: ...
+    @property
+    def arrays(self) -> Mapping[str, Stored]: ...
+
+    @property
+    def others(self) -> Sequence[Skipped]:
+        """What the file holds besides."""
 
     def write(self, target: Path, changed: Mapping[str, Stream]) -> None:
         """Copy the file, with some of its arrays replaced."""
 
 
-@dataclass(frozen=True)
-class Stack:
-    """One array of images."""
-
-    array: Array
-    form: Form
-
-    @property
-    def rows(self) -> Array:
-        """The array with its images along the first axis."""
-        axis = self.form.batch_axis
-        if axis is None:
-            return np.asarray(self.array)[None]
-        return np.moveaxis(self.array, axis, 0) if axis else self.array
-
-    def __len__(self) -> int:
-        axis = self.form.batch_axis
-        return 1 if axis is None else self.array.shape[axis]
-
-    def chunks(self) -> list[range]:
-        return runs(len(self), BATCH_SAMPLES // math.prod(self.form.shape) + 1)
-
-    def read(self, positions: Array) -> Array:
-        return self._images(self.rows[positions])
-
-    def _images(self, rows: Array) -> Array:
-        native = np.uint8 if rows.dtype == bool else rows.dtype.newbyteorder("=")
-        return np.ascontiguousarray(self.form.to_images(np.asarray(rows)), native)
-
-    def edited(self, edit: Edit, set_aside: dict[int, Array]) -> Stream:
-        """The array with the edit made. Images that no longer fit it go to `set_aside`."""
-        given = (self.form.stored_shape, self.read(np.array([0])).dtype)
-        kinds = {}
-        for label, first in zip(*np.unique(edit.labels, return_index=True), strict=True):
-            image = self.read(np.array([first]))
-            stored = self.form.to_stored(image if label < 0 else edit.changes[label](image))
-            kinds[label] = (stored.shape[1:], stored.dtype)
-        shape, dtype = kind = next(iter(kinds.values())) if len({*kinds.values()}) == 1 else given
-
-        def slices() -> Iterator[Array]:
-            for chunk in self.chunks():
-                rows = np.array(self.rows[chunk.start : chunk.stop])
-                result = rows if kind == given else np.empty((len(chunk), *shape), dtype)
-                labels = edit.labels[chunk.start : chunk.stop]
-                for label in np.unique(labels[labels != UNTOUCHED]):
-                    chosen = np.flatnonzero(labels == label)
-                    changed = self.form.to_stored(edit.changes[label](self._images(rows[chosen])))
-                    if kinds[label] == kind:
-                        result[chosen] = changed
-                    else:
-                        set_aside.update(zip((chosen + chunk.start).tolist(), changed, strict=True))
-                yield result
-
-        stream = Stream((len(self), *shape), self.array.dtype if kind == given else dtype, slices())
-        if (axis := self.form.batch_axis) == 0:
-            return stream
-        whole = stream.collect()[0] if axis is None else np.moveaxis(stream.collect(), 0, axis)
-        return Stream(whole.shape, whole.dtype, iter([whole]))
-
-
 class ArraySource:
-    """The images of one or more arrays."""
+    """The images of one or more arrays.
+
+    Labels, boxes and embeddings are arrays too. So an array of two axes is examined only where
+    there is nothing else, in this file or, unless `tables` is set, around it.
+    """
+
+    encoded = False
 
     def __init__(
-        self,
-        file: ArrayFile,
-        paths: Sequence[Path],
-        find_form: Callable[[str, Array], Form],
+        self, file: ArrayFile, origin: Origin, find_form: FindForm, tables: bool = True
     ) -> None:
-        self.paths = paths
-        self._file = file
-        arrays = file.arrays()
-        reasons = {key: _unfit(array, alone=len(arrays) == 1) for key, array in arrays.items()}
-        if any(not reasons[key] and arrays[key].ndim > 2 for key in arrays):
-            tables = [key for key in arrays if arrays[key].ndim == 2]
-            reasons.update(dict.fromkeys(tables, "is a table beside arrays of images"))
-        self.others = [Skipped(key, f"the array {why}") for key, why in reasons.items() if why]
-        self._stacks = {
-            key: Stack(array, find_form(key, array))
-            for key, array in arrays.items()
-            if not reasons[key]
-        }
+        self._file, self.origin = file, origin
+        self._stacks: dict[str, Stack] = {}
+        reasons = {key: _unfit(array, file.arrays.values()) for key, array in file.arrays.items()}
+        fit = {key: array for key, array in file.arrays.items() if not reasons[key]}
+        for key in sorted(fit, key=lambda key: -len(fit[key].shape)):
+            stacked = any(len(stack.array.shape) > 2 for stack in self._stacks.values())
+            if len(fit[key].shape) == 2 and (stacked or not tables):
+                reasons[key] = "is a table beside other images"
+                continue
+            try:
+                self._stacks[key] = Stack(fit[key], find_form(key, fit[key]))
+            except InputError as error:
+                if len(file.arrays) == 1:
+                    raise NoImage(str(error)) from None
+                reasons[key] = f"is not read as images: {error}"
+        self._stacks = {key: self._stacks[key] for key in fit if key in self._stacks}
+        unfit = {key: why for key, why in reasons.items() if why}
         if not self._stacks:
-            causes = [f"the array {key!r} {why}".replace(" ''", "") for key, why in reasons.items()]
-            where = f" in {paths[0]}" if paths else ""
-            raise InputError(f"no images{where}: {'; '.join(causes) or 'it holds no arrays'}")
+            causes = [f"the array {key!r} {why}".replace(" ''", "") for key, why in unfit.items()]
+            causes += [f"{each.name}: {each.reason}" for each in file.others]
+            raise NoImage(f"no images: {'; '.join(causes[:5]) or 'it holds no arrays'}")
+        for stack in self._stacks.values():
+            check_pixels(*stack.form.shape)
+        self.others = [*file.others, *(Skipped(k, f"the array {why}") for k, why in unfit.items())]
         self.forms = {key: stack.form for key, stack in self._stacks.items()}
-        counts = [len(stack) for stack in self._stacks.values()]
-        starts = [0, *itertools.accumulate(counts)][:-1]
-        self._starts = dict(zip(self._stacks, starts, strict=True))
-
-    @cached_property
-    def names(self) -> list[str]:
-        return [
+        starts = itertools.accumulate(map(len, self._stacks.values()), initial=0)
+        self._starts = dict(zip(self._stacks, starts, strict=False))
+        self.names = [
             f"{key}/{index}" if len(self._stacks) > 1 else str(index)
             for key, stack in self._stacks.items()
             for index in range(len(stack))
         ]
-
-    def chunks(self) -> list[range]:
-        return [
+        self.chunks = [
             range(self._starts[key] + chunk.start, self._starts[key] + chunk.stop)
             for key, stack in self._stacks.items()
-            for chunk in stack.chunks()
+            for chunk in stack.chunks
         ]
+        self._keys, self._bounds = list(self._starts), np.array(list(self._starts.values()))
 
     def read(self, indices: Sequence[int]) -> Iterator[Batch | Skipped]:
-        wanted = np.asarray(indices)
-        for key, stack in self._stacks.items():
-            start = self._starts[key]
-            mine = wanted[(wanted >= start) & (wanted < start + len(stack))]
-            if len(mine):
-                yield Batch(mine, stack.read(mine - start), stack.form)
+        numbers = np.searchsorted(self._bounds, indices, "right") - 1
+        for number in np.unique(numbers).tolist():
+            stack, mine = self._stacks[self._keys[number]], np.asarray(indices)[numbers == number]
+            yield Batch(mine, stack.read(mine - self._bounds[number]), stack.form)
 
-    def _streams(self, edit: Edit) -> Iterator[tuple[str, Edit, Stream, dict[int, Array]]]:
+    def _edits(self, edit: Edit) -> Iterator[tuple[str, Stack, Edit]]:
         for key, stack in self._stacks.items():
-            part = Edit(edit.labels[self._starts[key] :][: len(stack)], edit.changes)
-            set_aside: dict[int, Array] = {}
-            yield key, part, stack.edited(part, set_aside), set_aside
+            yield key, stack, edit.part(self._starts[key], len(stack))
 
-    def edited(self, edit: Edit) -> Array | list[Array | None]:
-        images: list[Array | None] = []
-        for key, _, stream, set_aside in self._streams(edit):
-            whole = stream.collect()
+    def edited(self, edit: Edit) -> Any:
+        images: list[Array] = []
+        for _, stack, own in self._edits(edit):
+            whole = stack.edited(own, set_aside := dict[int, Array]()).collect()
             if len(self._stacks) == 1 and not set_aside:
                 return whole
-            rows = Stack(whole, self.forms[key]).rows
-            images += [set_aside.get(position, row) for position, row in enumerate(rows)]
+            images += [set_aside.get(k, row) for k, row in enumerate(stack.form.to_rows(whole))]
         return images
 
     def save(self, target: Path, edit: Edit) -> Outcome:
-        streams = [each for each in self._streams(edit) if (each[1].labels != UNTOUCHED).any()]
-        self._file.write(target, {key: stream for key, _, stream, _ in streams})
-        return Outcome(
-            set_aside={
-                self._starts[key] + position: image
-                for key, _, _, set_aside in streams
-                for position, image in set_aside.items()
-            }
-        )
+        outcomes = {key: Outcome() for key in self._stacks}
+        streams = {
+            key: stack.edited(own, outcomes[key].set_aside)
+            for key, stack, own in self._edits(edit)
+            if not own.idle
+        }
+        self._file.write(target, streams)
+        outcome = Outcome()
+        for key, own_outcome in outcomes.items():
+            outcome.include(own_outcome, self._starts[key])
+        return outcome
 
 
-def _unfit(array: Array, alone: bool) -> str:
+def _unfit(array: Stored, everything: Collection[Stored]) -> str:
     """Why an array cannot hold images, or nothing if it can."""
+    shape = array.shape
     if array.dtype.kind not in "buif":
         return f"has the type {array.dtype}, not real numbers"
-    if array.size == 0:
-        return f"is empty: its shape is {array.shape}"
-    if not 2 <= array.ndim <= 4 or (not alone and array.ndim == 2 and array.shape[1] < 64):
-        return f"has the shape {array.shape}, which is not that of images"
+    if math.prod(shape) == 0:
+        return f"is empty: its shape is {shape}"
+    narrow = len(shape) == 2 and shape[1] < FEWEST_VALUES and len(everything) > 1
+    if len(shape) == 3 and min(shape[1:]) < NARROWEST:  # such as the boxes of each image
+        narrow = any(_is_stack_of(other.shape, shape[0]) for other in everything)
+    if narrow or not 2 <= len(shape) <= 4:
+        return f"has the shape {shape}, which is not that of images"
     return ""
+
+
+def _is_stack_of(shape: tuple[int, ...], count: int) -> bool:
+    return len(shape) > 2 and shape[0] == count and sorted(shape[1:])[-2] >= NARROWEST

@@ -2,64 +2,68 @@
 
 import io
 from collections.abc import Iterator, Mapping, Sequence
-from functools import partial
 from pathlib import Path
 
 import imagecodecs
 import numpy as np
 
 from ungarble._core import Array, InputError
-from ungarble.datasets.files import FileStore, Rewrite
+from ungarble.datasets.files import Contents, FileStore
 from ungarble.datasets.form import Form
+from ungarble.datasets.limits import check_file_size
+from ungarble.datasets.origin import Origin
 from ungarble.datasets.source import UNTOUCHED, Batch, Edit, Outcome, Skipped, runs
 
 BUFFER_SUFFIXES = frozenset({".raw", ".bin"})
 
 
 class InMemoryBytes:
-    paths: Sequence[Path] = ()
+    names, others = ("0",), ()
 
     def __init__(self, data: bytes) -> None:
-        self._data = data
-        self.sizes = {"0": len(data)}
+        self._data, self.sizes = data, [len(data)]
 
-    def load(self, name: str) -> bytes:
+    def load(self, position: int) -> bytes:
         return self._data
 
-    def write(self, target: Path, rewrites: Mapping[str, Rewrite]) -> None:
-        target.write_bytes(rewrites["0"](self._data) if rewrites else self._data)
+    def write(self, target: Path, contents: Contents) -> None:
+        (data,) = contents
+        target.write_bytes(self._data if data is None else data)
 
 
 class BufferSource:
     """A repaired buffer is written as packed samples, or in the format that the output names."""
 
     others: Sequence[Skipped] = ()
+    encoded = False
 
-    def __init__(self, store: FileStore) -> None:
-        self._store = store
-        self.paths = store.paths
-        self.forms: dict[str, Form] = {}
-        self.names = [name for name, size in store.sizes.items() if size]
+    def __init__(self, store: FileStore, origin: Origin) -> None:
+        self._store, self.origin = store, origin
+        self.forms: Mapping[str, Form] = {}
+        self._positions = [position for position, size in enumerate(store.sizes) if size]
+        self.names = [store.names[position] for position in self._positions]
+        self.chunks = runs(len(self.names), 1)
         if not self.names:
-            raise InputError(f"no bytes in {store.paths[0] if store.paths else 'the buffer'}")
+            raise InputError(f"no bytes in {origin.address or 'the buffer'}")
+        check_file_size(max(store.sizes))
 
-    def chunks(self) -> list[range]:
-        return runs(len(self.names), 1)
+    def _load(self, index: int) -> bytes:
+        return self._store.load(self._positions[index])
 
     def read(self, indices: Sequence[int]) -> Iterator[Batch]:
         for index in indices:
-            row = np.frombuffer(self._store.load(self.names[index]), np.uint8)
+            row = np.frombuffer(self._load(index), np.uint8)
             yield Batch(np.array([index]), row[None, None, :, None], Form((1, len(row), 1)))
 
-    def edited(self, edit: Edit) -> list[Array | None]:
-        return [_changed(edit, i, self._store.load(name)) for i, name in enumerate(self.names)]
+    def edited(self, edit: Edit) -> list[Array]:
+        return [_changed(edit, index, self._load(index)) for index in range(len(self.names))]
 
     def save(self, target: Path, edit: Edit) -> Outcome:
-        suffix = target.suffix.lower() if len(self._store.sizes) == 1 else ""
-        changed = np.flatnonzero(edit.labels != UNTOUCHED).tolist()
-        self._store.write(
-            target, {self.names[i]: partial(_encode, edit, i, suffix) for i in changed}
-        )
+        suffix = "" if self.origin.folder else target.suffix.lower()
+        changed = {self._positions[i]: i for i in np.flatnonzero(edit.labels != UNTOUCHED).tolist()}
+        indices = map(changed.get, range(len(self._store.names)))
+        contents = (i if i is None else _encode(edit, i, suffix, self._load(i)) for i in indices)
+        self._store.write(target, contents)
         return Outcome()
 
 

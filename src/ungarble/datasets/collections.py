@@ -9,7 +9,9 @@ import numpy as np
 from ungarble._core import Array, InputError
 from ungarble.datasets.form import Form, Hints, readings
 from ungarble.datasets.opening import Images, open_source
+from ungarble.datasets.origin import Origin
 from ungarble.datasets.source import Skipped, Source
+from ungarble.datasets.stacks import Stored
 
 
 @dataclass(frozen=True)
@@ -19,7 +21,7 @@ class Collection:
     names: list[str]
     images: list[Array]
     skipped: list[Skipped]
-    paths: Sequence[Path]
+    origin: Origin
     positions: list[int]  # of the images, in their source
 
     def stacked(self, rows: Sequence[int] | None = None) -> Array:
@@ -32,10 +34,10 @@ class Collection:
 
     def by_label(self, labels: Sequence[object] | Array | None = None) -> dict[str, list[int]]:
         """The rows of each label: those given, those of an `.npz`, or else the subfolders."""
-        if labels is None and self.paths and self.paths[0].suffix.lower() == ".npz":
-            labels = _npz_labels(self.paths[0])
+        if labels is None and self.origin.file and self.origin.suffix.lower() == ".npz":
+            labels = _npz_labels(self.origin.file.path)
         if labels is None:
-            own = self.paths[0].resolve().stem if self.paths else "0"
+            own = self.origin.stem or "0"
             words = [name.split("/")[0] if "/" in name else own for name in self.names]
         elif len(labels) <= self.positions[-1] or len(labels) > len(self.names) + len(self.skipped):
             raise InputError(f"{len(labels)} labels do not fit {len(self.names)} images")
@@ -64,7 +66,7 @@ def _npz_labels(path: Path) -> Array | None:
 def open_plain(images: Images) -> Source:
     """A source whose arrays are read by their shapes alone."""
 
-    def form(_: str, array: Array) -> Form:
+    def form(_: str, array: Stored) -> Form:
         if not (options := readings(array.shape)):
             raise InputError(f"cannot tell the channels of an array of shape {array.shape}")
         return Form.of(array.shape, options[0])
@@ -75,7 +77,7 @@ def open_plain(images: Images) -> Source:
 def collect(images: Images) -> Collection:
     source = open_plain(images)
     found, skipped = {}, list(source.others)
-    for item in (item for chunk in source.chunks() for item in source.read(chunk)):
+    for item in (item for chunk in source.chunks for item in source.read(chunk)):
         if isinstance(item, Skipped):
             skipped.append(item)
             continue
@@ -88,4 +90,4 @@ def collect(images: Images) -> Collection:
         raise InputError(f"no image can be used: {skipped[-1].name}: {skipped[-1].reason}")
     order = sorted(found)
     names = [source.names[index] for index in order]
-    return Collection(names, [found[index] for index in order], skipped, source.paths, order)
+    return Collection(names, [found[index] for index in order], skipped, source.origin, order)

@@ -1,17 +1,20 @@
 """Images held as encoded files, wherever those are kept."""
 
 import itertools
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import partial
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 from typing import Protocol
 
 import numpy as np
 
 from ungarble._core import Array, InputError
+from ungarble._threads import threaded
 from ungarble.datasets import codecs
 from ungarble.datasets.form import Form
+from ungarble.datasets.limits import check_file_size
+from ungarble.datasets.origin import Origin
 from ungarble.datasets.source import (
     BATCH_SAMPLES,
     UNTOUCHED,
@@ -19,143 +22,157 @@ from ungarble.datasets.source import (
     Edit,
     Outcome,
     Skipped,
-    collate,
 )
 
-Rewrite = Callable[[bytes], bytes]
 MOST_FILES = 512  # in one chunk
+MOST_BYTES = 1 << 21
+
+Contents = Iterable[bytes | None]
+"""For each file of a store, its new bytes, or None to keep it as it is."""
 
 
 class FileStore(Protocol):
-    """Named files."""
+    """Files in an order. Two of them may have the same name."""
 
     @property
-    def sizes(self) -> Mapping[str, int]:
-        """The length in bytes of every file, in the store's order."""
+    def names(self) -> Sequence[str]: ...
 
     @property
-    def paths(self) -> Sequence[Path]: ...
+    def sizes(self) -> Sequence[int]:
+        """In bytes. An estimate will do."""
 
-    def load(self, name: str) -> bytes: ...
+    @property
+    def others(self) -> Sequence[Skipped]:
+        """What the store holds besides files."""
 
-    def write(self, target: Path, rewrites: Mapping[str, Rewrite]) -> None:
-        """Copy the store, passing some of its files through a function."""
+    def load(self, position: int) -> bytes:
+        """Raises `OSError` or `InputError` if this one file cannot be had."""
 
-
-def _is_image(name: str) -> bool:
-    path = PurePosixPath(name)
-    # macOS leaves a "._name.png" of metadata beside each file on a foreign disk or in an archive.
-    return path.suffix.lower() in codecs.SUFFIXES and not path.name.startswith("._")
+    def write(self, target: Path, contents: Contents) -> None: ...
 
 
 class FileSource:
     """The image files of a store. Each page of a file that has several is named `file#page`."""
 
-    def __init__(self, store: FileStore) -> None:
-        self._store = store
-        self.paths = store.paths
-        self.forms: dict[str, Form] = {}
-        self.others = [
-            Skipped(name, "not an image file") for name in store.sizes if not _is_image(name)
-        ]
-        self.names: list[str] = []
-        self._files: list[str] = []  # of each image
-        self._pages: dict[str, range] = {}  # the images of each file
-        for file in filter(_is_image, store.sizes):
-            count = self._count(file)
-            self._pages[file] = range(len(self.names), len(self.names) + count)
-            self._files += [file] * count
-            self.names += [f"{file}#{page}" for page in range(count)] if count > 1 else [file]
-        if not self.names:
-            found = f"{len(self.others)} other files" if self.others else "it is empty"
-            raise InputError(f"no images in {store.paths[0]} ({found})")
+    encoded = True
 
-    def _count(self, file: str) -> int:
-        if PurePosixPath(file).suffix.lower() in codecs.PAGED:
+    def __init__(
+        self, store: FileStore, origin: Origin, is_image: Callable[[str], bool] = codecs.is_image
+    ) -> None:
+        self._store, self.origin = store, origin
+        self.forms: Mapping[str, Form] = {}
+        self.others, self.names = list(store.others), list[str]()
+        counts, starts, held = [], [0], 0
+        for position, name in enumerate(store.names):
+            counts.append(count := self._count(position) if is_image(name) else 0)
+            if not count:
+                self.others.append(Skipped(name, "not an image file"))
+                continue
+            if held > MOST_BYTES or len(self.names) - starts[-1] >= MOST_FILES:
+                starts.append(len(self.names))
+                held = 0
+            held += store.sizes[position]
+            self.names += [f"{name}#{page}" for page in range(count)] if count > 1 else [name]
+        self._firsts = np.cumsum([0, *counts])  # the index of each file's first image
+        self.chunks = list(filter(None, map(range, starts, [*starts[1:], len(self.names)])))
+
+    def _load(self, position: int) -> bytes:
+        check_file_size(self._store.sizes[position])
+        return self._store.load(position)
+
+    def _count(self, position: int) -> int:
+        if codecs.may_have_pages(self._store.names[position]):
             with suppress(OSError, InputError):
-                return codecs.count(self._store.load(file))
+                return codecs.count(self._load(position))
         return 1
 
-    def chunks(self) -> list[range]:
-        starts, held = [0], 0
-        for file, pages in self._pages.items():
-            if held > BATCH_SAMPLES // 2 or pages.start - starts[-1] >= MOST_FILES:
-                starts.append(pages.start)
-                held = 0
-            held += self._store.sizes[file]
-        return list(map(range, starts, [*starts[1:], len(self.names)]))
-
-    def _decode(self, indices: Sequence[int]) -> Iterator[Batch | Skipped]:
-        for file, wanted in itertools.groupby(indices, self._files.__getitem__):
+    def _decode(self, indices: Sequence[int]) -> Iterator[tuple[int, codecs.Picture | Skipped]]:
+        positions = np.searchsorted(self._firsts, indices, "right") - 1
+        pages = indices - self._firsts[positions]
+        rows = zip(positions.tolist(), pages.tolist(), indices, strict=True)
+        for position, group in itertools.groupby(rows, lambda row: row[0]):
+            waiting = {page: index for _, page, index in group}
             try:
-                pictures = codecs.decode(self._store.load(file))
+                pictures = codecs.decode(self._load(position), wanted := list(waiting))
+                for page, picture in zip(wanted, pictures, strict=False):
+                    yield waiting.pop(page), picture
+                if waiting:
+                    raise InputError("the file changed while it was being read")
             except (OSError, InputError) as error:
-                reason = getattr(error, "strerror", None) or str(error)
-                yield from (Skipped(self.names[i], reason, unreadable=True) for i in wanted)
-                continue
-            for index in wanted:
-                picture = pictures[index - self._pages[file].start]
-                form = Form.plain(picture.pixels)
-                images = form.to_images(picture.pixels[None])
-                yield Batch(np.array([index]), images, form, picture.lossy, picture.orientation)
+                yield from ((i, Skipped.because(self.names[i], error)) for i in waiting.values())
 
     def read(self, indices: Sequence[int]) -> Iterator[Batch | Skipped]:
-        singles: list[Batch] = []
+        alike: dict[tuple[object, ...], dict[int, codecs.Picture]] = {}
         held = 0
-        for item in self._decode(indices):
-            if isinstance(item, Skipped):
-                yield item
+        for index, picture in self._decode(indices):
+            if isinstance(picture, Skipped):
+                yield picture
                 continue
-            singles.append(item)
-            held += item.images.size
-            if held > BATCH_SAMPLES:
-                yield from collate(singles)
-                singles, held = [], 0
-        yield from collate(singles)
+            key = (picture.pixels.shape, picture.pixels.dtype, picture.lossy, picture.orientation)
+            alike.setdefault(key, {})[index] = picture
+            if (held := held + picture.pixels.size) > BATCH_SAMPLES:
+                yield from map(_batch, alike.values())
+                alike, held = {}, 0
+        yield from map(_batch, alike.values())
 
     def edited(self, edit: Edit) -> list[Array | None]:
         return [
-            None if isinstance(item, Skipped) else _edit(item.images[0], edit, index, item.form)
-            for index, item in enumerate(self._decode(range(len(self.names))))
+            None if isinstance(picture, Skipped) else _edit(picture.pixels, edit, index)
+            for index, picture in self._decode(range(len(self.names)))
         ]
 
     def save(self, target: Path, edit: Edit) -> Outcome:
         outcome = Outcome()
-        files = {self._files[index] for index in np.flatnonzero(edit.labels != UNTOUCHED)}
-        rewrites = {file: partial(self._rewrite, file, edit, outcome) for file in files}
-        self._store.write(target, rewrites)
+        touched = np.searchsorted(self._firsts, np.flatnonzero(edit.labels != UNTOUCHED), "right")
+        changed = dict.fromkeys((touched - 1).tolist())
+        rewritten = threaded(partial(self._rewrite, edit), changed)
+
+        def contents() -> Iterator[bytes | None]:
+            for position, count in enumerate(np.diff(self._firsts).tolist()):
+                edit.advance(count)
+                data, mishaps = next(rewritten) if position in changed else (None, None)
+                if mishaps:
+                    outcome.include(mishaps)
+                yield data
+
+        self._store.write(target, contents())
         return outcome
 
-    def _rewrite(self, file: str, edit: Edit, outcome: Outcome, data: bytes) -> bytes:
-        indices = self._pages[file]
+    def _rewrite(self, edit: Edit, position: int) -> tuple[bytes | None, Outcome]:
+        name, indices = self._store.names[position], range(*self._firsts[position : position + 2])
         try:
-            pages = [picture.pixels for picture in codecs.decode(data)]
-        except InputError as error:
-            outcome.skipped.append(Skipped(file, str(error), unreadable=True))
-            outcome.unwritten.update(indices)
-            return data
+            data = self._load(position)
+            pages = [picture.pixels for picture in codecs.decode(data, range(codecs.count(data)))]
+        except (OSError, InputError) as error:
+            return None, Outcome(unwritten=set(indices), skipped=[Skipped.because(name, error)])
         try:
             for page, index in enumerate(indices):
-                pages[page] = _edit(pages[page], edit, index, Form.plain(pages[page]))
+                pages[page] = _edit(pages[page], edit, index)
             encoded = codecs.encode(pages, like=data)
         except InputError as error:
-            raise InputError(f"{file}: {error}") from None
-        written = [picture.pixels for picture in codecs.decode(encoded)]
-        altered = {
-            index
-            for index, page, result in itertools.zip_longest(indices, pages, written)
-            if not np.array_equal(page, result)
-        }
-        if len(written) != len(pages) or UNTOUCHED in edit.labels[list(altered)]:
-            reason = "left as it is: its format cannot change one frame and keep the others"
-            outcome.skipped.append(Skipped(file, reason))
-            outcome.unwritten.update(indices)
-            return data
-        outcome.inexact |= altered
-        return encoded
+            raise InputError(f"{name}: {error}") from None
+        if codecs.count(encoded) == len(pages):
+            written = zip(pages, codecs.decode(encoded, range(len(pages))), strict=True)
+            altered = {indices.start + k for k, (a, b) in enumerate(written) if not _same(a, b)}
+            if all(index in indices and edit.labels[index] != UNTOUCHED for index in altered):
+                return encoded, Outcome(inexact=altered)
+        reason = "left as it is: its format cannot change one frame and keep the others"
+        return None, Outcome(unwritten=set(indices), skipped=[Skipped(name, reason)])
 
 
-def _edit(pixels: Array, edit: Edit, index: int, form: Form) -> Array:
-    images = pixels.reshape(1, *form.shape)
-    label = edit.labels[index]
-    return form.to_stored(images if label == UNTOUCHED else edit.changes[label](images))[0]
+def _same(pixels: Array, written: codecs.Picture) -> bool:
+    return np.array_equal(pixels, written.pixels, equal_nan=pixels.dtype.kind == "f")
+
+
+def _batch(pictures: Mapping[int, codecs.Picture]) -> Batch:
+    first = next(iter(pictures.values()))
+    form = Form.plain(first.pixels)
+    images = form.to_images(np.array([picture.pixels for picture in pictures.values()]))
+    return Batch(np.array(list(pictures)), images, form, first.lossy, first.orientation)
+
+
+def _edit(pixels: Array, edit: Edit, index: int) -> Array:
+    if (label := edit.labels[index]) == UNTOUCHED:
+        return pixels
+    form = Form.plain(pixels)
+    return form.to_stored(edit.changes[label](form.to_images(pixels[None])))[0]

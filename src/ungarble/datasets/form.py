@@ -53,9 +53,14 @@ class Form:
         """The transposition that takes one stored image to height, width, channels."""
         return tuple(self.axes.index(axis) for axis in "hwc" if axis in self.axes)
 
-    def fits(self, array: Array) -> bool:
-        sizes = [size for axis, size in enumerate(array.shape) if axis != self.batch_axis]
+    def fits(self, stored: tuple[int, ...]) -> bool:
+        """Whether an array of this shape can have this form."""
+        sizes = [size for axis, size in enumerate(stored) if axis != self.batch_axis]
         return tuple(sizes) == self.stored_shape
+
+    def to_rows(self, array: Array) -> Array:
+        """A whole array, with its images along the first axis."""
+        return array[None] if self.batch_axis is None else np.moveaxis(array, self.batch_axis, 0)
 
     def to_images(self, stored: Array) -> Array:
         """Turn (n, ...) as stored into (n, height, width, channels)."""

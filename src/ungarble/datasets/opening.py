@@ -1,11 +1,9 @@
 """From whatever the user hands over to a `Source`."""
 
 import os
-import zipfile
-import zlib
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
-from tokenize import TokenError
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -13,56 +11,86 @@ from PIL import Image
 
 from ungarble._core import Array, InputError
 from ungarble.datasets import codecs
-from ungarble.datasets.arrays import ArrayFile, ArraySource
+from ungarble.datasets.arrays import ArraySource, FindForm
 from ungarble.datasets.buffers import BUFFER_SUFFIXES, BufferSource, InMemoryBytes
+from ungarble.datasets.containers.catalogue import KINDS, is_container, open_container, open_folder
+from ungarble.datasets.containers.folders import Folder, OneFile, Tree
+from ungarble.datasets.containers.numpy_files import InMemory
+from ungarble.datasets.containers.remote import Remote, RemoteFolder
 from ungarble.datasets.files import FileSource
-from ungarble.datasets.folders import Folder, OneFile
-from ungarble.datasets.form import Form, Hints
-from ungarble.datasets.numpy_files import InMemory, Npy, Npz
+from ungarble.datasets.form import Hints
+from ungarble.datasets.local import LocalFile
+from ungarble.datasets.objects import like, to_array
+from ungarble.datasets.origin import Origin, format_of, is_url
 from ungarble.datasets.sequences import SequenceSource
 from ungarble.datasets.source import Source
 
 Images: TypeAlias = str | os.PathLike[str] | Array | Image.Image | Sequence[Any]
-"""A path, an array or tensor, one Pillow image, or an indexable data set."""
-
-_ARRAY_FILES: dict[str, Callable[[Path], ArrayFile]] = {".npy": Npy, ".npz": Npz}
-_BROKEN = (ValueError, EOFError, SyntaxError, TokenError, zipfile.BadZipFile, zlib.error)
+"""A path or URL, an array or tensor, one Pillow image, or an indexable data set."""
 
 
-def open_source(images: Images, hints: Hints, find_form: Callable[[str, Array], Form]) -> Source:
-    """`find_form` is asked, for each named array, how that array holds its images."""
+def open_source(images: Images, hints: Hints, find_form: FindForm) -> Source:
     if isinstance(images, str | os.PathLike):
-        return _open_path(Path(images), hints, find_form)
+        locate = _locate_url if is_url(os.fspath(images)) else _locate_path
+        return _open_stored(*locate(os.fspath(images)), hints, find_form)
     if hints.raw or isinstance(images, bytes):
-        return BufferSource(InMemoryBytes(np.asarray(memoryview(images)).tobytes()))  # type: ignore[arg-type]
+        data = np.asarray(memoryview(images)).tobytes()  # type: ignore[arg-type]
+        return BufferSource(InMemoryBytes(data), Origin())
     if isinstance(images, Image.Image):
         return SequenceSource([images], hints)
-    if hasattr(images, "__array__"):
+    if hasattr(images, "__array__") and getattr(images, "dtype", None) != np.object_:
         mapped = [Path(file)] if (file := getattr(images, "filename", None)) else []
-        return ArraySource(InMemory(np.asarray(images)), mapped, find_form)
+        return ArraySource(InMemory(to_array(images)), Origin(paths=mapped), find_form)
     if hasattr(images, "__len__") and hasattr(images, "__getitem__"):
-        return SequenceSource(images, hints)
+        return SequenceSource(images, hints)  # type: ignore[arg-type]
     raise InputError(f"expected a path, an array or a sequence of images, not {type(images)}")
 
 
-def _open_path(path: Path, hints: Hints, find_form: Callable[[str, Array], Form]) -> Source:
-    if not (path.is_dir() or path.is_file()):
-        raise InputError(f"{path} {'is no file or folder' if path.exists() else 'does not exist'}")
-    suffix = path.suffix.lower()
-    if hints.raw or (suffix in BUFFER_SUFFIXES and path.is_file()):
-        return BufferSource(Folder(path) if path.is_dir() else OneFile(path))
-    if hints.dtype:
-        raise InputError(f"a dtype is for raw buffers, and {path} states its own: add --raw?")
+def as_given(images: Images, copy: Any) -> Any:
+    """What `Source.edited` returned, as the kind of object that the user handed over."""
+    if isinstance(images, Image.Image):
+        return copy[0]
+    if hasattr(images, "__array__") and isinstance(copy, np.ndarray):
+        return like(images, copy)
+    return copy
+
+
+def _locate_path(address: str) -> tuple[Origin, Tree | LocalFile]:
+    path = Path(address)
     if path.is_dir():
-        return FileSource(Folder(path))
-    if suffix in codecs.SUFFIXES:
-        return FileSource(OneFile(path))
-    if suffix not in _ARRAY_FILES:
-        kinds = ", ".join(_ARRAY_FILES)
-        raise InputError(f"{path} is not a folder, an image file or one of {kinds}: try --raw")
+        folder = Folder(path)
+        return Origin(address, path.resolve().name, True, [path, *folder.linked]), folder
+    if not path.is_file():
+        raise InputError(f"{path} {'is no file or folder' if path.exists() else 'does not exist'}")
+    return Origin(address, path.name, paths=[path]), LocalFile(path)
+
+
+def _locate_url(address: str) -> tuple[Origin, Tree | LocalFile]:
+    remote = Remote(address)
+    folder = not (is_container(remote.name) or codecs.is_image(remote.name)) and remote.is_folder()
+    origin = Origin(address, remote.name, folder, remote.paths)
+    return origin, RemoteFolder(remote) if folder else remote.file()
+
+
+def _open_stored(
+    origin: Origin, stored: Tree | LocalFile, hints: Hints, find_form: FindForm
+) -> Source:
+    if hints.raw or (not origin.folder and format_of(origin.name) in BUFFER_SUFFIXES):
+        return BufferSource(
+            stored if isinstance(stored, Tree) else OneFile(origin.name, stored), origin
+        )
+    if hints.dtype:
+        raise InputError(f"a dtype is for raw buffers, and {origin} states its own: add --raw?")
+    if isinstance(stored, Tree):
+        return open_folder(stored, origin, hints, find_form)
+    if codecs.is_image(origin.name):
+        return FileSource(OneFile(origin.name, stored), replace(origin, file=stored))
+    if not is_container(origin.name):
+        kinds = ", ".join(KINDS)
+        raise InputError(f"{origin} is not a folder, an image file or one of {kinds}: try --raw")
     try:
-        return ArraySource(_ARRAY_FILES[suffix](path), [path], find_form)
-    except InputError:
-        raise
-    except _BROKEN as error:
-        raise InputError(f"{path} cannot be read as {suffix}: {error}") from error
+        return open_container(replace(origin, file=stored), stored, hints, find_form)
+    except InputError as error:
+        if str(origin) in str(error):
+            raise
+        raise InputError(f"{origin}: {error}") from error

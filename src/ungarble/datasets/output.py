@@ -1,9 +1,13 @@
 """Outputs never touch an input, and appear whole or not at all."""
 
+import errno
+import os
+import re
 import shutil
 import tempfile
+import zlib
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from ungarble._core import InputError
@@ -13,6 +17,8 @@ def check_output(
     out: Path, inputs: Iterable[Path], *, overwrite: bool, folder: bool = False
 ) -> None:
     """Refuse an output that would harm an input, or replace something unasked."""
+    if re.match(r"\w{2,}:/", str(out)):  # `Path` has dropped the second slash
+        raise InputError("an output must be a local path, and not a URL")
     # Replacing a link removes the link itself, so both of its ends matter.
     places = {out.resolve(), _unfollowed(out)}
     for given in inputs:
@@ -57,18 +63,40 @@ def staged(out: Path, beside: Sequence[Path] = ()) -> Iterator[Path]:
     """
     out = out.absolute()
     out.parent.mkdir(parents=True, exist_ok=True)
-    scratch = Path(tempfile.mkdtemp(prefix=".ungarble-", dir=out.parent))
+    prefix = f".ungarble-{zlib.crc32(os.fsencode(out.name)):08x}-"
+    abandoned = list(out.parent.glob(f"{prefix}*"))
+    scratch = Path(tempfile.mkdtemp(prefix=prefix, dir=out.parent))
+    new, old = scratch / "new", scratch / "old"
     try:
-        (scratch / "new").mkdir()
-        (scratch / "old").mkdir()
-        yield scratch / "new" / out.name
-        for path in (*beside, out):
-            new = scratch / "new" / path.name
-            if path.is_dir() or (new.is_dir() != path.is_dir() and path.is_symlink()):
-                path.rename(scratch / "old" / path.name)
-            if new.exists():
-                new.replace(path)
-            else:
-                path.unlink(missing_ok=True)
+        # What a killed run left is moved before it is deleted. Were that run alive after all,
+        # it would fail, and could not publish half of its work.
+        for path in abandoned:
+            with suppress(OSError):
+                shutil.rmtree(path.rename(scratch / path.name))
+        new.mkdir()
+        old.mkdir()
+        yield new / out.name
+        _publish([*beside, out], new, old)
+    except OSError as error:
+        if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+            raise OSError(
+                error.errno, f"{os.strerror(error.errno)}; nothing was written", out
+            ) from None
+        raise
     finally:
-        shutil.rmtree(scratch)
+        shutil.rmtree(scratch, ignore_errors=True)
+
+
+def _publish(paths: Sequence[Path], new: Path, old: Path) -> None:
+    """Retire the old outputs, and bring in the new. An interruption puts everything back."""
+    moves = [(path, old / path.name) for path in reversed(paths)]
+    moves += [(new / path.name, path) for path in paths]
+    moves = [move for move in moves if os.path.lexists(move[0])]
+    try:
+        for origin, target in moves:
+            origin.rename(target)
+    except BaseException:
+        for origin, target in reversed(moves):
+            if os.path.lexists(target) and not os.path.lexists(origin):
+                target.rename(origin)
+        raise

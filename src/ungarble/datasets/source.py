@@ -1,14 +1,15 @@
 """What every container of images looks like from outside."""
 
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Protocol
+from typing import Any, Protocol
 
 import numpy as np
 
-from ungarble._core import Array
+from ungarble._core import Array, InputError
 from ungarble.datasets.form import Form
+from ungarble.datasets.origin import Origin
 
 BATCH_SAMPLES = 1 << 22  # samples that a batch aims to hold
 UNTOUCHED = -1
@@ -25,6 +26,10 @@ class Batch:
     orientation: int = 1  # the EXIF tag; the images are as stored, not as displayed
 
 
+class NoImage(InputError):
+    """The input is sound, but holds nothing that can be examined."""
+
+
 @dataclass(frozen=True)
 class Skipped:
     """Something that was not examined, and why."""
@@ -33,6 +38,11 @@ class Skipped:
     reason: str
     unreadable: bool = False  # it should have been an image, and is broken
 
+    @classmethod
+    def because(cls, name: str, error: Exception) -> "Skipped":
+        reason = getattr(error, "strerror", None) or str(error) or type(error).__name__
+        return cls(name, reason, unreadable=not isinstance(error, NoImage))
+
 
 @dataclass(frozen=True)
 class Edit:
@@ -40,6 +50,14 @@ class Edit:
 
     labels: Array  # UNTOUCHED for an image that is copied as it is
     changes: Sequence[Callable[[Array], Array]]
+    advance: Callable[[int], None] = lambda count: None  # told of the images that are done
+
+    @property
+    def idle(self) -> bool:
+        return bool((self.labels == UNTOUCHED).all())
+
+    def part(self, start: int, count: int) -> "Edit":
+        return replace(self, labels=self.labels[start : start + count])
 
 
 @dataclass
@@ -50,6 +68,13 @@ class Outcome:
     set_aside: dict[int, Array] = field(default_factory=dict)  # these no longer fit their array
     unwritten: set[int] = field(default_factory=set)  # `skipped` says why
     skipped: list[Skipped] = field(default_factory=list)
+
+    def include(self, other: "Outcome", start: int = 0) -> None:
+        """Add the outcome for a part whose indices count from `start`."""
+        self.inexact |= {start + index for index in other.inexact}
+        self.unwritten |= {start + index for index in other.unwritten}
+        self.set_aside |= {start + index: image for index, image in other.set_aside.items()}
+        self.skipped += other.skipped
 
 
 class Source(Protocol):
@@ -64,47 +89,60 @@ class Source(Protocol):
         """What the source holds besides images."""
 
     @property
-    def paths(self) -> Sequence[Path]:
-        """Where the source lies, then every place that a link in it leads to."""
+    def origin(self) -> Origin: ...
 
     @property
-    def forms(self) -> dict[str, Form]:
+    def encoded(self) -> bool:
+        """Whether it has image files to decode."""
+
+    @property
+    def forms(self) -> Mapping[str, Form]:
         """How each array in the source is read."""
 
-    def chunks(self) -> list[range]:
+    @property
+    def chunks(self) -> Sequence[range]:
         """All indices, in runs that fit in memory."""
 
-    def read(self, indices: Sequence[int]) -> Iterator[Batch | Skipped]: ...
+    def read(self, indices: Sequence[int]) -> Iterator[Batch | Skipped]:
+        """`indices` are in order. Several threads may read at once."""
 
-    def edited(self, edit: Edit) -> Array | list[Array | None]:
-        """A copy in memory: an array where that is possible, with None for an unreadable image."""
+    def edited(self, edit: Edit) -> Any:
+        """A copy in memory: of the type that came in, or else a list with None where unreadable."""
 
     def save(self, target: Path, edit: Edit) -> Outcome:
-        """Write a copy of the same kind to `target`, which does not exist yet."""
+        """Write an uncompressed copy of the same kind to `target`, which does not exist yet."""
+
+
+def chunked(source: Source, indices: Sequence[int] | Array) -> list[Array]:
+    """`indices` in order, cut where the source's chunks end."""
+    wanted = np.sort(np.asarray(indices, np.int64))
+    cuts = np.unique(np.searchsorted(wanted, [chunk.start for chunk in source.chunks]))
+    return [part for part in np.split(wanted, cuts) if len(part)]
+
+
+def readable(source: Source, chunk: Sequence[int] | Array) -> Iterator[Batch]:
+    return (item for item in source.read(np.asarray(chunk).tolist()) if isinstance(item, Batch))
 
 
 def batches(source: Source, indices: Sequence[int] | Array) -> Iterator[Batch]:
     """The readable images among `indices`, a chunk at a time."""
-    wanted = np.unique(np.asarray(indices, np.int64))
-    starts = np.searchsorted(wanted, [chunk.start for chunk in source.chunks()])
-    for part in np.split(wanted, np.unique(starts)):
-        if len(part):
-            yield from (item for item in source.read(part.tolist()) if isinstance(item, Batch))
-
-
-def collate(singles: Sequence[Batch]) -> Iterator[Batch]:
-    """Join batches that agree in everything but their images."""
-    alike: dict[object, list[Batch]] = {}
-    for single in singles:
-        key = (single.images.dtype, single.form, single.lossy, single.orientation)
-        alike.setdefault(key, []).append(single)
-    for first, *rest in alike.values():
-        indices = np.concatenate([batch.indices for batch in (first, *rest)])
-        images = (
-            np.concatenate([batch.images for batch in (first, *rest)]) if rest else first.images
-        )
-        yield Batch(indices, images, first.form, first.lossy, first.orientation)
+    for chunk in chunked(source, indices):
+        yield from readable(source, chunk)
 
 
 def runs(count: int, length: int) -> list[range]:
     return [range(start, min(start + length, count)) for start in range(0, count, length)]
+
+
+def save_copy(source: Source, target: Path, edit: Edit) -> Outcome:
+    """Write a copy, compressed as the source is. If nothing changes, it is the same bytes."""
+    if (file := source.origin.file) is None:
+        return source.save(target, edit)
+    if edit.idle:
+        file.copy_to(target)
+        edit.advance(len(edit.labels))
+        return Outcome()
+    with file.repacked(target) as plain:
+        outcome = source.save(plain, edit)
+    file.lend_mode(target)
+    return outcome

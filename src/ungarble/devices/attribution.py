@@ -49,7 +49,7 @@ def attribute(
     source, known = open_plain(images), load_devices(devices)
     limit = threshold(known, false_alarm)
     origins, skipped, misfits = {}, list(source.others), []
-    for chunk in source.chunks():
+    for chunk in source.chunks:
         progress("Attributing", chunk.start, len(source.names))
         for item in source.read(chunk):
             if isinstance(item, Skipped):

@@ -34,8 +34,8 @@ def fingerprint(
     """A device for each subfolder of photographs. Bright, plain ones, such as sky, are best."""
     source = open_plain(photographs)
     if out is not None:
-        check_output(Path(out), source.paths, overwrite=overwrite, folder=True)
-    own = source.paths[0].resolve().stem if source.paths else "camera"
+        check_output(Path(out), source.origin.paths, overwrite=overwrite, folder=True)
+    own = source.origin.stem or "camera"
     sums: dict[str, Array] = {}
     left_out: dict[str, list[str]] = {}
     for index, name in enumerate(source.names):

@@ -35,7 +35,7 @@ def fit(
     """Find the stages of one device from what went in and what came out, and save it to `out`."""
     old, new = collect(before), collect(after)
     if out is not None:
-        check_output(Path(out), [*old.paths, *new.paths], overwrite=overwrite)
+        check_output(Path(out), [*old.origin.paths, *new.origin.paths], overwrite=overwrite)
     device = fit_pairs(name or (Path(out).stem if out else "device"), pairing.matched(old, new))
     if out is not None:
         with staged(Path(out)) as file:
@@ -53,7 +53,7 @@ def fit_side_by_side(
     """Fit a device for each subfolder of images whose left half is before, and right half after."""
     images = collect(pairs)
     if out is not None:
-        check_output(Path(out), images.paths, overwrite=overwrite, folder=True)
+        check_output(Path(out), images.origin.paths, overwrite=overwrite, folder=True)
     devices, by_name = [], pairing.side_by_side(images)
     for done, (name, each) in enumerate(by_name.items()):
         progress("Fitting devices", done, len(by_name))

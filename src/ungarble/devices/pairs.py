@@ -21,7 +21,7 @@ class Pairs:
 
 def matched(before: Collection, after: Collection) -> Pairs:
     """Files are matched by name, whatever their suffixes, and the images of arrays by place."""
-    one, other = (str(each.paths[0]) if each.paths else "images" for each in (before, after))
+    one, other = (each.origin.address or "images" for each in (before, after))
     keys = [[str(PurePosixPath(name).with_suffix("")) for name in c.names] for c in (before, after)]
     if any(len(set(each)) < len(each) for each in keys):
         keys = [before.names, after.names]

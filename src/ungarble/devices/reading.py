@@ -123,7 +123,7 @@ def train(
     known, clean = load_devices(devices), collect(glyphs)
     if out is not None:
         saved = [Path(devices)] if isinstance(devices, str | Path) else []
-        check_output(Path(out), [*clean.paths, *saved], overwrite=overwrite)
+        check_output(Path(out), [*clean.origin.paths, *saved], overwrite=overwrite)
     rows, typed = clean.by_label(labels), {}
     for device in known:
         if device.name not in rows:

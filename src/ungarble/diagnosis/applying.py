@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from ungarble._core import Array, InputError, PathLike
-from ungarble.datasets import Edit, Form, Hints, Images, Skipped, open_source
+from ungarble._core import InputError, PathLike, Progress, silent
+from ungarble.datasets import Edit, Form, Hints, Images, Skipped, Stored, as_given, open_source
 from ungarble.datasets.writing import Destination
 from ungarble.diagnosis.shapes import find_form
 from ungarble.transforms import NAMED, Permutation, Raw, Transform, load_transform, steps_of
@@ -37,6 +37,7 @@ def apply(
     shape: str | Sequence[int] | None = None,
     axes: str | None = None,
     overwrite: bool = False,
+    progress: Progress = silent,
 ) -> Any:
     """Do a transform's damage to a copy of every image, or with `undo`, repair it.
 
@@ -47,18 +48,18 @@ def apply(
     steps = steps_of(transform)
     hints = Hints.parse(shape, axes, undo and isinstance(steps[-1], Raw), None)
 
-    def form(_: str, array: Array) -> Form:
+    def form(_: str, array: Stored) -> Form:
         table = next((step.places for step in steps if isinstance(step, Permutation)), None)
-        if table is not None and array.ndim == 2 and not hints.shape:
+        if table is not None and len(array.shape) == 2 and not hints.shape:
             return find_form(array, Hints(table.shape, hints.axes))
         return find_form(array, hints)
 
     source = open_source(images, hints, form)
     edit = Edit(np.zeros(len(source.names), int), [transform.undo if undo else transform.apply])
     if out is None:
-        return source.edited(edit)
+        return as_given(images, source.edited(edit))
     destination = Destination.checked(Path(out), source, saved_at, overwrite)
-    with destination.writing(source, edit) as (outcome, _):
+    with destination.writing(source, edit, progress) as (outcome, _):
         changed = len(source.names) - len(outcome.unwritten)
         if not changed:
             raise InputError(f"{outcome.skipped[0].name}: {outcome.skipped[0].reason}")

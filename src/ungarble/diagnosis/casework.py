@@ -1,18 +1,18 @@
 """The state of a scan: the causes found so far, and which of them best explains each image."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
 
-from ungarble._core import Array, Progress
-from ungarble.datasets import UNTOUCHED, Batch, Source, batches
+from ungarble._core import Array
+from ungarble.datasets import UNTOUCHED, Source, chunked, readable
 from ungarble.diagnosis.cause import Cause
 from ungarble.diagnosis.judge import Judge, merit
 from ungarble.diagnosis.signs import measure_signs
 from ungarble.diagnosis.survey import Survey
-from ungarble.diagnosis.workers import map_chunks
+from ungarble.diagnosis.workers import Chunk, Workers
 from ungarble.transforms import Transform
 
 CLEARLY_BETTER = 8.0  # bits by which a later cause must beat an earlier one
@@ -35,14 +35,13 @@ def claim(transform: Transform, judge: Judge, indices: Array) -> Claim | None:
 
 
 class Casework:
-    def __init__(self, source: Source, survey: Survey) -> None:
-        self.source, self.survey = source, survey
+    def __init__(self, survey: Survey, workers: Workers) -> None:
+        self.source, self.survey, self.workers = survey.source, survey, workers
         self.causes: list[Cause] = []
-        self.labels = np.full(len(source.names), UNTOUCHED, np.int32)
-        self.merits = np.zeros(len(source.names), np.float32)
+        self.labels = np.full(len(survey.kind), UNTOUCHED, np.int32)
+        self.merits = np.zeros(len(survey.kind), np.float32)
         self.signs = survey.signs.copy()  # of each image as best repaired so far
-        self._heard = np.zeros(len(source.names), np.int32)  # how many causes each was tried on
-        self._assigned = 0
+        self._heard = np.zeros(len(survey.kind), np.int32)  # how many causes each was tried on
 
     @property
     def unexplained(self) -> Array:
@@ -51,30 +50,25 @@ class Casework:
     def members(self, label: int) -> Array:
         return np.flatnonzero(self.labels == label)
 
-    def read(self, indices: Array) -> Iterator[Batch]:
-        return batches(self.source, indices)
-
     def hear(self, indices: Array, judge: Judge) -> None:
         """Try on a batch of images the causes that are new to them."""
         for label in range(self._heard[indices].min(), len(self.causes)):
             self._settle(label, claim(self.causes[label].transform, judge, indices))
         self._heard[indices] = len(self.causes)
 
-    def assign(self, progress: Progress) -> bool:
-        """The last step of a scan: try the new causes on every image. False if there were none."""
-        first, self._assigned = self._assigned, len(self.causes)
-        if first == len(self.causes):
-            return False
-        work = partial(_claims, [cause.transform for cause in self.causes[first:]])
-        waiting = self.survey.examined & (self._heard < len(self.causes))
-        chunks = [np.flatnonzero(waiting[c.start : c.stop]) + c.start for c in self.source.chunks()]
-        self._heard[:] = len(self.causes)
-        for claims in map_chunks(
-            work, self.source, [c.tolist() for c in chunks if len(c)], progress, "Assigning"
+    def assign(self, indices: Array) -> None:
+        """The last step of a scan: try on these images the causes that are new to them."""
+        waiting = indices[self._heard[indices] < len(self.causes)]
+        if not len(waiting):
+            return
+        first = int(self._heard[waiting].min())
+        step = partial(_claims, [cause.transform for cause in self.causes[first:]])
+        for claims in self.workers.map(
+            step, self.source, chunked(self.source, waiting), "Assigning"
         ):
             for number, each in claims:
                 self._settle(first + number, each)
-        return True
+        self._heard[waiting] = len(self.causes)
 
     def _settle(self, label: int, claim: Claim | None) -> None:
         if claim is not None:
@@ -86,10 +80,10 @@ class Casework:
 
 
 def _claims(
-    transforms: Sequence[Transform], source: Source, indices: Sequence[int]
+    transforms: Sequence[Transform], source: Source, chunk: Chunk
 ) -> list[tuple[int, Claim | None]]:
     claims = []
-    for batch in (item for item in source.read(indices) if isinstance(item, Batch)):
+    for batch in readable(source, chunk):
         judge = Judge(batch.images, batch.lossy)
         claims += [(n, claim(each, judge, batch.indices)) for n, each in enumerate(transforms)]
     return claims

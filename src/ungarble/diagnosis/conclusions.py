@@ -11,7 +11,7 @@ from ungarble._core import Array
 from ungarble.diagnosis.casework import Casework
 from ungarble.diagnosis.cause import Cause, Symmetry
 from ungarble.diagnosis.comparison.orientation import orient
-from ungarble.diagnosis.comparison.stretches import Verdict, examine, find_stretches
+from ungarble.diagnosis.comparison.stretches import Examiner, Verdict, find_stretches
 from ungarble.diagnosis.findings import Group
 from ungarble.diagnosis.review import Review, review
 from ungarble.diagnosis.signs import Sign
@@ -27,18 +27,18 @@ def repairable(cause: Cause, indices: Array, seen: Review) -> Group:
 
 def noise_like(case: Casework) -> Array:
     """Mark the unexplained images whose pixels could as well be in random order."""
-    pixels = case.survey.shapes[:, :2].prod(axis=1)
+    pixels = case.survey.shapes()[:, :2].prod(axis=1)
     structure = 1 - case.signs[:, Sign.NOISE]
     return case.unexplained & (pixels >= NOISE_PIXELS) & (structure < CHANCE / np.sqrt(pixels))
 
 
-def repaired_groups(case: Casework, clean: Array) -> Iterator[Group]:
-    """A group for each cause, turned and coloured like the images with the features `clean`."""
+def repaired_groups(case: Casework, clean: Examiner) -> Iterator[Group]:
+    """A group for each cause, turned and coloured like the clean images."""
     for label, cause in enumerate(case.causes):
         if len(members := case.members(label)):
-            seen = review(case.source, members, cause.transform)
-            cause, features = orient(cause, seen.features, clean)
-            if (verdict := examine(features, clean)) and not verdict.mixed:
+            seen = review(case.workers, case.source, members, cause.transform)
+            cause, features = orient(cause, seen.features, clean.clean)
+            if (verdict := clean.examine(features)) and not verdict.mixed:
                 for fault in verdict.faults:
                     cause = cause.turned(_fitted(fault, seen).inverse)
                 cause = replace(cause, open=tuple(dict.fromkeys(verdict.open + cause.open)))
@@ -56,11 +56,11 @@ def _fitted(fault: Symmetry, seen: Review) -> Symmetry:
     return Negative(None if fills_type else 2 ** max(int(top).bit_length(), 8) - 1, alpha)
 
 
-def compared_groups(case: Casework, pictures: Array, reference: Array | None) -> Iterator[Group]:
+def compared_groups(case: Casework, pictures: Array, reference: Examiner | None) -> Iterator[Group]:
     """Groups among `pictures`, the images that look sound, that only a comparison reveals."""
     survey, names = case.survey, case.source.names
-    folders = [names[i].rpartition("/")[0] for i in pictures.tolist()]
-    borders = np.array([a != b for a, b in itertools.pairwise([None, *folders])], bool)
+    folders = itertools.chain([None], (names[i].rpartition("/")[0] for i in pictures))
+    borders = np.array([a != b for a, b in itertools.pairwise(folders)], bool)
     found: dict[Verdict, list[Array]] = {}
     unsure = []
     for stretch in find_stretches(survey.features[pictures], borders, reference):
@@ -70,7 +70,7 @@ def compared_groups(case: Casework, pictures: Array, reference: Array | None) ->
     for verdict, parts in found.items():
         members = np.sort(np.concatenate(parts))
         if any(isinstance(fault, ChannelOrder) for fault in verdict.faults):
-            members = members[survey.shapes[members, 2] >= 3]
+            members = members[survey.shapes(members)[:, 2] >= 3]
         if any(isinstance(fault, Turn) for fault in verdict.faults):
             members = members[survey.upright[members]]
         what = chain(*verdict.faults).describe()
@@ -94,7 +94,7 @@ def _by_type(case: Casework, members: Array, verdict: Verdict) -> Iterator[Group
     )
     for each in np.unique(types[case.survey.kind[members]]):
         part = members[types[case.survey.kind[members]] == each]
-        seen = review(case.source, part, None)
+        seen = review(case.workers, case.source, part, None)
         faults = [_fitted(fault, seen) for fault in verdict.faults]
         yield repairable(Cause(chain(*faults), verdict.open), part, seen)
 

@@ -8,7 +8,7 @@ from typing import Any, Literal
 import numpy as np
 
 from ungarble._core import Array, Displayed, InputError
-from ungarble.datasets import UNTOUCHED, Form, Hints, Skipped, Source
+from ungarble.datasets import UNTOUCHED, Form, Hints, Origin, Skipped, Source
 from ungarble.diagnosis.cause import Cause
 from ungarble.transforms import Transform, steps_of, substitute
 
@@ -102,6 +102,7 @@ class Findings(Displayed):
     forms: Mapping[str, Form] = field(default_factory=dict, repr=False)
     source: Source | None = field(default=None, repr=False)  # for a report to draw from
     folder: Path | None = None  # where they are saved
+    digest: str = field(default="", repr=False)  # of a few images from all over the source
 
     @property
     def labels(self) -> Array:
@@ -120,14 +121,14 @@ class Findings(Displayed):
             found = ", ".join(groups) or "none was found"
             raise InputError(f"there is no group {error} ({found})") from None
 
-    def repair_command(self, source: Path, saved: Path | None) -> list[str]:
-        """The arguments of the command that repairs these findings, which may be `saved`."""
-        source = source.resolve() if source.name in ("", "..") else source
-        suffix = ".png" if any(g.fault == "raw" for g in self.groups) else source.suffix
-        name = f"{source.name}-repaired" if source.is_dir() else f"{source.stem}-repaired{suffix}"
-        words = ["repair", _operand(source), "-o", _operand(source.with_name(name))]
-        if saved:
-            return [*words, "--findings", _operand(saved)]
+    def repair_command(self) -> list[str]:
+        """The arguments of the command that repairs the source of these findings."""
+        origin = self.source.origin if self.source else Origin()
+        raw = not origin.folder and any(group.fault == "raw" for group in self.groups)
+        out = origin.beside(f"{origin.stem}-repaired{'.png' if raw else origin.suffix}")
+        words = ["repair", _operand(origin.address), "-o", _operand(out)]
+        if self.folder:
+            return [*words, "--findings", _operand(self.folder)]
         shape = "x".join(map(str, self.hints.shape or ()))
         hints = {"--shape": shape, "--axes": self.hints.axes, "--dtype": self.hints.dtype}
         given = [word for option, value in hints.items() if value for word in (option, value)]
@@ -143,6 +144,6 @@ class Findings(Displayed):
         }
 
 
-def _operand(path: Path) -> str:
+def _operand(path: Path | str) -> str:
     """A path that a command cannot take for an option."""
     return f"./{path}" if str(path).startswith("-") else str(path)

@@ -10,14 +10,14 @@ from dataclasses import replace
 
 import numpy as np
 
-from ungarble._core import Array, Progress
+from ungarble._core import Array
 from ungarble.diagnosis.casework import Casework
 from ungarble.diagnosis.cause import Cause
 from ungarble.diagnosis.families import FAMILIES, Family
 from ungarble.diagnosis.judge import FOUNDS, TABLE_PIXELS, Judge, merit
 from ungarble.diagnosis.proof import Proof
 from ungarble.diagnosis.signs import Sign
-from ungarble.diagnosis.workers import map_large
+from ungarble.diagnosis.workers import gather, map_large
 from ungarble.transforms import ByteSwap, FftShift, Layout, Offset, Roll, Stride, Width, chain
 
 RANKS = (0, 1, 2, 3, 5, 8, 13, 21, 34, 55, 89, 144, 233)  # examined while nothing is found
@@ -34,8 +34,8 @@ Peers = Mapping[Judge, float]
 
 
 class FormulaSearch:
-    def __init__(self, case: Casework, progress: Progress) -> None:
-        self._case, self._progress = case, progress
+    def __init__(self, case: Casework) -> None:
+        self._case, self._progress = case, case.workers.progress
         self._tried: set[tuple[int, Family]] = set()
 
     def run(self) -> None:
@@ -51,9 +51,12 @@ class FormulaSearch:
         tables = [k for k, cause in enumerate(case.causes) if cause.transform.kind == "permutation"]
         suspects = np.flatnonzero(case.survey.examined & ~np.isin(case.labels, tables))
         suspects = self._ranked(suspects, sign)[: RANKS[-1] + 1]
-        sizes = case.survey.shapes[suspects].prod(axis=1)
+        sizes = case.survey.shapes(suspects).prod(axis=1)
         suspects = suspects[: max(np.searchsorted(sizes.cumsum(), SAMPLE_SAMPLES), 8)]
-        held = [(batch.indices, Judge(batch.images, batch.lossy)) for batch in case.read(suspects)]
+        held = [
+            (batch.indices, Judge(batch.images, batch.lossy))
+            for batch in gather(case.source, suspects)
+        ]
         images = {
             int(index): Judge(image[None], judge.lossy) if len(indices) > 1 else judge
             for indices, judge in held
@@ -63,9 +66,9 @@ class FormulaSearch:
             for indices, judge in held:
                 case.hear(indices, judge)
             queue = self._ranked(np.array(list(images), int), sign).tolist()
-            ranks = RANKS[
-                :: 3 if sign == Sign.NOISE else 1
-            ]  # noise is all alike, and slow to search
+            ranks = (
+                RANKS[::3] if sign == Sign.NOISE else RANKS
+            )  # noise is alike, and slow to search
             for rank in (rank for rank in ranks if rank < len(queue)):
                 untried = [f for f in families if (queue[rank], f) not in self._tried]
                 near = queue[max(rank - PEERS // 2, 0) :][:PEERS]

@@ -29,12 +29,21 @@ def _byte_levels(images: Array) -> Array:
     planes = np.empty((count, channels, height * width), np.float32)
     for i in range(count):
         samples = images[i].ravel()
-        table = np.zeros(256, np.float32)
-        for sample in samples:
-            table[sample] = 1
-        table[:] = np.cumsum(table) - 1
+        table = _byte_ranks(samples).astype(np.float32)
         for channel in range(channels):
             plane = planes[i, channel]
             for pixel in range(height * width):
-                plane[pixel] = table[samples[pixel * channels + channel]]
+                plane[pixel] = table[samples[np.uint64(pixel * channels + channel)]]
     return planes.reshape(count, channels, height, width)
+
+
+@compiled
+def _byte_ranks(samples: Array) -> Array:
+    """The level of each value."""
+    seen = np.zeros(256, np.uint8)
+    for start in range(0, len(samples), 1 << 14):
+        for sample in samples[start : start + (1 << 14)]:
+            seen[sample] = 1
+        if seen.all():
+            break
+    return (np.cumsum(seen) - 1).astype(np.uint8)

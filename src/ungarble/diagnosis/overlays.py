@@ -5,18 +5,26 @@ agree wherever the pattern has detail of its own. How much to take off cannot be
 pairs, so such a group is reported and left as it is.
 """
 
+import itertools
 from collections.abc import Iterator
+from functools import lru_cache, partial
 
 import numpy as np
 from scipy.sparse.linalg import svds
 
+from ungarble._compiled import compiled
 from ungarble._core import Array
+from ungarble._threads import threaded
+from ungarble.datasets import Source, chunked, readable
 from ungarble.diagnosis.casework import Casework
 from ungarble.diagnosis.findings import Group
 from ungarble.diagnosis.scramble.discovery import sample
 from ungarble.diagnosis.scramble.grouping import kin
+from ungarble.diagnosis.workers import Chunk
 
 FEWEST = 16  # images
+MOST_IMAGES = 2500
+SMALLEST_SIDE = 16
 MARKS = 12  # places on which they must agree
 AGREEMENT = 0.8  # the mean sign at such a place; aligned faces and digits stay below 0.7
 SAME_SCENE = 0.55  # a correlation between images that makes shared detail no surprise
@@ -26,15 +34,21 @@ MARGIN = 2  # pixels; frames and resampling mark the border alike in any picture
 
 
 def overlaid_groups(case: Casework, pictures: Array) -> Iterator[Group]:
-    kinds = case.survey.kind[pictures]
-    for kind in np.flatnonzero(np.bincount(kinds) >= FEWEST):
-        left, shape = pictures[kinds == kind], np.array(case.survey.kinds[kind][0])
-        if shape[:2].min() < 16:
-            continue
-        _, images = sample(case.source, np.random.default_rng(0).permutation(left)[:2500], shape)
-        for marks in _patterns(images):
-            found = [b.indices[_bear(_detail(b.images), marks)] for b in case.read(left)]
-            members = np.sort(np.concatenate(found or [left]))
+    def search(kind: int, members: Array) -> list[Array]:
+        shape, some = case.survey.kinds[kind][0], np.random.default_rng(0).permutation(members)
+        if min(shape[:2]) < SMALLEST_SIDE:
+            return []
+        return list(_patterns(sample(case.source, some[:MOST_IMAGES], shape)[1]))
+
+    kinds = list(case.survey.by_kind(pictures, FEWEST))
+    found = threaded(lambda each: search(*each), kinds)
+    for done, ((kind, left), patterns) in enumerate(zip(kinds, found, strict=True)):
+        case.workers.progress("Looking for shared patterns", done, len(kinds))
+        shape = case.survey.kinds[kind][0]
+        for marks in patterns:
+            chunks = chunked(case.source, left)
+            parts = case.workers.map(partial(_bearers, marks), case.source, chunks, "Assigning")
+            members = np.sort(np.concatenate([left[:0], *itertools.chain.from_iterable(parts)]))
             left = np.setdiff1d(left, members)
             rows, columns = (_places(shape)[axis][marks != 0] for axis in (0, 1))
             where = (
@@ -50,16 +64,33 @@ def overlaid_groups(case: Casework, pictures: Array) -> Iterator[Group]:
             )
 
 
-def _places(shape: Array | tuple[int, ...]) -> Array:
+def _bearers(marks: Array, source: Source, chunk: Chunk) -> list[Array]:
+    return [batch.indices[_bear(_detail(batch.images), marks)] for batch in readable(source, chunk)]
+
+
+@lru_cache(maxsize=8)
+def _places(shape: tuple[int, ...]) -> Array:
     grid = np.mgrid[MARGIN : shape[0] - MARGIN - 1, MARGIN : shape[1] - MARGIN - 1].reshape(2, -1)
     return grid[:, :: grid.shape[1] // MOST_PLACES * 2 + 1]
 
 
 def _detail(images: Array) -> Array:
     """The sign of the mixed derivative, which straight bars and borders do not have."""
-    y, x = _places(images.shape[1:])
-    corners = [images[:, y + i, x + j].sum(axis=2, dtype=np.float32) for i, j in np.ndindex(2, 2)]
-    return np.sign(np.nan_to_num(corners[0] - corners[1] - corners[2] + corners[3]))
+    samples = images if images.dtype == np.uint8 else np.nan_to_num(images.astype(np.float32))
+    return _twists(np.ascontiguousarray(samples), *_places(images.shape[1:]).astype(np.uint32))
+
+
+@compiled
+def _twists(images: Array, rows: Array, columns: Array) -> Array:
+    signs = np.empty((len(images), len(rows)), np.float32)
+    for i, image in enumerate(images):
+        for k in range(len(rows)):
+            y, x, twist = rows[k], columns[k], np.float32(0)
+            for c in range(image.shape[2]):
+                twist += np.float32(image[y, x, c]) - np.float32(image[y, x + 1, c])
+                twist -= np.float32(image[y + 1, x, c]) - np.float32(image[y + 1, x + 1, c])
+            signs[i, k] = np.sign(twist)
+    return signs
 
 
 def _bear(detail: Array, marks: Array) -> Array:
@@ -98,7 +129,7 @@ def _is_overlay(images: Array, marks: Array) -> bool:
     flat = images.reshape(len(images), -1)[:, :: images[0].size // MOST_PLACES * 6 + 1]
     likeness = np.quantile(np.abs(np.corrcoef(flat + np.arange(flat.shape[1]) * 1e-9)), 0.75)
     steps = np.abs(np.diff(np.diff(images.mean(axis=(0, 3)), axis=0), axis=1))
-    visible = np.median(steps[tuple(_places(images.shape[1:])[:, marks != 0])]) > FAINT * np.ptp(
-        images * 1.0
+    visible = np.median(steps[tuple(_places(images.shape[1:])[:, marks != 0])]) > FAINT * (
+        float(images.max()) - float(images.min())
     )
     return bool(visible and max(beside) < 0.1 * np.count_nonzero(marks) and likeness < SAME_SCENE)

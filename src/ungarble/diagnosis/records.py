@@ -45,7 +45,11 @@ def write_findings(findings: Findings, folder: Path) -> None:
         if group.transform:
             save_transform(group.transform, folder / f"{group.name}.npz")
     scores = [f"{score:.3f}" for score in findings.scores.tolist()]
-    record |= {"hints": vars(findings.hints), "names": list(findings.names)}
+    record |= {
+        "hints": vars(findings.hints),
+        "names": list(findings.names),
+        "digest": findings.digest,
+    }
     record |= {"scores": list(map(float, scores))}
     (folder / "findings.json").write_text(json.dumps(record), encoding="utf-8")
     groups = np.array([*(group.name for group in findings.groups), ""])[findings.labels].tolist()
@@ -73,6 +77,7 @@ def load_findings(path: PathLike) -> Findings:
             unchecked=tuple(record["unchecked"]),
             hints=Hints(**hints),
             forms={key: _form(each) for key, each in record["read_as"].items()},
+            digest=record["digest"],
         )
     except (KeyError, TypeError, ValueError, AttributeError) as error:
         raise InputError(f"{file} cannot be used as findings: {error}") from error

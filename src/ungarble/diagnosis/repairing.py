@@ -9,11 +9,11 @@ from typing import Any
 import numpy as np
 
 from ungarble._core import Array, Displayed, InputError, PathLike, Progress, silent
-from ungarble.datasets import UNTOUCHED, Edit, Hints, Images, Outcome, Source, batches
+from ungarble.datasets import UNTOUCHED, Edit, Hints, Images, Outcome, Source, as_given, batches
 from ungarble.datasets.writing import Destination
 from ungarble.diagnosis.findings import Findings, Group
 from ungarble.diagnosis.records import load_findings, write_csv
-from ungarble.diagnosis.review import digests
+from ungarble.diagnosis.review import digests, spot_check
 from ungarble.diagnosis.scanning import open_inputs, scan_source
 from ungarble.diagnosis.scramble.recovery import Method
 from ungarble.diagnosis.settling import with_known, with_orientation
@@ -50,6 +50,7 @@ def repair(
     raw: bool = False,
     dtype: str | None = None,
     method: Method = "growth",
+    scheduler: str | None = None,
     overwrite: bool = False,
     progress: Progress = silent,
 ) -> Any:
@@ -78,11 +79,11 @@ def repair(
     source, clean = open_inputs(images, reference, hints, findings.forms if findings else {})
     destination = None
     if out is not None:
-        protected = [*map(Path, inputs), *(clean.paths if clean else ())]
+        protected = [*map(Path, inputs), *(clean.origin.paths if clean else ())]
         destination = Destination.checked(Path(out), source, protected, overwrite)
 
     if findings is None:
-        findings = scan_source(source, clean, hints, method, progress)
+        findings = scan_source(source, clean, hints, method, scheduler, progress)
     else:
         _check_made_for(source, findings)
         findings = replace(findings, source=source)
@@ -100,14 +101,12 @@ def repair(
         labels[indices] = label
     edit = Edit(labels, [transform.undo for _, transform in repairs])
     if destination is None:
-        return source.edited(edit)
+        return as_given(images, source.edited(edit))
 
-    progress("Writing", 0, 1)
-    with destination.writing(source, edit) as (outcome, manifest):
+    with destination.writing(source, edit, progress) as (outcome, manifest):
         findings = _as_written(findings, outcome)
         rows = sorted(_manifest(findings, labels, outcome, destination.set_aside.name))
         write_csv(manifest, ("name", "group", "repair", "note"), (row[1:] for row in rows))
-    progress("Writing", 1, 1)
     changed = int((labels != UNTOUCHED).sum()) - len(outcome.unwritten)
     set_aside = destination.set_aside if outcome.set_aside else None
     return Repaired(findings, destination.out, destination.manifest, changed, set_aside)
@@ -130,6 +129,8 @@ def _check_made_for(source: Source, findings: Findings) -> None:
             found[np.searchsorted(group.indices, batch.indices)] = digests(batch)
         if len(others := group.indices[found != group.digests]):
             raise InputError(f"{problem}: the image {source.names[others[0]]!r} differs")
+    if findings.digest != spot_check(source):
+        raise InputError(f"{problem}: the names are the same, but the images are not")
 
 
 def _as_written(findings: Findings, outcome: Outcome) -> Findings:

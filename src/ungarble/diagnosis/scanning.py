@@ -1,38 +1,46 @@
 """`scan`: score every image, discover causes from the suspects, and assign each image to one."""
 
+import itertools
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import get_args
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
-from ungarble._core import Array, InputError, PathLike, Progress, silent
+from ungarble._core import InputError, PathLike, Progress, silent
 from ungarble.datasets import (
     BufferSource,
     Form,
     Hints,
     Images,
     Source,
+    Stored,
     check_output,
     open_source,
+    readable,
     staged,
 )
 from ungarble.diagnosis import conclusions
 from ungarble.diagnosis.casework import Casework
 from ungarble.diagnosis.cause import Cause
+from ungarble.diagnosis.cluster import open_workers
+from ungarble.diagnosis.comparison.stretches import Examiner
 from ungarble.diagnosis.comparison.weighing import FEWEST
 from ungarble.diagnosis.deciphering import decipher
 from ungarble.diagnosis.findings import Findings, Group
 from ungarble.diagnosis.formulas import FormulaSearch
 from ungarble.diagnosis.overlays import overlaid_groups
 from ungarble.diagnosis.records import write_findings
-from ungarble.diagnosis.review import review
+from ungarble.diagnosis.review import review, spot_check
 from ungarble.diagnosis.scramble.discovery import ScrambleSearch
 from ungarble.diagnosis.scramble.recovery import Method
 from ungarble.diagnosis.shapes import find_form
 from ungarble.diagnosis.signs import Sign
 from ungarble.diagnosis.survey import survey
+from ungarble.diagnosis.workers import Chunk, Workers
 
 NOT_COMPARED = (
     "Flips, turns, channel orders and negatives were not checked {}: that needs {} clean images "
@@ -49,6 +57,7 @@ def scan(
     raw: bool = False,
     dtype: str | None = None,
     method: Method = "growth",
+    scheduler: str | None = None,
     out: PathLike | None = None,
     overwrite: bool = False,
     progress: Progress = silent,
@@ -63,6 +72,7 @@ def scan(
         raw: Take each file for a bare buffer of samples.
         dtype: The type of a raw buffer's samples, if it is known.
         method: How a pixel permutation is recovered.
+        scheduler: The address of a Dask scheduler, whose workers can read the source too.
         out: A new folder to save the findings and their report in.
         overwrite: Replace `out` if it exists.
         progress: Called as the work goes on.
@@ -70,9 +80,9 @@ def scan(
     hints = Hints.parse(shape, axes, raw, dtype)
     source, clean = open_inputs(images, reference, hints, {})
     if out is not None:
-        inputs = [*source.paths, *(clean.paths if clean else ())]
+        inputs = [*source.origin.paths, *(clean.origin.paths if clean else ())]
         check_output(Path(out), inputs, overwrite=overwrite, folder=True)
-    findings = scan_source(source, clean, hints, method, progress)
+    findings = scan_source(source, clean, hints, method, scheduler, progress)
     if out is not None:
         findings = replace(findings, folder=Path(out))
         with staged(Path(out)) as folder:
@@ -85,47 +95,67 @@ def open_inputs(
 ) -> tuple[Source, Source | None]:
     """The source and the reference. `forms` are those that an earlier scan found."""
 
-    def form(key: str, array: Array) -> Form:
-        return forms[key] if key in forms and forms[key].fits(array) else find_form(array, hints)
+    def form(key: str, array: Stored) -> Form:
+        return (
+            forms[key] if key in forms and forms[key].fits(array.shape) else find_form(array, hints)
+        )
 
     source = open_source(images, hints, form)
     if reference is None:
         return source, None
     flat = Hints(hints.shape)  # the other hints are about the damaged images alone
     return source, open_source(
-        reference, Hints(), lambda _, array: find_form(array, flat if array.ndim == 2 else Hints())
+        reference,
+        Hints(),
+        lambda _, array: find_form(array, flat if len(array.shape) == 2 else Hints()),
     )
 
 
 def scan_source(
-    source: Source, reference: Source | None, hints: Hints, method: Method, progress: Progress
+    source: Source,
+    reference: Source | None,
+    hints: Hints,
+    method: Method,
+    scheduler: str | None,
+    progress: Progress,
 ) -> Findings:
     if method not in get_args(Method):
         raise InputError(f"no method is called {method!r}: choose {' or '.join(get_args(Method))}")
-    if isinstance(source, BufferSource):
-        return _scan_buffers(source, hints)
+    # The sums of linear algebra depend on how many threads share them, and findings must not.
+    with open_workers(scheduler, progress) as workers, threadpool_limits(1, "blas"):
+        if isinstance(source, BufferSource):
+            findings = _scan_buffers(source, hints, workers)
+        else:
+            findings = _scan_images(source, reference, method, workers)
+    return replace(
+        findings, hints=hints, forms=source.forms, source=source, digest=spot_check(source)
+    )
 
-    case = Casework(source, survey(source, progress))
-    known = (reference, survey(reference, progress, "Scoring the reference")) if reference else None
 
-    formulas = FormulaSearch(case, progress)
-    scrambles = ScrambleSearch(case, known, method, progress)
+def _scan_images(
+    source: Source, reference: Source | None, method: Method, workers: Workers
+) -> Findings:
+    case = Casework(survey(source, workers), workers)
+    known = survey(reference, workers, "Scoring the reference") if reference else None
+    if known and not known.examined.any():
+        raise InputError("the reference holds no image that can be examined")
+
+    formulas, scrambles = FormulaSearch(case), ScrambleSearch(case, known, method)
     while True:  # a large group may have hidden another from the samples
+        before = len(case.causes)
         formulas.run()
-        found = case.assign(progress)
         scrambles.run()
-        if not (case.assign(progress) or found):
+        case.assign(np.flatnonzero(case.survey.examined))
+        if len(case.causes) == before:
             break
 
     noise = conclusions.noise_like(case)
     pictures = np.flatnonzero(case.unexplained & ~noise)
-    standard = known[1].features[known[1].examined] if known else None
-    if standard is not None and not len(standard):
-        raise InputError("the reference holds no image that can be examined")
+    standard = Examiner(known.features[known.examined].sample()) if known else None
     compared = list(conclusions.compared_groups(case, pictures, standard))
     for group in compared:
         pictures = np.setdiff1d(pictures, group.indices)
-    clean = case.survey.features[pictures] if standard is None else standard
+    clean = standard or Examiner(case.survey.features[pictures].sample())
     groups = conclusions.named(
         [
             *conclusions.repaired_groups(case, clean),
@@ -137,32 +167,32 @@ def scan_source(
 
     scores = case.survey.signs[:, Sign.NOISE].clip(0, 1)
     for group in groups:
-        saved = case.merits[group.indices] / case.survey.shapes[group.indices].prod(axis=1)
+        saved = case.merits[group.indices] / case.survey.shapes(group.indices).prod(axis=1)
         scores[group.indices] = 1.001 + saved
     unchecked = []
-    if len(clean) < FEWEST or (standard is None and len(clean) < 3 * FEWEST):
+    if len(clean.clean) < FEWEST or (standard is None and len(clean.clean) < 3 * FEWEST):
         unchecked.append(NOT_COMPARED.format("at all", f"{FEWEST} or more"))
     elif standard is None:
         unchecked.append(NOT_COMPARED.format("for the set as a whole", "other"))
-    skipped = tuple(case.survey.skipped)
-    return Findings(
-        groups, source.names, scores, skipped, tuple(unchecked), hints, source.forms, source
-    )
+    return Findings(groups, source.names, scores, tuple(case.survey.skipped), tuple(unchecked))
 
 
-def _scan_buffers(source: BufferSource, hints: Hints) -> Findings:
+def _decipher_chunk(hints: Hints, source: Source, chunk: Chunk) -> list[Cause | None]:
+    return [decipher(batch.images.ravel(), hints) for batch in readable(source, chunk)]
+
+
+def _scan_buffers(source: BufferSource, hints: Hints, workers: Workers) -> Findings:
     members: dict[Cause | None, list[int]] = {}
-    for index, batch in enumerate(source.read(range(len(source.names)))):
-        members.setdefault(decipher(batch.images.ravel(), hints), []).append(index)
+    results = workers.map(partial(_decipher_chunk, hints), source, source.chunks, "Deciphering")
+    for index, cause in enumerate(itertools.chain.from_iterable(results)):
+        members.setdefault(cause, []).append(index)
     why = "no reading of these bytes gives a picture: try --shape and --dtype"
     groups = [
-        conclusions.repairable(cause, indices, review(source, indices, cause.transform))
+        conclusions.repairable(cause, indices, review(workers, source, indices, cause.transform))
         if cause
         else Group("", indices, None, "noise", why)
         for cause, indices in zip(members, map(np.array, members.values()), strict=True)
     ]
     unchecked = ("Flips, turns and channel orders are not checked in raw buffers.",)
     scores = np.full(len(source.names), 2, np.float32)
-    return Findings(
-        conclusions.named(groups), source.names, scores, (), unchecked, hints, source=source
-    )
+    return Findings(conclusions.named(groups), source.names, scores, (), unchecked)

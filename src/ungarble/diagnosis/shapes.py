@@ -1,10 +1,12 @@
 """How does an array hold its images? Its shape usually says. Where it does not, the data do."""
 
+import math
+
 import numpy as np
 from scipy import fft
 
 from ungarble._core import Array, InputError
-from ungarble.datasets import Form, Hints
+from ungarble.datasets import Form, Hints, Stored
 from ungarble.datasets.form import readings
 from ungarble.diagnosis.coding import coding_cost
 from ungarble.diagnosis.families.digits import divisors
@@ -18,9 +20,9 @@ ROWS_RELATED = 0.3  # the likeness of rows: 0.4 to 0.9 within a picture, 0.2 for
 LONGEST = 8  # times as long as wide
 
 
-def find_form(array: Array, hints: Hints) -> Form:
+def find_form(array: Stored, hints: Hints) -> Form:
     stored = array.shape
-    flat = array.ndim == 2 and (
+    flat = len(stored) == 2 and (
         stored != hints.shape
         if hints.shape
         else len(hints.axes or "") != 2 and (bool(hints.axes) or _is_table(array))
@@ -36,23 +38,23 @@ def find_form(array: Array, hints: Hints) -> Form:
     raise InputError(f"cannot tell the channels of an array of shape {stored}: pass --axes")
 
 
-def _readings(array: Array) -> list[str]:
+def _readings(array: Stored) -> list[str]:
     """Three or four planes with the same detail are the channels of one image."""
     options = readings(array.shape)
-    if options == ["nhw", "chw"] and len(array) in (3, 4):
+    if options == ["nhw", "chw"] and array.shape[0] in (3, 4):
         planes = np.asarray(array[:2]).reshape(2, -1)
         return options[::-1] if _likeness(planes, shifts=False) > 0.6 else options
     return options
 
 
-def _is_table(array: Array) -> bool:
+def _is_table(array: Stored) -> bool:
     """Whether each row is an image. The rows of one picture resemble each other, even sheared."""
     rows, length = array.shape
     if length < 64 or rows < 2:
         return length >= 64
     if not 1 / 4 < rows / length < 4:
         return True
-    middle = np.asarray(array[max(rows // 2 - 256, 0) :][:512], np.float64)
+    middle = np.asarray(array[max(rows // 2 - 256, 0) : rows // 2 + 256], np.float64)
     return _likeness(np.nan_to_num(middle - middle.mean(axis=0)), shifts=True) < ROWS_RELATED
 
 
@@ -65,7 +67,7 @@ def _likeness(rows: Array, shifts: bool) -> float:
     return float(others.max() / (echoes[0, 0] + 1e-30))
 
 
-def _flat_form(array: Array, hints: Hints) -> Form:
+def _flat_form(array: Stored, hints: Hints) -> Form:
     length = array.shape[1]
     forms = [
         Form((height, length // channels // height, channels), axes, flat=True, batch_axis=0)
@@ -85,7 +87,7 @@ def _flat_form(array: Array, hints: Hints) -> Form:
         )
         advice = "" if hints.shape else ": pass --shape, or --axes hw for a single image"
         raise InputError(f"rows of {length} values do not fit {wanted}{advice}")
-    rows = np.asarray(array[:: array.size // SAMPLES + 1])
+    rows = np.asarray(array[:: math.prod(array.shape) // SAMPLES + 1])
     rows = rows[np.isfinite(rows).all(axis=1)].astype(rows.dtype.newbyteorder("="))
     if len(forms) == 1 or not len(rows):
         return forms[0]

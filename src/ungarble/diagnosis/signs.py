@@ -30,24 +30,37 @@ def measure_signs(images: Array) -> Array:
 def _signs(images: Array) -> Array:
     signs = np.zeros((len(images), 7), np.float32)
     for sign, planes in zip(signs, images):  # noqa: B905 (the compiler knows no `strict`)
-        grey = planes[0].copy()
-        for plane in planes[1:]:
-            grey += plane
-        grey -= grey.mean()
-        spread = 2 * (grey * grey).mean() + 1e-9
+        grey, variance = _grey(planes)
+        spread = 2 * variance + 1e-9
         right, right2 = _unlikeness(grey, 0, 1) / spread, _unlikeness(grey, 0, 2) / spread
         down, down2 = _unlikeness(grey, 1, 0) / spread, _unlikeness(grey, 2, 0) / spread
         aslant = min(_unlikeness(grey, 1, 1), _unlikeness(grey, 1, -1)) / spread
         sign[0] = 1 - max(abs(1 - right), abs(1 - down), abs(1 - right2), abs(1 - down2))
         sign[1] = max(right, down)
         sign[2] = max(right / (right2 + 1e-6), down / (min(down2, aslant) + 1e-6))
-        for lines in (grey, np.ascontiguousarray(grey.T)):
-            breaks, closure = line_breaks(lines)
-            sign[3] += (breaks**2).sum()
-            sign[4] = max(sign[4], breaks.max() * closure)
+        for fit in (_row_fits(grey), _column_fits(grey)):
+            seams, closure = _breaks(fit)
+            sign[3] += seams
+            sign[4] = max(sign[4], closure)
         sign[5] = _disagreement(planes[0], planes[min(1, len(planes) - 1)])
         sign[6] = _jumps(planes)
     return signs
+
+
+@compiled
+def _grey(planes: Array) -> tuple[Array, float]:
+    """The sum of the planes, and its variance."""
+    grey = np.zeros(planes[0].size, np.float32)
+    for plane in planes:
+        samples = plane.ravel()
+        for i in range(len(grey)):
+            grey[i] += samples[i]
+    total = squares = 0.0
+    for i in range(len(grey)):
+        total += float(grey[i])
+        squares += float(grey[i]) * float(grey[i])
+    variance = max(squares / len(grey) - (total / len(grey)) ** 2, 0.0)
+    return grey.reshape(planes.shape[1:]), variance
 
 
 @compiled
@@ -65,23 +78,48 @@ def _unlikeness(plane: Array, down: int, right: int) -> float:
 
 
 @compiled
-def line_breaks(lines: Array) -> tuple[Array, float]:
-    """How much less each line resembles the last than the pairs beside do, and how well the
-    last line of all leads on to the first. A flat line resembles nothing, so a frame is no seam."""
-    count = len(lines)
-    fit = np.empty(count, np.float32)
-    for y in range(count):
-        here, last = lines[y], lines[y - 1]
+def _row_fits(grey: Array) -> Array:
+    """How well the detail of each row matches that of the one before, the first the last's."""
+    fit = np.empty(len(grey), np.float32)
+    for y in range(len(grey)):
+        here, last = grey[y], grey[y - 1]
         shared, energy = np.float32(0), np.float32(1e-3)
         for x in range(len(here) - 2):
             mine, theirs = here[x + 2] - here[x], last[x + 2] - last[x]
             shared += mine * theirs
             energy += mine * mine + theirs * theirs
         fit[y] = 2 * shared / energy
-    breaks = np.zeros(count, np.float32)
-    for y in range(1, count):
-        breaks[y] = max(min(fit[y - 1], fit[(y + 1) % count]) - fit[y], 0)
-    return breaks, max(fit[0], 0)
+    return fit
+
+
+@compiled
+def _column_fits(grey: Array) -> Array:
+    """The same for columns, without the cost of turning the image."""
+    width = grey.shape[1]
+    shared, energy = np.zeros(width, np.float32), np.zeros(width, np.float32)
+    detail = np.empty(width + 1, np.float32)  # starts with a copy of its end
+    for y in range(len(grey) - 2):
+        above, below = grey[y], grey[y + 2]
+        for x in range(width):
+            detail[x + 1] = below[x] - above[x]
+        detail[0] = detail[width]
+        for x in range(width):
+            shared[x] += detail[x] * detail[x + 1]
+            energy[x] += detail[x] * detail[x] + detail[x + 1] * detail[x + 1]
+    for x in range(width):
+        shared[x] = 2 * shared[x] / (energy[x] + np.float32(1e-3))
+    return shared
+
+
+@compiled
+def _breaks(fit: Array) -> tuple[float, float]:
+    """The signs of seams and of closure. A line breaks off where it fits worse than the pairs
+    beside it do. A flat line resembles nothing, so a frame is no seam."""
+    squares = worst = 0.0
+    for y in range(1, len(fit)):
+        drop = max(min(fit[y - 1], fit[(y + 1) % len(fit)]) - fit[y], 0)
+        squares, worst = squares + drop * drop, max(worst, drop)
+    return squares, worst * max(fit[0], 0)
 
 
 @compiled
@@ -98,10 +136,10 @@ def _disagreement(first: Array, second: Array) -> float:
 @compiled
 def _jumps(planes: Array) -> float:
     samples = planes.ravel()
-    top = np.float32(0)
-    for sample in samples:
-        top = max(top, sample)
-    count = 0
-    for i in range(len(samples) - 1):
-        count += abs(samples[i + 1] - samples[i]) > np.float32(0.85) * top
-    return count / len(samples)
+    top = count = np.int32(0)
+    for i in range(len(samples)):
+        top = max(top, np.int32(samples[i]))
+    leap, following = np.float32(0.85) * np.float32(top), samples[1:]
+    for i in range(len(following)):
+        count = np.int32(count + (abs(following[i] - samples[i]) > leap))
+    return float(count / len(samples))

@@ -1,15 +1,17 @@
 """The first step of a scan: look at every image once, and keep a few numbers about each."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
-from ungarble._core import Array, Progress
+from ungarble._core import Array
 from ungarble.datasets import Batch, Skipped, Source
 from ungarble.diagnosis.comparison.features import FEATURES, describe
+from ungarble.diagnosis.comparison.table import FeatureFile, Features
 from ungarble.diagnosis.signs import Sign, measure_signs
-from ungarble.diagnosis.workers import map_chunks
+from ungarble.diagnosis.workers import Chunk, Workers
 
 SMALLEST_SIDE = 4
 WILD_EXPONENTS = 40  # octaves between a float image's quartiles that only swapped bytes explain
@@ -18,25 +20,36 @@ Kind = tuple[tuple[int, ...], str]
 """The shape and type of an image."""
 
 
-@dataclass
+@dataclass(frozen=True)
 class Survey:
     """A row for each image of a source."""
 
+    source: Source
     kind: Array  # an index into `kinds`; -1 for an image that was skipped
     signs: Array
-    features: Array
+    features: Features
     upright: Array  # no EXIF tag turns it for display
-    kinds: list[Kind] = field(default_factory=list)
-    skipped: list[Skipped] = field(default_factory=list)
+    kinds: list[Kind]
+    skipped: list[Skipped]
 
-    @property
+    @cached_property
     def examined(self) -> Array:
         return self.kind >= 0
 
-    @property
-    def shapes(self) -> Array:
-        """Height, width and channels of each image; ones where it was skipped."""
-        return np.array([*(shape for shape, _ in self.kinds), (1, 1, 1)])[self.kind]
+    def shapes(self, indices: Array | slice = slice(None)) -> Array:
+        """Height, width and channels of these images; ones where one was skipped."""
+        return self._shapes[self.kind[indices]]
+
+    @cached_property
+    def _shapes(self) -> Array:
+        return np.array([*(shape for shape, _ in self.kinds), (1, 1, 1)], np.int32)
+
+    def by_kind(self, indices: Array, fewest: int) -> Iterator[tuple[int, Array]]:
+        """Each kind of which there are enough among these images, and its members."""
+        members = indices[np.argsort(self.kind[indices], kind="stable")]
+        for part in np.split(members, np.flatnonzero(np.diff(self.kind[members])) + 1):
+            if len(part) >= fewest:
+                yield int(self.kind[part[0]]), part
 
 
 @dataclass(frozen=True)
@@ -48,32 +61,29 @@ class _Part:
     upright: bool
 
 
-def survey(source: Source, progress: Progress, step: str = "Scoring") -> Survey:
-    count = len(source.names)
-    result = Survey(
-        kind=np.full(count, -1, np.int32),
-        signs=np.zeros((count, len(Sign)), np.float32),
-        features=np.zeros((count, FEATURES), np.float16),
-        upright=np.ones(count, bool),
-        skipped=list(source.others),
-    )
+def survey(source: Source, workers: Workers, title: str = "Scoring") -> Survey:
+    count, features, skipped = len(source.names), FeatureFile(), list(source.others)
+    kind, upright = np.full(count, -1, np.int32), np.ones(count, bool)
+    signs = np.zeros((count, len(Sign)), np.float32)
     numbers: dict[Kind, int] = {}
-    for parts in map_chunks(_survey_chunk, source, source.chunks(), progress, step):
+    results = workers.map(_survey_chunk, source, source.chunks, title)
+    for parts, chunk in zip(results, source.chunks, strict=True):
+        rows = np.zeros((len(chunk), FEATURES), np.float16)
         for part in parts:
             if isinstance(part, Skipped):
-                result.skipped.append(part)
+                skipped.append(part)
                 continue
-            result.kind[part.indices] = numbers.setdefault(part.kind, len(numbers))
-            result.signs[part.indices] = part.signs
-            result.features[part.indices] = part.features
-            result.upright[part.indices] = part.upright
-    result.kinds = list(numbers)
-    return result
+            kind[part.indices] = numbers.setdefault(part.kind, len(numbers))
+            signs[part.indices], upright[part.indices] = part.signs, part.upright
+            rows[part.indices - chunk.start] = part.features
+        features.append(rows)
+    everything = Features(features, np.arange(count))
+    return Survey(source, kind, signs, everything, upright, list(numbers), skipped)
 
 
-def _survey_chunk(source: Source, indices: Sequence[int]) -> list[_Part | Skipped]:
+def _survey_chunk(source: Source, chunk: Chunk) -> list[_Part | Skipped]:
     parts: list[_Part | Skipped] = []
-    for item in source.read(indices):
+    for item in source.read(list(chunk)):
         if isinstance(item, Skipped):
             parts.append(item)
             continue
@@ -85,7 +95,7 @@ def _survey_chunk(source: Source, indices: Sequence[int]) -> list[_Part | Skippe
                 np.delete(item.indices, list(reasons)),
                 (images.shape[1:], images.dtype.name),
             )
-            features = describe(images, item.orientation)
+            features = describe(images, item.orientation).astype(np.float16)
             parts.append(_Part(kept, kind, measure_signs(images), features, item.orientation == 1))
     return parts
 

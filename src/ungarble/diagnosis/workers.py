@@ -1,48 +1,87 @@
-"""Run a map step over a source, a chunk at a time, on every core.
+"""Where the map steps of a scan run: on this machine's cores, or on a cluster."""
 
-Decoders and compiled loops release the interpreter's lock, so threads are enough.
-"""
-
-import os
-from collections import deque
+import multiprocessing
+import signal
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from functools import partial
 from typing import TypeVar
 
-from ungarble._core import Progress
-from ungarble.datasets import Source
+import loky
 
-WORTH_THREADS = 200_000
+from ungarble._core import Array, Progress
+from ungarble._threads import cores, in_order, threaded
+from ungarble.datasets import Batch, Source, chunked, readable
+
+WORTH_THREADS = 200_000  # samples
+WORTH_PROCESSES = 10_000  # image files
+IDLE = 30  # seconds after which a process ends, even if the scan was killed
+ONE_THREAD = {"OPENBLAS_NUM_THREADS": "1", "MKL_NUM_THREADS": "1"}
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+Chunk = range | Array
+Step = Callable[[Source, Chunk], Result]
+"""A plain function of one chunk of a source, which can be sent to another process."""
+
+
+class Workers:
+    """This machine's cores. Results come in order, so they do not depend on who worked."""
+
+    def __init__(self, progress: Progress) -> None:
+        self.progress = progress
+        self._pools: dict[Source, loky.ProcessPoolExecutor] = {}
+
+    def close(self) -> None:
+        for pool in self._pools.values():
+            pool.shutdown(kill_workers=True)
+
+    def map(
+        self, step: Step[Result], source: Source, chunks: Sequence[Chunk], title: str
+    ) -> Iterator[Result]:
+        total, done = sum(map(len, chunks)), 0
+        self.progress(title, 0, total)
+        for result, chunk in zip(self._results(step, source, chunks), chunks, strict=True):
+            yield result
+            self.progress(title, done := done + len(chunk), total)
+
+    def _results(
+        self, step: Step[Result], source: Source, chunks: Sequence[Chunk]
+    ) -> Iterator[Result]:
+        if not _worth_processes(source):
+            return threaded(partial(step, source), chunks)
+        if source not in self._pools:
+            self._pools[source] = loky.ProcessPoolExecutor(
+                cores(), timeout=IDLE, initializer=_adopt, initargs=(source,), env=ONE_THREAD
+            )
+        return in_order(partial(self._pools[source].submit, _run, step), chunks, 2 * cores())
+
+
+def _worth_processes(source: Source) -> bool:
+    """Small files keep threads waiting for the interpreter's lock. Processes are slow to start."""
+    many = source.encoded and len(source.names) >= WORTH_PROCESSES
+    return many and cores() > 1 and not multiprocessing.current_process().daemon
+
+
+_adopted: list[Source] = []  # in a worker process, the source that it reads
+
+
+def _adopt(source: Source) -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the scan to answer
+    _adopted.append(source)
+
+
+def _run(step: Step[Result], chunk: Chunk) -> Result:
+    return step(_adopted[0], chunk)
+
+
+def gather(source: Source, indices: Array) -> list[Batch]:
+    """Read a sample that fits in memory, on this machine's cores."""
+    parts = threaded(lambda chunk: list(readable(source, chunk)), chunked(source, indices))
+    return [batch for part in parts for batch in part]
 
 
 def map_large(
     function: Callable[[Item], Result], items: Iterable[Item], samples: int
 ) -> list[Result]:
     """The function's result for each item, on every core if it handles so many samples."""
-    if samples < WORTH_THREADS:
-        return list(map(function, items))
-    with ThreadPoolExecutor(os.cpu_count()) as pool:
-        return list(pool.map(function, items))
-
-
-def map_chunks(
-    function: Callable[[Source, Sequence[int]], Result],
-    source: Source,
-    chunks: Sequence[Sequence[int]],
-    progress: Progress,
-    step: str,
-) -> Iterator[Result]:
-    """The function's result for each chunk, in order."""
-    workers, total, done = os.cpu_count() or 1, sum(map(len, chunks)), 0
-    progress(step, 0, total)
-    with ThreadPoolExecutor(workers) as pool:
-        running: deque[Future[Result]] = deque()
-        for position, chunk in enumerate(chunks):
-            ahead = chunks[position + len(running) : position + workers + 1]
-            running.extend(pool.submit(function, source, each) for each in ahead)
-            yield running.popleft().result()
-            done += len(chunk)
-            progress(step, done, total)
+    return list((map if samples < WORTH_THREADS else threaded)(function, items))

@@ -24,12 +24,14 @@ def shows_value_fault(fault: Transform, images: Array, lenient: bool) -> Array:
         return np.zeros(len(images), bool)
     turn = 256**images.itemsize
     # Of a large image, some bands of rows will do.
-    images = images[:, np.arange(images.shape[1]) // 16 % (images[0].size // ENOUGH + 1) == 0]
-    values = images.astype(np.int32) - np.iinfo(images.dtype).min
+    if (spacing := images[0].size // ENOUGH + 1) > 1:
+        images = images[:, np.arange(images.shape[1]) // 16 % spacing == 0]
+    values = np.subtract(images, np.iinfo(images.dtype).min, dtype=np.int32, order="C")
     doubled = np.array(
         [bool(fault.loss) and turn == 256 and _only_doubled_values(image) for image in values]
     )
     marked = doubled if isinstance(fault, Doubled) else ~doubled
+    marked &= _largest_steps(values) >= turn - NEAR_CUT * turn // 256  # or nothing crosses the cut
     for i in np.flatnonzero(marked):
         marked[i] = _wraps_round(values[i], turn, lenient)
         marked[i] = marked[i] and (not fault.loss or _smooth_on_a_circle(values[i], turn))
@@ -52,6 +54,20 @@ def _smooth_on_a_circle(values: Array, turn: int) -> bool:
     points = np.exp(2j * np.pi / turn * values[:: len(values) // 64 + 1])
     chance = abs(points.mean()) ** 2
     return bool((points[:, 1:] * points[:, :-1].conj()).real.mean() > chance + 0.3 * (1 - chance))
+
+
+@compiled
+def _largest_steps(images: Array) -> Array:
+    """In each image, from a sample to the one a pixel on or a row down."""
+    largest = np.zeros(len(images), np.int32)
+    for i, image in enumerate(images):
+        most = np.int32(0)
+        for lag in (image.shape[2], image.shape[1] * image.shape[2]):
+            here, there = image.ravel(), image.ravel()[lag:]
+            for k in range(len(there)):
+                most = max(most, np.int32(abs(here[k] - there[k])))
+        largest[i] = most
+    return largest
 
 
 @compiled

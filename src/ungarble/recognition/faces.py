@@ -81,10 +81,10 @@ def enroll(
         raise InputError(f"no method is called {method!r}: choose {' or '.join(get_args(Method))}")
     found = collect(images)
     if out is not None:
-        check_output(Path(out), found.paths, overwrite=overwrite)
+        check_output(Path(out), found.origin.paths, overwrite=overwrite)
     rows = found.by_label(labels)
     if len(rows) < 2:
-        where = found.paths[0] if found.paths else "the gallery"
+        where = found.origin.address or "the gallery"
         raise InputError(f"{where} needs two people or more, each with a subfolder or a label")
     planes = [framing.grey(found.images[row]) for each in rows.values() for row in each]
     owners = np.arange(len(rows)).repeat([len(each) for each in rows.values()])

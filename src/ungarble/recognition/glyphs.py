@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from ungarble._core import Array, InputError, PathLike, Progress
+from ungarble._core import Array, InputError, PathLike, Progress, optional
 from ungarble._saved import Format
 
 FORMAT = Format("classifier", 1)
@@ -20,13 +20,7 @@ JITTER = 2  # pixels by which training images are moved, so that shapes count an
 
 
 def _torch() -> ModuleType:
-    try:
-        import torch
-    except ImportError:
-        raise InputError(
-            "the classifier needs torch: install ungarble with its `cnn` extra"
-        ) from None
-    return torch
+    return optional("torch", "cnn", "the classifier")
 
 
 def _network(channels: int, classes: int) -> Any:

@@ -2,7 +2,6 @@
 
 import shlex
 from collections.abc import Iterator, Sequence
-from pathlib import Path
 
 import numpy as np
 
@@ -90,8 +89,8 @@ def skipped_blocks(skipped: Sequence[Skipped]) -> list[Block]:
 
 def _command(findings: Findings, **options: str) -> str:
     """The command that repairs, or for images in memory, the call."""
-    if findings.source and findings.source.paths:
-        words = findings.repair_command(Path(findings.source.paths[0]), findings.folder)
+    if findings.source and findings.source.origin.address:
+        words = findings.repair_command()
         return shlex.join(
             ["ungarble", *words, *(w for k, v in options.items() for w in (f"--{k}", v))]
         )

@@ -4,25 +4,32 @@ A file is known by its first bytes, since people misname them.
 """
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
 from ungarble._core import Array, InputError
 from ungarble.datasets.codecs import jpeg, pillow, png, pnm, tiff
-from ungarble.datasets.codecs.picture import Codec, Picture
+from ungarble.datasets.codecs.picture import Codec
+from ungarble.datasets.codecs.picture import Picture as Picture
 
 # The decoders remark on harmless quirks. Without a handler, Python would print every remark.
 for _library in ("imagecodecs", "tifffile"):
     logging.getLogger(_library).addHandler(logging.NullHandler())
 
-SUFFIXES = frozenset(
-    f".{suffix}"
-    for suffix in (
-        *("png", "jpg", "jpeg", "jpe", "jfif", "tif", "tiff", "webp"),
-        *("bmp", "gif", "pbm", "pgm", "ppm", "pnm"),
-    )
+_PAGED = (".tif", ".tiff", ".gif", ".webp")
+_SUFFIXES = (
+    *_PAGED,
+    ".png",
+    ".jpg",
+    ".jpeg",
+    ".jpe",
+    ".jfif",
+    ".bmp",
+    ".pbm",
+    ".pgm",
+    ".ppm",
+    ".pnm",
 )
-PAGED = frozenset({".tif", ".tiff", ".gif", ".webp"})
 _BY_SIGNATURE: list[tuple[tuple[bytes, ...], Codec]] = [
     ((b"\x89PNG",), png),
     ((b"\xff\xd8\xff",), jpeg),
@@ -30,6 +37,21 @@ _BY_SIGNATURE: list[tuple[tuple[bytes, ...], Codec]] = [
     ((b"P5", b"P6"), pnm),
     ((b"RIFF", b"BM", b"GIF8", b"P1", b"P2", b"P3", b"P4"), pillow),
 ]
+
+
+def is_image(name: str) -> bool:
+    # macOS leaves a "._name.png" of metadata beside each file on a foreign disk or in an archive.
+    return name.lower().endswith(_SUFFIXES) and not name.rpartition("/")[2].startswith("._")
+
+
+def may_have_pages(name: str) -> bool:
+    return name.lower().endswith(_PAGED)
+
+
+def has_signature(data: bytes) -> bool:
+    if data.startswith(b"RIFF"):  # as sound and video do too
+        return data[8:12] == b"WEBP"
+    return any(data.startswith(signatures) for signatures, _ in _BY_SIGNATURE)
 
 
 def _codec(data: bytes) -> Codec:
@@ -46,10 +68,11 @@ def count(data: bytes) -> int:
     return 1
 
 
-def decode(data: bytes) -> list[Picture]:
+def decode(data: bytes, pages: Sequence[int] = (0,)) -> Iterator[Picture]:
+    """The pages wanted, which are in order, one at a time."""
     codec = _codec(data)
     try:
-        return codec.decode(data)
+        yield from codec.decode(data, pages)
     except InputError:
         raise
     except Exception as error:  # each decoder has its own errors, and broken data finds new ones

@@ -1,14 +1,17 @@
-"""JPEG, through Pillow, which refuses a truncated file and knows Adobe's CMYK."""
+"""JPEG. Pillow knows its metadata and Adobe's CMYK, and imagecodecs decodes the rest faster."""
 
 import io
 from collections.abc import Sequence
 
+import imagecodecs
 import numpy as np
 from PIL import Image, JpegImagePlugin
 
 from ungarble._core import Array
-from ungarble.datasets.codecs.picture import Picture, check_size, exif_orientation
+from ungarble.datasets.codecs.picture import Picture, exif_orientation
+from ungarble.datasets.limits import check_pixels
 
+END = b"\xff\xd9"
 MODES = {1: "L", 3: "RGB", 4: "CMYK"}
 # Segments that the encoder writes itself, or that point at data which is no longer there.
 REWRITTEN = (b"JFIF", b"Adobe", b"MPF")
@@ -18,10 +21,13 @@ def count(data: bytes) -> int:
     return 1
 
 
-def decode(data: bytes) -> list[Picture]:
+def decode(data: bytes, pages: Sequence[int]) -> list[Picture]:
     with JpegImagePlugin.JpegImageFile(io.BytesIO(data)) as image:
-        check_size(image.height, image.width)
-        return [Picture(np.asarray(image), True, exif_orientation(image.info.get("exif")))]
+        check_pixels(image.height, image.width)
+        # Of a file without its end, imagecodecs would make up the rest. Pillow refuses it.
+        plain = image.mode != "CMYK" and data.endswith(END)
+        pixels = imagecodecs.jpeg8_decode(data) if plain else np.asarray(image)
+        return [Picture(pixels, True, exif_orientation(image.info.get("exif")))]
 
 
 def encode(pages: Sequence[Array], like: bytes) -> bytes:

@@ -1,15 +1,14 @@
 """What all codecs share."""
 
-from collections.abc import Sequence
+import struct
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
 import numpy as np
 from PIL import ExifTags, Image
 
-from ungarble._core import Array, InputError
-
-MOST_PIXELS = 1 << 28  # 16,384 squared; a header that claims more is refused before decoding
+from ungarble._core import Array
 
 
 @dataclass(frozen=True)
@@ -24,14 +23,9 @@ class Codec(Protocol):
 
     def count(self, data: bytes) -> int: ...
 
-    def decode(self, data: bytes) -> list[Picture]: ...
+    def decode(self, data: bytes, pages: Sequence[int]) -> Iterable[Picture]: ...
 
     def encode(self, pages: Sequence[Array], like: bytes) -> bytes: ...
-
-
-def check_size(height: int, width: int) -> None:
-    if height * width > MOST_PIXELS:
-        raise InputError(f"{height}x{width} is over the limit of {MOST_PIXELS:,} pixels")
 
 
 def palette_indices(pixels: Array, palette: Array) -> Array | None:
@@ -48,6 +42,9 @@ def exif_orientation(block: bytes | None) -> int:
     if not block:
         return 1
     exif = Image.Exif()
-    exif.load(block)
-    orientation = exif.get(ExifTags.Base.Orientation, 1)
+    try:
+        exif.load(block)
+        orientation = exif.get(ExifTags.Base.Orientation, 1)
+    except (SyntaxError, struct.error):  # broken metadata do not spoil a picture
+        return 1
     return orientation if orientation in range(1, 9) else 1

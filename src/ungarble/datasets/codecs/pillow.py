@@ -1,13 +1,14 @@
 """WebP, BMP, GIF and the plainer kinds of PNM, through Pillow."""
 
 import io
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 from PIL import Image, ImageSequence
 
 from ungarble._core import Array
-from ungarble.datasets.codecs.picture import Picture, check_size, exif_orientation, palette_indices
+from ungarble.datasets.codecs.picture import Picture, exif_orientation, palette_indices
+from ungarble.datasets.limits import check_pixels
 
 METADATA = ("exif", "icc_profile", "xmp", "dpi", "comment", "loop", "duration")
 
@@ -16,11 +17,11 @@ def _is_lossy_webp(data: bytes) -> bool:
     return data.startswith(b"RIFF") and b"VP8L" not in data
 
 
-def _samples(image: Image.Image) -> Array:
+def samples(image: Image.Image) -> Array:
+    """A palette is expanded, and a single bit becomes 0 or 255."""
     if image.mode in ("P", "PA"):
         image = image.convert("RGBA" if image.has_transparency_data else "RGB")
-    pixels = np.asarray(image.convert("L") if image.mode == "1" else image)
-    return pixels.astype(np.uint16) if image.mode == "I" else pixels
+    return np.asarray(image.convert("L") if image.mode == "1" else image)
 
 
 def count(data: bytes) -> int:
@@ -28,12 +29,14 @@ def count(data: bytes) -> int:
         return getattr(image, "n_frames", 1)
 
 
-def decode(data: bytes) -> list[Picture]:
+def decode(data: bytes, pages: Sequence[int]) -> Iterator[Picture]:
     with Image.open(io.BytesIO(data)) as image:
-        check_size(image.height * getattr(image, "n_frames", 1), image.width)
         orientation = exif_orientation(image.info.get("exif"))
-        frames = ImageSequence.Iterator(image)
-        return [Picture(_samples(frame), _is_lossy_webp(data), orientation) for frame in frames]
+        for page in pages:
+            image.seek(page)
+            check_pixels(image.height, image.width)
+            pixels = samples(image).astype(np.uint16) if image.mode == "I" else samples(image)
+            yield Picture(pixels, _is_lossy_webp(data), orientation)
 
 
 def encode(pages: Sequence[Array], like: bytes) -> bytes:
@@ -41,7 +44,7 @@ def encode(pages: Sequence[Array], like: bytes) -> bytes:
         options = {key: old.info[key] for key in METADATA if key in old.info}
         if old.format == "WEBP":
             options |= {"lossless": True, "exact": True}
-        first, *rest = (_in_mode_of(old, pixels) for pixels in pages)
+        first, *rest = (in_mode_of(old, pixels) for pixels in pages)
         if rest:
             times = [frame.copy().info.get("duration", 0) for frame in ImageSequence.Iterator(old)]
             options |= {"save_all": True, "append_images": rest, "duration": times}
@@ -50,15 +53,18 @@ def encode(pages: Sequence[Array], like: bytes) -> bytes:
     return file.getvalue()
 
 
-def _in_mode_of(old: Image.Image, pixels: Array) -> Image.Image:
-    """The pixels as an image, with the old one's palette or single bit if that can hold them."""
+def in_mode_of(old: Image.Image, pixels: Array) -> Image.Image:
+    """The pixels as an image of the old one's mode and palette, if those can hold them."""
     if old.mode == "1" and pixels.ndim == 2 and np.isin(pixels, (0, 255)).all():
         return Image.fromarray(pixels > 0)
     if old.mode == "P":
         swatch = old.resize((256, 1))
         swatch.frombytes(bytes(range(256)))
-        if (indices := palette_indices(pixels, _samples(swatch)[0])) is not None:
+        if (indices := palette_indices(pixels, samples(swatch)[0])) is not None:
             image = old.resize(indices.shape[::-1])
             image.frombytes(indices.tobytes())
             return image
-    return Image.fromarray(pixels)
+    image = Image.fromarray(pixels)
+    if old.mode in ("CMYK", "YCbCr", "LAB", "HSV") and len(image.getbands()) == len(old.getbands()):
+        return Image.frombytes(old.mode, image.size, pixels.tobytes())
+    return image

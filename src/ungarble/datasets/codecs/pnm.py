@@ -6,7 +6,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from ungarble._core import Array, InputError
-from ungarble.datasets.codecs.picture import Picture, check_size
+from ungarble.datasets.codecs.picture import Picture
+from ungarble.datasets.limits import check_pixels
 
 _GAP = rb"(?:\s|#[^\r\n]*+)++"
 _HEADER = re.compile(rb"P([56])(%b)(\d+)%b(\d+)%b(\d+)\s" % (_GAP, _GAP, _GAP))
@@ -22,10 +23,10 @@ def count(data: bytes) -> int:
     return 1
 
 
-def decode(data: bytes) -> list[Picture]:
+def decode(data: bytes, pages: Sequence[int]) -> list[Picture]:
     header = _header(data)
     width, height, top = map(int, header.group(3, 4, 5))
-    check_size(height, width)
+    check_pixels(height, width)
     shape = (height, width, 3) if header[1] == b"6" else (height, width)
     stored = np.dtype(">u2" if top > 255 else "u1")
     samples = np.frombuffer(data, stored, int(np.prod(shape)), header.end())

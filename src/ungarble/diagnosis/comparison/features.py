@@ -54,21 +54,24 @@ def _probes() -> tuple[Array, Array]:
 
 @compiled
 def _describe(images: Array) -> Array:
+    """The loops below run over rows of one fixed length, so that they become vector code."""
     features = np.zeros((len(images), FEATURES), np.float32)
+    height, width = min(images.shape[1], SIDE), min(images.shape[2], SIDE)
+    small = np.zeros((4, height, SIDE + 2), np.float32)
     for i in range(len(images)):
-        small = _shrink(images[i])
-        grey = (small[0] + small[1] + small[2]) / np.float32(3)
-        _add_places(small, grey, features[i, :FINE], features[i, FINE : FINE + COARSE])
-        _add_colours(small, grey, features[i, -COLOURS - HUES : -HUES], features[i, -HUES:])
+        _shrink(images[i], small, width)
+        _add_places(small, width, features[i, :FINE], features[i, FINE : FINE + COARSE])
+        _add_colours(small, width, features[i, -COLOURS - HUES : -HUES])
+        _add_hues(small, width, features[i, -HUES:])
     return features
 
 
 @compiled
-def _shrink(image: Array) -> Array:
-    """Three planes of at most SIDE x SIDE, from -1 to 1."""
+def _shrink(image: Array, small: Array, columns: int) -> None:
+    """Fill in planes of red, green, blue and grey, from -1 to 1."""
     height, width, channels = image.shape
-    rows, columns = min(height, SIDE), min(width, SIDE)
-    small = np.empty((3, rows, columns), np.float32)
+    rows, step = small.shape[1], np.uint32(channels >= 3)
+    edges = [_edge(column, columns, width) for column in range(columns + 1)]
     sums = np.empty(width * channels, np.int32)
     for row in range(rows):
         top, bottom = _edge(row, rows, height), _edge(row + 1, rows, height)
@@ -77,15 +80,23 @@ def _shrink(image: Array) -> Array:
             line = image[y].ravel()
             for i in range(len(sums)):
                 sums[i] += line[i]
+        left = 0
         for column in range(columns):
-            left, right = _edge(column, columns, width), _edge(column + 1, columns, width)
-            scale = np.float32(1 / (127.5 * (bottom - top) * (right - left)))
-            for plane in range(3):
-                total = 0
-                for x in range(left, right):
-                    total += sums[x * channels + (plane if channels >= 3 else 0)]
-                small[plane, row, column] = total * scale - 1
-    return small
+            red = green = blue = 0
+            right = edges[column + 1]
+            for x in range(left, right):
+                at = np.uint32(x * channels)
+                red, green, blue = (
+                    red + sums[at],
+                    green + sums[at + step],
+                    blue + sums[at + step + step],
+                )
+            scale = np.float32(1 / 127.5) / np.float32((bottom - top) * (right - left))
+            small[0, row, column] = red * scale - 1
+            small[1, row, column] = green * scale - 1
+            small[2, row, column] = blue * scale - 1
+            small[3, row, column] = (red + green + blue) / 3 * scale - 1
+            left = right
 
 
 @compiled
@@ -95,75 +106,106 @@ def _edge(part: int, parts: int, length: int) -> int:
 
 @compiled
 def _root(value: np.float32) -> np.float32:
-    return np.copysign(np.sqrt(abs(value)), value) if abs(value) > 1e-5 else np.float32(0)
+    return (
+        np.copysign(np.sqrt(abs(value)), value) if abs(value) > np.float32(1e-5) else np.float32(0)
+    )
 
 
 @compiled
-def _add_places(small: Array, grey: Array, fine: Array, coarse: Array) -> None:
+def _add_places(small: Array, width: int, fine: Array, coarse: Array) -> None:
     """Colour and roughness on a 4x4 grid, and the shape of edges in each quadrant."""
-    height, width = grey.shape
-    share = np.float32(1 / grey.size)
+    height, grey = small.shape[1], small[3]
+    bands = np.zeros((4, 14 * SIDE), np.float32)  # each term's sum down each column
     for y in range(1, height - 1):
-        row = (4 * y + 2) // height
-        for column in range(4):
-            cell, quadrant = (
-                fine[(row * 4 + column) * 5 :],
-                coarse[(row // 2 * 2 + column // 2) * 9 :],
+        sums, above, row, below = bands[(4 * y + 2) // height], grey[y - 1], grey[y], grey[y + 1]
+        for plane in range(3):
+            colour, total = small[plane, y], sums[plane * SIDE :]
+            for x in range(SIDE):
+                total[x] += colour[x + 1]
+        for x in range(SIDE):
+            here = row[x + 1]
+            right, down = row[x + 2] - row[x], below[x + 1] - above[x + 1]
+            bend_x, bend_y = (
+                row[x + 2] + row[x] - here - here,
+                below[x + 1] + above[x + 1] - here - here,
             )
-            for x in range(
-                max(_edge(column, 4, width), 1), min(_edge(column + 1, 4, width), width - 1)
-            ):
-                here = grey[y, x]
-                right, down = grey[y, x + 1] - grey[y, x - 1], grey[y + 1, x] - grey[y - 1, x]
-                bend_x = grey[y, x + 1] + grey[y, x - 1] - 2 * here
-                bend_y = grey[y + 1, x] + grey[y - 1, x] - 2 * here
-                for plane in range(3):
-                    cell[plane] += small[plane, y, x]
-                cell[3] += _root(abs(right))
-                cell[4] += _root(abs(down))
-                quadrant[0] += _root(abs(grey[y + 1, x + 1] - grey[y - 1, x - 1]))
-                quadrant[1] += _root(abs(grey[y + 1, x - 1] - grey[y - 1, x + 1]))
-                quadrant[2] += _root(right)
-                quadrant[3] += _root(down)
-                quadrant[4] += _root(right * bend_x)
-                quadrant[5] += _root(down * bend_y)
-                quadrant[6] += _root(bend_x)
-                quadrant[7] += _root(bend_y)
-                quadrant[8] += here * _root(abs(right) + abs(down))
-    fine *= 16 * share
-    coarse *= 16 * share
+            sums[3 * SIDE + x] += _root(abs(right))
+            sums[4 * SIDE + x] += _root(abs(down))
+            sums[5 * SIDE + x] += _root(abs(below[x + 2] - above[x]))
+            sums[6 * SIDE + x] += _root(abs(below[x] - above[x + 2]))
+            sums[7 * SIDE + x] += _root(right)
+            sums[8 * SIDE + x] += _root(down)
+            sums[9 * SIDE + x] += _root(right * bend_x)
+            sums[10 * SIDE + x] += _root(down * bend_y)
+            sums[11 * SIDE + x] += _root(bend_x)
+            sums[12 * SIDE + x] += _root(bend_y)
+            sums[13 * SIDE + x] += here * _root(abs(right) + abs(down))
+    for band, column, term in np.ndindex(4, 4, 14):
+        left, right = max(_edge(column, 4, width), 1), min(_edge(column + 1, 4, width), width - 1)
+        mean = np.float32(0)
+        for x in range(left - 1, right - 1):
+            mean += bands[band, term * SIDE + x] * np.float32(16 / (height * width))
+        if term < 5:
+            fine[(band * 4 + column) * 5 + term] = mean
+        else:
+            coarse[(band // 2 * 2 + column // 2) * 9 + term - 5] += mean
 
 
 @compiled
-def _add_colours(small: Array, grey: Array, histogram: Array, hues: Array) -> None:
-    """A 4x4x4 histogram, the harmonics of the hue, and each channel's share of the detail."""
-    height, width = grey.shape
+def _add_colours(small: Array, width: int, histogram: Array) -> None:
+    """A 4x4x4 histogram."""
+    height = small.shape[1]
+    bins, counts = np.empty(SIDE, np.uint8), np.zeros(COLOURS, np.int32)
     for y in range(height):
+        red, green, blue = small[0, y], small[1, y], small[2, y]
+        for x in range(SIDE):
+            bins[x] = 16 * _quarter(red[x]) + 4 * _quarter(green[x]) + _quarter(blue[x])
         for x in range(width):
-            red, green, blue = small[0, y, x], small[1, y, x], small[2, y, x]
-            histogram[16 * _quarter(red) + 4 * _quarter(green) + _quarter(blue)] += 1
-            chroma = complex(red - (green + blue) / 2, 0.8660254 * (green - blue))
-            strength = np.sqrt(chroma.real**2 + chroma.imag**2)
-            if strength > 1e-4:
-                hue, harmonic = chroma * (1 / strength), complex(np.sqrt(strength))
-                for k in range(0, 16, 4):
-                    harmonic *= hue
-                    hues[k] += harmonic.real
-                    hues[k + 1] += harmonic.imag
-                    hues[k + 2] += harmonic.real * grey[y, x]
-                    hues[k + 3] += harmonic.imag * grey[y, x]
-    for plane in range(3):
-        for y in range(1, height):
-            for x in range(width):
-                hues[16 + plane] += abs(small[plane, y, x] - small[plane, y - 1, x])
-        for y in range(height):
-            for x in range(1, width):
-                hues[16 + plane] += abs(small[plane, y, x] - small[plane, y, x - 1])
-    histogram[:] = np.sqrt(histogram / grey.size)
-    hues[:16] /= grey.size
-    hues[16:] = 3 * hues[16:] / (hues[16:].sum() + 1e-6) - 1
+            counts[bins[x]] += 1
+    for k in range(COLOURS):
+        histogram[k] = np.sqrt(counts[k] / (height * width))
+
+
+@compiled
+def _add_hues(small: Array, width: int, hues: Array) -> None:
+    """Four harmonics of the hue, and each channel's share of the detail."""
+    height, one = small.shape[1], np.float32(1)
+    sums = np.zeros(HUES * SIDE, np.float32)
+    cosines, sines, real, imaginary = np.empty((4, SIDE), np.float32)
+    for y in range(height):
+        red, green, blue, grey = small[0, y], small[1, y], small[2, y], small[3, y]
+        for x in range(SIDE):
+            across = red[x] - np.float32(0.5) * (green[x] + blue[x])
+            up = np.float32(0.8660254) * (green[x] - blue[x])
+            strength = np.sqrt(across * across + up * up)
+            scale = one / strength if strength > np.float32(1e-4) else np.float32(0)
+            cosines[x], sines[x] = across * scale, up * scale
+            real[x], imaginary[x] = np.sqrt(strength), 0
+        for harmonic in range(4):
+            part = sums[4 * harmonic * SIDE :]
+            for x in range(SIDE):
+                a = real[x] * cosines[x] - imaginary[x] * sines[x]
+                b = real[x] * sines[x] + imaginary[x] * cosines[x]
+                real[x], imaginary[x] = a, b
+                part[x] += a
+                part[SIDE + x] += b
+                part[2 * SIDE + x] += a * grey[x]
+                part[3 * SIDE + x] += b * grey[x]
+        for plane in range(3):
+            part, row, above = (
+                sums[(16 + plane) * SIDE :],
+                small[plane, y],
+                small[plane, max(y - 1, 0)],
+            )
+            for x in range(SIDE):
+                part[x] += abs(row[x] - above[x]) + abs(row[x + 1] - row[x]) * np.float32(
+                    x + 1 < width
+                )
+    for k in range(HUES):
+        hues[k] = sums[k * SIDE : (k + 1) * SIDE].sum() / (height * width)
+    hues[16:] = 3 * hues[16:] / (hues[16:].sum() + 1e-9) - 1
 
 
 @compiled
 def _quarter(value: np.float32) -> int:
-    return min(int(2 * (value + 1)), 3)
+    return int(value >= np.float32(-0.5)) + int(value >= 0) + int(value >= np.float32(0.5))

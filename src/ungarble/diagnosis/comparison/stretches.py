@@ -6,6 +6,7 @@ pooled along the order of the source, where a fault most likely starts at a subf
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from scipy import ndimage
@@ -14,6 +15,7 @@ from ungarble._compiled import compiled
 from ungarble._core import Array
 from ungarble.diagnosis.cause import Symmetry, product
 from ungarble.diagnosis.comparison.features import undoing
+from ungarble.diagnosis.comparison.table import Features
 from ungarble.diagnosis.comparison.weighing import FEWEST, Standard
 from ungarble.transforms import CHANNEL_ORDERS, TURNS, Negative
 
@@ -46,33 +48,43 @@ class Stretch:
     verdict: Verdict
 
 
-def examine(features: Array, clean: Array) -> Verdict | None:
-    """What is wrong with a group, if undoing it leaves the group like the clean images.
+class Examiner:
+    """Holds groups against the same clean images."""
 
-    A class of objects may be bluer or taller than the rest, but it differs in other ways too.
-    """
-    if min(len(features), len(clean)) < FEWEST:
-        return None
-    faults: list[Symmetry] = []
-    open_, repaired, mixed = [], features.astype(np.float32), False
-    standards = [(family, Standard(clean, family)) for family in FAMILIES]
-    while standards:
-        # One fault can mimic another, as a dark sky does a flip, so the strongest goes first.
-        standards.sort(key=lambda each: _promise(each[1], repaired))
-        family, standard = standards.pop()
-        chosen, *rest = standard.weigh(repaired).standing
-        if chosen:
-            faults.append(family[chosen])
-            open_ += [product(family[chosen], family[k].inverse).name for k in rest]
-            mixed |= _some_are_clean(standard, repaired, chosen)
-            repaired = repaired @ undoing(family[chosen])
-    if not faults:
-        return None
-    standard = Standard(clean, FAMILIES[0][:1])
-    (before, _), (after, error) = standard.distance(features), standard.distance(repaired)
-    if after > EXPLAINED * before + error:
-        return None
-    return Verdict(tuple(sorted(faults, key=lambda fault: fault.kind)), tuple(open_), mixed)
+    def __init__(self, clean: Array) -> None:
+        self.clean = clean
+
+    @cached_property
+    def standards(self) -> list[tuple[list[Symmetry], Standard]]:
+        return [(family, Standard(self.clean, family)) for family in FAMILIES]
+
+    def examine(self, features: Array) -> Verdict | None:
+        """What is wrong with a group, if undoing it leaves the group like the clean images.
+
+        A class of objects may be bluer or taller than the rest, but it differs in other ways too.
+        """
+        if min(len(features), len(self.clean)) < FEWEST:
+            return None
+        faults: list[Symmetry] = []
+        open_, repaired, mixed = [], features.astype(np.float32), False
+        standards = self.standards.copy()
+        while standards:
+            # One fault can mimic another, as a dark sky does a flip, so the strongest goes first.
+            standards.sort(key=lambda each: _promise(each[1], repaired))
+            family, standard = standards.pop()
+            chosen, *rest = standard.weigh(repaired).standing
+            if chosen:
+                faults.append(family[chosen])
+                open_ += [product(family[chosen], family[k].inverse).name for k in rest]
+                mixed |= _some_are_clean(standard, repaired, chosen)
+                repaired = repaired @ undoing(family[chosen])
+        if not faults:
+            return None
+        standard = Standard(self.clean, FAMILIES[0][:1])
+        (before, _), (after, error) = standard.distance(features), standard.distance(repaired)
+        if after > EXPLAINED * before + error:
+            return None
+        return Verdict(tuple(sorted(faults, key=lambda fault: fault.kind)), tuple(open_), mixed)
 
 
 def _promise(standard: Standard, features: Array) -> float:
@@ -88,34 +100,35 @@ def _some_are_clean(standard: Standard, features: Array, fault: int) -> bool:
     return bool(evidence.mean() < 0.85 * standard.expected(fault).mean() - 3 * error)
 
 
-def find_stretches(features: Array, borders: Array, reference: Array | None) -> Iterator[Stretch]:
+def find_stretches(
+    features: Features, borders: Array, reference: Examiner | None
+) -> Iterator[Stretch]:
     """`borders` marks the images that open a subfolder or a shard."""
-    clean = features if reference is None else reference
-    if min(len(features), len(clean)) < FEWEST:
+    clean = reference or Examiner(features.sample())
+    if min(len(features), len(clean.clean)) < FEWEST:
         return
     taken = np.zeros(len(features), bool)
     switch = np.where(borders, SWITCH_AT_BORDER, SWITCH_INSIDE)
     candidates = _candidates(features, clean, switch)
-    for _ in range(2 if reference is None and candidates else 0):  # they blurred the standard
-        if (sound := np.max(candidates, axis=0) < 0.5).sum() >= FEWEST:
-            candidates = _candidates(features, features[sound], switch) or candidates
+    for _ in range(2 if candidates and not reference else 0):  # they blurred the standard
+        if len(sound := features[np.max(candidates, axis=0) < 0.5]) >= FEWEST:
+            candidates = _candidates(features, Examiner(sound.sample()), switch) or candidates
     for chances in candidates:
         labels, _ = ndimage.label((chances > 0.05) & ~taken)
+        rest = reference or Examiner(features[(chances < 0.05) & ~taken].sample())
         for (span,) in ndimage.find_objects(labels):
             positions = np.arange(span.start, span.stop)
             sure = positions[chances[span] > SURE]
-            rest = features[(chances < 0.05) & ~taken] if reference is None else reference
-            if verdict := examine(features[sure], rest):
+            if verdict := rest.examine(features[sure].sample()):
                 taken[span] = True
                 yield Stretch(sure, np.setdiff1d(positions, sure), verdict)
 
 
-def _candidates(features: Array, clean: Array, switch: Array) -> Sequence[Array]:
+def _candidates(features: Features, clean: Examiner, switch: Array) -> Sequence[Array]:
     """For each fault, each image's chance of lying in a stretch of it. Strongest fault first."""
     found = []
-    for family in FAMILIES:
-        standard = Standard(clean, family)
-        scores = standard.scores(features)
+    for family, standard in clean.standards:
+        scores = np.concatenate([standard.scores(block) for block in features.blocks()])
         for k in range(1, len(family)):
             expected = standard.expected(k)
             # For Gaussian evidence, this scale makes it a log likelihood ratio.

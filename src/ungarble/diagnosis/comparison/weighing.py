@@ -21,8 +21,8 @@ NOISE = 2e-5  # the variance of a feature that the clean images never vary
 FALSE_ALARM = 1e-5  # that one symmetry beats another which is just as good
 
 
-def thinned(features: Array) -> Array:
-    return features[:: len(features) // MOST + 1].astype(np.float64)
+def thinned(rows: Array) -> Array:
+    return rows[:: max(-(-len(rows) // MOST), 1)]
 
 
 @dataclass(frozen=True)
@@ -49,7 +49,7 @@ class Standard:
     """Clean images, as a standard to hold groups against under a closed set of symmetries."""
 
     def __init__(self, clean: Array, symmetries: Sequence[Symmetry]) -> None:
-        self.clean = thinned(clean)
+        self.clean = thinned(clean).astype(np.float64)
         self.maps = np.stack([undoing(each) for each in symmetries]).astype(np.float64)
         self.mean = self.clean.mean(axis=0)
         self._scatter = np.cov(self.clean, rowvar=False)
@@ -72,7 +72,7 @@ class Standard:
         return np.sum(self.clean @ change * others, axis=1)
 
     def weigh(self, features: Array) -> Weighing:
-        group = thinned(features)
+        group = thinned(features).astype(np.float64)
         scores = self.scores(group)
         echoes = self.clean @ self._precision @ (group.mean(axis=0) @ self.maps).T
         variance = sum(
@@ -87,7 +87,7 @@ class Standard:
     def distance(self, features: Array) -> tuple[float, float]:
         """The squared Mahalanobis distance from the clean mean, without the part that sampling
         alone would add, and the standard error of that for a group that is clean."""
-        group = thinned(features)
+        group = thinned(features).astype(np.float64)
         gap = group.mean(axis=0) - self.mean
         chance = self._precision @ self._scatter / len(self.clean)
         own = self._precision @ np.cov(group, rowvar=False) / len(group)

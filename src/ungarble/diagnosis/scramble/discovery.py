@@ -1,11 +1,13 @@
 """Discover any number of permutations, by peeling them off the suspects one at a time."""
 
-from collections.abc import Iterator
+import math
+from collections.abc import Iterator, Sequence
+from functools import partial
 
 import numpy as np
 
-from ungarble._core import Array, Progress
-from ungarble.datasets import Source, batches
+from ungarble._core import Array
+from ungarble.datasets import UNTOUCHED, Source
 from ungarble.diagnosis.casework import Casework, Claim, claim
 from ungarble.diagnosis.cause import Cause
 from ungarble.diagnosis.judge import Judge
@@ -15,6 +17,7 @@ from ungarble.diagnosis.scramble.naming import name_recovery
 from ungarble.diagnosis.scramble.recovery import Method, recover
 from ungarble.diagnosis.signs import Sign
 from ungarble.diagnosis.survey import Survey
+from ungarble.diagnosis.workers import gather
 
 FEWEST = 8  # images from which a table has been seen to emerge
 MOST_IMAGES, MOST_SAMPLES = 4000, 64_000_000  # in a sample
@@ -24,23 +27,20 @@ ROUGHEST = 100  # images that are tried together even if they are not noisy
 PICTURE = 0.4  # below this sign, an image is fit for a template
 
 
-def sample(source: Source, indices: Array, shape: Array) -> tuple[Array, Array]:
+def sample(source: Source, indices: Array, shape: Sequence[int]) -> tuple[Array, Array]:
     """As many of these images, all of one shape, as a sample may hold; and their indices."""
-    indices = indices[: max(min(MOST_IMAGES, MOST_SAMPLES // int(shape.prod())), FEWEST)]
-    read = list(batches(source, indices))
+    read = gather(source, indices[: _capacity(shape)])
     return np.concatenate([b.indices for b in read]), np.concatenate([b.images for b in read])
 
 
+def _capacity(shape: Sequence[int]) -> int:
+    return max(min(MOST_IMAGES, MOST_SAMPLES // math.prod(shape)), FEWEST)
+
+
 class ScrambleSearch:
-    def __init__(
-        self,
-        case: Casework,
-        reference: tuple[Source, Survey] | None,
-        method: Method,
-        progress: Progress,
-    ) -> None:
+    def __init__(self, case: Casework, reference: Survey | None, method: Method) -> None:
         self._case, self._reference = case, reference
-        self._method, self._progress = method, progress
+        self._method, self._progress = method, case.workers.progress
         self._tried: set[bytes] = set()
         self.unsolved: dict[int, list[Array]] = {}  # for each kind, sets that share an order
 
@@ -48,28 +48,25 @@ class ScrambleSearch:
         """Add to the case every permutation that is found."""
         case = self._case
         noise = case.signs[:, Sign.NOISE]
-        for kind in np.flatnonzero(
-            np.bincount(case.survey.kind[case.survey.examined]) > 1
-        ).tolist():
-            suspects = np.flatnonzero(
-                (case.survey.kind == kind) & (case.unexplained | (noise > NOISY))
-            )
+        for kind, members in case.survey.by_kind(np.flatnonzero(case.survey.examined), 2):
+            small = math.prod(case.survey.kinds[kind][0][:2]) <= 96 * 96
+            # Known faults can look like noise too, so they claim their images first.
+            roughest = members[np.argsort(-noise[members], kind="stable")]
+            case.assign(roughest[: (noise[members] > NOISY).sum() + 3 * ROUGHEST * small])
+            suspects = members[(case.labels[members] == UNTOUCHED) | (noise[members] > NOISY)]
             suspects = suspects[np.argsort(-noise[suspects], kind="stable")]
             noisy = int((noise[suspects] > NOISY).sum())
             self.unsolved[kind] = []
             if noisy > 1:
                 # Spread over the source, in case the sample cannot hold them all.
                 self._peel(kind, np.random.default_rng(0).permutation(suspects[:noisy]), True)
-            suspects = suspects[case.unexplained[suspects] & (noise[suspects] < 0.9)]
-            if (
-                len(suspects) >= 3 * FEWEST
-                and case.survey.shapes[suspects[0], :2].prod() <= 96 * 96
-            ):
+            suspects = suspects[(case.labels[suspects] == UNTOUCHED) & (noise[suspects] < 0.9)]
+            if small and len(suspects) >= 3 * FEWEST:
                 self._peel(kind, suspects[:ROUGHEST], False)
 
     def _peel(self, kind: int, suspects: Array, noisy: bool) -> None:
         case = self._case
-        indices, images = sample(case.source, suspects, case.survey.shapes[suspects[0]])
+        indices, images = sample(case.source, suspects, case.survey.kinds[kind][0])
         judge, left = Judge(images), np.ones(len(images), bool)
         sets = kin(images) if noisy else []
         for members in self._seeds(sets, left):
@@ -100,7 +97,7 @@ class ScrambleSearch:
             if len(images) < FEWEST:
                 break
             if channels_move_together(images):
-                found = recover(images, self._clean(kind), self._method)
+                found = recover(images, partial(self._clean, kind), self._method)
             else:
                 found = recover_samples(images)
             if found is None:
@@ -119,13 +116,16 @@ class ScrambleSearch:
 
     def _clean(self, kind: int) -> Array | None:
         """Clean images of this kind's shape, if there are enough for a template."""
-        source, survey = self._reference or (self._case.source, self._case.survey)
-        shape = np.array(self._case.survey.kinds[kind][0])
-        fit = (survey.shapes == shape).all(axis=1) & (survey.signs[:, Sign.NOISE] < PICTURE)
-        clean = np.flatnonzero(fit if self._reference else fit & self._case.unexplained)
-        if len(clean) < 4 * FEWEST or shape[:2].prod() > 128 * 128:
+        case, shape = self._case, self._case.survey.kinds[kind][0]
+        survey = self._reference or case.survey
+        fit = (survey.shapes() == shape).all(axis=1) & (survey.signs[:, Sign.NOISE] < PICTURE)
+        if math.prod(shape[:2]) > 128 * 128:
             return None
-        return sample(source, np.random.default_rng(0).permutation(clean), shape)[1]
+        clean = np.random.default_rng(0).permutation(np.flatnonzero(fit))
+        if not self._reference:
+            case.assign(clean := clean[case.unexplained[clean]][: _capacity(shape)])
+            clean = clean[case.unexplained[clean]]
+        return sample(survey.source, clean, shape)[1] if len(clean) >= 4 * FEWEST else None
 
 
 def _distinct(images: Array) -> Array:

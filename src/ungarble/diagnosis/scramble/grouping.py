@@ -21,17 +21,19 @@ def kin(images: Array) -> list[Array]:
         return []
     pixels = images.reshape(count, -1, images.shape[3])
     pixels = pixels[:, :: pixels.shape[1] // MOST_PIXELS + 1].astype(np.float32)
-    pixels -= pixels.mean(axis=1, keepdims=True)
-    unit = (np.sign(pixels) * np.sqrt(np.abs(pixels))).mean(axis=2)
+    unit = np.zeros(pixels.shape[:2], np.float32)
+    for channel in np.moveaxis(pixels, 2, 0):
+        centred = channel - channel.mean(axis=1, keepdims=True)
+        unit += np.copysign(np.sqrt(np.abs(centred)), centred)
     unit -= unit.mean(axis=1, keepdims=True)
     unit /= np.linalg.norm(unit, axis=1, keepdims=True) + 1e-9
     likeness = np.abs(unit @ unit.T) * np.sqrt(unit.shape[1])
     np.fill_diagonal(likeness, 0)
-    nearest = np.argsort(-likeness, axis=1)[:, :NEAREST]
+    nearest = np.argpartition(likeness, -min(NEAREST, count), axis=1)[:, -NEAREST:]
     named = np.zeros(likeness.shape, bool)
     np.put_along_axis(named, nearest, True, axis=1)
     linked = named & named.T
-    linked[np.arange(count), nearest[:, 0]] = True
+    linked[np.arange(count), likeness.argmax(axis=1)] = True
     links = sparse.csr_array(linked & (likeness > SURE))
     labels = sparse.csgraph.connected_components(links, directed=False)[1]
     sizes = np.bincount(labels)

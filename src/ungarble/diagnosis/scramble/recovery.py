@@ -1,5 +1,6 @@
 """Recover one permutation from images that share it."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal
 
@@ -35,9 +36,12 @@ class Recovery:
 
 
 def recover(
-    images: Array, clean: Array | None = None, method: Method = "growth"
+    images: Array, clean: Callable[[], Array | None] = lambda: None, method: Method = "growth"
 ) -> Recovery | None:
-    """Where each pixel belongs. None if the pixels are in place, or no lattice holds them."""
+    """Where each pixel belongs. None if the pixels are in place, or no lattice holds them.
+
+    `clean` fetches clean images of the same kind, once there is a use for them.
+    """
     _, height, width, _ = images.shape
     signals = pixel_signals(images)
     graph = neighbour_graph(signals)
@@ -45,7 +49,7 @@ def recover(
     if _displaced(graph, width) < DISPLACED:
         return None
     if method == "spectral":
-        grid = spectral_grid(images, clean)
+        grid = spectral_grid(images, clean())
         doubtful = unsettled(grid, signals)
     else:
         grid = find_lattice(graph, [(height, width)], np.random.default_rng(0))
@@ -53,7 +57,9 @@ def recover(
         if sure.sum() < COHERENT * _telling(signals).sum():
             return None
         template = None
-        if clean is not None and (aligned := align(grid, sure, signals, pixel_signals(clean))):
+        if (known := clean()) is not None and (
+            aligned := align(grid, sure, signals, pixel_signals(known))
+        ):
             grid, template = grow(aligned[0], graph), aligned[1]
         grid, doubtful = polish(grid, signals, template)
     squares = square_strengths(grid, graph)

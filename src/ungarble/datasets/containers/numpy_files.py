@@ -1,0 +1,80 @@
+"""`.npy` and `.npz` files, and arrays in memory. Nothing is ever unpickled."""
+
+import zipfile
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import IO
+
+from numpy.lib import format as npy
+
+from ungarble._core import Array
+from ungarble.datasets.containers.mapped import Mapped, write_samples
+from ungarble.datasets.containers.zips import Archive
+from ungarble.datasets.limits import check_unpacked
+from ungarble.datasets.local import LocalFile
+from ungarble.datasets.source import Skipped
+from ungarble.datasets.stacks import Stream
+
+
+def _read_header(stream: IO[bytes], file: LocalFile) -> Mapped:
+    short = npy.read_magic(stream) == (1, 0)
+    read = npy.read_array_header_1_0 if short else npy.read_array_header_2_0
+    shape, fortran, dtype = read(stream)
+    return Mapped(shape, dtype, file, stream.tell(), "F" if fortran else "C")
+
+
+def _write(file: IO[bytes], stream: Stream) -> None:
+    descr = npy.dtype_to_descr(stream.dtype)
+    npy.write_array_header_1_0(
+        file, {"descr": descr, "fortran_order": False, "shape": stream.shape}
+    )
+    write_samples(file, stream)
+
+
+class InMemory:
+    others: Sequence[Skipped] = ()
+
+    def __init__(self, array: Array) -> None:
+        self.arrays = {"": array}
+
+    def write(self, target: Path, changed: Mapping[str, Stream]) -> None:
+        array = self.arrays[""]
+        with target.open("wb") as file:
+            _write(file, changed.get("", Stream(array.shape, array.dtype, iter([array]))))
+
+
+class Npy:
+    others: Sequence[Skipped] = ()
+
+    def __init__(self, file: LocalFile) -> None:
+        with file.path.open("rb") as stream:
+            self.arrays = {"": _read_header(stream, file).within(file.size)}
+
+    def write(self, target: Path, changed: Mapping[str, Stream]) -> None:
+        with target.open("wb") as file:
+            _write(file, changed[""])
+
+
+class Npz:
+    """A member that is stored plainly is mapped where it lies. Any other is unpacked first."""
+
+    def __init__(self, file: LocalFile) -> None:
+        self._file, self._archive = file, Archive(file)
+        members = self._archive.members
+        check_unpacked(sum(member.file_size for member in members), file.size)
+        named = {member.filename: member for member in members}
+        self.arrays = {n[:-4]: self._array(m) for n, m in named.items() if n.endswith(".npy")}
+        self.others = [Skipped(n, "not an array") for n in named if not n.endswith(".npy")]
+
+    def _array(self, member: zipfile.ZipInfo) -> Mapped:
+        with self._archive.open(member) as stream:
+            array = _read_header(stream, self._file).within(member.file_size)
+        if member.compress_type == zipfile.ZIP_STORED:
+            return replace(array, offset=array.offset + self._archive.offset(member))
+        return replace(array, file=LocalFile(partial(self._archive.open, member)))
+
+    def write(self, target: Path, changed: Mapping[str, Stream]) -> None:
+        writers = {f"{key}.npy": partial(_write, stream=stream) for key, stream in changed.items()}
+        self._archive.write(target, (writers.get(m.filename) for m in self._archive.members))

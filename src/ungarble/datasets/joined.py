@@ -1,0 +1,86 @@
+"""Several sources as one: a folder's loose image files, and the containers that lie in it."""
+
+import itertools
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ungarble.datasets.source import Batch, Edit, Outcome, Skipped, Source, save_copy
+
+
+def inside(container: str, name: str) -> str:
+    return "/".join(filter(None, (container, name)))
+
+
+class JoinedSource:
+    """An image's name is its container's path, and then its name in there."""
+
+    def __init__(
+        self, loose: Source, containers: Mapping[str, Source], passed_over: Sequence[Skipped]
+    ) -> None:
+        self.origin, self._parts = loose.origin, [("", loose), *containers.items()]
+        self._starts = np.cumsum([0, *(len(part.names) for _, part in self._parts)]).tolist()
+        self.names = [
+            path if _is_one_image(part) else inside(path, name)
+            for path, part in self._parts
+            for name in part.names
+        ]
+        self.encoded = any(part.encoded and part.names for _, part in self._parts)
+        reasons = {each.name: each for each in passed_over}
+        self.others = [reasons.get(each.name, each) for each in loose.others] + [
+            _within(path, each) for path, part in containers.items() for each in part.others
+        ]
+        self.forms = {
+            inside(path, key): form
+            for path, part in self._parts
+            for key, form in part.forms.items()
+        }
+        self.chunks = [
+            range(start + chunk.start, start + chunk.stop)
+            for start, (_, part) in zip(self._starts, self._parts, strict=False)
+            for chunk in part.chunks
+        ]
+
+    def read(self, indices: Sequence[int]) -> Iterator[Batch | Skipped]:
+        numbers = np.searchsorted(self._starts, indices, "right") - 1
+        for number in np.unique(numbers).tolist():
+            (path, part), start = self._parts[number], self._starts[number]
+            for item in part.read((np.asarray(indices)[numbers == number] - start).tolist()):
+                if isinstance(item, Skipped):
+                    yield _within(path, item)
+                else:
+                    yield replace(item, indices=item.indices + start)
+
+    def _edits(self, edit: Edit) -> Iterator[tuple[str, Source, int, Edit]]:
+        for start, (path, part) in zip(self._starts, self._parts, strict=False):
+            yield path, part, start, edit.part(start, len(part.names))
+
+    def edited(self, edit: Edit) -> list[Any]:
+        copies = (_as_list(part, part.edited(own)) for _, part, _, own in self._edits(edit))
+        return list(itertools.chain.from_iterable(copies))
+
+    def save(self, target: Path, edit: Edit) -> Outcome:
+        outcome = Outcome()
+        for path, part, start, own in self._edits(edit):  # the loose files make the subfolders
+            mishaps = save_copy(part, target / path, own)
+            skipped = [_within(path, each) for each in mishaps.skipped]
+            outcome.include(replace(mishaps, skipped=skipped), start)
+        return outcome
+
+
+def _within(path: str, skipped: Skipped) -> Skipped:
+    return replace(skipped, name=inside(path, skipped.name))
+
+
+def _is_one_image(part: Source) -> bool:
+    return [form.batch_axis for form in part.forms.values()] == [None]
+
+
+def _as_list(part: Source, images: Any) -> list[Any]:
+    if isinstance(images, list):
+        return images
+    (form,) = part.forms.values()
+    return list(form.to_rows(images))
