@@ -124,7 +124,7 @@ def speed():
     scrambled, clean = np.split(drawn(grey(large("cifar10")), 2000, 0)[..., None], 2)
     damaged = scramble(scrambled, 0)
     methods = {
-        "growth": lambda: recover(damaged, clean).places,
+        "growth": lambda: recover(damaged, lambda: clean).places,
         "spectral, with SciPy's assignment": lambda: spectral_grid(damaged, clean),
         "spectral, with the article's auction": lambda: spectral_grid(damaged, clean, auction),
     }

@@ -17,6 +17,7 @@ from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
+import psutil
 
 from benchmarks.common import header, row, run, stopwatch
 from tests.files import write_folder
@@ -71,7 +72,7 @@ def with_cleanvision(path):
 
 
 def decoding(path):
-    """The faster of one thread and a thread for each core is kept by `fastest`."""
+    """With the decoders that a scan uses, and a thread for each core."""
     import imagecodecs
 
     def decode(files):
@@ -92,9 +93,12 @@ def repairing(path):
 
 
 def _own_memory():
-    """Resident megabytes that no file backs. Linux alone says."""
-    lines = Path("/proc/self/status").read_text().splitlines()
-    return next(int(line.split()[1]) for line in lines if line.startswith("RssAnon")) / 1000
+    """Resident megabytes that no file backs, of this process and its children, on Linux."""
+    total = 0
+    for process in (psutil.Process(), *psutil.Process().children(recursive=True)):
+        with contextlib.suppress(psutil.NoSuchProcess):
+            total += (memory := process.memory_info()).rss - memory.shared
+    return total / 1e6
 
 
 def _timed(job, first, path):
@@ -102,7 +106,7 @@ def _timed(job, first, path):
     peak, done = [_own_memory()], threading.Event()
 
     def watch():
-        while not done.wait(0.02):
+        while not done.wait(0.1):
             peak.append(max(peak.pop(), _own_memory()))
 
     (watcher := threading.Thread(target=watch)).start()

@@ -1,6 +1,6 @@
 """The state of a scan: the causes found so far, and which of them best explains each image."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 
@@ -50,6 +50,14 @@ class Casework:
     def members(self, label: int) -> Array:
         return np.flatnonzero(self.labels == label)
 
+    def grows_by(self, *searches: Callable[[], None]) -> bool:
+        """Run the searches, assign every image, and say whether they found a new cause."""
+        before = len(self.causes)
+        for search in searches:
+            search()
+        self.assign(np.flatnonzero(self.survey.examined))
+        return len(self.causes) > before
+
     def hear(self, indices: Array, judge: Judge) -> None:
         """Try on a batch of images the causes that are new to them."""
         for label in range(self._heard[indices].min(), len(self.causes)):
@@ -69,6 +77,11 @@ class Casework:
             for number, each in claims:
                 self._settle(first + number, each)
         self._heard[waiting] = len(self.causes)
+
+    def release(self, indices: Array) -> None:
+        """Take these images from their causes."""
+        self.labels[indices], self.merits[indices] = UNTOUCHED, 0
+        self.signs[indices] = self.survey.signs[indices]
 
     def _settle(self, label: int, claim: Claim | None) -> None:
         if claim is not None:

@@ -13,7 +13,7 @@ import numpy as np
 
 from ungarble._core import Array
 from ungarble.diagnosis.coding import coding_cost, variation
-from ungarble.diagnosis.proof import OBVIOUS, Proof, edges_agree, rows_rejoined
+from ungarble.diagnosis.proof import OBVIOUS, SEAM, Proof, edges_agree, rows_rejoined
 from ungarble.diagnosis.regularity import is_drawing, is_ramp, is_woven, repetition
 from ungarble.diagnosis.seams import Edges, compare_edges
 from ungarble.diagnosis.signs import Sign, measure_signs
@@ -39,6 +39,9 @@ TABLE_RATE = 0.15  # bits a sample that a table of positions must save, being fi
 TABLE_PIXELS = 48 * 48  # a smaller image cannot vouch for a table alone
 RELABELLING = 0.02  # the share of its bits that a change of values must save an image
 PICTURE = 0.7  # the most that a repaired image may show of the sign of noise
+TEXTURE = 0.5  # the sign of disorder above which it is hardly more than a fine texture
+HEALED = 0.05  # by which a repair lowers the contrast of a seam, if there was one
+SLIGHT = 0.06  # the share of its bits that stripes save under a move that does not fit them
 COPIES = 0.25  # the most that the parts of one photograph resemble each other
 
 
@@ -114,12 +117,12 @@ class Judge:
         trial = trial.keeping(trial.before - trial.after > self._margin(transform, proof))
         if proof is not Proof.LEAD and len(trial.live):
             picture = measure_signs(trial.repaired)[:, Sign.NOISE] < PICTURE
-            if proof is Proof.JOIN and move.steps:  # the grainiest of photographs may still join
+            if proof.joins and move.steps:  # the grainiest of photographs may still join
                 picture |= trial.after < (1 - OBVIOUS) * trial.before
             trial = trial.keeping(picture)
             if not move.steps:
                 trial = trial.keeping(trial.after < (1 - RELABELLING) * trial.before)
-                if proof is not Proof.JOIN:
+                if not proof.joins:
                     trial = trial.keeping(np.array([*map(repetition, trial.repaired)]) < COPIES)
             elif len(trial.live) and not _has(move, Permutation):
                 trial = self._check_edges(trial, move, lost, proof)
@@ -130,7 +133,7 @@ class Judge:
         image = self.images[0]
         if proof is Proof.FOUND and _has(transform, Tiles) and image[..., 0].size < TABLE_PIXELS:
             return np.inf
-        margin = JOINS if proof is Proof.JOIN else FOUNDS + 2 * transform.bits
+        margin = JOINS if proof.joins else FOUNDS + 2 * transform.bits
         return max(margin, TABLE_RATE * image.size * _has(transform, Permutation))
 
     def _try(self, transform: Transform, move: Chain, lost: Array | None, proof: Proof) -> _Trial:
@@ -139,7 +142,7 @@ class Judge:
         live, repaired = np.arange(len(self.images)), _undo(move, self.images, made_up)
         for step in reversed(steps_of(transform)):
             if not step.moves:
-                marked = shows_value_fault(step, repaired, proof is Proof.JOIN and not step.loss)
+                marked = shows_value_fault(step, repaired, proof.joins and not step.loss)
                 live, repaired = live[marked], repaired[marked]
                 if not len(live):
                     return _Trial(live, repaired, np.zeros(0), np.zeros(0))
@@ -174,21 +177,38 @@ class Judge:
         if _has(move, Stride, Width):
             agree &= rows_rejoined(cut, joined, proof)
         trial = trial.keeping(agree)
-        if proof is Proof.JOIN:
-            return trial
-        # Drawings have regularities that the code misses, so a wide move must gain clearly,
-        # and be a mistake that people make.
         wide = joined.count.max() > self.images[0, ..., 0].size / 10
+        scars, seams = cut.contrast[agree].max(axis=1), joined.contrast[agree].max(axis=1)
+        unproven = (scars < seams + HEALED) & (trial.after > (1 - OBVIOUS) * trial.before)
+        if proof.joins:
+            return trial.keeping(~_by_chance(trial, unproven, seams, wide, proof))
+        # Drawings have regularities that the code misses, so a wide move must gain clearly,
+        # and be a mistake that people make. Of the countless others, one fits many a texture.
         slight = wide & (trial.after > (1 - OBVIOUS) * trial.before)
-        slight |= any(isinstance(step, Layout) and not step.familiar for step in move.steps)
+        strange = any(isinstance(step, Layout) and not step.familiar for step in move.steps)
         regular = [
             repetition(image) > COPIES
             or is_woven(image)
-            or (weak and is_drawing(image))
+            or ((weak or strange) and is_drawing(image))
             or (wide and is_ramp(self.images[row]))
             for image, row, weak in zip(trial.repaired, trial.live, slight, strict=True)
         ]
-        return trial.keeping(~np.array(regular, bool))
+        return trial.keeping(~np.array(regular, bool) & ~(unproven & strange))
+
+
+def _by_chance(trial: _Trial, unproven: Array, seams: Array, wide: bool, proof: Proof) -> Array:
+    """Mark the `unproven` images that gain as one clean image in ten thousand does: by catching
+    the beat of a fine texture, or by joining the sides of a symmetric picture with a new seam."""
+    chance = unproven & (seams > SEAM)
+    for row in np.flatnonzero(unproven & ~chance):
+        image, slight = trial.repaired[row], trial.after[row] > (1 - SLIGHT) * trial.before[row]
+        if measure_signs(image[None])[0, Sign.DISORDER] > TEXTURE:
+            chance[row] = True
+        elif wide and proof is Proof.STRAY:
+            chance[row] = slight or is_woven(image)
+        elif wide:
+            chance[row] = slight and repetition(image) > COPIES
+    return chance
 
 
 def _undo(move: Chain, images: Array, made_up: Array | None) -> Array:

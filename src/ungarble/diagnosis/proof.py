@@ -23,8 +23,13 @@ TELLING = 96  # joined pixels whose likeness is known well enough to hold agains
 class Proof(Enum):
     LEAD = 1  # a shorter code, which may be half of the story
     JOIN = 2  # enough for an image to join a group that is known
-    SUPPORT = 3  # enough to found a group, together with a few such images
-    FOUND = 4  # enough to found a group alone
+    STRAY = 3  # enough to join one that is so rare that chance could supply a part of it
+    SUPPORT = 4  # enough to found a group, together with a few such images
+    FOUND = 5  # enough to found a group alone
+
+    @property
+    def joins(self) -> bool:
+        return self in (Proof.JOIN, Proof.STRAY)
 
 
 def edges_agree(
@@ -40,7 +45,7 @@ def edges_agree(
     obvious = natural & ((gain > AMPLE) | (gain > np.maximum(OBVIOUS * before, 400)))
     least_sure = np.where(long, joined.sureness, 99).min(axis=1)
     old_seam, new_seam = cut.contrast.max(axis=1), joined.contrast.max(axis=1)
-    if proof is Proof.JOIN:
+    if proof.joins:
         net = np.where(long, joined.sureness - cut.sureness, 0).sum(axis=1)
         points = np.minimum(gain / 40, 5) + np.minimum(least_sure, 3) + np.minimum(net, 4)
         sound = ~((joined.count >= TELLING) & odd).any(axis=1)
@@ -64,4 +69,4 @@ def rows_rejoined(cut: Edges, joined: Edges, proof: Proof) -> Array:
     on. So only the row ends can speak for it: they must meet with less of a step than before."""
     old_seam, new_seam = cut.contrast[:, 1], joined.contrast[:, 1]
     chance = 1 / np.sqrt(joined.count[:, 1] + 1)
-    return new_seam < np.maximum(chance, old_seam * (0.8 if proof is Proof.JOIN else 0.5))
+    return new_seam < np.maximum(chance, old_seam * (0.8 if proof.joins else 0.5))

@@ -23,13 +23,14 @@ from ungarble.datasets import (
     readable,
     staged,
 )
-from ungarble.diagnosis import conclusions
+from ungarble.diagnosis import conclusions, revision
 from ungarble.diagnosis.casework import Casework
 from ungarble.diagnosis.cause import Cause
 from ungarble.diagnosis.cluster import open_workers
 from ungarble.diagnosis.comparison.stretches import Examiner
 from ungarble.diagnosis.comparison.weighing import FEWEST
 from ungarble.diagnosis.deciphering import decipher
+from ungarble.diagnosis.families import FAMILIES
 from ungarble.diagnosis.findings import Findings, Group
 from ungarble.diagnosis.formulas import FormulaSearch
 from ungarble.diagnosis.overlays import overlaid_groups
@@ -38,6 +39,7 @@ from ungarble.diagnosis.review import review, spot_check
 from ungarble.diagnosis.scramble.discovery import ScrambleSearch
 from ungarble.diagnosis.scramble.recovery import Method
 from ungarble.diagnosis.shapes import find_form
+from ungarble.diagnosis.sifting import sift
 from ungarble.diagnosis.signs import Sign
 from ungarble.diagnosis.survey import survey
 from ungarble.diagnosis.workers import Chunk, Workers
@@ -141,16 +143,15 @@ def _scan_images(
         raise InputError("the reference holds no image that can be examined")
 
     formulas, scrambles = FormulaSearch(case), ScrambleSearch(case, known, method)
-    while True:  # a large group may have hidden another from the samples
-        before = len(case.causes)
-        formulas.run()
-        scrambles.run()
-        case.assign(np.flatnonzero(case.survey.examined))
-        if len(case.causes) == before:
-            break
+    while case.grows_by(formulas.run, scrambles.run):
+        pass  # a large group may have hidden another from the samples
+    case.grows_by(lambda: formulas.follow(Sign.DISORDER, sift(case), FAMILIES))
+    case.grows_by(lambda: revision.refit(case))
+    revision.doubt_splinters(case)
+    strays = revision.release_strays(case)
 
     noise = conclusions.noise_like(case)
-    pictures = np.flatnonzero(case.unexplained & ~noise)
+    pictures = np.setdiff1d(np.flatnonzero(case.unexplained & ~noise), strays)
     standard = Examiner(known.features[known.examined].sample()) if known else None
     compared = list(conclusions.compared_groups(case, pictures, standard))
     for group in compared:
@@ -160,6 +161,7 @@ def _scan_images(
         [
             *conclusions.repaired_groups(case, clean),
             *compared,
+            Group("", strays[~noise[strays]], None, "undecided", revision.STRAYS),
             *overlaid_groups(case, pictures),
             *conclusions.noise_groups(noise, scrambles.unsolved),
         ]

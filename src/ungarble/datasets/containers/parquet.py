@@ -3,7 +3,8 @@
 import bisect
 import itertools
 import tempfile
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
@@ -50,10 +51,8 @@ class Parquet:
     def load(self, position: int) -> bytes:
         column, row = divmod(position, self._starts[-1])
         group = bisect.bisect_right(self._starts, row) - 1
-        try:
+        with _reading(group):
             cells = _cells(self._file, group, self._columns[column])
-        except pa.ArrowException as error:
-            raise InputError(f"its row group cannot be read: {error}") from error
         if (data := cells[row - self._starts[group]].as_py()) is None:
             raise NoImage("the cell holds no image")
         return data
@@ -75,13 +74,22 @@ class Parquet:
 
             with pq.ParquetFile(self._file.path) as old, _writer_like(old, target) as new:
                 for group, (start, stop) in enumerate(itertools.pairwise(self._starts)):
-                    rows = old.read_row_group(group)
+                    with _reading(group):
+                        (rows := old.read_row_group(group)).validate(full=True)
                     for number, column in enumerate(self._columns):
                         first = number * self._starts[-1]
                         rows = _replaced(
                             rows, column, map(fresh, range(first + start, first + stop))
                         )
                     new.write_table(rows, row_group_size=max(len(rows), 1))
+
+
+@contextmanager
+def _reading(group: int) -> Iterator[None]:
+    try:
+        yield
+    except (pa.ArrowException, OSError) as error:
+        raise InputError(f"row group {group} of the table cannot be read: {error}") from error
 
 
 def _is_binary(kind: Any) -> bool:

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import stats
+from scipy import special
 
 from ungarble._core import Array
 from ungarble.diagnosis.cause import Symmetry
@@ -82,7 +82,7 @@ class Standard:
         means = scores.mean(axis=0)
         leads = (means[:, None] - means) / np.sqrt(variance + 1e-6)
         freedom = min(len(group), len(self.clean)) - 1
-        return Weighing(leads, float(stats.t.isf(FALSE_ALARM, freedom)))
+        return Weighing(leads, -float(special.stdtrit(freedom, FALSE_ALARM)))
 
     def distance(self, features: Array) -> tuple[float, float]:
         """The squared Mahalanobis distance from the clean mean, without the part that sampling
