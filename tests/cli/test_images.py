@@ -113,7 +113,7 @@ def test_images_with_nan_are_skipped_and_kept(run):
         ("empty", Path.mkdir, "it is empty"),
         ("none.npy", lambda path: np.save(path, ORIGINAL[:0]), "is empty"),
         ("words.npy", lambda path: np.save(path, [["a"]]), "not real numbers"),
-        ("pickled.npy", lambda path: np.save(path, np.array([{}])), "cannot be read as .npy"),
+        ("pickled.npy", lambda path: np.save(path, np.array([{}])), "the type object"),
         ("cut.npy", lambda path: path.write_bytes(b"\x93NUMPY\1\0v\0{'descr"), "cannot be read"),
         ("cut.npz", lambda path: path.write_bytes(b"PK"), "cannot be read as .npz"),
         ("notes.txt", lambda path: path.write_text("hello"), "not a folder, an image file or"),

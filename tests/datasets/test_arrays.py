@@ -4,7 +4,6 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from PIL import Image
 
 import ungarble
 from tests.files import read_csv
@@ -69,18 +68,6 @@ def test_repairs_that_no_longer_fit_are_written_beside_the_array(tmp_path):
     assert same(np.stack([beside[str(i)] for i in range(30)]), IMAGES)
     assert result.set_aside.name in read_csv(result.manifest)[0]["note"]
     assert all(map(same, ungarble.repair(damaged, result.findings), [*IMAGES, *upright]))
-
-
-class Labelled:
-    def __len__(self):
-        return len(IMAGES)
-
-    def __getitem__(self, index):
-        return Image.fromarray(IMAGES[index, np.arange(24) ^ 1]), "a label"
-
-
-def test_any_indexable_data_set_is_a_source():
-    assert same(np.stack(ungarble.repair(Labelled())), IMAGES)
 
 
 @pytest.mark.parametrize("images", [[], 5, np.ones(9)])

@@ -52,7 +52,7 @@ def test_the_page_stays_small_for_a_million_images(results):
     class FirstFew:
         """The million, of which only the real ones can be read."""
 
-        paths, chunks = found.source.paths, found.source.chunks
+        origin, chunks = found.source.origin, found.source.chunks
 
         def read(self, indices):
             return found.source.read([i for i in indices if i < 400])

@@ -28,7 +28,7 @@ def open_workers(scheduler: str | None, progress: Progress) -> Iterator[Workers]
     except (OSError, ValueError) as error:
         raise InputError(f"no Dask scheduler answers at {scheduler}: {error}") from error
     quiet = {"distributed.admin.large-graph-warning-threshold": "1 TB"}  # the source is one task
-    with client, distributed.config.dask.config.set(quiet):
+    with client, optional("dask", "cluster", "a scheduler").config.set(quiet):
         try:
             client.wait_for_workers(1, PATIENCE)
         except TimeoutError:

@@ -72,7 +72,10 @@ def decode(data: bytes, pages: Sequence[int] = (0,)) -> Iterator[Picture]:
     """The pages wanted, which are in order, one at a time."""
     codec = _codec(data)
     try:
-        yield from codec.decode(data, pages)
+        for picture in codec.decode(data, pages):
+            if picture.pixels.ndim not in (2, 3) or not picture.pixels.size:
+                raise InputError(f"its samples have the shape {picture.pixels.shape}")
+            yield picture
     except InputError:
         raise
     except Exception as error:  # each decoder has its own errors, and broken data finds new ones

@@ -1,0 +1,64 @@
+"""Rows of pixels, as people and their spreadsheets save them."""
+
+import tempfile
+from pathlib import Path
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import ungarble
+from tests.planted import same
+from tests.real import bundled
+
+IMAGES = bundled("fashion")[:12]
+TITLES = [f"pixel{k + 1}" for k in range(784)]
+styles = st.fixed_dictionaries(
+    {
+        "separator": st.sampled_from([",", ";", "\t", ", "]),
+        "ending": st.sampled_from(["\n", "\r\n", "\r"]),
+        "encoding": st.sampled_from(["utf-8", "utf-8-sig", "utf-16", "cp1252"]),
+        "spelling": st.sampled_from(["{}", '"{}"', "{}.0"]),
+        "label": st.sampled_from(["7", "café", '"a, b; ""c"""']),
+        "above": st.sampled_from([[], ["Exported today", ""]]),
+        "header": st.booleans(),
+        "label_first": st.booleans(),
+    }
+)
+
+
+def table(images, separator, ending, encoding, spelling, label, above, header, label_first):
+    rows = [("label", TITLES)] * (header or label == "7")
+    rows += [(label, map(spelling.format, image.ravel())) for image in images]
+    lines = [separator.join([a, *b] if label_first else [*b, a]) for a, b in rows]
+    return ending.join([*above, *lines, ""]).encode(encoding)
+
+
+@given(styles)
+def test_a_copy_differs_in_nothing_but_the_pixels(style):
+    with tempfile.TemporaryDirectory() as scratch:
+        (source := Path(scratch, "in.csv")).write_bytes(table(IMAGES, **style))
+        out = ungarble.apply("flip", source, out=Path(scratch, "out.csv")).out
+        assert out.read_bytes() == table(IMAGES[:, ::-1], **style)
+
+
+@pytest.mark.parametrize("place", [0, 784])
+def test_a_label_without_a_header_is_told_by_its_values(tmp_path, place):
+    images = bundled("fashion")[:300]
+    rows = np.insert(images.reshape(300, -1), place, np.arange(300) % 10, axis=1)
+    np.savetxt(tmp_path / "in.csv", rows, "%d", ",")
+    assert same(
+        ungarble.apply("mirror", tmp_path / "in.csv").reshape(-1, 28, 28), images[..., ::-1]
+    )
+
+
+def test_a_broken_row_is_named_and_kept(tmp_path):
+    lines = [",".join(["label", *TITLES])] + [f"1,{','.join(map(str, x.flat))}" for x in IMAGES]
+    lines[3], lines[5] = lines[3][:-20], lines[5].replace(",0,", ",n/a,", 1)
+    (tmp_path / "in.csv").write_text("\n".join(lines))
+    result = ungarble.apply("flip", tmp_path / "in.csv", out=tmp_path / "out.csv")
+    assert [each.name for each in result.skipped] == ["line 4", "line 6"]
+    assert "'n/a' is not a number" in result.skipped[1].reason
+    kept = [a == b for a, b in zip(result.out.read_text().split("\n"), lines, strict=True)]
+    assert np.flatnonzero(kept).tolist() == [0, 3, 5]
