@@ -15,7 +15,7 @@ from PIL import ExifTags, Image, ImageCms, ImageSequence, PngImagePlugin
 import ungarble
 from tests.datasets.containers import encoded
 from tests.files import read_csv, read_image, snapshot
-from tests.planted import patches, same, sixteen_bits
+from tests.planted import same, sixteen_bits
 from tests.real import cifar
 from ungarble.datasets import codecs
 
@@ -116,11 +116,11 @@ def test_a_folder_that_exif_turns_upright_is_no_fault(tmp_path):
 
 def test_a_lossy_file_is_written_at_its_best_and_called_partial(tmp_path):
     picture = np.asarray(Image.fromarray(PICTURE).resize((256, 192), Image.BICUBIC))
-    data = encoded(patches(picture, 64), "JPEG", quality=85)
+    data = encoded(np.concatenate([picture[::2], picture[1::2]]), "JPEG", quality=85)
     (tmp_path / "in.jpg").write_bytes(data)
     result = ungarble.repair(tmp_path / "in.jpg", out=tmp_path / "out.jpg")
     assert [row["repair"] for row in read_csv(result.manifest)] == ["partial"]
-    best = read_image(io.BytesIO(data)).reshape(3, 4, 64, 64, 3).swapaxes(1, 2)
+    best = read_image(io.BytesIO(data)).reshape(2, 96, 256, 3).swapaxes(0, 1)
     assert np.abs(read_image(result.out) - best.reshape(picture.shape).astype(int)).mean() < 0.5
 
 

@@ -1,11 +1,14 @@
 """Results, told to a person."""
 
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 from ungarble.cli.terminal import say, table
 from ungarble.datasets import Skipped
-from ungarble.devices import Device
 from ungarble.diagnosis.findings import Findings
+
+if TYPE_CHECKING:
+    from ungarble.devices import Device
 
 LISTED = 8  # skipped files; --json has them all
 
@@ -35,7 +38,7 @@ def show_skipped(skipped: Sequence[Skipped]) -> None:
         say(f"Skipped {len(skipped) - LISTED:,} more.", "dim")
 
 
-def show_devices(devices: Sequence[Device]) -> None:
+def show_devices(devices: Sequence["Device"]) -> None:
     """One device is told in full, with its rival kernels. Several make a table."""
     if len(devices) == 1:
         say(f"{devices[0].name}: {devices[0].summary}.", "bold")
@@ -48,11 +51,11 @@ def show_devices(devices: Sequence[Device]) -> None:
             say(f"{device.name}: left out {', '.join(device.left_out)}", "yellow")
 
 
-def _residual(device: Device) -> str:
+def _residual(device: "Device") -> str:
     return f"{device.residual_mse:.4f}" + ", no model fits" * (not device.fits)
 
 
-def _pattern(device: Device) -> str:
+def _pattern(device: "Device") -> str:
     if (pattern := device.pattern) is None:
         return ""
     height, width, _ = (zone := pattern.unknown[pattern.zone]).shape

@@ -5,6 +5,7 @@ ranks examined thin out as they fail, so that a crowd of odd but clean images hi
 """
 
 import itertools
+from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
@@ -18,7 +19,7 @@ from ungarble.diagnosis.judge import FOUNDS, TABLE_PIXELS, Judge, merit
 from ungarble.diagnosis.leads import FINALISTS, best_first, find_leads, shortlist
 from ungarble.diagnosis.proof import Proof
 from ungarble.diagnosis.signs import Sign
-from ungarble.diagnosis.workers import gather
+from ungarble.diagnosis.workers import gather, map_large
 
 RANKS = (0, 1, 2, 3, 5, 8, 13, 21, 34, 55, 89, 144, 233)  # examined while nothing is found
 ODDITIES = 0.001  # of a set, which may be clean and yet outrank all of its damage
@@ -36,7 +37,7 @@ Peers = Mapping[Judge, float]
 class FormulaSearch:
     def __init__(self, case: Casework) -> None:
         self._case, self._progress = case, case.workers.progress
-        self._tried: set[tuple[int, Family]] = set()
+        self._tried = defaultdict[int, set[Family]](set)
 
     def run(self) -> None:
         """Add to the case every cause that is found."""
@@ -68,22 +69,39 @@ class FormulaSearch:
             for index, image in zip(indices, judge.images, strict=True)
         }
         ranks = RANKS[::3] if sign == Sign.NOISE else RANKS  # noise is alike, and slow to search
+        # The larger the images, the surer their signs, and the slower each is to examine.
+        ranks = ranks[: max(np.searchsorted(sizes.cumsum(), SAMPLE_SAMPLES), 2)]
         while True:
             for indices, judge in held:
                 case.hear(indices, judge)
             queue = self._ranked(np.array(list(images), int), sign).tolist()
-            for rank in (rank for rank in ranks if rank < len(queue)):
-                untried = [f for f in families if (queue[rank], f) not in self._tried]
-                near = queue[max(rank - PEERS // 2, 0) :][:PEERS]
-                near = near[: PEER_SAMPLES // images[queue[rank]].images.size + 5]
-                peers = {images[i]: float(case.merits[i]) for i in near}
-                if untried and (
-                    cause := self._explain(queue[rank], images[queue[rank]], untried, peers)
-                ):
-                    case.causes.append(cause)
-                    break
-            else:
+            hearings = (
+                (queue[rank], images[queue[rank]], self._peers(queue, rank, images))
+                for rank in ranks
+                if rank < len(queue) and not self._tried[queue[rank]].issuperset(families)
+            )
+            if not (cause := self._first_cause(list(hearings), families)):
                 return
+            case.causes.append(cause)
+
+    def _peers(self, queue: list[int], rank: int, images: Mapping[int, Judge]) -> Peers:
+        near = queue[max(rank - PEERS // 2, 0) :][:PEERS]
+        near = near[: PEER_SAMPLES // images[queue[rank]].images.size + 5]
+        return {images[i]: float(self._case.merits[i]) for i in near}
+
+    def _first_cause(
+        self, hearings: list[tuple[int, Judge, Peers]], families: list[Family]
+    ) -> Cause | None:
+        """Where there is damage, the first suspect mostly shows it. The rest are heard at once."""
+        for some in (hearings[:1], hearings[1:]):
+            samples = min((judge.images.size for _, judge, _ in some), default=0)
+            fit = max((judge.images.size for _, judge, _ in some), default=0) < PEER_SAMPLES
+            verdicts = map_large(lambda each: self._explain(*each, families), some, samples * fit)
+            for (index, _, _), (cause, tried) in zip(some, verdicts, strict=True):
+                self._tried[index].update(tried)
+                if cause:
+                    return cause
+        return None
 
     def _ranked(self, indices: Array, sign: Sign) -> Array:
         """Most suspicious first. Pure noise tops every sign, so it is left to its own."""
@@ -93,9 +111,10 @@ class FormulaSearch:
         return indices[np.argsort(-signs[indices, sign], kind="stable")]
 
     def _explain(
-        self, index: int, judge: Judge, families: list[Family], peers: Peers
-    ) -> Cause | None:
-        """The cause of an image's damage, if that explains it better than any known so far."""
+        self, index: int, judge: Judge, peers: Peers, families: list[Family]
+    ) -> tuple[Cause | None, Iterable[Family]]:
+        """The cause of an image's damage, if that explains it better than any known so far, and
+        the families that were asked."""
         known = self._case.merits[index] * 1.01 + FOUNDS
         # A cause that other images have shown is preferred to a rival that only this one favours.
         hinted = False
@@ -103,18 +122,17 @@ class FormulaSearch:
             if gain := judge.gains(cause.transform, Proof.LEAD)[0]:
                 known = max(known, float(merit(cause.transform, gain)) + 2 * FOUNDS)
                 hinted = judge.images[0, ..., 0].size < TABLE_PIXELS
-        self._tried.update((index, family) for family in families)
+        families = [family for family in families if family not in self._tried[index]]
         helpers = [peer.images[0] for peer in peers if peer is not judge]
         leads = find_leads(judge, families, helpers)
         if not leads or leads[0][0] < known:
-            return None
-        self._tried.update((index, family) for family in FAMILIES)
+            return None, families
         others = [family for family in FAMILIES if family not in families]
         finalists = shortlist(judge, leads + find_leads(judge, others, helpers))
         best = _best_for_all(finalists, judge, peers, not hinted) if finalists else None
         if best and merit(best.transform, judge.gains(best.transform)[0]) > known:
-            return best
-        return None
+            return best, FAMILIES
+        return None, FAMILIES
 
 
 def _best_for_all(finalists: list[Cause], seed: Judge, peers: Peers, alone: bool) -> Cause | None:

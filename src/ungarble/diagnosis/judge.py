@@ -6,6 +6,7 @@ The image as given must also show the scar that the fault would leave, and the r
 
 import threading
 import zlib
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -100,6 +101,10 @@ class Judge:
     def _bright(self) -> _Baseline:
         return _Baseline(brightness(self.images))
 
+    @cached_property
+    def _grey(self) -> Array:
+        return self._bright.images.repeat(3, axis=3)
+
     def gains(self, transform: Transform, proof: Proof = Proof.JOIN) -> Array:
         """The bits that undoing `transform` saves on each image; zero where it is refused."""
         if (transform, proof) not in self._gains:
@@ -139,33 +144,48 @@ class Judge:
     def _try(self, transform: Transform, move: Chain, lost: Array | None, proof: Proof) -> _Trial:
         # The other lossy moves keep every sample, even those that do not belong to the picture.
         made_up = lost if _has(move, Stride) else None
+        thin = self._thinning(transform, move)
+        if thin:  # which spares the colours of most images, as they fail on their brightness
+            given, seen = self._bright, thin(_undo(move, self._grey, made_up))
+            live = np.arange(len(self.images))
+        else:
+            given, (live, seen) = self._whole, self._undone(transform, move, made_up, proof)
+            if not len(live):
+                return _Trial(live, seen, np.zeros(0), np.zeros(0))
+        # Most repairs are plainly wrong, which a cheap measure shows as well as the code.
+        hopeful = variation(seen) < 1.1 * given.variation[live]
+        # Samples that were dropped or made up are no saving: they cost what the others do.
+        real = seen[0].size / given.images[0].size * (1 if made_up is None else 1 - made_up.mean())
+        key, repaired = (transform, live.tobytes()), seen[hopeful]
+        if key not in self._after:
+            self._after[key] = coding_cost(repaired) / max(real, 1e-3)
+        if thin and hopeful.any():
+            repaired = _undo(move, self.images[hopeful], made_up)
+        return _Trial(live[hopeful], repaired, given.bits(live[hopeful]), self._after[key])
+
+    def _thinning(self, transform: Transform, move: Chain) -> Callable[[Array], Array] | None:
+        """How to see the repair's brightness, if it is to be judged by that alone."""
+        colour = self.images.shape[3] == 3 and self.images.dtype == np.uint8
+        if self.lossy and colour and len(move.steps) == len(steps_of(transform)):
+            return without_repeats(move, self.images.shape[1:])
+        return None
+
+    def _undone(
+        self, transform: Transform, move: Chain, made_up: Array | None, proof: Proof
+    ) -> tuple[Array, Array]:
+        """The images that show the marks of any faults of value, and their repairs."""
         live, repaired = np.arange(len(self.images)), _undo(move, self.images, made_up)
         for step in reversed(steps_of(transform)):
             if not step.moves:
                 marked = shows_value_fault(step, repaired, proof.joins and not step.loss)
                 live, repaired = live[marked], repaired[marked]
                 if not len(live):
-                    return _Trial(live, repaired, np.zeros(0), np.zeros(0))
+                    break
                 if isinstance(step, Overflow | Doubled):  # clipping makes anything cheaper
                     repaired = step.unwrapped(repaired)
                 else:
                     repaired = step.undo(repaired)
-
-        given, seen = self._whole, repaired
-        colour = self.images.shape[3] == 3 and self.images.dtype == np.uint8
-        only_moves = len(move.steps) == len(steps_of(transform))
-        if self.lossy and colour and only_moves and (thin := without_repeats(move, self.images[0])):
-            given = self._bright
-            seen = thin(_undo(move, given.images.repeat(3, axis=3), made_up))
-        # Most repairs are plainly wrong, which a cheap measure shows as well as the code.
-        hopeful = variation(seen) < 1.1 * given.variation[live]
-        # Samples that were dropped or made up are no saving: they cost what the others do.
-        real = seen[0].size / given.images[0].size * (1 if made_up is None else 1 - made_up.mean())
-        key = (transform, live.tobytes())
-        if key not in self._after:
-            self._after[key] = coding_cost(seen[hopeful]) / max(real, 1e-3)
-        after = self._after[key]
-        return _Trial(live[hopeful], repaired[hopeful], given.bits(live[hopeful]), after)
+        return live, repaired
 
     def _check_edges(self, trial: _Trial, move: Chain, lost: Array | None, proof: Proof) -> _Trial:
         key = zlib.crc32(np.ascontiguousarray(trial.repaired).data), lost is None

@@ -28,22 +28,12 @@ def _byte_levels(images: Array) -> Array:
     count, height, width, channels = images.shape
     planes = np.empty((count, channels, height * width), np.float32)
     for i in range(count):
-        samples = images[i].ravel()
-        table = _byte_ranks(samples).astype(np.float32)
+        samples, seen = images[i].ravel(), np.zeros(256, np.uint8)
+        for sample in samples:
+            seen[sample] = 1
+        ranks = (np.cumsum(seen) - 1).astype(np.float32)
         for channel in range(channels):
             plane = planes[i, channel]
             for pixel in range(height * width):
-                plane[pixel] = table[samples[np.uint64(pixel * channels + channel)]]
+                plane[pixel] = ranks[samples[np.uint64(pixel * channels + channel)]]
     return planes.reshape(count, channels, height, width)
-
-
-@compiled
-def _byte_ranks(samples: Array) -> Array:
-    """The level of each value."""
-    seen = np.zeros(256, np.uint8)
-    for start in range(0, len(samples), 1 << 14):
-        for sample in samples[start : start + (1 << 14)]:
-            seen[sample] = 1
-        if seen.all():
-            break
-    return (np.cumsum(seen) - 1).astype(np.uint8)

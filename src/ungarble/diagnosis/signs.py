@@ -1,5 +1,6 @@
 """Quick signs of damage, taken from every image. They say whom to examine first, and no more."""
 
+import math
 from enum import IntEnum
 
 import numpy as np
@@ -7,6 +8,8 @@ import numpy as np
 from ungarble._compiled import compiled
 from ungarble._core import Array
 from ungarble.diagnosis.levels import levels
+
+CACHED = 1 << 17  # samples whose levels fit in the cache of a processor
 
 
 class Sign(IntEnum):
@@ -23,7 +26,9 @@ class Sign(IntEnum):
 
 def measure_signs(images: Array) -> Array:
     """(n, signs), for images of at least 4x4 pixels."""
-    return _signs(levels(images))
+    step = CACHED // math.prod(images.shape[1:]) + 1
+    parts = np.split(images, range(step, len(images), step))
+    return np.concatenate([_signs(levels(part)) for part in parts])
 
 
 @compiled

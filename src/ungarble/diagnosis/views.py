@@ -19,12 +19,13 @@ def brightness(images: Array) -> Array:
     return (luma + 0.5).astype(images.dtype)[..., None]
 
 
-def without_repeats(move: Transform, image: Array) -> Callable[[Array], Array] | None:
+@lru_cache(maxsize=256)
+def without_repeats(move: Transform, shape: tuple[int, ...]) -> Callable[[Array], Array] | None:
     """Given the brightness in all three channels, how to keep one copy of each after a repair.
 
     None where the channels hold different parts of the picture, so that all of them are needed.
     """
-    by_channel, numbered = _probes(image.shape)
+    by_channel, numbered = _probes(shape)
     channels = move.undo(by_channel)[0]
     first_row = channels[0, : channels.shape[1] // 2]
     if (np.ptp(first_row, axis=1) > 0).all() and (first_row == first_row[0]).mean() > 0.9:

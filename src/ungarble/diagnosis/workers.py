@@ -82,6 +82,6 @@ def gather(source: Source, indices: Array) -> list[Batch]:
 
 def map_large(
     function: Callable[[Item], Result], items: Iterable[Item], samples: int
-) -> list[Result]:
+) -> Iterator[Result]:
     """The function's result for each item, on every core if it handles so many samples."""
-    return list((map if samples < WORTH_THREADS else threaded)(function, items))
+    return (map if samples < WORTH_THREADS else threaded)(function, items)

@@ -5,8 +5,8 @@ from functools import cache
 from typing import NamedTuple
 
 import numpy as np
+import scipy  # which loads its slow `interpolate` on first use
 from scipy import ndimage, sparse
-from scipy.interpolate import BSpline
 
 from ungarble._core import Array
 
@@ -38,8 +38,12 @@ def lanczos(lobes: int) -> Kernel:
 
 
 def spline(order: int) -> Kernel:
-    basis = BSpline.basis_element(np.arange(order + 2) - (order + 1) / 2)
-    return Kernel(lambda d: basis(d.clip(-(order + 1) / 2, (order + 1) / 2)), order + 1, order)
+    knots = np.arange(order + 2) - (order + 1) / 2
+
+    def weight(distances: Array) -> Array:
+        return scipy.interpolate.BSpline.basis_element(knots)(distances.clip(knots[0], knots[-1]))
+
+    return Kernel(weight, order + 1, order)
 
 
 NEAREST = Kernel(np.ones_like, 1)
