@@ -47,12 +47,7 @@ EDGES = "# two triangles\nsource,target,weight\na,b\nb,c\nc,a\nd,e\ne,f\nf,d\na,
         ("a.lp", LP, 33, [{"x": 0, "y": 3}]),
         ("a.MPS", MPS, -33, [{"x": 0, "y": 3}]),
         ("a.tsp", TSP, 14, [[1, 3, 2, 4], [1, 4, 2, 3]]),
-        (
-            "a.csv",
-            SPREADSHEET,
-            0.25,
-            [[list("ab"), list("cd")], [list("cd"), list("ab")]],
-        ),
+        ("a.csv", SPREADSHEET, 0.25, [[list("ab"), list("cd")], [list("cd"), list("ab")]]),
         ("a.txt", EDGES, 0.5, [[list("abc"), list("def")]]),
     ],
 )

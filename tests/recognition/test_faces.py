@@ -1,6 +1,8 @@
+import shutil
+
 import numpy as np
 import pytest
-from PIL import Image
+from PIL import ExifTags, Image
 from skimage import data as samples
 
 from tests.files import write_folder
@@ -81,3 +83,14 @@ def test_real_faces_are_recognised(data):
     images, labels = large("faces_orl"), large("faces_orl", "labels")
     matches = identify(images[1::2], enroll(images[::2], labels=labels[::2])).images
     assert np.mean([int(match.nearest) for match in matches] == labels[1::2]) >= 0.96
+
+
+def test_a_gallery_may_be_an_archive_and_a_face_may_be_turned_by_exif(tmp_path):
+    faces = portraits(range(4), 3, np.random.default_rng(0))
+    write_folder(tmp_path / "people", {f"p{k // 3}/{k}": face for k, face in enumerate(faces)})
+    gallery = enroll(shutil.make_archive(tmp_path / "people", "zip", tmp_path, "people"))
+    assert gallery.people == ("p0", "p1", "p2", "p3")
+    (tag := Image.Exif())[ExifTags.Base.Orientation] = 6
+    write_folder(tmp_path / "phone", [np.rot90(faces[7])], exif=tag)
+    (match,) = identify(tmp_path / "phone", gallery).images
+    assert (match.person, match.distance) == ("p2", pytest.approx(0, abs=1e-3))

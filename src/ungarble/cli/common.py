@@ -8,6 +8,7 @@ from typing import Annotated, Any
 
 import typer
 
+Source = Annotated[str, typer.Argument(help="An image, a folder, or a container; a path or a URL.")]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object and nothing else.")]
 Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace the output if it exists.")]
 Report = Annotated[Path | None, typer.Option(metavar="FILE.html", help="Write a report.")]

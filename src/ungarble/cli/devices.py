@@ -7,12 +7,19 @@ import typer
 from typer import Argument, Option
 
 import ungarble
-from ungarble.cli.common import Json, Overwrite, Report, print_json, reported, reporting_errors
+from ungarble.cli.common import (
+    Json,
+    Overwrite,
+    Report,
+    Source,
+    print_json,
+    reported,
+    reporting_errors,
+)
 
 app = typer.Typer(help="Reverse-engineer devices, and trace images to them.", no_args_is_help=True)
 
 Out = Annotated[Path, Option("--out", "-o", help="The file or folder to write.")]
-Source = Annotated[Path, Argument(help="An image, a folder, or a container such as .npy.")]
 Devices = Annotated[Path, Option("--devices", metavar="DIR", help="A folder of saved devices.")]
 
 

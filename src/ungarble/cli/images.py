@@ -7,11 +7,18 @@ import typer
 from typer import Argument, Option
 
 import ungarble
-from ungarble.cli.common import Json, Overwrite, Report, print_json, reported, reporting_errors
+from ungarble.cli.common import (
+    Json,
+    Overwrite,
+    Report,
+    Source,
+    print_json,
+    reported,
+    reporting_errors,
+)
 
 app = typer.Typer()
 
-Source = Annotated[str, Argument(help="An image, a folder, or a container; a path or a URL.")]
 Out = Annotated[Path, Option("--out", "-o", help="The copy to write, of the source's kind.")]
 Reference = Annotated[str | None, Option(metavar="CLEAN", help="Clean images to compare with.")]
 Shape = Annotated[str | None, Option(metavar="HxW[xC]", help="Of flat rows or a raw buffer.")]

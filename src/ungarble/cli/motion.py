@@ -35,20 +35,7 @@ def show_gaits(gaits: "list[Gait]", json: bool) -> None:
     if json:
         print_json({"tracks": [each.as_json() for each in gaits], "comparison": apart})
         return
-    titles = ("track", "stride m", "stride s", "steps/min", "m/s", "cycloid mm", "circles mm")
-    rows = [
-        (
-            g.name,
-            f"{g.stride_length:.2f}",
-            f"{g.stride_time:.2f}",
-            f"{g.cadence:.0f}",
-            f"{g.speed:.2f}",
-            f"{1000 * g.trochoid_rms:.1f}",
-            f"{1000 * g.rms:.1f}",
-        )
-        for g in gaits
-    ]
-    table(titles, rows)
+    table(gaits[0].TITLES, [each.row for each in gaits])
     for each in gaits:
         for start, stop in each.departures:
             say(f"{each.name} leaves its own gait from {start:.2f} s to {stop:.2f} s.", "yellow")

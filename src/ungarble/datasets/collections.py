@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
 import numpy as np
 
@@ -23,6 +23,7 @@ class Collection:
     skipped: list[Skipped]
     origin: Origin
     positions: list[int]  # of the images, in their source
+    orientations: list[int]  # their EXIF tags
 
     def stacked(self, rows: Sequence[int] | None = None) -> Array:
         first, *rest = range(len(self.images)) if rows is None else rows
@@ -37,8 +38,7 @@ class Collection:
         if labels is None and self.origin.file and self.origin.suffix.lower() == ".npz":
             labels = _npz_labels(self.origin.file.path)
         if labels is None:
-            own = self.origin.stem or "0"
-            words = [name.split("/")[0] if "/" in name else own for name in self.names]
+            words = subfolders(self.names, self.origin, "0")
         elif len(labels) <= self.positions[-1] or len(labels) > len(self.names) + len(self.skipped):
             raise InputError(f"{len(labels)} labels do not fit {len(self.names)} images")
         else:
@@ -47,6 +47,17 @@ class Collection:
         for row, word in enumerate(words):
             rows.setdefault(word, []).append(row)
         return rows
+
+
+def subfolders(names: Sequence[str], origin: Origin, nameless: str) -> list[str]:
+    """The subfolder of each name, or for one that lies at the top, the name of the source.
+
+    An archive mostly holds the folder that it was made from, and that does not count.
+    """
+    paths = [PurePosixPath(name).parts for name in names]
+    while not origin.folder and len({p[0] for p in paths}) == 1 and min(map(len, paths)) > 2:
+        paths = [path[1:] for path in paths]
+    return [path[0] if len(path) > 1 else origin.stem or nameless for path in paths]
 
 
 def _kind(image: Array) -> str:
@@ -85,9 +96,10 @@ def collect(images: Images) -> Collection:
             if image.dtype.kind == "f" and not np.isfinite(image).all():
                 skipped.append(Skipped(source.names[index], "it holds NaN or infinite values"))
             else:
-                found[index] = image
+                found[index] = image, item.orientation
     if not found:
         raise InputError(f"no image can be used: {skipped[-1].name}: {skipped[-1].reason}")
     order = sorted(found)
     names = [source.names[index] for index in order]
-    return Collection(names, [found[index] for index in order], skipped, source.origin, order)
+    stored, tags = map(list, zip(*map(found.__getitem__, order), strict=True))
+    return Collection(names, stored, skipped, source.origin, order, tags)

@@ -15,14 +15,7 @@ from ungarble.datasets import codecs
 from ungarble.datasets.form import Form
 from ungarble.datasets.limits import check_file_size
 from ungarble.datasets.origin import Origin
-from ungarble.datasets.source import (
-    BATCH_SAMPLES,
-    UNTOUCHED,
-    Batch,
-    Edit,
-    Outcome,
-    Skipped,
-)
+from ungarble.datasets.source import BATCH_SAMPLES, UNTOUCHED, Batch, Edit, Outcome, Skipped
 
 MOST_FILES = 512  # in one chunk
 MOST_BYTES = 1 << 21

@@ -19,7 +19,7 @@ FALSE_ALARM = 1e-3
 
 
 @dataclass(frozen=True)
-class Origin:
+class Trace:
     name: str
     device: str | None
     scores: Mapping[str, float]
@@ -28,7 +28,7 @@ class Origin:
 
 @dataclass(frozen=True)
 class Attribution(Displayed):
-    images: tuple[Origin, ...]
+    images: tuple[Trace, ...]
     threshold: float
     false_alarm: float  # the chance that an image from elsewhere is given to any of the devices
     skipped: tuple[Skipped, ...]
@@ -48,7 +48,7 @@ def attribute(
     """Trace images to devices by their fingerprints: fixed patterns, or sensor noise."""
     source, known = open_plain(images), load_devices(devices)
     limit = threshold(known, false_alarm)
-    origins, skipped, misfits = {}, list(source.others), []
+    traces, skipped, misfits = {}, list(source.others), []
     for chunk in source.chunks:
         progress("Attributing", chunk.start, len(source.names))
         for item in source.read(chunk):
@@ -66,13 +66,13 @@ def attribute(
                 else:
                     best = known[row.argmax()].name if row.max() > limit else None
                     fitting = zip(known, row.round(3).tolist(), strict=True)
-                    origins[index] = Origin(
+                    traces[index] = Trace(
                         name, best, {d.name: s for d, s in fitting if s > -np.inf}
                     )
-    if not origins:
+    if not traces:
         first = (misfits or skipped[::-1])[0]
         raise InputError(f"{first.name}: {first.reason}")
-    ordered = tuple(origins[index] for index in sorted(origins))
+    ordered = tuple(traces[index] for index in sorted(traces))
     return Attribution(ordered, limit, false_alarm, (*skipped, *misfits))
 
 

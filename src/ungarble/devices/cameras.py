@@ -13,7 +13,7 @@ from scipy import fft, ndimage, special
 
 from ungarble._core import Array, InputError, PathLike, Progress, silent
 from ungarble.datasets import Batch, Images, check_output
-from ungarble.datasets.collections import open_plain
+from ungarble.datasets.collections import open_plain, subfolders
 from ungarble.devices.device import Device
 from ungarble.devices.fitting import save_all
 from ungarble.transforms import Sensitivity
@@ -35,12 +35,12 @@ def fingerprint(
     source = open_plain(photographs)
     if out is not None:
         check_output(Path(out), source.origin.paths, overwrite=overwrite, folder=True)
-    own = source.origin.stem or "camera"
+    cameras = subfolders(source.names, source.origin, "camera")
     sums: dict[str, Array] = {}
     left_out: dict[str, list[str]] = {}
     for index, name in enumerate(source.names):
         progress("Extracting sensor noise", index, len(source.names))
-        camera, (item,) = name.split("/")[0] if "/" in name else own, source.read([index])
+        camera, (item,) = cameras[index], source.read([index])
         if not isinstance(item, Batch):
             left_out.setdefault(camera, []).append(name)
             continue

@@ -139,7 +139,7 @@ def measures(task: Task, result: Play) -> dict[str, float]:
         found = np.where(pattern.unknown, 0, pattern.offsets)[..., 0] if pattern else truth * 0
         angles.append(abs(device.angle - key.angle))
         patterns.append(np.abs(found - truth).sum() / key.pattern.size)
-    traced = [origin.device is not None for origin in result.suspects.images]
+    traced = [trace.device is not None for trace in result.suspects.images]
     pairs = list(zip(result.passwords.images, task.texts, strict=True))
     return {
         "angle_error": float(np.mean(angles)),

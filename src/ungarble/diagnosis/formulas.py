@@ -68,9 +68,9 @@ class FormulaSearch:
             for indices, judge in held
             for index, image in zip(indices, judge.images, strict=True)
         }
-        ranks = RANKS[::3] if sign == Sign.NOISE else RANKS  # noise is alike, and slow to search
-        # The larger the images, the surer their signs, and the slower each is to examine.
-        ranks = ranks[: max(np.searchsorted(sizes.cumsum(), SAMPLE_SAMPLES), 2)]
+        # Noise is alike, and slow to search. So are large images, whose signs are the surer.
+        affordable = max(int(np.searchsorted(sizes.cumsum(), SAMPLE_SAMPLES)), 2)
+        ranks = list(RANKS[::3] if sign == Sign.NOISE else RANKS)[:affordable]
         while True:
             for indices, judge in held:
                 case.hear(indices, judge)

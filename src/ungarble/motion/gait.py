@@ -19,6 +19,8 @@ SHAPE_POINTS = 200
 
 @dataclass(frozen=True, eq=False)
 class Gait(Displayed):
+    TITLES = ("track", "stride m", "stride s", "steps/min", "m/s", "cycloid mm", "circles mm")
+
     name: str
     stride_length: float
     stride_time: float
@@ -39,6 +41,13 @@ class Gait(Displayed):
     def cadence(self) -> float:
         """Steps a minute; a stride is a step of each foot."""
         return 120 / self.stride_time
+
+    @property
+    def row(self) -> tuple[str, ...]:
+        """The figures as text, for a table under `TITLES`."""
+        stride = f"{self.stride_length:.2f}", f"{self.stride_time:.2f}"
+        misses = f"{1000 * self.trochoid_rms:.1f}", f"{1000 * self.rms:.1f}"
+        return self.name, *stride, f"{self.cadence:.0f}", f"{self.speed:.2f}", *misses
 
     def as_json(self) -> dict[str, Any]:
         record = {

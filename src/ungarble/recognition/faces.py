@@ -86,7 +86,8 @@ def enroll(
     if len(rows) < 2:
         where = found.origin.address or "the gallery"
         raise InputError(f"{where} needs two people or more, each with a subfolder or a label")
-    planes = [framing.grey(found.images[row]) for each in rows.values() for row in each]
+    upright = list(map(framing.grey, found.images, found.orientations))
+    planes = [upright[row] for each in rows.values() for row in each]
     owners = np.arange(len(rows)).repeat([len(each) for each in rows.values()])
     places = [framing.find_face(plane) for plane in planes]
     cropped = [plane for plane, place in zip(planes, places, strict=True) if place is None]
@@ -149,7 +150,7 @@ class Matches(Displayed):
 def identify(images: Images, model: Gallery | PathLike) -> Matches:
     """The nearest people to each face. In a wider picture, the largest face is found first."""
     gallery, found = model if isinstance(model, Gallery) else load_gallery(model), collect(images)
-    planes = map(framing.grey, found.images)
+    planes = map(framing.grey, found.images, found.orientations)
     faces = np.stack(
         [framing.framed(p, framing.find_face(p), gallery.box, gallery.size) for p in planes]
     )

@@ -8,6 +8,7 @@ import numpy as np
 from PIL import Image
 
 from ungarble._core import Array
+from ungarble.transforms import EXIF_TURNS
 
 Box = tuple[float, float, float]
 """Where the detector puts a face: its top, left and side, as shares of the frame's width."""
@@ -18,8 +19,9 @@ FILLS = 0.55  # of its picture's shorter side, a face needs no cutting out
 WORKING_SIDE = 480
 
 
-def grey(image: Array) -> Array:
-    """(height, width) floats from 0 to about 1."""
+def grey(stored: Array, orientation: int) -> Array:
+    """(height, width) floats from 0 to about 1, as the image is displayed."""
+    image = EXIF_TURNS[orientation].apply(stored[None])[0]
     plane = image[..., :3] @ [0.299, 0.587, 0.114] if image.shape[2] > 2 else image[..., 0] * 1.0
     white = 255 if image.dtype == np.uint8 else max(plane.max(), 1e-12)
     return (plane / white).clip(0).astype(np.float32)

@@ -2,15 +2,22 @@
 
 import html
 from pathlib import Path
+from typing import Any
 
 from matplotlib.figure import Figure
 
 from ungarble._core import PathLike
 from ungarble.datasets import staged
-from ungarble.report import devices, others, scan  # noqa: F401 (each adds its pages)
-from ungarble.report.page import Plot, page_of, render
+from ungarble.motion import Gait
+from ungarble.report import devices, faces, gait, scan, search  # noqa: F401 (each adds its pages)
+from ungarble.report.page import Page, Plot, page_of, render
 
 __all__ = ["figures", "inline", "to_html", "write"]
+
+
+@page_of.register(list)
+def _several_page(results: list[Any]) -> Page:
+    return (gait.gaits_page if isinstance(results[0], Gait) else devices.devices_page)(results)
 
 
 def to_html(result: object) -> str:

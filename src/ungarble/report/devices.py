@@ -127,8 +127,8 @@ def _angle_plot(device: Device, pairs: Pairs) -> Plot:
 
 @page_of.register
 def _attribution_page(result: Attribution) -> Page:
-    best = np.array([max(origin.scores.values()) for origin in result.images])
-    named = np.array([origin.device is not None for origin in result.images])
+    best = np.array([max(trace.scores.values()) for trace in result.images])
+    named = np.array([trace.device is not None for trace in result.images])
     figure, axes = new_plot("best score", "images")
     axes.hist(
         [best[~named], best[named]],

@@ -9,13 +9,21 @@ from ungarble.transforms.responses import Curve, Pattern, Sensitivity
 from ungarble.transforms.rows import AlternateRows, FieldSwap, Interlace
 from ungarble.transforms.shifts import FftShift, Offset, Roll, Stride, Width
 from ungarble.transforms.storage import load_transform, save_transform
-from ungarble.transforms.symmetries import CHANNEL_ORDERS, TURNS, ChannelOrder, Negative, Turn
+from ungarble.transforms.symmetries import (
+    CHANNEL_ORDERS,
+    EXIF_TURNS,
+    TURNS,
+    ChannelOrder,
+    Negative,
+    Turn,
+)
 from ungarble.transforms.tiles import Tiles
 from ungarble.transforms.values import ByteSwap, FloatBytes, SignBit, SignedView
 from ungarble.transforms.wrapping import Doubled, Overflow
 
 __all__ = [
     "CHANNEL_ORDERS",
+    "EXIF_TURNS",
     "KINDS",
     "NAMED",
     "TURNS",

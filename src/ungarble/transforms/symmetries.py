@@ -150,4 +150,7 @@ class Negative(Transform):
 
 
 TURNS = [Turn(name) for name in _TURNS]
+_BY_EXIF = "as-is mirror half-turn flip transpose turn-right anti-transpose turn-left"
+EXIF_TURNS = {tag: Turn(name) for tag, name in enumerate(_BY_EXIF.split(), 1)}
+"""For each EXIF orientation, the turn that takes the stored image to the one displayed."""
 CHANNEL_ORDERS = [ChannelOrder("".join(order)) for order in itertools.permutations("rgb")]

@@ -11,15 +11,11 @@ import numpy as np
 from ungarble._compiled import compiled
 from ungarble._core import Array
 from ungarble.diagnosis.cause import Symmetry
-from ungarble.transforms import Turn
+from ungarble.transforms import EXIF_TURNS
 
 SIDE = 32  # larger images are shrunk to this
 FINE, COARSE, COLOURS, HUES = 16 * 5, 4 * 9, 64, 19
 FEATURES = FINE + COARSE + COLOURS + HUES
-_DISPLAY = {
-    **{2: "mirror", 3: "half-turn", 4: "flip", 5: "transpose"},
-    **{6: "turn-right", 7: "anti-transpose", 8: "turn-left"},
-}
 
 
 def describe(images: Array, exif_orientation: int = 1) -> Array:
@@ -33,7 +29,7 @@ def describe(images: Array, exif_orientation: int = 1) -> Array:
     features = _describe(np.ascontiguousarray(images))
     if exif_orientation == 1:
         return features
-    return features @ undoing(Turn(_DISPLAY[exif_orientation]).inverse)
+    return features @ undoing(EXIF_TURNS[exif_orientation].inverse)
 
 
 @cache
