@@ -62,3 +62,34 @@ def test_a_broken_row_is_named_and_kept(tmp_path):
     assert "'n/a' is not a number" in result.skipped[1].reason
     kept = [a == b for a, b in zip(result.out.read_text().split("\n"), lines, strict=True)]
     assert np.flatnonzero(kept).tolist() == [0, 3, 5]
+
+
+def with_columns(path, images, titles):
+    pixels = images.reshape(len(images), -1)[:, [*map(TITLES.index, titles)]]
+    np.savetxt(path, pixels, "%d", ",", header=",".join(titles), comments="")
+    return path
+
+
+def test_columns_that_were_sorted_as_text_are_read_by_their_numbers(tmp_path):
+    source = with_columns(tmp_path / "in.csv", IMAGES, sorted(TITLES))
+    flipped = with_columns(tmp_path / "flipped.csv", IMAGES[:, ::-1], sorted(TITLES))
+    out = ungarble.apply("flip", source, out=tmp_path / "out.csv").out
+    assert out.read_bytes() == flipped.read_bytes()
+
+
+def test_a_missing_column_is_named(tmp_path):
+    with pytest.raises(ungarble.InputError, match="after 'pixel2' is missing"):
+        ungarble.scan(with_columns(tmp_path / "in.csv", IMAGES, TITLES[:2] + TITLES[3:]))
+
+
+def test_a_blank_column_is_not_taken_for_a_label(tmp_path):
+    rows = [f"1,{','.join(map(str, image.ravel()[:-1]))}," for image in IMAGES]
+    (tmp_path / "in.csv").write_text("\n".join([",".join(["label", *TITLES]), *rows]))
+    with pytest.raises(ungarble.InputError, match="line 2: '' is not a number"):
+        ungarble.scan(tmp_path / "in.csv")
+
+
+def test_a_label_may_be_titled_like_the_pixels(tmp_path):
+    lines = [f"shirt,{','.join(map(str, image.flat))}" for image in IMAGES]
+    (tmp_path / "in.csv").write_text("\n".join([",".join(f"V{k}" for k in range(785)), *lines]))
+    assert same(ungarble.apply("flip", tmp_path / "in.csv").reshape(-1, 28, 28), IMAGES[:, ::-1])

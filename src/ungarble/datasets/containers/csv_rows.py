@@ -11,7 +11,7 @@ import numpy as np
 from charset_normalizer import from_bytes
 
 from ungarble._core import Array, InputError
-from ungarble.datasets.containers.pixel_columns import FEWEST, pixel_columns
+from ungarble.datasets.containers.pixel_columns import FEWEST, pixel_columns, pixel_order
 from ungarble.datasets.local import LocalFile
 from ungarble.datasets.source import NoImage, Skipped
 from ungarble.datasets.stacks import Stream
@@ -71,6 +71,7 @@ class CsvRows:
         sample = np.array([_numbers((cells + [""] * width)[:width]) for _, cells in head])
         titles = titles and (titles + [""] * width)[:width]
         self._columns = pixel_columns(titles, sample, shape)
+        self._order = pixel_order(titles[self._columns]) if titles else slice(None)
         rows = []
         for line, cells in itertools.chain(head, body):
             pixels = _numbers(cells[self._columns])
@@ -79,7 +80,7 @@ class CsvRows:
                 self.others.append(_broken(line, cells, width, pixels, self._columns.start))
             else:
                 self._lines.append(line)
-                rows.append(_narrowed(pixels))
+                rows.append(_narrowed(pixels[self._order]))
         if not rows:
             raise InputError(f"{self.others[0].name}: {self.others[0].reason}")
         return np.stack(rows)
@@ -105,12 +106,11 @@ class CsvRows:
             rf'( *)((?:"(?:[^"]|"")*+")?[^{separator}]*){separator}', body + self._separator
         )
         pads, words = map(list, zip(*cells, strict=True))
-        spellings = dict(zip(old.tolist(), words[self._columns], strict=True))
-        comma = self._separator != "," and "," in "".join(spellings.values())
-        words[self._columns] = (
-            spellings.get(value) or str(value).replace(".", "," if comma else ".")
-            for value in new.tolist()
-        )
+        places = np.arange(len(words))[self._columns][self._order].tolist()
+        spellings = dict(zip(old.tolist(), map(words.__getitem__, places), strict=True))
+        point = "," if self._separator != "," and "," in "".join(spellings.values()) else "."
+        for place, value in zip(places, new.tolist(), strict=True):
+            words[place] = spellings.get(value) or str(value).replace(".", point)
         return lead + self._separator.join(map(str.__add__, pads, words)) + end
 
 
@@ -144,7 +144,8 @@ def _narrowed(pixels: Array) -> Array:
 
 
 def _broken(line: int, cells: Sequence[str], width: int, pixels: Array, start: int) -> Skipped:
-    if sum(map(bool, cells)) < FEWEST and not np.isfinite(_numbers(cells)).all():
+    numeric = np.isfinite(_numbers(cells))
+    if not numeric.any() or (sum(map(bool, cells)) < FEWEST and not numeric.all()):
         return Skipped(f"line {line}", "a note, and no row of pixels")
     if len(cells) != width:
         return Skipped(f"line {line}", f"it has {len(cells)} cells, and the others {width}", True)

@@ -22,13 +22,28 @@ def pixel_columns(titles: Sequence[str] | None, values: Array, shape: Sequence[i
     """`values` are some of the rows, with NaN for what is no number. `shape` may be empty."""
     numeric = np.isfinite(values).mean(axis=0) > 0.5
     titled = _in_a_series(titles) if titles else np.zeros_like(numeric)
-    run = _longest_run(numeric & titled if titled.sum() >= FEWEST else numeric)
+    # A title such as `pixel17` vouches for its column. A bare number may head a label too.
+    vouched = np.array([not title.strip().isdigit() for title in titles or ()] or False)
+    run = _longest_run(titled & (numeric | vouched) if titled.sum() >= FEWEST else numeric)
     if len(run) < FEWEST:
         raise NoImage("no images: its rows are not rows of pixels")
     if titles and any(title.strip() for title in (*titles[: run.start], *titles[run.stop :])):
         return slice(run.start, run.stop)  # the titles have set the labels apart
     first, last = _labels(values[:, run], shape)
     return slice(run.start + first, run.stop - last)
+
+
+def pixel_order(titles: Sequence[str]) -> Array:
+    """Where each pixel lies among columns that are numbered, and may have been sorted as text."""
+    parts = [re.split(r"(\d+)", title.strip()) for title in titles]
+    if len({tuple(each[::2]) for each in parts}) > 1 or len(parts[0]) != 3:
+        return np.arange(len(titles))
+    numbers = np.array([int(each[1]) for each in parts])
+    order = np.argsort(numbers, kind="stable")
+    steps = np.diff(numbers[order])
+    if (steps > 1).any() and np.median(steps) == 1:
+        raise InputError(f"the column after {titles[order[(steps > 1).argmax()]]!r} is missing")
+    return order
 
 
 def _in_a_series(titles: Sequence[str]) -> Array:
