@@ -164,10 +164,9 @@ def write_array(path, count, damage):
 
 def million():
     header("Images", "Fault", "Seconds", "Megabytes", "Found", "Restored", "Clean changed")
-    damages = {
-        "permutation": lambda images: scramble(images, 0),
-        "layout": lambda images: np.stack([EXACT[FAULTS[0]][1](image) for image in images]),
-    }
+    damages = {"permutation": lambda images: scramble(images, 0)}
+    for name in ("planar as interleaved", "fields swapped", "roll"):
+        damages[name] = lambda images, name=name: [*map(EXACT[name][1], images)]
     with tempfile.TemporaryDirectory() as scratch:
         np.save(first := Path(scratch, "first.npy"), a_tenth_damaged(400))
         for count, name in [(100_000, "permutation"), *((1_000_000, name) for name in damages)]:
