@@ -219,7 +219,7 @@ class Judge:
 def _by_chance(trial: _Trial, unproven: Array, seams: Array, wide: bool, proof: Proof) -> Array:
     """Mark the `unproven` images that gain as one clean image in ten thousand does: by catching
     the beat of a fine texture, or by joining the sides of a symmetric picture with a new seam."""
-    chance = unproven & (seams > SEAM)
+    chance = unproven & (seams > (SEAM / 2 if proof is Proof.STRAY else SEAM))
     for row in np.flatnonzero(unproven & ~chance):
         image, slight = trial.repaired[row], trial.after[row] > (1 - SLIGHT) * trial.before[row]
         if measure_signs(image[None])[0, Sign.DISORDER] > TEXTURE:
