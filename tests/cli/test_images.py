@@ -139,3 +139,13 @@ def test_names_stay_text(run):
 def test_help_imports_nothing_heavy():
     probe = "import sys, ungarble.cli; print({'numpy', 'scipy', 'numba'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", probe], text=True).strip() == "set()"
+
+
+def test_files_that_are_skipped_alike_share_a_line(run):
+    write_folder("in", ORIGINAL[:2])
+    for name in (*(f"{k}.cls" for k in range(30)), "z.png"):
+        Path("in", name).touch()
+    assert [line for line in run("scan", "in", status=1).splitlines() if "Skipped" in line] == [
+        "Skipped z.png: the file is empty",
+        "Skipped 0.cls, 1.cls, 2.cls, 3.cls and 26 more: not an image file",
+    ]

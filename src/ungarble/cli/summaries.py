@@ -10,7 +10,7 @@ from ungarble.diagnosis.findings import Findings
 if TYPE_CHECKING:
     from ungarble.devices import Device
 
-LISTED = 8  # skipped files; --json has them all
+LISTED, NAMED = 8, 4  # reasons for skipping, and files for each; --json has them all
 
 
 def show_findings(findings: Findings) -> None:
@@ -32,10 +32,17 @@ def show_findings(findings: Findings) -> None:
 
 
 def show_skipped(skipped: Sequence[Skipped]) -> None:
-    for each in sorted(skipped, key=lambda each: not each.unreadable)[:LISTED]:
-        say(f"Skipped {each.name}: {each.reason}", "yellow" if each.unreadable else "dim")
-    if len(skipped) > LISTED:
-        say(f"Skipped {len(skipped) - LISTED:,} more.", "dim")
+    """A line for each reason, so that the labels of a shard do not bury a broken image."""
+    alike: dict[str, list[Skipped]] = {}
+    for each in sorted(skipped, key=lambda each: not each.unreadable):
+        alike.setdefault(each.reason, []).append(each)
+    listed = list(alike.values())[:LISTED]
+    for some in listed:
+        names = ", ".join(each.name for each in some[:NAMED])
+        more = f" and {len(some) - NAMED:,} more" * (len(some) > NAMED)
+        say(f"Skipped {names}{more}: {some[0].reason}", "yellow" if some[0].unreadable else "dim")
+    if rest := len(skipped) - sum(map(len, listed)):
+        say(f"Skipped {rest:,} more.", "dim")
 
 
 def show_devices(devices: Sequence["Device"]) -> None:
