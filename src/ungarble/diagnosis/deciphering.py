@@ -4,6 +4,7 @@ Every reading that the buffer's own periods suggest is coded, and the shortest c
 """
 
 import itertools
+import math
 from collections.abc import Iterator
 
 import numpy as np
@@ -113,7 +114,7 @@ def _rate(data: Array, reading: Raw) -> float:
     rows = max(int(kept * reading.shape[0]), 4)
     excerpt = picture[:, (reading.shape[0] - rows) // 2 :][:, :rows]
     values = len(np.unique(excerpt))
-    bits = coding_cost(excerpt)[0] + values * np.log2(np.e * 256.0**picture.itemsize / values)
+    bits = coding_cost(excerpt)[0] + values * np.log2(math.e * 256.0**picture.itemsize / values)
     left_out = len(data) - picture.nbytes - reading.padding * reading.shape[0]
     rate = bits / excerpt.nbytes * (PLANES_MUST_SAVE**-1 if reading.planar else 1)
     return float(rate + ((8 - rate) * max(left_out, 0) + reading.bits) / len(data))
