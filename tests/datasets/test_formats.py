@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 from imagecodecs import png_decode, png_encode
 from PIL import ExifTags, Image, ImageCms, ImageSequence, PngImagePlugin
+from skimage import data as samples
 
 import ungarble
 from tests.datasets.containers import encoded
@@ -115,13 +116,12 @@ def test_a_folder_that_exif_turns_upright_is_no_fault(tmp_path):
 
 
 def test_a_lossy_file_is_written_at_its_best_and_called_partial(tmp_path):
-    picture = np.asarray(Image.fromarray(PICTURE).resize((256, 192), Image.BICUBIC))
-    data = encoded(np.concatenate([picture[::2], picture[1::2]]), "JPEG", quality=85)
+    data = encoded(np.fft.fftshift(samples.coffee()[::2, ::2], (0, 1)), "JPEG", quality=90)
     (tmp_path / "in.jpg").write_bytes(data)
     result = ungarble.repair(tmp_path / "in.jpg", out=tmp_path / "out.jpg")
     assert [row["repair"] for row in read_csv(result.manifest)] == ["partial"]
-    best = read_image(io.BytesIO(data)).reshape(2, 96, 256, 3).swapaxes(0, 1)
-    assert np.abs(read_image(result.out) - best.reshape(picture.shape).astype(int)).mean() < 0.5
+    best = np.fft.fftshift(read_image(io.BytesIO(data)), (0, 1))
+    assert np.abs(read_image(result.out) - best.astype(int)).mean() < 0.5
 
 
 @given(st.data(), SHAPES, st.sampled_from([(), (3,)]), st.sampled_from([255, 1023, 65535]))

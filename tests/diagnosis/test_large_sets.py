@@ -3,8 +3,7 @@
 import numpy as np
 import pytest
 
-import ungarble
-from tests.planted import EXACT, same
+from tests.planted import EXACT
 from tests.real import cifar
 from ungarble._core import silent
 from ungarble.datasets import Hints
@@ -15,7 +14,9 @@ from ungarble.diagnosis.scanning import open_inputs
 from ungarble.diagnosis.sifting import sift
 from ungarble.diagnosis.survey import survey
 from ungarble.diagnosis.workers import Workers
-from ungarble.transforms import FieldSwap, Roll
+from ungarble.transforms import FftShift, FieldSwap, Interlace, Layout, Roll
+
+PATCHES = Layout("h1 w1 h2 w2 c", (0, 0, 8, 8, 0))
 
 
 def weaves(count):
@@ -46,12 +47,10 @@ def test_sifting_finds_a_few_damaged_images_behind_many_odd_ones():
     assert set(found) <= set(range(60, 80))
 
 
-@pytest.mark.parametrize("name", ["fields swapped", "interlaced", "patches", "fftshift"])
-def test_a_fine_weave_joins_no_group(name):
-    cloth = weaves(300)
-    repaired = ungarble.repair(np.concatenate([cloth, damaged(name, cifar()[:40])]))
-    assert same(repaired[:300], cloth)
-    assert (repaired[300:] == cifar()[:40]).all(axis=(1, 2, 3)).sum() >= 39
+@pytest.mark.parametrize("fault", [FieldSwap(), Interlace(), FftShift(), PATCHES])
+def test_a_fine_weave_joins_no_group(fault):
+    members = case_of(np.concatenate([weaves(300), fault.apply(cifar()[:40])]), fault).members(0)
+    assert (members.min() >= 300, len(members) >= 39) == (True, True)
 
 
 def test_a_near_miss_is_replaced_once_its_images_are_known():

@@ -39,16 +39,18 @@ def described(findings):
     return groups, findings.scores.tolist(), findings.skipped
 
 
-@pytest.fixture
-def case(tmp_path, monkeypatch):
+@pytest.fixture(scope="module")
+def case(tmp_path_factory):
     """A folder of many chunks, and its findings."""
-    monkeypatch.setattr(files, "MOST_FILES", 8)
+    folder, patch = tmp_path_factory.mktemp("images"), pytest.MonkeyPatch()
+    patch.setattr(files, "MOST_FILES", 8)
     images = cifar()[:400].copy()
     images[::8], images[1::8] = scramble(images[::8], 0), [*map(patches, images[1::8])]
-    (write_folder(tmp_path / "in", images) / "broken.png").touch()
-    findings = ungarble.scan(tmp_path / "in")
+    (write_folder(folder, images) / "broken.png").touch()
+    findings = ungarble.scan(folder)
     assert [group.count for group in findings.groups] == [50, 50]
-    return tmp_path / "in", described(findings)
+    yield folder, described(findings)
+    patch.undo()
 
 
 @pytest.mark.parametrize(("cores", "processes"), [(1, False), (5, False), (2, True)])
