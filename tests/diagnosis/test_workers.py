@@ -95,3 +95,16 @@ def test_a_scheduler_that_does_not_answer_gets_one_message(run, monkeypatch):
         address = f"tcp://127.0.0.1:{deaf.getsockname()[1]}"
         message = run("scan", "in.npy", "--scheduler", address, status=2)
     assert "no Dask scheduler answers" in message
+
+
+KILLED = """
+import os, sys, ungarble, ungarble.diagnosis.workers as workers
+workers.WORTH_PROCESSES, workers.cores = 0, lambda: 2
+ungarble.scan(sys.argv[1], progress=lambda step, done, total: done and os.kill(os.getpid(), 9))
+"""
+
+
+def test_the_workers_of_a_killed_scan_end_too(tmp_path):
+    """They hold its output open, so this call returns only when they are gone."""
+    command = [sys.executable, "-c", KILLED, write_folder(tmp_path, cifar()[:9])]
+    assert subprocess.run(command, capture_output=True, timeout=100).returncode == -9

@@ -1,7 +1,10 @@
 """Where the map steps of a scan run: on this machine's cores, or on a cluster."""
 
 import multiprocessing
+import os
 import signal
+import threading
+import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from typing import TypeVar
@@ -14,7 +17,6 @@ from ungarble.datasets import Batch, Source, chunked, readable
 
 WORTH_THREADS = 200_000  # samples
 WORTH_PROCESSES = 10_000  # image files
-IDLE = 30  # seconds after which a process ends, even if the scan was killed
 ONE_THREAD = {"OPENBLAS_NUM_THREADS": "1", "MKL_NUM_THREADS": "1"}
 
 Item = TypeVar("Item")
@@ -51,7 +53,7 @@ class Workers:
             return threaded(partial(step, source), chunks)
         if source not in self._pools:
             self._pools[source] = loky.ProcessPoolExecutor(
-                cores(), timeout=IDLE, initializer=_adopt, initargs=(source,), env=ONE_THREAD
+                cores(), initializer=_adopt, initargs=(source, os.getpid()), env=ONE_THREAD
             )
         return in_order(partial(self._pools[source].submit, _run, step), chunks, 2 * cores())
 
@@ -65,9 +67,17 @@ def _worth_processes(source: Source) -> bool:
 _adopted: list[Source] = []  # in a worker process, the source that it reads
 
 
-def _adopt(source: Source) -> None:
+def _adopt(source: Source, parent: int) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the scan to answer
+    threading.Thread(target=_end_with, args=[parent], daemon=True).start()
     _adopted.append(source)
+
+
+def _end_with(parent: int) -> None:
+    """A scan that is killed cannot stop its workers, which would wait for it forever."""
+    while os.getppid() == parent:
+        time.sleep(0.5)
+    os._exit(1)
 
 
 def _run(step: Step[Result], chunk: Chunk) -> Result:
