@@ -1,7 +1,7 @@
 """What every layer shares: the array type, the one error, and the progress callback."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from importlib import import_module
 from typing import Any, TypeAlias
 
@@ -34,6 +34,11 @@ def optional(module: str, extra: str, purpose: str) -> Any:
 
 def silent(step: str, done: int, total: int) -> None:
     """The progress callback that shows nothing."""
+
+
+def dimensions(shape: Iterable[int]) -> str:
+    """A shape as people write it, such as 32x32x3."""
+    return "x".join(map(str, shape))
 
 
 def printable(text: str) -> str:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
+from ungarble._core import dimensions
 from ungarble.cli.terminal import say, table
 from ungarble.datasets import Skipped
 from ungarble.diagnosis.findings import Findings
@@ -19,7 +20,7 @@ def show_findings(findings: Findings) -> None:
     say(f"{total:,} image{'s' * (total > 1)}: {found if damaged else 'no damage found'}.", "bold")
     for form in dict.fromkeys(findings.forms.values()):
         if form.flat:
-            say(f"Each row was read as an image of {'x'.join(map(str, form.sizes))} ({form.axes}).")
+            say(f"Each row was read as an image of {dimensions(form.sizes)} ({form.axes}).")
     if findings.groups:
         rows = ((g.name, f"{g.count:,}", g.repair, g.summary) for g in findings.groups)
         table(("group", "images", "repair", "what happened"), rows)

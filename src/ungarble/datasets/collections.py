@@ -6,7 +6,7 @@ from pathlib import Path, PurePosixPath
 
 import numpy as np
 
-from ungarble._core import Array, InputError
+from ungarble._core import Array, InputError, dimensions
 from ungarble.datasets.form import Form, Hints, readings
 from ungarble.datasets.opening import Images, open_source
 from ungarble.datasets.origin import Origin
@@ -61,7 +61,7 @@ def subfolders(names: Sequence[str], origin: Origin, nameless: str) -> list[str]
 
 
 def _kind(image: Array) -> str:
-    return f"{'x'.join(map(str, image.shape))} of {image.dtype}"
+    return f"{dimensions(image.shape)} of {image.dtype}"
 
 
 def _npz_labels(path: Path) -> Array | None:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ungarble._core import Array, InputError
+from ungarble._core import Array, InputError, dimensions
 
 MOST_CHANNELS = 4  # a longer axis is taken for a side, unless the user says otherwise
 
@@ -98,7 +98,7 @@ class Hints:
         cls, shape: str | Sequence[int] | None, axes: str | None, raw: bool, dtype: str | None
     ) -> "Hints":
         if shape is not None:
-            text = shape if isinstance(shape, str) else "x".join(map(str, shape))
+            text = shape if isinstance(shape, str) else dimensions(shape)
             if not re.fullmatch(r"[1-9]\d*([x,][1-9]\d*){1,2}", text.strip().lower()):
                 raise InputError(f"shape {text!r} is not HxW or HxWxC, such as 32x32x3")
             shape = tuple(int(size) for size in re.findall(r"\d+", text))

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from ungarble._core import Array, Displayed, InputError, Progress, silent
+from ungarble._core import Array, Displayed, InputError, Progress, dimensions, silent
 from ungarble.datasets import Images, Skipped
 from ungarble.datasets.collections import open_plain
 from ungarble.devices.cameras import camera_scores
@@ -92,8 +92,8 @@ def marked_shape(device: Device) -> tuple[int, ...] | None:
 
 
 def wrong_size(devices: Sequence[Device], shape: tuple[int, ...]) -> str:
-    sizes = sorted({"x".join(map(str, each)) for each in map(marked_shape, devices) if each})
-    return f"it is {'x'.join(map(str, shape))}, and the fingerprints are {' or '.join(sizes)}"
+    sizes = sorted({dimensions(each) for each in map(marked_shape, devices) if each})
+    return f"it is {dimensions(shape)}, and the fingerprints are {' or '.join(sizes)}"
 
 
 def scores(devices: Sequence[Device], images: Array) -> Array:

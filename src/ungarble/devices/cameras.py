@@ -11,7 +11,7 @@ import numpy as np
 import pywt
 from scipy import fft, ndimage, special
 
-from ungarble._core import Array, InputError, PathLike, Progress, silent
+from ungarble._core import Array, InputError, PathLike, Progress, dimensions, silent
 from ungarble.datasets import Batch, Images, check_output
 from ungarble.datasets.collections import open_plain, subfolders
 from ungarble.devices.device import Device
@@ -46,7 +46,7 @@ def fingerprint(
             continue
         terms = np.stack(_weighted_noise(item.images[0]))
         if terms.shape != sums.setdefault(camera, terms * 0).shape:
-            sizes = ["x".join(map(str, each.shape[1:])) for each in (terms, sums[camera])]
+            sizes = [dimensions(each.shape[1:]) for each in (terms, sums[camera])]
             raise InputError(f"{name} is {sizes[0]}, and the others of its camera are {sizes[1]}")
         sums[camera] += terms
     if missing := left_out.keys() - sums.keys():

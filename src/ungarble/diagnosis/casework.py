@@ -50,6 +50,10 @@ class Casework:
     def members(self, label: int) -> Array:
         return np.flatnonzero(self.labels == label)
 
+    def savings(self, indices: Array) -> Array:
+        """The bits a sample that the best repair of each of these images saves."""
+        return self.merits[indices] / self.survey.shapes(indices).prod(axis=1)
+
     def grows_by(self, *searches: Callable[[], None]) -> bool:
         """Run the searches, assign every image, and say whether they found a new cause."""
         before = len(self.causes)

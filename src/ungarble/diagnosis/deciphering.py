@@ -9,7 +9,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ungarble._core import Array, InputError
+from ungarble._core import Array, InputError, dimensions
 from ungarble.datasets import Hints
 from ungarble.diagnosis.cause import Cause
 from ungarble.diagnosis.coding import coding_cost
@@ -27,7 +27,7 @@ def decipher(data: Array, hints: Hints) -> Cause | None:
     """The best reading of a row of bytes, or None if no reading gives a picture."""
     readings = list(_as_told(data, hints) if hints.shape else _from_periods(data, hints))
     if hints.shape and not readings:
-        shape = "x".join(map(str, hints.shape))
+        shape = dimensions(hints.shape)
         raise InputError(f"{len(data):,} bytes are too few for a picture of {shape}")
     if not readings:
         return None

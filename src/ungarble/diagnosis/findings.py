@@ -7,7 +7,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from ungarble._core import Array, Displayed, InputError
+from ungarble._core import Array, Displayed, InputError, dimensions
 from ungarble.datasets import UNTOUCHED, Form, Hints, Origin, Skipped, Source
 from ungarble.diagnosis.cause import Cause
 from ungarble.transforms import Transform, steps_of, substitute
@@ -129,7 +129,7 @@ class Findings(Displayed):
         words = ["repair", _operand(origin.address), "-o", _operand(out)]
         if self.folder:
             return [*words, "--findings", _operand(self.folder)]
-        shape = "x".join(map(str, self.hints.shape or ()))
+        shape = dimensions(self.hints.shape or ())
         hints = {"--shape": shape, "--axes": self.hints.axes, "--dtype": self.hints.dtype}
         given = [word for option, value in hints.items() if value for word in (option, value)]
         return [*words, *given, *["--raw"] * self.hints.raw]

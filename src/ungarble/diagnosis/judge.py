@@ -199,19 +199,19 @@ class Judge:
         trial = trial.keeping(agree)
         wide = joined.count.max() > self.images[0, ..., 0].size / 10
         scars, seams = cut.contrast[agree].max(axis=1), joined.contrast[agree].max(axis=1)
-        unproven = (scars < seams + HEALED) & (trial.after > (1 - OBVIOUS) * trial.before)
+        modest = trial.after > (1 - OBVIOUS) * trial.before
+        unproven = modest & (scars < seams + HEALED)
         if proof.joins:
             return trial.keeping(~_by_chance(trial, unproven, seams, wide, proof))
         # Drawings have regularities that the code misses, so a wide move must gain clearly,
         # and be a mistake that people make. Of the countless others, one fits many a texture.
-        slight = wide & (trial.after > (1 - OBVIOUS) * trial.before)
         strange = any(isinstance(step, Layout) and not step.familiar for step in move.steps)
         regular = [
             repetition(image) > COPIES
             or is_woven(image)
             or ((weak or strange) and is_drawing(image))
             or (wide and is_ramp(self.images[row]))
-            for image, row, weak in zip(trial.repaired, trial.live, slight, strict=True)
+            for image, row, weak in zip(trial.repaired, trial.live, wide & modest, strict=True)
         ]
         return trial.keeping(~np.array(regular, bool) & ~(unproven & strange))
 

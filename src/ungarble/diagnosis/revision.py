@@ -29,9 +29,11 @@ STRAYS = "the repair of a rare group fits these too, but no better than chance c
 def refit(case: Casework) -> None:
     """Replace each cause that is a near miss: a small image can put a seam one row off."""
     for label, cause in enumerate(case.causes.copy()):
+        if cause.transform.kind == "permutation":
+            continue
         judges = _sample(case, label)
         images = [Judge(image[None], each.lossy) for each in judges for image in each.images]
-        if len(images) < FEWEST or cause.transform.kind == "permutation":
+        if len(images) < FEWEST:
             continue
         leads = (find_leads(seed, FAMILIES)[:FINALISTS] for seed in images[:SEEDS])
         rivals = {each.transform: each for some in leads for _, each in some}
@@ -62,7 +64,7 @@ def release_strays(case: Casework) -> Array:
     for label, cause in enumerate(case.causes):
         if 0 < len(members := case.members(label)) * RARE < len(case.labels):
             step, chunks = partial(_strays, cause.transform), chunked(case.source, members)
-            saved = case.merits[members] / case.survey.shapes(members).prod(axis=1)
+            saved = case.savings(members)
             strays.append(members[saved < FEEBLE * np.median(saved)])
             strays += case.workers.map(step, case.source, chunks, "Reviewing")
     case.release(released := np.unique(np.concatenate(strays)))

@@ -169,8 +169,7 @@ def _scan_images(
 
     scores = case.survey.signs[:, Sign.NOISE].clip(0, 1)
     for group in groups:
-        saved = case.merits[group.indices] / case.survey.shapes(group.indices).prod(axis=1)
-        scores[group.indices] = 1.001 + saved
+        scores[group.indices] = 1.001 + case.savings(group.indices)
     unchecked = []
     if len(clean.clean) < FEWEST or (standard is None and len(clean.clean) < 3 * FEWEST):
         unchecked.append(NOT_COMPARED.format("at all", f"{FEWEST} or more"))

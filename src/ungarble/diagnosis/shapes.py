@@ -5,7 +5,7 @@ import math
 import numpy as np
 from scipy import fft
 
-from ungarble._core import Array, InputError
+from ungarble._core import Array, InputError, dimensions
 from ungarble.datasets import Form, Hints, Stored
 from ungarble.datasets.form import readings
 from ungarble.diagnosis.coding import coding_cost
@@ -82,9 +82,7 @@ def _flat_form(array: Stored, hints: Hints) -> Form:
     else:
         forms = [f for f in forms if max(4, max(f.shape[:2]) / LONGEST) <= min(f.shape[:2])]
     if not forms:
-        wanted = (
-            "images of " + "x".join(map(str, hints.shape)) if hints.shape else "any image shape"
-        )
+        wanted = "images of " + dimensions(hints.shape) if hints.shape else "any image shape"
         advice = "" if hints.shape else ": pass --shape, or --axes hw for a single image"
         raise InputError(f"rows of {length} values do not fit {wanted}{advice}")
     rows = np.asarray(array[:: math.prod(array.shape) // SAMPLES + 1])

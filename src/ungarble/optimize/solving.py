@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
 import numpy as np
 
@@ -37,9 +37,7 @@ def solve(
             read, strategy=strategy, engine=engine, time_limit=time_limit, node_limit=node_limit
         )
         return replace(result, solution=result.solution + 1) if isinstance(read, Tour) else result
-    if engine not in ("own", "textbook", "highs") or (
-        engine != "own" and isinstance(problem, Tour)
-    ):
+    if engine not in get_args(Engine) or (engine != "own" and isinstance(problem, Tour)):
         raise InputError(f"the engine {engine!r} cannot solve a {type(problem).__name__.lower()}")
     options: dict[str, Any] = {
         "strategy": strategy,

@@ -6,7 +6,7 @@ from typing import ClassVar
 
 import numpy as np
 
-from ungarble._core import Array, InputError
+from ungarble._core import Array, InputError, dimensions
 from ungarble.transforms.protocol import Transform, require
 
 
@@ -37,7 +37,7 @@ class Permutation(Transform):
 
     def _gather(self, images: Array, origins: Array) -> Array:
         fits = images.shape[1 : 1 + self.places.ndim] == self.places.shape
-        require(fits, self, "images of " + "x".join(map(str, self.places.shape)), images)
+        require(fits, self, "images of " + dimensions(self.places.shape), images)
         units = images.reshape(len(images), self.places.size, -1)
         return np.take(units, origins, axis=1).reshape(images.shape)
 

@@ -7,7 +7,7 @@ from typing import ClassVar, Protocol, runtime_checkable
 
 import numpy as np
 
-from ungarble._core import Array, InputError
+from ungarble._core import Array, InputError, dimensions
 
 
 class Mismatch(InputError):
@@ -60,7 +60,7 @@ class Transform(Protocol):
 
 def require(fits: bool | np.bool_, transform: Transform, needs: str, images: Array) -> None:
     if not fits:
-        shape = "x".join(map(str, images.shape[1:]))
+        shape = dimensions(images.shape[1:])
         raise Mismatch(f"this {transform.kind} needs {needs}, not {shape} of {images.dtype}")
 
 

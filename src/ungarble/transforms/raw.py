@@ -6,7 +6,7 @@ from typing import ClassVar
 
 import numpy as np
 
-from ungarble._core import Array, InputError
+from ungarble._core import Array, InputError, dimensions
 from ungarble.transforms.protocol import Transform, require
 
 
@@ -56,7 +56,7 @@ class Raw(Transform):
 
     def describe(self) -> str:
         dtype = np.dtype(self.dtype)
-        words = [f"the bytes hold a {'x'.join(map(str, self.shape))} picture of {dtype.name}"]
+        words = [f"the bytes hold a {dimensions(self.shape)} picture of {dtype.name}"]
         words += ["big-endian"] * (dtype.byteorder == ">") + ["plane by plane"] * self.planar
         words += [f"after a header of {self.header} bytes"] * bool(self.header)
         words += [f"with {self.padding} bytes of padding in each row"] * bool(self.padding)

@@ -6,7 +6,7 @@ from typing import ClassVar
 import numpy as np
 from scipy import ndimage
 
-from ungarble._core import Array, InputError
+from ungarble._core import Array, InputError, dimensions
 from ungarble.transforms.protocol import Transform, require
 from ungarble.transforms.resampling.linear import quantise, value_range
 
@@ -37,7 +37,7 @@ class Pattern(Transform):
         return bool((self.offsets == np.rint(self.offsets)).all())
 
     def _range(self, images: Array) -> tuple[float, float]:
-        size = "x".join(map(str, self.offsets.shape))
+        size = dimensions(self.offsets.shape)
         require(images.shape[1:] == self.offsets.shape, self, f"images of {size}", images)
         return self.limits or value_range(images.dtype)
 
@@ -87,7 +87,7 @@ class Sensitivity(Transform):
             raise InputError("a sensor needs a small gain for each pixel")
 
     def _scaled(self, images: Array, power: int) -> Array:
-        size = "x".join(map(str, self.gains.shape))
+        size = dimensions(self.gains.shape)
         require(images.shape[1:3] == self.gains.shape, self, f"images of {size}", images)
         return quantise(images * (1.0 + self.gains[..., None]) ** power, images.dtype)
 
