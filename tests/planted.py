@@ -67,6 +67,19 @@ def morton(x):
     return x.reshape(*[2] * 2 * bits, -1).transpose(*order, 2 * bits).reshape(x.shape)
 
 
+def adam7(x):
+    passes = (
+        x[::8, ::8],
+        x[::8, 4::8],
+        x[4::8, ::4],
+        x[::4, 2::4],
+        x[2::4, ::2],
+        x[::2, 1::2],
+        x[1::2],
+    )
+    return np.concatenate([each.ravel() for each in passes]).reshape(x.shape)
+
+
 def padded(x, extra=2):
     return np.pad(x.reshape(len(x), -1), ((0, 0), (0, extra))).ravel()[: x.size].reshape(x.shape)
 
@@ -106,6 +119,8 @@ EXACT = {
         lambda x: x.reshape(-1, 2, *x.shape[1:])[:, ::-1].reshape(x.shape),
     ),
     "interlaced": (keep, lambda x: np.concatenate([x[::2], x[1::2]])),
+    "GIF passes": (keep, lambda x: np.concatenate([x[0::8], x[4::8], x[2::4], x[1::2]])),
+    "PNG passes": (keep, adam7),
     "shifted rows": (keep, shifted_rows),
     "header offset": (keep, lambda x: np.roll(x, 54)),
     "long offset": (keep, lambda x: np.roll(x, x.size // 5 + 1)),

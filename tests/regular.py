@@ -130,7 +130,33 @@ def sensor_mosaic(rng):
     return (picture[rows, columns, channel] * np.array([0.5, 1, 0.6])[channel]).astype(np.uint8)
 
 
+def slanted_sword(rng):
+    side, blade = rng.choice([16, 32]), rng.integers(1, 4)
+    sprite = Image.new("RGBA", (side, side))
+    draw, colours = ImageDraw.Draw(sprite), [(*rng.integers(256, size=3), 255) for _ in range(3)]
+    for k in range(-blade, blade + 1):
+        draw.line([(2 + k, side - 3), (side - 3 + k, 2)], colours[int(abs(k) == blade)])
+    draw.line([(2, side // 2), (side // 2, side - 2)], colours[2], int(rng.integers(3)))
+    return np.asarray(sprite)
+
+
+def flag(rng):
+    cloth = Image.new("RGB", (29, 20), tuple(rng.integers(256, size=3)))
+    draw, third = ImageDraw.Draw(cloth), [(10, 0, 19, 20), (0, 7, 29, 13), (0, 0, 12, 10)]
+    for box in rng.permutation(third)[: rng.integers(1, 3)]:
+        draw.rectangle(box.tolist(), tuple(rng.integers(256, size=3)))
+    draw.regular_polygon((rng.uniform(5, 20), 9, rng.uniform(1, 5)), 5, fill="gold")
+    return np.asarray(cloth)
+
+
+def tiling_texture(rng):
+    grain = ndimage.gaussian_filter(rng.normal(size=(64, 64)), rng.uniform(0.5, 4, 2), mode="wrap")
+    planks = (np.arange(64)[:, None] + rng.integers(16)) % 16 == 0
+    return _finish(rng, (120 + 25 * grain / grain.std() - 60 * planks)[..., None] * [1, 0.7, 0.4])
+
+
 KINDS = [
     *(text_page, chart, barcode, stripes, gradient, pixel_art, mask),
     *(thumbnail_grid, framed, shallow_sixteen_bits, sensor_mosaic),
+    *(slanted_sword, flag, tiling_texture),
 ]

@@ -7,34 +7,39 @@ fixed = ungarble.repair(images, findings)
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from ungarble._display import Displayed as _Displayed
+
 if TYPE_CHECKING:
     from ungarble._core import InputError as InputError
-    from ungarble.diagnosis.applying import apply as apply
-    from ungarble.diagnosis.findings import Findings as Findings
-    from ungarble.diagnosis.findings import Group as Group
-    from ungarble.diagnosis.records import load_findings as load_findings
-    from ungarble.diagnosis.repairing import repair as repair
-    from ungarble.diagnosis.scanning import scan as scan
-    from ungarble.diagnosis.smoothness import deviance as deviance
-    from ungarble.diagnosis.smoothness import deviance_ratio as deviance_ratio
-    from ungarble.diagnosis.smoothness import permutation_test as permutation_test
+    from ungarble.diagnosis.apply import apply as apply
+    from ungarble.diagnosis.evidence.smoothness import deviance as deviance
+    from ungarble.diagnosis.evidence.smoothness import deviance_ratio as deviance_ratio
+    from ungarble.diagnosis.evidence.smoothness import permutation_test as permutation_test
+    from ungarble.diagnosis.findings.results import Findings as Findings
+    from ungarble.diagnosis.findings.results import Group as Group
+    from ungarble.diagnosis.findings.storage import load_findings as load_findings
+    from ungarble.diagnosis.repair import repair as repair
+    from ungarble.diagnosis.scan import scan as scan
     from ungarble.transforms import Transform as Transform
     from ungarble.transforms import load_transform as load_transform
     from ungarble.transforms import save_transform as save_transform
 
 # Names are imported on first use, so that `ungarble --help` loads nothing heavy.
 _HOMES = {
-    "scan": "diagnosis.scanning",
-    "repair": "diagnosis.repairing",
-    "apply": "diagnosis.applying",
-    **dict.fromkeys(["Findings", "Group"], "diagnosis.findings"),
-    "load_findings": "diagnosis.records",
-    **dict.fromkeys(["deviance", "deviance_ratio", "permutation_test"], "diagnosis.smoothness"),
+    "scan": "diagnosis.scan",
+    "repair": "diagnosis.repair",
+    "apply": "diagnosis.apply",
+    **dict.fromkeys(["Findings", "Group"], "diagnosis.findings.results"),
+    "load_findings": "diagnosis.findings.storage",
+    **dict.fromkeys(
+        ["deviance", "deviance_ratio", "permutation_test"], "diagnosis.evidence.smoothness"
+    ),
     **dict.fromkeys(["Transform", "load_transform", "save_transform"], "transforms"),
     "InputError": "_core",
 }
 _PACKAGES = ("devices", "motion", "optimize", "recognition", "report", "transforms")
 __all__ = list(_HOMES)
+_Displayed.reports = lambda: import_module("ungarble.report")
 
 
 def __getattr__(name: str) -> Any:

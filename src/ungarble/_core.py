@@ -44,12 +44,3 @@ def dimensions(shape: Iterable[int]) -> str:
 def printable(text: str) -> str:
     """Text with its control characters spelled out, so that they cannot drive the terminal."""
     return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)
-
-
-class Displayed:
-    """A result that a notebook shows as its report."""
-
-    def _repr_html_(self) -> str:
-        from ungarble.report import inline
-
-        return inline(self)

@@ -7,6 +7,8 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import TypeVar
 
+WORTH_THREADS = 200_000  # samples
+
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
@@ -36,3 +38,10 @@ def threaded(function: Callable[[Item], Result], items: Iterable[Item]) -> Itera
     """Like `map`, on every core."""
     with ThreadPoolExecutor(cores()) as pool:
         yield from in_order(lambda item: pool.submit(function, item), items, 2 * cores())
+
+
+def map_large(
+    function: Callable[[Item], Result], items: Iterable[Item], samples: int
+) -> Iterator[Result]:
+    """The function's result for each item, on every core if it handles so many samples."""
+    return (map if samples < WORTH_THREADS else threaded)(function, items)

@@ -2,19 +2,26 @@
 
 import numpy as np
 import pytest
+from PIL import Image
 
 import ungarble
-from tests import regular
+from tests import regular, unusual
 from tests.real import SETS, bundled, cifar, large
 
 
 def repairs(findings):
-    return [group.summary for group in findings.groups if group.repair != "none"]
+    return [group.summary for group in findings.groups if group.repair not in ("none", "suspected")]
 
 
 @pytest.mark.parametrize("make", regular.KINDS)
 def test_regular_pictures_are_left_alone(make):
     assert repairs(ungarble.scan([make(np.random.default_rng(seed)) for seed in range(24)])) == []
+
+
+@pytest.mark.parametrize("make", unusual.SETS)
+def test_maps_and_signals_that_resemble_a_fault_are_left_alone(make):
+    pictures = np.stack([Image.fromarray(x).resize((64, 64)) for x in cifar()[:60]])
+    assert repairs(ungarble.scan(make(np.random.default_rng(0), pictures))) == []
 
 
 @pytest.mark.parametrize("name", ["mnist", "fashion"])

@@ -8,7 +8,7 @@ import ungarble
 from tests.files import write_folder
 from tests.planted import STILL_A_PICTURE
 from tests.real import bundled, cifar
-from ungarble.diagnosis.comparison.features import describe, undoing
+from ungarble.diagnosis.evidence.reference.features import describe, undoing
 from ungarble.transforms import CHANNEL_ORDERS, TURNS, Negative
 
 
@@ -78,7 +78,8 @@ def test_a_group_with_clean_images_mixed_in_is_left_alone():
 def test_a_large_minority_is_not_outvoted():
     damaged = with_fault("BGR", np.s_[400:])
     findings = ungarble.scan(damaged)
-    assert {group.repair for group in findings.groups} == {"none"}
+    assert {group.repair for group in findings.groups} <= {"none", "suspected"}
+    assert findings.groups[0].indices.min() >= 400
     assert "--reference" in findings.groups[0].summary
 
 

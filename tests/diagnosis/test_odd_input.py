@@ -28,3 +28,9 @@ def test_any_array_is_scanned_and_only_its_groups_change(count, shape, dtype, co
     repaired = ungarble.repair(images, findings)
     assert np.isfinite(findings.scores).all()
     assert all((repaired[i] == images[i]).all() for i in np.flatnonzero(findings.labels < 0))
+
+
+def test_scrambled_floats_of_wild_sizes_do_not_end_a_scan():
+    samples = (cifar()[:30] / 255).astype("f4").byteswap().reshape(30, -1)
+    images = samples[:, np.random.default_rng(0).permutation(3072)].reshape(30, 32, 32, 3)
+    assert ungarble.scan(images).examined == 30

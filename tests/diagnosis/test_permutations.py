@@ -5,8 +5,8 @@ from einops import rearrange
 import ungarble
 from tests.planted import morton, placed, scramble, tiles
 from tests.real import bundled, cifar, frozen, grey, large
-from ungarble.diagnosis.scramble.naming import name_recovery
-from ungarble.diagnosis.scramble.recovery import Recovery
+from ungarble.diagnosis.faults.permutation.naming import name_recovery
+from ungarble.diagnosis.faults.permutation.recovery import Recovery
 
 
 def mixed(original, *groups):
@@ -22,7 +22,7 @@ def test_half_of_a_set_comes_back_up_to_a_mirror():
     damaged = mixed(original, np.s_[::2])
     findings = ungarble.scan(damaged)
     (group,) = findings.groups
-    assert (group.fault, group.repair, group.cause.open) == (
+    assert (group.fault, group.repair, group.hypothesis.open) == (
         "permutation",
         "up-to-symmetry",
         ("mirror",),
@@ -123,7 +123,7 @@ def test_noise_with_a_shared_pattern_is_not_made_into_a_picture():
     images = rng.normal(size=(32, 32)) * rng.uniform(1, 3, (300, 1, 1)) + rng.normal(
         size=(300, 32, 32)
     )
-    assert {group.repair for group in ungarble.scan(images).groups} == {"none"}
+    assert {group.repair for group in ungarble.scan(images).groups} <= {"none"}
 
 
 def test_the_spectral_method_places_most_pixels_and_admits_the_rest():

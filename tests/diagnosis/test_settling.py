@@ -15,7 +15,10 @@ def findings():
 
 
 def test_without_clean_images_every_turn_stays_open(findings):
-    assert (findings.groups[0].repair, len(findings.groups[0].cause.open)) == ("up-to-symmetry", 7)
+    assert (findings.groups[0].repair, len(findings.groups[0].hypothesis.open)) == (
+        "up-to-symmetry",
+        7,
+    )
 
 
 def test_one_known_image_makes_the_repair_exact(findings, tmp_path):

@@ -1,12 +1,15 @@
 import numpy as np
 import pytest
 from einops import rearrange
+from PIL import Image
+from skimage import data as samples
 
 import ungarble
-from tests.planted import placed, scramble
+from tests.planted import placed, same, scramble, sixteen_bits
 from tests.real import bundled, cifar, grey
 from ungarble.datasets import Hints
-from ungarble.diagnosis.shapes import find_form
+from ungarble.diagnosis import forms
+from ungarble.diagnosis.forms import find_form
 
 COLOUR = cifar()[:200, :24]
 PICTURE = np.vstack([np.hstack(list(row)) for row in np.split(cifar()[:12], 3)])
@@ -73,3 +76,47 @@ def test_repair_and_code_speak_the_layout_of_the_source(store, options):
 def test_a_shape_that_cannot_be_is_named(array, options, message):
     with pytest.raises(ungarble.InputError, match=message):
         ungarble.scan(array, **options)
+
+
+CAT = samples.chelsea()[::2, ::2][:144, :216]
+
+
+def test_a_view_for_a_permute_is_found_with_no_hint():
+    findings = ungarble.scan(damaged := CAT.reshape(3, 144, 216))
+    assert [(group.count, group.repair) for group in findings.groups] == [(1, "exact")]
+    assert same(ungarble.repair(damaged, findings), CAT.transpose(2, 0, 1))
+
+
+def test_one_of_three_grey_pictures_is_repaired_alone():
+    originals = np.stack(
+        [x[:144, :216] for x in (grey(CAT), samples.camera()[::2, ::2], samples.coins())]
+    )
+    damaged = originals.copy()
+    damaged[1] = damaged[1].ravel().reshape(144, 216, order="F")
+    assert same(ungarble.repair(damaged), originals)
+
+
+@pytest.mark.parametrize("bands", [5, 13, 31])
+def test_a_cube_in_the_wrong_interleave_comes_back_in_its_own_shape(bands):
+    mixtures = np.abs(np.random.default_rng(0).normal(size=(3, bands)).cumsum(axis=1)) + 1
+    cube = (CAT[::2, ::2] @ mixtures * 4).astype("u2")
+    assert same(ungarble.repair(cube.transpose(2, 0, 1).reshape(cube.shape)), cube)
+    assert same(ungarble.repair(cube), cube)
+
+
+def test_a_byte_swapped_slice_is_one_picture():
+    original = sixteen_bits(samples.camera()[::4, ::4]) >> 4
+    assert same(ungarble.repair(original.byteswap()), original)
+
+
+def test_a_tall_picture_is_not_cut_into_flat_images():
+    tall = np.asarray(Image.fromarray(samples.camera()).resize((256, 1100)))
+    assert not find_form(tall, Hints()).flat
+
+
+def test_nothing_is_changed_while_the_reading_is_open(monkeypatch):
+    monkeypatch.setattr(forms, "SHORTER_READING", 0.1)  # so that no reading wins clearly
+    findings = ungarble.scan(damaged := CAT.reshape(3, 144, 216))
+    assert findings.forms[""].rival == "--axes chw"
+    assert {group.repair for group in findings.groups} <= {"suspected", "none"}
+    assert same(ungarble.repair(damaged, findings), damaged)

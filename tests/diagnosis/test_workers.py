@@ -14,7 +14,7 @@ from tests.planted import patches, scramble
 from tests.real import cifar
 from ungarble import _threads
 from ungarble.datasets import files
-from ungarble.diagnosis import cluster, workers
+from ungarble.execution import cluster, workers
 
 # A scheduler, or given its address, a worker. It ends if it ever turns to another host.
 NODE = """
@@ -57,7 +57,7 @@ def case(tmp_path_factory):
 def test_any_number_of_cores_finds_the_same(case, monkeypatch, cores, processes):
     for module in (_threads, workers):
         monkeypatch.setattr(module, "cores", lambda: cores)
-    monkeypatch.setattr(workers, "WORTH_THREADS", 0)
+    monkeypatch.setattr(_threads, "WORTH_THREADS", 0)
     monkeypatch.setattr(workers, "WORTH_PROCESSES", 0 if processes else np.inf)
     assert described(ungarble.scan(case[0])) == case[1]
 
@@ -98,7 +98,7 @@ def test_a_scheduler_that_does_not_answer_gets_one_message(run, monkeypatch):
 
 
 KILLED = """
-import os, sys, ungarble, ungarble.diagnosis.workers as workers
+import os, sys, ungarble, ungarble.execution.workers as workers
 workers.WORTH_PROCESSES, workers.cores = 0, lambda: 2
 ungarble.scan(sys.argv[1], progress=lambda step, done, total: done and os.kill(os.getpid(), 9))
 """

@@ -10,6 +10,7 @@ import ungarble
 from tests.planted import same
 from tests.real import cifar, frozen
 from ungarble import transforms as t
+from ungarble.transforms.passes import ADAM7, halving, in_turn
 from ungarble.transforms.resampling import Canvas, Linear, Resize, Rotation
 
 RNG = np.random.default_rng(0)
@@ -55,6 +56,17 @@ CASES = [
         (each, (COLOUR, GREY, DEEP, ODD))
         for each in (t.Stride(5), t.Stride(-3), t.Stride(64, True))
     ),
+    *(
+        (t.Passes(passes, inverse), (*ANY, ODD))
+        for passes, inverse in (
+            (halving(8), False),
+            (ADAM7, False),
+            (ADAM7, True),
+            (in_turn(3), True),
+        )
+    ),
+    (t.UnsignedView(), (DEEP.view("i2"),)),
+    (t.Rescaled(), (COLOUR,)),
     (t.Width(29, 32), (COLOUR, GREY)),
     (t.ByteSwap(), (DEEP,)),
     (t.SignBit(), (COLOUR,)),

@@ -66,9 +66,13 @@ def scan(
         summaries.show_findings(findings)
         if out:
             terminal.say(f"The report is {out / 'report.html'}.")
-        if any(group.transform for group in findings.groups):
-            again = [] if out or not reference else ["--reference", reference]
-            terminal.say_next("To repair", *findings.repair_command(), *again)
+        again = [] if out or not reference else ["--reference", reference]
+        command = [*findings.repair_command(), *again]
+        if any(group.transform and not group.caveat for group in findings.groups):
+            terminal.say_next("To repair", *command)
+        if suspected := [group.name for group in findings.groups if group.caveat]:
+            accepted = (word for name in suspected for word in ("--accept", name))
+            terminal.say_next("To apply the suspected repairs too", *command, *accepted)
     raise typer.Exit(bool(findings.groups) or any(each.unreadable for each in findings.skipped))
 
 
@@ -79,6 +83,9 @@ def repair(
     findings: Annotated[Path | None, Option(metavar="DIR", help="What scan -o saved.")] = None,
     only: Annotated[list[str] | None, Option(metavar="GROUP", help="Repair just this.")] = None,
     skip: Annotated[list[str] | None, Option(metavar="GROUP", help="Leave this be.")] = None,
+    accept: Annotated[
+        list[str] | None, Option(metavar="GROUP", help="Apply this suspected repair too.")
+    ] = None,
     orient: Annotated[
         list[str] | None,
         Option(metavar="GROUP=mirror|as-is|...", help="Turn a group's repair, or accept it."),
@@ -111,6 +118,7 @@ def repair(
             out=out,
             only=only or (),
             skip=skip or (),
+            accept=accept or (),
             orient=_pairs("--orient", orient),
             known=_pairs("--known", known),
             reference=reference,
@@ -131,7 +139,9 @@ def repair(
     terminal.say(f"Repaired {result.changed:,} into {result.out}, listed in {result.manifest}.")
     if result.set_aside:
         terminal.say(f"Repairs that no longer fit their array are in {result.set_aside}.", "yellow")
-    if result.set_aside or not any(g.cause and g.cause.open for g in result.findings.groups):
+    if result.set_aside or not any(
+        g.hypothesis and g.hypothesis.open for g in result.findings.groups
+    ):
         terminal.say_next("To check the copy", "scan", out)
     else:
         terminal.say("To settle an orientation, add --orient GROUP=mirror or --known NAME=FILE.")

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from ungarble._core import dimensions
 from ungarble.cli.terminal import say, table
 from ungarble.datasets import Skipped
-from ungarble.diagnosis.findings import Findings
+from ungarble.diagnosis.findings.results import Findings
 
 if TYPE_CHECKING:
     from ungarble.devices import Device
@@ -15,12 +15,16 @@ LISTED, NAMED = 8, 4  # reasons for skipping, and files for each; --json has the
 
 
 def show_findings(findings: Findings) -> None:
-    total, damaged = len(findings.names), sum(group.count for group in findings.groups)
-    found = f"{damaged:,} in {len(findings.groups)} group{'s' * (len(findings.groups) > 1)}"
-    say(f"{total:,} image{'s' * (total > 1)}: {found if damaged else 'no damage found'}.", "bold")
+    total, groups = len(findings.names), findings.groups
+    suspected = sum(group.count for group in groups if group.caveat)
+    found = f"{sum(g.count for g in groups):,} in {len(groups)} group{'s' * (len(groups) > 1)}"
+    found += f", {suspected:,} of them only suspected" * bool(suspected)
+    say(f"{total:,} image{'s' * (total > 1)}: {found if groups else 'no damage found'}.", "bold")
     for form in dict.fromkeys(findings.forms.values()):
         if form.flat:
             say(f"Each row was read as an image of {dimensions(form.sizes)} ({form.axes}).")
+        if form.rival:
+            say(f"The array may hold its images otherwise: if so, pass {form.rival}.", "yellow")
     if findings.groups:
         rows = ((g.name, f"{g.count:,}", g.repair, g.summary) for g in findings.groups)
         table(("group", "images", "repair", "what happened"), rows)

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
-from typing import Protocol
+from typing import Protocol, runtime_checkable
 
 import numpy as np
 
@@ -24,6 +24,7 @@ Contents = Iterable[bytes | None]
 """For each file of a store, its new bytes, or None to keep it as it is."""
 
 
+@runtime_checkable
 class FileStore(Protocol):
     """Files in an order. Two of them may have the same name."""
 
@@ -141,16 +142,28 @@ class FileSource:
         try:
             for page, index in enumerate(indices):
                 pages[page] = _edit(pages[page], edit, index)
-            encoded = codecs.encode(pages, like=data)
         except InputError as error:
             raise InputError(f"{name}: {error}") from None
-        if codecs.count(encoded) == len(pages):
-            written = zip(pages, codecs.decode(encoded, range(len(pages))), strict=True)
-            altered = {indices.start + k for k, (a, b) in enumerate(written) if not _same(a, b)}
-            if all(index in indices and edit.labels[index] != UNTOUCHED for index in altered):
-                return encoded, Outcome(inexact=altered)
-        reason = "left as it is: its format cannot change one frame and keep the others"
-        return None, Outcome(unwritten=set(indices), skipped=[Skipped(name, reason)])
+        try:
+            encoded = codecs.encode(pages, like=data)
+            altered = _altered(pages, encoded, [edit.labels[i] != UNTOUCHED for i in indices])
+        except InputError as error:
+            left = Skipped(name, f"left as it is: {error}")
+            return None, Outcome(unwritten=set(indices), skipped=[left])
+        return encoded, Outcome(inexact={indices[page] for page in altered})
+
+
+def _altered(pages: Sequence[Array], encoded: bytes, edited: Sequence[bool]) -> list[int]:
+    """The edited pages that a lossy format altered further. Any other difference is refused."""
+    if codecs.count(encoded) == len(pages):
+        written = list(codecs.decode(encoded, range(len(pages))))
+        for page, picture in zip(pages, written, strict=True):
+            if page.dtype.kind != picture.pixels.dtype.kind:
+                raise InputError(f"its format cannot hold samples of {page.dtype}")
+        altered = [k for k, page in enumerate(pages) if not _same(page, written[k])]
+        if all(edited[k] for k in altered):
+            return altered
+    raise InputError("its format cannot change one frame and keep the others")
 
 
 def _same(pixels: Array, written: codecs.Picture) -> bool:

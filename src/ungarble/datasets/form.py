@@ -18,6 +18,7 @@ class Form:
     axes: str = "hwc"  # in stored order; "hw" where there is no channel axis
     flat: bool = False
     batch_axis: int | None = None  # where the array counts its images; None for a single image
+    rival: str = ""  # the hint for another reading, if the data fit that as well
 
     @classmethod
     def of(cls, stored: tuple[int, ...], axes: str) -> "Form":

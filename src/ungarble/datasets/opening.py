@@ -13,7 +13,12 @@ from ungarble._core import Array, InputError
 from ungarble.datasets import codecs
 from ungarble.datasets.arrays import ArraySource, FindForm
 from ungarble.datasets.buffers import BUFFER_SUFFIXES, BufferSource, InMemoryBytes
-from ungarble.datasets.containers.catalogue import KINDS, is_container, open_container, open_folder
+from ungarble.datasets.containers.catalogue import (
+    containers,
+    is_container,
+    open_container,
+    open_folder,
+)
 from ungarble.datasets.containers.folders import Folder, OneFile, Tree
 from ungarble.datasets.containers.numpy_files import InMemory
 from ungarble.datasets.containers.remote import Remote, RemoteFolder
@@ -86,7 +91,7 @@ def _open_stored(
     if codecs.is_image(origin.name):
         return FileSource(OneFile(origin.name, stored), replace(origin, file=stored))
     if not is_container(origin.name):
-        kinds = ", ".join(KINDS)
+        kinds = ", ".join(containers())
         raise InputError(f"{origin} is not a folder, an image file or one of {kinds}: try --raw")
     try:
         return open_container(replace(origin, file=stored), stored, hints, find_form)

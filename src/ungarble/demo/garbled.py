@@ -8,10 +8,10 @@ import numpy as np
 from PIL import Image
 
 from ungarble._core import Array, Progress
-from ungarble.diagnosis.findings import Findings, Group
-from ungarble.diagnosis.records import write_findings
-from ungarble.diagnosis.repairing import repair
-from ungarble.diagnosis.scanning import scan
+from ungarble.diagnosis.findings.results import Findings, Group
+from ungarble.diagnosis.findings.storage import write_findings
+from ungarble.diagnosis.repair import repair
+from ungarble.diagnosis.scan import scan
 from ungarble.transforms import NAMED, Permutation
 
 SHOWN = 12  # images of each group in the picture

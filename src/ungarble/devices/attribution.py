@@ -7,7 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from ungarble._core import Array, Displayed, InputError, Progress, dimensions, silent
+from ungarble._core import Array, InputError, Progress, dimensions, silent
+from ungarble._display import Displayed
 from ungarble.datasets import Images, Skipped
 from ungarble.datasets.collections import open_plain
 from ungarble.devices.cameras import camera_scores

@@ -8,7 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from ungarble._core import Displayed, InputError, PathLike
+from ungarble._core import InputError, PathLike
+from ungarble._display import Displayed
 from ungarble.devices.pairs import Pairs
 from ungarble.transforms import Pattern, Transform, Turn, save_transform, steps_of
 from ungarble.transforms.resampling import Rotation

@@ -7,7 +7,8 @@ from typing import Any, Literal
 
 import numpy as np
 
-from ungarble._core import Array, Displayed, InputError, PathLike, Progress, silent
+from ungarble._core import Array, InputError, PathLike, Progress, silent
+from ungarble._display import Displayed
 from ungarble.datasets import Images, Skipped, check_output, staged
 from ungarble.datasets.collections import collect
 from ungarble.devices.attribution import FALSE_ALARM, marked_shape, scores, threshold

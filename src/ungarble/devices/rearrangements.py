@@ -8,7 +8,8 @@ import numpy as np
 
 from ungarble import transforms as t
 from ungarble._core import Array
-from ungarble.diagnosis.families import FAMILIES
+from ungarble.diagnosis.faults.registry import registered
+from ungarble.diagnosis.hypothesis import Suspects
 from ungarble.transforms import Transform
 
 MOST = 0.7  # of the pairs must agree with a model
@@ -46,11 +47,11 @@ def by_name(before: Array, after: Array) -> Transform | None:
 def by_search(before: Array, after: Array) -> Transform | None:
     """Whatever a scan would propose for the after images, or else a table of values or places."""
     proposals = (
-        cause.transform
+        hypothesis.transform
         for image in after[:3]
         if min(image.shape[:2]) >= 4
-        for family in FAMILIES
-        for cause in family(image, list(after[:16]))
+        for fault in registered("image")
+        for hypothesis in fault.propose(Suspects([image, *after[:16]]))
     )
     both_ways = (each for p in proposals for each in (p, t.chain(t.Turn("transpose"), p)))
     simplest = sorted(both_ways, key=lambda each: each.bits)

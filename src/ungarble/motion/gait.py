@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 from scipy import ndimage, optimize
 
-from ungarble._core import Array, Displayed, InputError, PathLike
+from ungarble._core import Array, InputError, PathLike
+from ungarble._display import Displayed
 from ungarble.motion.cycloids import Cycloid
 from ungarble.motion.tracks import Track, read_track
 

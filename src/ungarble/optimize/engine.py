@@ -10,7 +10,8 @@ from typing import Any, Generic, Literal, TypeVar
 
 import numpy as np
 
-from ungarble._core import Array, Displayed, InputError
+from ungarble._core import Array, InputError
+from ungarble._display import Displayed
 
 Node = TypeVar("Node")
 Status = Literal["optimal", "infeasible", "unbounded", "limit"]

@@ -10,7 +10,8 @@ from typing import Any, get_args
 
 import numpy as np
 
-from ungarble._core import Array, Displayed, InputError, PathLike
+from ungarble._core import Array, InputError, PathLike
+from ungarble._display import Displayed
 from ungarble._saved import Format
 from ungarble.datasets import Images, Skipped, check_output, staged
 from ungarble.datasets.collections import collect

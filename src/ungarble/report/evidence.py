@@ -9,9 +9,13 @@ from scipy import sparse
 
 from ungarble._core import Array
 from ungarble.datasets import Source, batches
-from ungarble.diagnosis.findings import Findings
-from ungarble.diagnosis.scramble.spectral import correlations, embedding, mutual_neighbours
-from ungarble.diagnosis.smoothness import deviance, deviance_ratio
+from ungarble.diagnosis.evidence.smoothness import deviance, deviance_ratio
+from ungarble.diagnosis.faults.permutation.spectral import (
+    correlations,
+    embedding,
+    mutual_neighbours,
+)
+from ungarble.diagnosis.findings.results import Findings
 from ungarble.report.page import COLOURS, GREY, Block, Explorer, Plot, add_legend, new_plot
 from ungarble.report.pictures import visible
 from ungarble.transforms import Transform

@@ -7,9 +7,8 @@ import numpy as np
 
 from ungarble._core import Array
 from ungarble.datasets import Skipped, Source, batches
-from ungarble.diagnosis.cause import SYMMETRIES
-from ungarble.diagnosis.findings import Findings, Group
-from ungarble.diagnosis.repairing import Repaired
+from ungarble.diagnosis.findings.results import Findings, Group
+from ungarble.diagnosis.repair import Repaired
 from ungarble.report.evidence import permutation_blocks, smoothness_plot
 from ungarble.report.page import (
     MOST_ROWS,
@@ -24,6 +23,7 @@ from ungarble.report.page import (
     page_of,
 )
 from ungarble.report.pictures import address, marked
+from ungarble.transforms import SYMMETRIES
 
 MOST_CARDS = 16
 SHOWN = 8  # images of a group; half as many if they are large
@@ -32,6 +32,7 @@ TRUST = {
     "up-to-symmetry": "Every sample comes back, but you must choose which way round.",
     "estimated": "This is the best repair found, and parts of it are a guess.",
     "partial": "Some samples were destroyed, and cannot come back.",
+    "suspected": "Look at the pictures, and accept the repair only if they are better for it.",
     "none": "No repair is supported, so these images are left as they are.",
 }
 
@@ -39,22 +40,24 @@ TRUST = {
 @page_of.register
 def _findings_page(findings: Findings) -> Page:
     total, groups = len(findings.names), findings.groups
-    damaged, mendable = (
-        sum(g.count for g in groups if g.cause or every) for every in (True, False)
-    )
-    headline = (
-        f"{damaged:,} of {total:,} images are damaged"
-        if groups
-        else f"No damage found in {total:,} images"
-    )
+    suspected = sum(g.count for g in groups if g.caveat)
+    damaged = sum(g.count for g in groups) - suspected
+    mendable = sum(g.count for g in groups if g.hypothesis) - suspected
+    headline = f"No damage found in {total:,} images"
+    if damaged:
+        headline = f"{damaged:,} of {total:,} images are damaged"
+        headline += f", and {suspected:,} more may be" * bool(suspected)
+    elif suspected:
+        headline = f"{suspected:,} of {total:,} images may be damaged"
     if total == 1:
-        headline = "This image is damaged" if groups else "No damage found in this image"
+        state = "is damaged" if damaged else "may be damaged"
+        headline = f"This image {state}" if groups else "No damage found in this image"
     lead: list[Block] = []
     if groups:
         rows = [
             (g.name, f"{g.count:,}", g.repair, g.summary.split(". ")[0].rstrip(".")) for g in groups
         ]
-        lead.append(Table(("Group", "Images", "Repair", "Cause"), rows))
+        lead.append(Table(("Group", "Images", "Repair", "Hypothesis"), rows))
     if mendable:
         lead.append(Code("To repair them in a copy", _command(findings)))
     figures = {
@@ -99,14 +102,23 @@ def _command(findings: Findings, **options: str) -> str:
     return f"ungarble.repair({', '.join(arguments)})"
 
 
+def _accepting(group: Group) -> dict[str, str]:
+    return {"accept": group.name} if group.caveat else {}
+
+
 def _card(findings: Findings, group: Group) -> Iterator[Block]:
     yield Text(f"{group.summary} {TRUST[group.repair]}")
+    if group.hypothesis and group.confidence is not None:
+        yield Text(
+            f"The chance that these are damaged is put at {min(group.confidence, 0.999):.1%}."
+        )
     if findings.source:
         yield from _pictures(findings, findings.source, group)
     if group.code:
         yield Code("The line that mends one image", f"x = {group.code}")
-    if group.cause:
-        yield Code("To repair just this group", _command(findings, only=group.name))
+    if group.hypothesis:
+        command = _command(findings, only=group.name, **_accepting(group))
+        yield Code("To repair just this group", command)
     rows = [(findings.names[i], f"{findings.scores[i]:.2f}") for i in group.indices[:MOST_ROWS]]
     yield Table(("Name", "Score"), rows, group.count, folded=f"Affected images ({group.count:,})")
 
@@ -120,28 +132,28 @@ def _pictures(findings: Findings, source: Source, group: Group) -> Iterator[Bloc
         return
     size = "small" if max(images[0][1].shape[:2]) <= 100 else "large"
     images = images[: SHOWN if size == "small" else SHOWN // 2]
-    if (cause := group.cause) is None:
+    if (hypothesis := group.hypothesis) is None:
         yield Pictures("As found", [Picture(name, [address(x)]) for name, x in images], size)
         return
 
     def views(image: Array) -> list[str]:
-        repaired = cause.transform.undo(image[None])[0]
+        repaired = hypothesis.transform.undo(image[None])[0]
         return [address(each) for each in (image, repaired)[group.fault == "raw" :]]
 
     yield Pictures("Before, above after", [Picture(name, views(x)) for name, x in images], size)
     first = images[0][1][None]
-    repaired = cause.transform.undo(first)
-    if cause.open:
+    repaired = hypothesis.transform.undo(first)
+    if hypothesis.open:
         choices = [
             Picture(
                 name,
                 [address(SYMMETRIES[name].apply(repaired)[0], 160)],
-                _command(findings, orient=f"{group.name}={name}"),
+                _command(findings, orient=f"{group.name}={name}", **_accepting(group)),
             )
-            for name in ("as-is", *cause.open)
+            for name in ("as-is", *hypothesis.open)
         ]
         yield Pictures("Which way round is it?", choices, "large")
-    if (lost := cause.transform.lost(first)[0]).any():
+    if (lost := hypothesis.transform.lost(first)[0]).any():
         caption = f"{lost.mean():.1%} of the samples, in pink"
         yield Pictures(
             "What is lost", [Picture(caption, [address(marked(repaired[0], lost))])], "large"

@@ -1,9 +1,19 @@
 """What can happen to an image: apply, undo, describe, save."""
 
-from ungarble.transforms.catalogue import KINDS, NAMED
+from ungarble.transforms import resampling
+from ungarble.transforms.catalogue import NAMED
 from ungarble.transforms.layout import Layout
+from ungarble.transforms.passes import Passes
 from ungarble.transforms.permutation import Permutation
-from ungarble.transforms.protocol import Chain, Mismatch, Transform, chain, steps_of, substitute
+from ungarble.transforms.protocol import (
+    KINDS,
+    Chain,
+    Mismatch,
+    Transform,
+    chain,
+    steps_of,
+    substitute,
+)
 from ungarble.transforms.raw import Raw
 from ungarble.transforms.responses import Curve, Pattern, Sensitivity
 from ungarble.transforms.rows import AlternateRows, FieldSwap, Interlace
@@ -12,20 +22,32 @@ from ungarble.transforms.storage import load_transform, save_transform
 from ungarble.transforms.symmetries import (
     CHANNEL_ORDERS,
     EXIF_TURNS,
+    IDENTITIES,
+    SYMMETRIES,
     TURNS,
     ChannelOrder,
     Negative,
+    Symmetry,
     Turn,
 )
 from ungarble.transforms.tiles import Tiles
-from ungarble.transforms.values import ByteSwap, FloatBytes, SignBit, SignedView
+from ungarble.transforms.values import (
+    ByteSwap,
+    FloatBytes,
+    Rescaled,
+    SignBit,
+    SignedView,
+    UnsignedView,
+)
 from ungarble.transforms.wrapping import Doubled, Overflow
 
 __all__ = [
     "CHANNEL_ORDERS",
     "EXIF_TURNS",
+    "IDENTITIES",
     "KINDS",
     "NAMED",
+    "SYMMETRIES",
     "TURNS",
     "AlternateRows",
     "ByteSwap",
@@ -42,20 +64,25 @@ __all__ = [
     "Negative",
     "Offset",
     "Overflow",
+    "Passes",
     "Pattern",
     "Permutation",
     "Raw",
+    "Rescaled",
     "Roll",
     "Sensitivity",
     "SignBit",
     "SignedView",
     "Stride",
+    "Symmetry",
     "Tiles",
     "Transform",
     "Turn",
+    "UnsignedView",
     "Width",
     "chain",
     "load_transform",
+    "resampling",
     "save_transform",
     "steps_of",
     "substitute",

@@ -23,6 +23,8 @@ _KNOWN = {
     ("hwc", "h1 w1 c h2 w2"): "planar patches of {h2}x{w2} pixels were not put back in place",
     ("hwc", "h2 w2 h1 w1 c"): "a {h2}x{w2} space-to-depth (pixel unshuffle) was never undone",
     ("hwc", "c h2 w2 h1 w1"): "a planar {h2}x{w2} space-to-depth was never undone",
+    ("hwc", "w1 h2 h1 w2 c"): "the grid of {h2}x{w2} patches was transposed",
+    ("hwc", "h1 w2 w1 h2 c"): "each patch of {h2}x{w2} pixels was transposed in its place",
     ("hwc", "h2 h1 w c"): "the rows are stored as {h2} fields, one after another",
 }
 
@@ -79,6 +81,10 @@ class Layout(Transform):
         sizes = zip(self.digits.split(), self.sizes, strict=True)
         return {name: size or true[name[0]] // self._fixed(name[0]) for name, size in sizes}
 
+    def digit_sizes(self, images: Array) -> dict[str, int]:
+        """The size of each digit for these damaged images, in the order of the buffer."""
+        return self._sizes(self._other_shape(images, 0), images)
+
     def apply(self, images: Array) -> Array:
         sizes = self._sizes(dict(zip("hwc", images.shape[1:], strict=True)), images)
         flat = images.reshape(len(images), -1)
@@ -113,7 +119,9 @@ class Layout(Transform):
                 else "the pixels are in nested tiles"
             )
         sizes = {name: size or "(rest)" for name, size in zip(names, self.sizes, strict=True)}
-        return _KNOWN.get((self.reading, self.digits), "").format(**sizes)
+        name = _KNOWN.get((self.reading, self.digits), "").format(**sizes)
+        grid = f"a {sizes.get('h1')}x{sizes.get('w1')} grid"  # for patches that grow with the image
+        return name.replace("(rest)x(rest) pixels", grid)
 
     def describe(self) -> str:
         name = self._name() or f"a buffer laid out as ({self.digits}) was read in another order"

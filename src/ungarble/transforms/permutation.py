@@ -7,7 +7,8 @@ from typing import ClassVar
 import numpy as np
 
 from ungarble._core import Array, InputError, dimensions
-from ungarble.transforms.protocol import Transform, require
+from ungarble.transforms.protocol import Transform, chain, require
+from ungarble.transforms.symmetries import ChannelOrder, Turn
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,6 +41,16 @@ class Permutation(Transform):
         require(fits, self, "images of " + dimensions(self.places.shape), images)
         units = images.reshape(len(images), self.places.size, -1)
         return np.take(units, origins, axis=1).reshape(images.shape)
+
+    def after(self, earlier: Transform) -> Transform:
+        """A turn that keeps the shape goes into the table, as may an order of channels."""
+        places = np.atleast_3d(self.places)[None]
+        whole_pixels = self.places.ndim == 2
+        if isinstance(earlier, Turn if whole_pixels else Turn | ChannelOrder):
+            moved = earlier.undo(places)
+            if moved.shape == places.shape:
+                return Permutation(moved.reshape(self.places.shape))
+        return chain(earlier, self)
 
     def describe(self) -> str:
         what = "pixels" if self.places.ndim == 2 else "pixels and channels"

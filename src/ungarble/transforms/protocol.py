@@ -9,6 +9,8 @@ import numpy as np
 
 from ungarble._core import Array, InputError, dimensions
 
+KINDS: dict[str, type["Transform"]] = {}
+
 
 class Mismatch(InputError):
     """The transform does not fit images of this shape or type."""
@@ -26,6 +28,12 @@ class Transform(Protocol):
 
     moves: ClassVar[bool] = True
     """Whether it moves samples, as against changing their values where they lie."""
+
+    def __init_subclass__(cls) -> None:
+        """Each class that names a kind can be loaded from a file, wherever it is defined."""
+        super().__init_subclass__()
+        if "kind" in vars(cls):
+            KINDS.setdefault(cls.kind, cls)
 
     @abstractmethod
     def apply(self, images: Array) -> Array:
@@ -56,6 +64,10 @@ class Transform(Protocol):
     def lost(self, images: Array) -> Array:
         """For damaged images, a mask of the samples of their repair that are made up."""
         return np.zeros(self.undo(images).shape, bool)
+
+    def after(self, earlier: "Transform") -> "Transform":
+        """`earlier` followed by this transform, as one step where that can be."""
+        return chain(earlier, self)
 
 
 def require(fits: bool | np.bool_, transform: Transform, needs: str, images: Array) -> None:

@@ -32,7 +32,8 @@ class Raw(Transform):
         return rows, math.prod(self.shape) // rows * np.dtype(self.dtype).itemsize
 
     @property
-    def _end(self) -> int:
+    def end(self) -> int:
+        """The number of bytes up to the end of the last row."""
         return self.header + self._rows[0] * (self._rows[1] + self.padding)
 
     def apply(self, images: Array) -> Array:
@@ -43,10 +44,10 @@ class Raw(Transform):
         return np.pad(rows.reshape(len(images), -1), ((0, 0), (self.header, 0)))[:, None, :, None]
 
     def undo(self, images: Array) -> Array:
-        fits = images.dtype == np.uint8 and images[0].size >= self._end
-        require(fits, self, f"{self._end} bytes", images)
+        fits = images.dtype == np.uint8 and images[0].size >= self.end
+        require(fits, self, f"{self.end} bytes", images)
         count, (height, width, channels) = len(images), self.shape
-        rows = images.reshape(count, -1)[:, self.header : self._end]
+        rows = images.reshape(count, -1)[:, self.header : self.end]
         rows = rows.reshape(count, self._rows[0], -1)[..., : self._rows[1]]
         samples = np.ascontiguousarray(rows).view(self.dtype)
         samples = samples.astype(samples.dtype.newbyteorder("="))
@@ -64,7 +65,7 @@ class Raw(Transform):
 
     def code(self) -> str:
         height, width, channels = self.shape
-        code = f"x.ravel()[{self.header or ''}:{self._end}]"
+        code = f"x.ravel()[{self.header or ''}:{self.end}]"
         if self.padding:
             code += f".reshape({self._rows[0]}, -1)[:, :{self._rows[1]}].ravel()"
         code += f".view('{self.dtype}')" * (np.dtype(self.dtype) != np.uint8)
@@ -74,4 +75,4 @@ class Raw(Transform):
 
     @property
     def bits(self) -> float:
-        return 24.0 + 12 * (bool(self.header) + bool(self.padding))
+        return 24.0 + 12 * (bool(self.header) + bool(self.padding)) + 4 * self.planar

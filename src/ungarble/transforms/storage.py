@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from ungarble._core import Array, PathLike
+from ungarble._core import Array, InputError, PathLike
+from ungarble._plugins import FAULTS, plugins
 from ungarble._saved import Format
-from ungarble.transforms.catalogue import KINDS
-from ungarble.transforms.protocol import Transform
+from ungarble.transforms.protocol import KINDS, Transform
 
 FORMAT = Format("transform", 1)
 
@@ -49,4 +49,8 @@ def _rebuild(value: Any, arrays: Mapping[str, Array]) -> Any:
     if "array" in value:
         return arrays[value["array"]]
     fields = {name: _rebuild(item, arrays) for name, item in value.items() if name != "kind"}
+    if value["kind"] not in KINDS:
+        plugins(FAULTS)  # a module's transforms are known once it has been imported
+    if value["kind"] not in KINDS:
+        raise InputError(f"no installed package defines the fault {value['kind']!r}")
     return KINDS[value["kind"]](**fields)

@@ -8,7 +8,7 @@ from typing import ClassVar, NamedTuple
 import numpy as np
 
 from ungarble._core import Array, InputError
-from ungarble.transforms.protocol import Transform, require
+from ungarble.transforms.protocol import Transform, chain, require
 
 
 class _Turn(NamedTuple):
@@ -64,6 +64,9 @@ class Turn(Transform):
     def undo(self, images: Array) -> Array:
         return self.inverse.apply(images)
 
+    def after(self, earlier: Transform) -> Transform:
+        return product(earlier, self) if isinstance(earlier, Turn) else chain(earlier, self)
+
     def describe(self) -> str:
         return f"the images were {_TURNS[self.name].words}"
 
@@ -96,6 +99,9 @@ class ChannelOrder(Transform):
 
     def undo(self, images: Array) -> Array:
         return self.inverse.apply(images)
+
+    def after(self, earlier: Transform) -> Transform:
+        return product(earlier, self) if isinstance(earlier, ChannelOrder) else chain(earlier, self)
 
     def describe(self) -> str:
         hint = ", as OpenCV reads them" if self.name == "bgr" else ""
@@ -154,3 +160,16 @@ _BY_EXIF = "as-is mirror half-turn flip transpose turn-right anti-transpose turn
 EXIF_TURNS = {tag: Turn(name) for tag, name in enumerate(_BY_EXIF.split(), 1)}
 """For each EXIF orientation, the turn that takes the stored image to the one displayed."""
 CHANNEL_ORDERS = [ChannelOrder("".join(order)) for order in itertools.permutations("rgb")]
+
+Symmetry = Turn | ChannelOrder | Negative
+SYMMETRIES: dict[str, Turn | ChannelOrder] = {turn.name: turn for turn in TURNS}
+SYMMETRIES |= {order.name: order for order in CHANNEL_ORDERS}
+IDENTITIES = ("as-is", "rgb")
+
+
+def product(first: Symmetry, second: Symmetry) -> Turn | ChannelOrder:
+    """The one symmetry that equals `first` followed by `second`, which is of the same kind."""
+    probe = np.arange(12).reshape(1, 2, 2, 3)
+    result = second.apply(first.apply(probe))
+    family = [each for each in SYMMETRIES.values() if type(each) is type(second)]
+    return next(each for each in family if np.array_equal(each.apply(probe), result))

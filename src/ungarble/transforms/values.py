@@ -86,6 +86,58 @@ class SignedView(Transform):
 
 
 @dataclass(frozen=True)
+class UnsignedView(Transform):
+    """Signed samples, such as Hounsfield units, were given an unsigned type."""
+
+    kind: ClassVar[str] = "unsigned-type"
+    moves: ClassVar[bool] = False
+    depth: int = 16
+
+    def apply(self, images: Array) -> Array:
+        require(images.dtype == f"int{self.depth}", self, f"int{self.depth}", images)
+        return images.astype(f"uint{self.depth}")
+
+    def undo(self, images: Array) -> Array:
+        require(images.dtype == f"uint{self.depth}", self, f"uint{self.depth}", images)
+        return images.astype(f"int{self.depth}")
+
+    def describe(self) -> str:
+        return "signed samples were given an unsigned type, so the negative ones are bright"
+
+    def code(self) -> str:
+        return f"x.view('int{self.depth}')"
+
+    @property
+    def bits(self) -> float:
+        return 4.0
+
+
+@dataclass(frozen=True)
+class Rescaled(Transform):
+    """Bytes were multiplied by 255 as if they lay in [0, 1]. That wraps round to 256 - v."""
+
+    kind: ClassVar[str] = "rescaled"
+    moves: ClassVar[bool] = False
+
+    def apply(self, images: Array) -> Array:
+        require(images.dtype == np.uint8, self, "uint8", images)
+        return images * np.uint8(255)
+
+    def undo(self, images: Array) -> Array:
+        return self.apply(images)
+
+    def describe(self) -> str:
+        return "samples in 0..255 were multiplied by 255 again, which gives nearly a negative"
+
+    def code(self) -> str:
+        return "x * np.uint8(255)"
+
+    @property
+    def bits(self) -> float:
+        return 5.0
+
+
+@dataclass(frozen=True)
 class FloatBytes(Transform):
     """The bytes of a float image, whose white is `white`, were taken for 8-bit samples."""
 

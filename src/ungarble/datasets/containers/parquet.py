@@ -48,6 +48,11 @@ class Parquet:
         sizes = ([g.total_byte_size // g.num_rows] * g.num_rows for g in groups if g.num_rows)
         self.sizes = [*itertools.chain.from_iterable(sizes)] * len(self._columns)
 
+    @staticmethod
+    def is_image(name: str) -> bool:
+        """Cells have no suffix to go by."""
+        return True
+
     def load(self, position: int) -> bytes:
         column, row = divmod(position, self._starts[-1])
         group = bisect.bisect_right(self._starts, row) - 1

@@ -1,0 +1,14 @@
+"""Results show themselves as pages, without importing the reports that are built on them."""
+
+from collections.abc import Callable
+from typing import Any, ClassVar
+
+
+class Displayed:
+    """A result that has a report, which a notebook shows."""
+
+    reports: ClassVar[Callable[[], Any]]
+    """Loads the package of reports. `ungarble` sets it when it is imported."""
+
+    def _repr_html_(self) -> str:
+        return Displayed.reports().inline(self)

@@ -1,0 +1,76 @@
+"""`apply`: run one transform over every image of a source, forwards or backwards."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ungarble._core import InputError, PathLike, Progress, silent
+from ungarble.datasets import Edit, Form, Hints, Images, Skipped, Stored, as_given, open_source
+from ungarble.datasets.writing import Destination
+from ungarble.diagnosis.forms import find_form
+from ungarble.transforms import NAMED, Permutation, Raw, Transform, load_transform, steps_of
+
+
+@dataclass(frozen=True)
+class Applied:
+    """What `apply` wrote."""
+
+    out: Path
+    changed: int
+    inexact: int  # of those, how many a lossy format altered further
+    skipped: tuple[Skipped, ...]
+
+    def as_json(self) -> dict[str, Any]:
+        return vars(self) | {"out": str(self.out), "skipped": [vars(s) for s in self.skipped]}
+
+
+def apply(
+    model: Transform | PathLike,
+    images: Images,
+    *,
+    undo: bool = False,
+    out: PathLike | None = None,
+    shape: str | Sequence[int] | None = None,
+    axes: str | None = None,
+    overwrite: bool = False,
+    progress: Progress = silent,
+) -> Any:
+    """Do a transform's damage to a copy of every image, or with `undo`, repair it.
+
+    `model` is a transform, the path of a saved one, or the name of a fault, such as "bgr". Returns
+    the images as `repair` does, or an `Applied` if they are written to `out`.
+    """
+    transform, saved_at = _resolve(model)
+    steps = steps_of(transform)
+    hints = Hints.parse(shape, axes, undo and isinstance(steps[-1], Raw), None)
+
+    def form(_: str, array: Stored) -> Form:
+        table = next((step.places for step in steps if isinstance(step, Permutation)), None)
+        if table is not None and len(array.shape) == 2 and not hints.shape:
+            return find_form(array, Hints(table.shape, hints.axes))
+        return find_form(array, hints)
+
+    source = open_source(images, hints, form)
+    edit = Edit(np.zeros(len(source.names), int), [transform.undo if undo else transform.apply])
+    if out is None:
+        return as_given(images, source.edited(edit))
+    destination = Destination.checked(Path(out), source, saved_at, overwrite)
+    with destination.writing(source, edit, progress) as (outcome, _):
+        changed = len(source.names) - len(outcome.unwritten)
+        if not changed:
+            raise InputError(f"{outcome.skipped[0].name}: {outcome.skipped[0].reason}")
+    return Applied(Path(out), changed, len(outcome.inexact), (*source.others, *outcome.skipped))
+
+
+def _resolve(model: Transform | PathLike) -> tuple[Transform, list[Path]]:
+    if not isinstance(model, str | os.PathLike):
+        return model, []
+    if Path(model).is_file():
+        return load_transform(model), [Path(model)]
+    if str(model) not in NAMED:
+        raise InputError(f"{model} is neither a saved transform nor one of {', '.join(NAMED)}")
+    return NAMED[str(model)], []

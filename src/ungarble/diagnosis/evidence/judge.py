@@ -1,0 +1,213 @@
+"""Measure what a repair does to a batch of images: to their code, their seams and the detector."""
+
+import threading
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from ungarble._core import Array
+from ungarble.diagnosis.evidence import measures
+from ungarble.diagnosis.evidence.brightness import brightness, without_repeats
+from ungarble.diagnosis.evidence.code_length import coding_cost, part_variations, variation
+from ungarble.diagnosis.evidence.detector import SMALLEST_SIDE, Detection, detect
+from ungarble.diagnosis.evidence.record import as_rows
+from ungarble.diagnosis.evidence.seams import SHORTEST_SEAM, channel_agreement, compare_edges
+from ungarble.diagnosis.hypothesis import Hypothesis
+from ungarble.diagnosis.thresholds import LEAST_GAIN
+from ungarble.transforms import Chain, Mismatch, Transform, steps_of
+
+HOPELESS = 1.1  # times the variation as given: so rough a repair is not worth coding
+
+
+@dataclass(frozen=True)
+class Coded:
+    """A repair's effect on the code of each image. Where nothing is saved, `gains` is zero."""
+
+    gains: Array
+    before: Array
+    marks: Array
+    lost: float = 0.0
+
+
+class _Baseline:
+    """The costs of images as they were given, each worked out once at the most."""
+
+    def __init__(self, images: Array) -> None:
+        self.images, self._bits = images, np.full(len(images), np.nan)
+        self._lock = threading.Lock()
+
+    @cached_property
+    def variation(self) -> Array:
+        return variation(self.images)
+
+    def bits(self, rows: Array) -> Array:
+        with self._lock:
+            uncoded = rows[np.isnan(self._bits[rows])]
+            self._bits[uncoded] = coding_cost(self.images[uncoded])
+        return self._bits[rows]
+
+
+class Judge:
+    """Gathers evidence from (n, height, width, channels) images. It decides nothing.
+
+    `lossy` says that they came from a lossy format.
+    """
+
+    def __init__(self, images: Array, lossy: bool = False) -> None:
+        self.images, self.lossy = images, lossy
+        self._whole = _Baseline(images)
+        self._coded: dict[Transform, Coded] = {}
+
+    def gains(self, hypothesis: Hypothesis) -> Array:
+        """The bits that the repair saves on each image, or zero."""
+        if hypothesis.transform not in self._coded:
+            try:
+                coded = self._code(hypothesis)
+            except Mismatch:
+                coded = Coded(*np.zeros((3, len(self.images))))
+            coded.gains[~(coded.gains > LEAST_GAIN)] = 0
+            self._coded[hypothesis.transform] = coded
+        return self._coded[hypothesis.transform].gains
+
+    def evidence(self, hypothesis: Hypothesis) -> Array:
+        """A row of `Evidence` for each image that the repair saves anything on."""
+        rows, transform = np.flatnonzero(self.gains(hypothesis)), hypothesis.transform
+        if not len(rows):
+            return as_rows(0)
+        coded, steps = self._coded[transform], steps_of(transform)
+        repaired = self.repaired(transform, rows)
+        before, after = self._detected(rows), detect(repaired)
+        family = hypothesis.faults[-1].name
+        return as_rows(
+            len(rows),
+            pixels=repaired[0, ..., 0].size,
+            channels=repaired.shape[3],
+            lossy_format=self.lossy,
+            rate=coded.before[rows] / self.images[0].size,
+            statement=transform.bits,
+            steps=len(steps),
+            moves=sum(step.moves for step in steps) / len(steps),
+            loses=bool(transform.loss),
+            lost=coded.lost,
+            doubted=bool(hypothesis.doubt),
+            marks=coded.marks[rows],
+            gain=coded.gains[rows],
+            saving=coded.gains[rows] / coded.before[rows],
+            odds_before=before.odds,
+            odds_after=after.odds,
+            odds_drop=before.odds - after.odds,
+            family_before=before.belief(family),
+            family_after=after.belief(family),
+            flatness=measures.flatness(after.measures),
+            repetition_before=measures.repetition(before.measures),
+            repetition_after=measures.repetition(after.measures),
+            roughness_before=measures.roughness(before.measures),
+            roughness_after=measures.roughness(after.measures),
+            weave_before=measures.weave(before.measures),
+            weave_after=measures.weave(after.measures),
+            agreement_before=channel_agreement(self.images[rows]),
+            agreement_after=channel_agreement(repaired),
+            **self._changes(transform, rows, repaired),
+        )
+
+    def repaired(self, transform: Transform, rows: Array) -> Array:
+        """Some of the images as repaired, with any gaps filled so that they look like no seam."""
+        return _filled(transform.undo(self.images[rows]), _lost(_moves(transform), self.images))
+
+    @cached_property
+    def detection(self) -> Detection:
+        """What the detector says of the images as given."""
+        return detect(self.images)
+
+    def _detected(self, rows: Array) -> Detection:
+        if len(self.images) > 64:  # too many to look at for the sake of a few
+            return detect(self.images[rows])
+        return Detection(*(column[rows] for column in vars(self.detection).values()))
+
+    @cached_property
+    def _bright(self) -> _Baseline:
+        return _Baseline(brightness(self.images))
+
+    def _code(self, hypothesis: Hypothesis) -> Coded:
+        gains, before, marks = np.zeros((3, len(self.images)))
+        lost = _lost(move := _moves(hypothesis.transform), self.images)
+        if thin := self._thinning(hypothesis.transform, move):
+            given, rows, marks = self._bright, np.arange(len(self.images)), marks + 1
+            seen = thin(_filled(move.undo(given.images.repeat(3, axis=3)), lost))
+        else:
+            given, (rows, marks[:], seen) = self._whole, self._previews(hypothesis)
+        if not len(rows) or min(seen.shape[1:3]) < SMALLEST_SIDE:
+            return Coded(gains, before, marks)
+        seen = seen if thin else _filled(seen, lost)
+        hopeful = variation(seen) < HOPELESS * given.variation[rows]
+        # Samples that were dropped or made up are no saving: they cost what the others do.
+        real = seen[0].size / given.images[0].size * (1 if lost is None else 1 - lost.mean())
+        rows = rows[hopeful]
+        before[rows] = given.bits(rows)
+        gains[rows] = before[rows] - coding_cost(seen[hopeful]) / max(real, 1e-3)
+        return Coded(gains, before, marks, float(1 - real))
+
+    def _previews(self, hypothesis: Hypothesis) -> tuple[Array, Array, Array]:
+        """The rows that bear the marks of every step, each image's marks, and those repairs."""
+        rows, marks, images = np.arange(len(self.images)), np.ones(len(self.images)), self.images
+        steps = list(zip(hypothesis.faults, steps_of(hypothesis.transform), strict=True))
+        for fault, step in reversed(steps):
+            marks[rows] *= fault.marks(step, images)
+            if not (marked := marks[rows] > 0).all():
+                rows, images = rows[marked], images[marked]
+            if not len(rows):
+                break
+            images = fault.preview(step, images)
+        return rows, marks, images
+
+    def _thinning(self, transform: Transform, move: Chain) -> Callable[[Array], Array] | None:
+        """How to see the repair's brightness, if it is to be judged by that alone."""
+        colour = self.images.shape[3] == 3 and self.images.dtype == np.uint8
+        if self.lossy and colour and len(move.steps) == len(steps_of(transform)):
+            return without_repeats(move, self.images.shape[1:])
+        return None
+
+    def _changes(
+        self, transform: Transform, rows: Array, repaired: Array
+    ) -> dict[str, Array | float]:
+        """What the repair of these rows does to their shape, their parts and their edges."""
+        gains = self._coded[transform].gains[rows]
+        worse = np.log(part_variations(repaired) / part_variations(self.images[rows]))
+        fields: dict[str, Array | float] = {
+            "reshapes": abs(np.log(repaired.shape[2] / self.images.shape[2])),
+            "harm": worse.max(axis=1),
+        }
+        if not (move := _moves(transform)).steps:
+            return fields
+        cut, join = compare_edges(move, self.images[0], repaired, _lost(move, self.images))
+        for name, axis in zip(("major", "minor"), np.argsort(-join.count[0]), strict=True):
+            fields[f"{name}_count"] = count = join.count[0, axis]
+            fields[f"{name}_share"] = count / repaired[0, ..., 0].size
+            for side, edges in (("join", join), ("cut", cut)) * bool(count >= SHORTEST_SEAM / 2):
+                fields[f"{name}_{side}_likeness"] = edges.likeness[:, axis]
+                fields[f"{name}_{side}_oddness"] = (edges.usual - edges.likeness)[:, axis]
+                fields[f"{name}_{side}_sureness"] = edges.sureness[:, axis]
+                fields[f"{name}_{side}_contrast"] = edges.contrast[:, axis]
+        return fields | {
+            "gain_per_join": gains / (join.count.sum(axis=1) + 1),
+            "healed": cut.contrast.max(axis=1) - join.contrast.max(axis=1),
+            "surer": (join.sureness - cut.sureness).sum(axis=1),
+        }
+
+
+def _moves(transform: Transform) -> Chain:
+    return Chain(tuple(step for step in steps_of(transform) if step.moves))
+
+
+def _lost(move: Chain, images: Array) -> Array | None:
+    return move.lost(images[:1])[0] if move.loss else None
+
+
+def _filled(repaired: Array, lost: Array | None) -> Array:
+    """Fill the lost samples of a repair from the row above, in place."""
+    if lost is not None:
+        for row in np.flatnonzero(lost[1:].any(axis=(1, 2))) + 1:
+            np.copyto(repaired[:, row], repaired[:, row - 1], where=lost[row])
+    return repaired

@@ -1,0 +1,56 @@
+"""Samples as ranks, so that no measure depends on their type or scale."""
+
+import numpy as np
+
+from ungarble._compiled import compiled
+from ungarble._core import Array
+
+
+def levels(images: Array) -> Array:
+    """Each sample's rank among its image's distinct values, as float32 planes (n, c, h, w).
+
+    Stretching or shifting the values changes nothing, so 8-bit data that is stored in 16 bits, or
+    a mask of 0 and 255, looks no rougher than it is.
+    """
+    if images.dtype == np.uint8:
+        return _byte_levels(np.ascontiguousarray(images))
+    ranks = np.empty(images.shape, np.float32)
+    for image, rank in zip(images, ranks, strict=True):
+        if image.dtype == np.uint16 and image.size > 4096:
+            rank[:] = (np.cumsum(np.bincount(image.ravel()) > 0) - 1)[image]
+        else:
+            rank[:] = np.unique(image, return_inverse=True)[1]
+    return np.ascontiguousarray(np.moveaxis(ranks, 3, 1))
+
+
+@compiled
+def _byte_levels(images: Array) -> Array:
+    count, height, width, channels = images.shape
+    planes = np.empty((count, channels, height * width), np.float32)
+    for i in range(count):
+        samples, seen = images[i].ravel(), np.zeros(256, np.uint8)
+        for sample in samples:
+            seen[sample] = 1
+        ranks = (np.cumsum(seen) - 1).astype(np.float32)
+        for channel in range(channels):
+            plane = planes[i, channel]
+            for pixel in range(height * width):
+                plane[pixel] = ranks[samples[np.uint64(pixel * channels + channel)]]
+    return planes.reshape(count, channels, height, width)
+
+
+def to_bytes(images: Array) -> Array:
+    """Each image as uint8. Wider samples are stretched to fill it, but for a few outliers."""
+    if images.dtype == np.uint8:
+        return np.ascontiguousarray(images)
+    with np.errstate(all="ignore"):
+        samples = np.nan_to_num(images.astype(np.float32), posinf=0, neginf=0).clip(-1e37, 1e37)
+        flat = samples.reshape(len(images), -1)
+        some = np.sort(flat[:, :: flat.shape[1] // 4096 * 6 + 1])
+        outliers = some.shape[1] // 1000
+        low, high = some[:, outliers], some[:, -1 - outliers]
+        low = np.where(high > low, low, flat.min(axis=1))
+        span = np.where(high > low, high - low, flat.max(axis=1) - low)
+        scale = np.float32(255) / np.maximum(span, np.float32(1e-35))
+        stretched = (flat - low[:, None]) * scale[:, None] + np.float32(0.5)
+    return stretched.clip(0, 255).astype(np.uint8).reshape(images.shape)

@@ -1,0 +1,160 @@
+"""Find stretches of a source that are flipped, turned, in another channel order, or negative.
+
+One image says little about these faults, so images are never judged alone. Their evidence is
+pooled along the order of the source, where a fault most likely starts at a subfolder or shard.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy import ndimage
+
+from ungarble._compiled import compiled
+from ungarble._core import Array
+from ungarble.diagnosis.evidence.reference.features import undoing
+from ungarble.diagnosis.evidence.reference.table import Features
+from ungarble.diagnosis.evidence.reference.weighing import FEWEST_COMPARED, Standard
+from ungarble.diagnosis.thresholds import EXPLAINED, IN_RUN
+from ungarble.transforms import CHANNEL_ORDERS, TURNS, Negative, Symmetry
+from ungarble.transforms.symmetries import product
+
+# Commonest first: where the evidence leaves a choice, the earlier one is undone.
+_COMMON = ("as-is", "flip", "transpose", "turn-left", "turn-right", "half-turn", "mirror")
+FAMILIES: list[list[Symmetry]] = [
+    sorted(TURNS, key=lambda turn: (*_COMMON, turn.name).index(turn.name)),
+    [CHANNEL_ORDERS[0], *CHANNEL_ORDERS[:0:-1]],
+    [TURNS[0], Negative()],
+]
+SWITCH_INSIDE, SWITCH_AT_BORDER = 1e-5, 0.3  # the chance that a fault starts or stops at an image
+STRONGEST = (3.0, 12.0)  # nats that one image may count for: more where most are decisive
+
+
+@dataclass(frozen=True)
+class Contrast:
+    """The faults that make a group unlike the clean images, and the turns that fit as well."""
+
+    faults: tuple[Symmetry, ...]
+    open: tuple[str, ...]
+    mixed: bool  # not all of the group has them
+
+
+@dataclass(frozen=True)
+class Stretch:
+    sure: Array  # positions
+    unsure: Array  # at its ends
+    contrast: Contrast
+
+
+class Examiner:
+    """Holds groups against the same clean images."""
+
+    def __init__(self, clean: Array) -> None:
+        self.clean = clean
+
+    @cached_property
+    def standards(self) -> list[tuple[list[Symmetry], Standard]]:
+        return [(family, Standard(self.clean, family)) for family in FAMILIES]
+
+    def examine(self, features: Array) -> Contrast | None:
+        """What is wrong with a group, if undoing it leaves the group like the clean images.
+
+        A class of objects may be bluer or taller than the rest, but it differs in other ways too.
+        """
+        if min(len(features), len(self.clean)) < FEWEST_COMPARED:
+            return None
+        faults: list[Symmetry] = []
+        open_, repaired, mixed = [], features.astype(np.float32), False
+        standards = self.standards.copy()
+        while standards:
+            # One fault can mimic another, as a dark sky does a flip, so the strongest goes first.
+            standards.sort(key=lambda each: _promise(each[1], repaired))
+            family, standard = standards.pop()
+            chosen, *rest = standard.weigh(repaired).standing
+            if chosen:
+                faults.append(family[chosen])
+                open_ += [product(family[chosen], family[k].inverse).name for k in rest]
+                mixed |= _some_are_clean(standard, repaired, chosen)
+                repaired = repaired @ undoing(family[chosen])
+        if not faults:
+            return None
+        standard = Standard(self.clean, FAMILIES[0][:1])
+        (before, _), (after, error) = standard.distance(features), standard.distance(repaired)
+        if after > EXPLAINED * before + error:
+            return None
+        return Contrast(tuple(sorted(faults, key=lambda fault: fault.kind)), tuple(open_), mixed)
+
+
+def _promise(standard: Standard, features: Array) -> float:
+    scores = standard.scores(features.mean(axis=0))
+    return float(scores.max() - scores[0])
+
+
+def _some_are_clean(standard: Standard, features: Array, fault: int) -> bool:
+    """Whether the evidence for a fault is weaker than it would be if every image had it."""
+    scores = standard.scores(features)
+    evidence = scores[:, fault] - scores[:, 0]
+    error = evidence.std() / np.sqrt(len(evidence))
+    return bool(evidence.mean() < 0.85 * standard.expected(fault).mean() - 3 * error)
+
+
+def find_stretches(
+    features: Features, borders: Array, reference: Examiner | None
+) -> Iterator[Stretch]:
+    """`borders` marks the images that open a subfolder or a shard."""
+    clean = reference or Examiner(features.sample())
+    if min(len(features), len(clean.clean)) < FEWEST_COMPARED:
+        return
+    taken = np.zeros(len(features), bool)
+    switch = np.where(borders, SWITCH_AT_BORDER, SWITCH_INSIDE)
+    candidates = _candidates(features, clean, switch)
+    for _ in range(2 if candidates and not reference else 0):  # they blurred the standard
+        if len(sound := features[np.max(candidates, axis=0) < 0.5]) >= FEWEST_COMPARED:
+            candidates = _candidates(features, Examiner(sound.sample()), switch) or candidates
+    for chances in candidates:
+        labels, _ = ndimage.label((chances > 0.05) & ~taken)
+        rest = reference or Examiner(features[(chances < 0.05) & ~taken].sample())
+        for (span,) in ndimage.find_objects(labels):
+            positions = np.arange(span.start, span.stop)
+            sure = positions[chances[span] > IN_RUN]
+            if contrast := rest.examine(features[sure].sample()):
+                taken[span] = True
+                yield Stretch(sure, np.setdiff1d(positions, sure), contrast)
+
+
+def _candidates(features: Features, clean: Examiner, switch: Array) -> Sequence[Array]:
+    """For each fault, each image's chance of lying in a stretch of it. Strongest fault first."""
+    found = []
+    for family, standard in clean.standards:
+        scores = np.concatenate([standard.scores(block) for block in features.blocks()])
+        for k in range(1, len(family)):
+            expected = standard.expected(k)
+            # For Gaussian evidence, this scale makes it a log likelihood ratio.
+            scale = np.clip(2 * expected.mean() / (expected.var() + 1e-9), 0, 1)
+            limit = np.clip(scale * np.median(expected) / 2, *STRONGEST)
+            evidence = (scale * (scores[:, k] - scores[:, 0])).clip(-limit, limit)
+            chances = _smooth(evidence, switch).astype(np.float32)
+            if (chances > IN_RUN).sum() >= FEWEST_COMPARED:
+                found.append((evidence @ chances, chances))
+    return [chances for _, chances in sorted(found, key=lambda each: -each[0])]
+
+
+@compiled
+def _smooth(evidence: Array, switch: Array) -> Array:
+    """The posterior of a hidden Markov chain with two states, from each image's log odds."""
+    count = len(evidence)
+    ahead, chances = np.empty(count), np.empty(count)
+    odds = 0.0
+    for i in range(count):
+        odds = ahead[i] = _through(odds, switch[i]) * np.exp(evidence[i])
+    odds = switch[0]  # a fault is as unlikely to reach the end as to be there at the start
+    for i in range(count - 1, -1, -1):
+        chances[i] = 1 - 1 / (1 + ahead[i] * odds)
+        odds = _through(odds * np.exp(evidence[i]), switch[i])
+    return chances
+
+
+@compiled
+def _through(odds: float, switch: float) -> float:
+    return (odds * (1 - switch) + switch) / (odds * switch + 1 - switch)

@@ -1,0 +1,155 @@
+"""What a rearrangement does at its edges: the neighbours that it parts, and those that it joins.
+
+A true repair parts strangers and joins samples whose detail carries on from one to the other.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ungarble._compiled import compiled
+from ungarble._core import Array
+from ungarble.diagnosis.evidence.levels import levels
+from ungarble.transforms import Transform
+
+CLASSES = 509  # pairs are told apart by their displacement, modulo this prime
+SHORTEST_SEAM = 24  # pixels
+ENOUGH = 300_000  # samples
+GUTTER = 7  # numbers left unused after each row, so that the next row does not follow on
+
+
+@dataclass(frozen=True)
+class Edges:
+    """The pairs that are neighbours in one arrangement alone. Each field is (images, 2 axes)."""
+
+    count: Array  # in pixels
+    likeness: Array  # the correlation of the detail on the two sides
+    sureness: Array  # that correlation, in standard errors
+    usual: Array  # the likeness of the pairs on either side of these
+    contrast: Array  # of the worst class of pairs with those beside it: 0 for no seam, up to 1
+
+
+def compare_edges(
+    move: Transform, damaged: Array, repaired: Array, lost: Array | None
+) -> tuple[Edges, Edges]:
+    """The pairs that a repair cuts, and those that it joins. `damaged` is any one such image."""
+    origins = _origins(move, damaged)
+    if lost is not None:
+        origins[lost] = -1
+    inverse = np.full(damaged.size + 1, -1, np.int32)  # the last entry takes what was lost
+    inverse[origins.ravel()] = np.arange(origins.size)
+    places = inverse[:-1].reshape(damaged.shape)
+    given = repaired.reshape(len(repaired), -1)[:, places]  # free of any value fault
+    return _edges(given, places, origins.shape), _edges(repaired, origins, damaged.shape)
+
+
+def channel_agreement(images: Array) -> Array:
+    """The correlation of the steps in the first channels with those in the next. NaN for grey."""
+    if images.shape[3] < 3:
+        return np.full(len(images), np.nan)
+    rows = levels(images[:, :: images.shape[1] // 16 * 2 + 1, :512, :3])
+    steps = np.diff(rows, axis=3).reshape(len(images), 3, -1)
+    steps = np.copysign(np.sqrt(np.abs(steps)), steps)
+    energy = (steps**2).sum(axis=2)
+    shared = (steps[:, 1:] * steps[:, :-1]).sum(axis=2)
+    return (2 * shared / (energy[:, 1:] + energy[:, :-1] + 1)).min(axis=1)
+
+
+def _origins(move: Transform, damaged: Array) -> Array:
+    """Where each sample of the repair comes from. Numbers travel a byte at a time, each byte
+    filling a whole sample, because some faults count in bytes."""
+    numbers = np.arange(damaged.size, dtype="<i4").view(np.uint8).reshape(-1, 4)
+    samples = numbers.T.repeat(damaged.itemsize, axis=1).view(f"u{damaged.itemsize}")
+    moved = move.undo(samples.reshape(4, *damaged.shape)).astype(np.uint8, copy=False)
+    return np.stack(list(moved), axis=-1).view("<i4")[..., 0]
+
+
+def _edges(images: Array, sources: Array, source_shape: tuple[int, ...]) -> Edges:
+    _, width, channels = source_shape
+    sources = np.moveaxis(sources + sources // (width * channels) * GUTTER * channels, 2, 0)
+    planes, row = levels(images), (width + GUTTER) * channels
+    # A seam runs through many rows, so some will do. A prime step keeps out of step with blocks.
+    step = max(prime for prime in (1, 5, 7, 11, 13) if prime == 1 or prime * ENOUGH < sources.size)
+    axes = [
+        _across_columns(p, s, channels, row, step)
+        for p, s in ((planes.mT, sources.mT), (planes, sources))
+    ]
+    return Edges(*np.stack(axes, axis=-1))
+
+
+@compiled
+def _across_columns(
+    images: Array, sources: Array, pixel_step: int, row_step: int, every: int
+) -> Array:
+    channels, height, width = sources.shape
+    results = np.zeros((5, len(images)))
+    detail = np.empty(width + 2, np.float32)
+    for i, planes in enumerate(images):
+        at, beside, count = np.zeros((3, CLASSES + 1))
+        pairs = copied = shared = squares = energy = outer = outer_energy = 0.0
+        for channel in range(channels):
+            for y in range(0, height, every):
+                source = sources[channel, y]
+                if not _any_moved(source, pixel_step, row_step):
+                    continue
+                row = planes[channel, y]
+                _trace(planes[channel], y, detail)
+                left = -1  # samples that were lost are passed over
+                for x in range(width):
+                    if source[x] < 0:
+                        continue
+                    apart = source[x] - source[left]
+                    if left >= 0 and (x - left > 1 or abs(apart) not in (pixel_step, row_step)):
+                        kind, gap = np.uint32(apart) % CLASSES, x - left
+                        before = abs(row[left] - row[max(left - gap, 0)])
+                        beyond = abs(row[x] - row[min(x + gap, width - 1)])
+                        at[kind] += np.sqrt(abs(row[x] - row[left]))
+                        sides = max((left > 0) + (x < width - 1), 1)
+                        beside[kind] += (np.sqrt(before) + np.sqrt(beyond)) / sides
+                        count[kind] += 1
+                        one, other = detail[left + 1], detail[x + 1]
+                        shared += one * other
+                        squares += (one * other) ** 2
+                        copied += one * other * (row[x] == row[left] and one == other)
+                        pairs += 1
+                        energy += one**2 + other**2
+                        outer += detail[left] * one + other * detail[x + 2]
+                        outer_energy += detail[left] ** 2 + one**2 + other**2 + detail[x + 2] ** 2
+                    left = x
+        if copied > 0.9 * shared > 0:  # as in stripes or a symmetric drawing: no sign of continuity
+            shared -= copied
+        results[0, i] = pairs * every / channels
+        results[1, i] = 2 * shared / (energy + pairs + 1e-9)
+        results[2, i] = shared / np.sqrt(channels * (squares + pairs) + 1e-9)
+        results[3, i] = 2 * outer / (outer_energy + 2 * pairs + 1e-9)
+        results[4, i] = _worst_contrast(at, beside, count, SHORTEST_SEAM * channels)
+    return results
+
+
+@compiled
+def _any_moved(source: Array, pixel_step: int, row_step: int) -> bool:
+    moved = False
+    for x in range(len(source) - 1):
+        apart = abs(source[x + 1] - source[x])
+        moved |= (apart != pixel_step) & (apart != row_step)
+    return moved
+
+
+@compiled
+def _trace(plane: Array, y: int, detail: Array) -> None:
+    """Fill in the change down through a row, on a root scale."""
+    span = 1 + len(plane) // 150  # large pictures have their detail at a larger scale
+    below, above = plane[min(y + span, len(plane) - 1)], plane[max(y - span, 0)]
+    for x in range(len(below)):
+        change = below[x] - above[x]
+        detail[x + 1] = np.copysign(np.sqrt(abs(change)), change)
+    detail[0], detail[-1] = detail[2], detail[-3]
+
+
+@compiled
+def _worst_contrast(at: Array, beside: Array, count: Array, fewest: int) -> float:
+    short = count < fewest
+    for totals in (at, beside, count):  # the classes that are too short to tell count as one
+        totals[-1] = totals[short].sum()
+    contrasts = (at - beside) / (at + beside + 0.2 * count + 1e-9)
+    return (contrasts * (count >= fewest)).max()

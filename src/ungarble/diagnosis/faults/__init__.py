@@ -1,0 +1,1 @@
+"""One module or folder for each family of faults. `registry` finds them."""

@@ -1,0 +1,158 @@
+"""Reshape bugs. The channel digit is found first, and the rest is folded as a grey picture."""
+
+import itertools
+import math
+from collections.abc import Iterator
+
+import numpy as np
+
+from ungarble._core import Array
+from ungarble.diagnosis.evidence.levels import levels
+from ungarble.diagnosis.faults.layout.digits import Digit, Fold, Folding, divisors, length, merged
+from ungarble.diagnosis.faults.layout.familiar import likeliest, random_layout
+from ungarble.diagnosis.hypothesis import Fault, Hypothesis, Planted, Suspects
+from ungarble.transforms import Layout
+
+BUFFERS = 3  # tried beside those that take the channels as given
+HOPEFUL = 1.1  # of the roughness as given; a rougher runner-up is not worth the judge's time
+FOLDS = 2  # of each buffer, handed to the judge
+SWAPPED_SIDES = Layout("h w c", (0, 0, 0), swapped=True)
+AS_COMMON_TRANSPOSED = ("w1 h2 h1 w2 c", "h1 w2 w1 h2 c")
+
+
+class Layouts(Fault):
+    name = "layout"
+    commonness = 2.5
+
+    def propose(self, suspects: Suspects) -> Iterator[Hypothesis]:
+        image = suspects.images[0]
+        planes = levels(image[None])[0]
+        folds = [*likeliest(planes), *_searched(planes)]
+        ways = filter(None, (as_hypotheses(image.shape, *fold) for fold in dict.fromkeys(folds)))
+        seen = [image, image.swapaxes(0, 1)]
+        # Several readings may give one picture, or its transpose. The simplest speaks for all.
+        for variants in sorted(ways, key=lambda variants: variants[0].transform.bits):
+            picture = variants[0].transform.undo(image[None])[0]
+            if not any(_equal(picture, other) for other in seen):
+                seen += [picture, picture.swapaxes(0, 1)]
+                yield from variants
+
+    def plant(self, images: Array, rng: np.random.Generator) -> Planted:
+        return Planted.by(*random_layout(images, rng))
+
+
+FAULT = Layouts()
+
+
+def _searched(planes: Array) -> Iterator[tuple[str, int, Fold]]:
+    """The best folds of each buffer that the image may be, with its reading and channel stride."""
+    channels, height, width = planes.shape
+    given = None
+    for reading, stride in _channel_places(planes):
+        buffer = planes.transpose(["chw".index(axis) for axis in reading])
+        folding = Folding(np.einsum("ics->is", buffer.reshape(-1, channels, stride)).ravel())
+        if given is None:  # the first buffer is the image as it came
+            given = folding.relative_roughness((((width, height),), ((1, width),)))
+        row = width if reading.index("h") < reading.index("w") else height
+        for rank, fold in enumerate(folding.search(row)[:FOLDS]):
+            if not rank or folding.relative_roughness(fold) < HOPEFUL * given:
+                yield reading, stride, fold
+
+
+def _equal(one: Array, other: Array) -> bool:
+    return np.array_equal(one[::97], other[::97]) and np.array_equal(one, other)
+
+
+def _channel_places(planes: Array) -> list[tuple[str, int]]:
+    """Readings of the image, each with a stride at which its samples show the same detail."""
+    channels, size = len(planes), planes.size
+    given = [("hwc", 1), ("whc", 1)]
+    if channels == 1:
+        return given
+    draws = np.random.default_rng(0).integers(size - channels, size=512)
+    scored = []
+    for order in itertools.permutations(range(3)):
+        reading, view = "".join("chw"[axis] for axis in order), planes.transpose(order)
+        strides = np.array(divisors(size // channels))[:, None]
+        # Detail is the step to the next pixel, which is one sample on or one for each channel.
+        steps = [np.abs(_at(view, draws + lag) - _at(view, draws)).mean() for lag in (1, channels)]
+        first = draws - draws // strides % channels * strides
+        pair = np.stack(
+            [first, first + np.where((strides == 1) | (steps[1] < steps[0]), channels, 1)]
+        )
+        detail = np.diff(_at(view, np.stack([pair, pair + strides])), axis=1)[:, 0]
+        apart = np.sqrt(np.abs(detail[0] - detail[1])).sum(axis=1)
+        unlikeness = apart / (np.sqrt(np.abs(detail)).sum(axis=(0, 2)) + 1e-6)
+        # Where the digit is the image's own channel axis, the buffer is one of those given.
+        own = math.prod(view.shape[reading.index("c") + 1 :])
+        scored += [
+            (u, s == own, reading, int(s)) for u, s in zip(unlikeness, strides[:, 0], strict=True)
+        ]
+    foreign = sorted((unlike, reading, s) for unlike, own, reading, s in scored if not own)
+    others = [(reading, s) for unlike, reading, s in foreign if unlike < 1.3 * foreign[0][0] + 0.02]
+    planar = ("hwc", size // channels)  # the commonest, and one that JPEG can disguise
+    others = list(dict.fromkeys([planar, *others]))
+    return given + sorted(others, key=lambda place: place[1] not in (1, size // channels))[:BUFFERS]
+
+
+def _at(view: Array, places: Array) -> Array:
+    return view[np.unravel_index(np.minimum(places, view.size - 1), view.shape)]
+
+
+def as_hypotheses(
+    shape: tuple[int, ...], reading: str, channel_stride: int, fold: Fold
+) -> list[Hypothesis]:
+    """A fold of the buffer without its channels, as layouts that differ only for other sizes.
+
+    A fold does not say which axis is the height. The way round that is simpler to state wins,
+    and is called settled only if it is a familiar mistake or alone keeps the image's shape, and
+    the other way round is not just as common a mistake.
+    """
+    ways = [_layouts(shape, reading, channel_stride, way) for way in (fold, fold[::-1])]
+    if not all(ways) or any(Layout("h w c", (0, 0, 0)) in way for way in ways):
+        return []
+    best, other = sorted(ways, key=lambda way: (way[0].bits, way[0].digits))
+    keeps_shape = [not (way[0].swapped or way[0].widths) for way in (best, other)]
+    settled = best[0].familiar or keeps_shape == [True, False]
+    # In grey, swapped sides are a buffer in Fortran order. Patches are transposed either way.
+    if best[0].digits in AS_COMMON_TRANSPOSED or (shape[2] == 1 and best[0] == SWAPPED_SIDES):
+        settled = False
+    return [Hypothesis(layout, open=() if settled else ("transpose",)) for layout in best]
+
+
+def _layouts(shape: tuple[int, ...], reading: str, channel_stride: int, fold: Fold) -> list[Layout]:
+    height, width, channels = shape
+    axes: dict[str, list[Digit]] = {"h": [], "w": [], "c": [(channel_stride, channels)]}
+    for name, axis in zip("hw", fold, strict=True):
+        for stride, size in merged(axis):
+            low = channel_stride // stride
+            if stride >= channel_stride and stride % channel_stride == 0:
+                axes[name].append((stride * channels, size))
+            elif channel_stride % (stride * size) == 0:
+                axes[name].append((stride, size))
+            elif channel_stride % stride == 0 and size % low == 0:
+                axes[name] += [(stride, low), (channel_stride * channels, size // low)]
+            else:
+                return []
+    true = (length(fold[0]), length(fold[1]))
+    swapped = true == (width, height) != (height, width)
+    widths = None if swapped or true == (height, width) else (width, true[1])
+    named = [
+        (
+            stride,
+            size > 1,
+            f"{name}{len(axis) - rank}" if len(axis) > 1 else name,
+            size,
+            rank,
+            len(axis),
+        )
+        for name, axis in axes.items()
+        for rank, (stride, size) in enumerate(axis)
+    ]
+    named.sort(reverse=True)
+    digits = " ".join(digit[2] for digit in named)
+    # For images of other sizes, either the patches keep their size or the grid keeps its count.
+    by_patch = tuple(0 if rank == count - 1 else size for *_, size, rank, count in named)
+    by_grid = tuple(0 if rank == 0 else size for *_, size, rank, _ in named)
+    variants = dict.fromkeys([by_patch, by_grid])
+    return [Layout(digits, sizes, reading, swapped, widths) for sizes in variants]

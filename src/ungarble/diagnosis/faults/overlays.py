@@ -1,0 +1,111 @@
+"""Find a fixed pattern or a watermark that some images share, with no clean versions of them.
+
+Different pictures agree on the sign of their finest detail only by chance. Under a pattern they
+agree wherever the pattern has detail of its own. How much to take off cannot be told without
+pairs, so such a group is reported and left as it is.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import lru_cache
+
+import numpy as np
+from scipy.sparse.linalg import svds
+
+from ungarble._compiled import compiled
+from ungarble._core import Array
+from ungarble.diagnosis.faults.permutation.grouping import kin
+
+FEWEST_BEARERS = 16  # images
+MOST_IMAGES = 2500
+SMALLEST_SIDE = 16
+MARKS = 12  # places on which they must agree
+AGREEMENT = 0.8  # the mean sign at such a place; aligned faces and digits stay below 0.7
+SAME_SCENE = 0.55  # a correlation between images that makes shared detail no surprise
+MOST_PLACES = 20_000
+FAINT = 0.025  # of the range; every sensor has a pattern below this
+MARGIN = 2  # pixels; frames and resampling mark the border alike in any picture
+
+
+@dataclass(frozen=True)
+class Overlay:
+    """The sign of a pattern's detail at some places, and zero where its images do not agree."""
+
+    shape: tuple[int, ...]
+    marks: Array
+
+    def is_on(self, images: Array) -> Array:
+        return _bear(_detail(images), self.marks)
+
+    def describe(self) -> str:
+        rows, columns = _places(self.shape)[:, self.marks != 0]
+        where = f"rows {rows.min()}-{rows.max() + 1}, columns {columns.min()}-{columns.max() + 1}"
+        advice = "`ungarble device fit` can measure it from a few of them and their originals"
+        return f"these share a fixed pattern or watermark in {where}: {advice}"
+
+
+@lru_cache(maxsize=8)
+def _places(shape: tuple[int, ...]) -> Array:
+    grid = np.mgrid[MARGIN : shape[0] - MARGIN - 1, MARGIN : shape[1] - MARGIN - 1].reshape(2, -1)
+    return grid[:, :: grid.shape[1] // MOST_PLACES * 2 + 1]
+
+
+def _detail(images: Array) -> Array:
+    """The sign of the mixed derivative, which straight bars and borders do not have."""
+    samples = images if images.dtype == np.uint8 else np.nan_to_num(images.astype(np.float32))
+    return _twists(np.ascontiguousarray(samples), *_places(images.shape[1:]).astype(np.uint32))
+
+
+@compiled
+def _twists(images: Array, rows: Array, columns: Array) -> Array:
+    signs = np.empty((len(images), len(rows)), np.float32)
+    for i, image in enumerate(images):
+        for k in range(len(rows)):
+            y, x, twist = rows[k], columns[k], np.float32(0)
+            for c in range(image.shape[2]):
+                twist += np.float32(image[y, x, c]) - np.float32(image[y, x + 1, c])
+                twist -= np.float32(image[y + 1, x, c]) - np.float32(image[y + 1, x + 1, c])
+            signs[i, k] = np.sign(twist)
+    return signs
+
+
+def _bear(detail: Array, marks: Array) -> Array:
+    count = np.count_nonzero(marks)
+    return detail @ marks > max(0.45 * count, min(3.5 * np.sqrt(count), 0.8 * count))
+
+
+def find_overlays(images: Array) -> Iterator[Overlay]:
+    """The patterns that some of these images, all of one shape, have in common."""
+    detail = _detail(images)
+    free = np.ones(len(detail), bool)
+    leading = svds(detail + np.float32(1e-3), 3, v0=np.ones(min(detail.shape), np.float32))[0].T
+    extremes = [np.argsort(sign * each)[:FEWEST_BEARERS] for each in leading for sign in (1, -1)]
+    for seed in (*kin(detail[:, :, None, None]), *extremes):
+        members = seed[free[seed]]
+        for least in (0.5, 0.6, 0.7, AGREEMENT):
+            if len(members) < FEWEST_BEARERS:
+                break
+            mean = detail[members].mean(axis=0)
+            marks = np.sign(mean) * (
+                np.abs(mean) > max(least, min(4 / np.sqrt(len(members)), 0.95))
+            )
+            members = np.flatnonzero(
+                free & _bear(detail, marks) & (np.count_nonzero(marks) >= MARKS)
+            )
+        else:
+            if len(members) >= FEWEST_BEARERS and _is_overlay(images[members[:60]], marks):
+                free[members] = False
+                yield Overlay(images.shape[1:], marks)
+
+
+def _is_overlay(images: Array, marks: Array) -> bool:
+    """Faces or digits that are framed alike share detail too. But theirs is soft, so that it is
+    much the same a pixel away, and the pictures resemble each other as a whole."""
+    beside = [_detail(np.roll(images, 1, axis)).mean(axis=0) @ marks for axis in (1, 2)]
+    flat = images.reshape(len(images), -1)[:, :: images[0].size // MOST_PLACES * 6 + 1]
+    likeness = np.quantile(np.abs(np.corrcoef(flat + np.arange(flat.shape[1]) * 1e-9)), 0.75)
+    steps = np.abs(np.diff(np.diff(images.mean(axis=(0, 3)), axis=0), axis=1))
+    visible = np.median(steps[tuple(_places(images.shape[1:])[:, marks != 0])]) > FAINT * (
+        float(images.max()) - float(images.min())
+    )
+    return bool(visible and max(beside) < 0.1 * np.count_nonzero(marks) and likeness < SAME_SCENE)

@@ -1,0 +1,150 @@
+"""Faults that change values where they lie: byte order, sign, overflow, and floats as bytes.
+
+Most of them leave one mark: the picture runs across the ends of its range as if there were none.
+"""
+
+from collections.abc import Iterator
+from functools import cache
+
+import numpy as np
+
+from ungarble._compiled import compiled
+from ungarble._core import Array
+from ungarble.diagnosis.evidence.levels import to_bytes
+from ungarble.diagnosis.hypothesis import Fault, Hypothesis, Planted, Suspects
+from ungarble.transforms import (
+    ByteSwap,
+    Doubled,
+    FloatBytes,
+    Overflow,
+    SignBit,
+    SignedView,
+    Transform,
+    UnsignedView,
+)
+
+ENOUGH = 1_000_000  # samples of a large image that are looked at
+NEAR_CUT = 24  # of 256 values
+VARIETIES = 16  # different steps across the cut, beyond which more say nothing new
+FULL_RANGE = "they may instead be signed samples, to be viewed as such"
+
+
+class Values(Fault):
+    name = "values"
+    commonness = 2.0
+
+    def propose(self, suspects: Suspects) -> Iterator[Hypothesis]:
+        image = suspects.images[0]
+        depth = 8 * image.itemsize
+        if depth > 8:
+            yield Hypothesis(ByteSwap())
+        if image.dtype.kind == "i":
+            yield Hypothesis(SignedView(depth))
+        if image.dtype.kind == "u":
+            yield from map(Hypothesis, (UnsignedView(depth), Overflow(depth)))
+            yield Hypothesis(SignBit(depth), doubt=FULL_RANGE * (depth > 8))
+        if image.dtype == "uint8":
+            yield Hypothesis(Doubled())
+            yield from (Hypothesis(FloatBytes(n, white)) for n in (4, 8) for white in (1.0, 255.0))
+
+    def plant(self, images: Array, rng: np.random.Generator) -> Planted:
+        plain = to_bytes(images)
+        deep = plain.astype(np.uint16) * 256 + rng.integers(256, size=plain.shape, dtype=np.uint16)
+        shallow = deep >> int(rng.integers(3, 7))
+        gain, lift = rng.uniform(1.1, 1.8), rng.choice([0, 0, -40, 30])
+        options: list[tuple[Transform, Array]] = [
+            (ByteSwap(), images if images.itemsize > 1 else deep),
+            (ByteSwap(), shallow[..., :1]),
+            (ByteSwap(), shallow if rng.random() < 0.5 else (plain / 255).astype(np.float32)),
+            *((SignBit(), plain), (SignBit(), plain), (SignedView(), deep), (Doubled(), plain)),
+            (UnsignedView(), (shallow - np.quantile(shallow, rng.uniform(0.1, 0.7))).astype("i2")),
+            (Overflow(), plain * gain + lift),
+            (FloatBytes(int(rng.choice([4, 8])), float(rng.choice([1, 255]))), plain),
+        ]
+        return Planted.by(*options[rng.integers(len(options))])
+
+    def marks(self, transform: Transform, images: Array) -> Array:
+        if isinstance(transform, ByteSwap):
+            return np.ones(len(images))
+        if isinstance(transform, FloatBytes):
+            return _holds_floats(transform, images)
+        if images.dtype.kind == "f" or images.itemsize > 2:
+            return np.zeros(len(images))
+        if (spacing := images[0].size // ENOUGH + 1) > 1:  # some bands of rows will do
+            images = images[:, np.arange(images.shape[1]) // 16 % spacing == 0]
+        turn = 256**images.itemsize
+        values = np.subtract(images, np.iinfo(images.dtype).min, dtype=np.int32, order="C")
+        marks = _crossings(values, turn)
+        for row in np.flatnonzero(marks):
+            marks[row] *= _is_simplest(transform, values[row], turn)
+        return marks
+
+    def preview(self, transform: Transform, images: Array) -> Array:
+        """Clipping makes anything cheaper, so wrapped values are measured before it."""
+        if isinstance(transform, Overflow | Doubled):
+            return transform.unwrapped(images)
+        return transform.undo(images)
+
+
+FAULT = Values()
+
+
+def _holds_floats(transform: FloatBytes, images: Array) -> Array:
+    floats, white = transform.floats(images), transform.white
+    with np.errstate(invalid="ignore"):
+        sane = (floats == 0) | ((floats > white / 1e4) & (floats <= white * 1.5))
+        bright = (floats > white / 128).any(axis=1)
+    return 1.0 * ((sane.mean(axis=1) > 0.98) & bright)
+
+
+def _is_simplest(transform: Transform, values: Array, turn: int) -> bool:
+    """Several faults wrap values round. Which values occur tells them apart."""
+    # Wide samples that stay near zero were signed. An offset of half the range would fill it.
+    near_zero = turn > 256 and not (np.abs(values - turn // 2) < turn // 4).any()
+    if isinstance(transform, UnsignedView | SignBit):
+        return near_zero == isinstance(transform, UnsignedView)
+    if isinstance(transform, Overflow | Doubled):
+        used = np.bincount(values.ravel(), minlength=256) > 0
+        doubled = turn == 256 and any(not used[~table].any() for table in _doubled_values())
+        return doubled == isinstance(transform, Doubled) and _smooth_on_a_circle(values, turn)
+    return True
+
+
+@cache
+def _doubled_values() -> list[Array]:
+    """Masks of the bytes that doubling can give, for each way in which floats may be rounded."""
+    true: list[Array] = [np.arange(256, dtype=kind) for kind in (np.float32, np.float64)]
+    scaled = [v / 127.5 - 1 for v in true] + [(v / 255 - 0.5) / 0.5 for v in true]
+    tables = [cut(v * 255).astype(int) % 256 for v in scaled for cut in (np.trunc, np.rint)]
+    return [np.isin(np.arange(256), table) for table in tables]
+
+
+def _smooth_on_a_circle(values: Array, turn: int) -> bool:
+    """Unwrapping makes a rolling landscape of any noise, so noise must be turned away first."""
+    points = np.exp(2j * np.pi / turn * values[:: len(values) // 64 + 1])
+    chance = abs(points.mean()) ** 2
+    return bool((points[:, 1:] * points[:, :-1].conj()).real.mean() > chance + 0.3 * (1 - chance))
+
+
+@compiled
+def _crossings(images: Array, turn: int) -> Array:
+    """For each image, from 0 to 1, how freely it runs across the cut from the top value to zero.
+
+    Ink on paper also steps from end to end, but it piles up at the very ends, where it was clipped.
+    """
+    near, marks = NEAR_CUT * turn // 256, np.zeros(len(images))
+    for i, image in enumerate(images):
+        centred = ((image + near) & (turn - 1)) - near
+        varieties, at_ends, nearby = {0}, 0, 0
+        for y, x, channel in np.ndindex(image.shape):
+            value = centred[y, x, channel]
+            if value >= near:
+                continue
+            nearby += 1
+            at_ends += -1 <= value <= 0
+            for other in (centred[y, max(x - 1, 0), channel], centred[max(y - 1, 0), x, channel]):
+                low, high = min(value, other), max(value, other)
+                if low < -1 and 0 < high <= low + near and len(varieties) <= VARIETIES:
+                    varieties.add(low * turn + high)
+        marks[i] = (len(varieties) - 1) / VARIETIES * (1 - at_ends / (nearby + 1))
+    return marks

@@ -1,0 +1,108 @@
+"""The user settles what the evidence could not: whether to repair, and which way round."""
+
+import itertools
+from collections.abc import Iterable
+from dataclasses import replace
+
+import numpy as np
+
+from ungarble._core import Array, InputError
+from ungarble.datasets import Images, Source, batches
+from ungarble.datasets.collections import collect
+from ungarble.diagnosis.findings.results import Findings, Group
+from ungarble.diagnosis.hypothesis import Hypothesis
+from ungarble.transforms import CHANNEL_ORDERS, IDENTITIES, SYMMETRIES, TURNS, ChannelOrder, Turn
+from ungarble.transforms.symmetries import product
+
+SAME_PICTURE = 0.2  # 1 - correlation; a re-saved or partly repaired copy stays well below it
+
+
+def with_accepted(findings: Findings, names: Iterable[str]) -> Findings:
+    """Treat these groups as damaged, so that their `suspected` repairs are applied."""
+    accepted = findings.named(names)
+    for group in accepted:
+        if group.hypothesis is None:
+            raise InputError(f"the group {group.name} has no repair to accept")
+    remark = "the user accepted the repair"
+    groups = (
+        replace(group, caveat="", remark=remark) if group in accepted and group.caveat else group
+        for group in findings.groups
+    )
+    return replace(findings, groups=tuple(groups))
+
+
+def with_orientation(findings: Findings, name: str, choice: str) -> Findings:
+    """`choice` is a turn, a channel order, or one of each joined by '+', applied to the repair."""
+    (group,) = findings.named([name])
+    try:
+        symmetries = [SYMMETRIES[part] for part in choice.lower().split("+")]
+    except KeyError as error:
+        options = ", ".join(SYMMETRIES)
+        raise InputError(f"{error} is no orientation: choose from {options}") from None
+    hypothesis = _hypothesis_of(group)
+    chosen = {type(each) for each in symmetries}
+    left = (
+        ()
+        if choice == "as-is"
+        else [n for n in hypothesis.open if type(SYMMETRIES[n]) not in chosen]
+    )
+    return _settled(
+        findings, group, symmetries, tuple(left), f"the orientation {choice} was chosen by the user"
+    )
+
+
+def with_known(findings: Findings, source: Source, name: str, truth: Images) -> Findings:
+    """Orient the group of the image `name` so that its repair matches `truth`."""
+    if name not in findings.names:
+        raise InputError(f"the source has no image named {name!r}")
+    index = findings.names.index(name)
+    if (label := findings.labels[index]) < 0:
+        raise InputError(f"the image {name!r} is in no group, so it can settle nothing")
+    group = findings.groups[label]
+    repaired = _hypothesis_of(group).transform.undo(next(batches(source, [index])).images)
+    if len(true := collect(truth).stacked()) > 1:
+        raise InputError(f"the true form of {name!r} must be one image, not {len(true)}")
+    orders = CHANNEL_ORDERS if repaired.shape[3] == true.shape[3] > 2 else CHANNEL_ORDERS[:1]
+    misfits = {}
+    for turn, order in itertools.product(TURNS, orders):
+        candidate = turn.apply(order.apply(repaired) if len(orders) > 1 else repaired)
+        if candidate.shape[1:3] == true.shape[1:3]:
+            misfits[turn, order] = _misfit(candidate, true)
+    if min(misfits.values(), default=1) > SAME_PICTURE:
+        raise InputError(f"the known image is not the repair of {name!r} in any orientation")
+    best = min(misfits, key=misfits.__getitem__)
+    ties = [key for key in misfits if misfits[key] <= 1.5 * misfits[best] + 1e-9]
+    alike = {product(best[k].inverse, key[k]).name for key in ties for k in (0, 1)}
+    if unsettled := alike.intersection(_hypothesis_of(group).open) - set(IDENTITIES):
+        how = " or ".join(sorted(unsettled))
+        raise InputError(f"the image {name!r} looks the same after a {how}: choose another one")
+    return _settled(
+        findings, group, list(best), (), f"the known image {name} settled the orientation"
+    )
+
+
+def _hypothesis_of(group: Group) -> Hypothesis:
+    if group.hypothesis is None:
+        raise InputError(f"the group {group.name} has no repair to orient")
+    return group.hypothesis
+
+
+def _settled(
+    findings: Findings,
+    group: Group,
+    symmetries: list[Turn | ChannelOrder],
+    still_open: tuple[str, ...],
+    remark: str,
+) -> Findings:
+    hypothesis = _hypothesis_of(group)
+    for symmetry in symmetries:
+        hypothesis = hypothesis.turned(symmetry)
+    settled = replace(group, hypothesis=replace(hypothesis, open=still_open), remark=remark)
+    return replace(findings, groups=tuple(settled if g is group else g for g in findings.groups))
+
+
+def _misfit(first: Array, second: Array) -> float:
+    if first.shape != second.shape:  # one of them is grey, or has alpha
+        first, second = first[..., :3].mean(axis=3), second[..., :3].mean(axis=3)
+    one, other = (each.ravel() - each.mean(dtype=np.float64) for each in (first, second))
+    return float(1 - one @ other / (np.linalg.norm(one) * np.linalg.norm(other) + 1e-30))

@@ -1,0 +1,130 @@
+"""Findings on disk: `findings.json`, `images.csv`, and a transform for each group."""
+
+import csv
+import json
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ungarble._core import InputError, PathLike
+from ungarble._display import Displayed
+from ungarble._saved import Format
+from ungarble.datasets import Form, Hints, Skipped
+from ungarble.diagnosis.evidence.record import FIELDS, Evidence
+from ungarble.diagnosis.findings.results import Findings, Group
+from ungarble.diagnosis.hypothesis import Hypothesis
+from ungarble.transforms import load_transform, save_transform
+
+FORMAT = Format("findings", 2)
+
+
+def write_csv(path: Path, header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
+    """A cell that a spreadsheet would run as a formula gets a leading apostrophe."""
+    with path.open("w", newline="", encoding="utf-8", errors="backslashreplace") as file:
+        writer = csv.writer(file)
+        writer.writerow(header)
+        for row in rows:
+            writer.writerow(f"'{c}" if c.startswith(tuple("=+-@\t\r")) else c for c in row)
+
+
+def write_findings(findings: Findings, folder: Path) -> None:
+    """Fill a new folder."""
+    folder.mkdir()
+    record = FORMAT.header | findings.as_json()
+    for entry, group in zip(record["groups"], findings.groups, strict=True):
+        entry |= {
+            "indices": group.indices.tolist(),
+            "digests": [f"{digest:016x}" for digest in group.digests.tolist()],
+            "lossy": group.indices[: len(group.lossy)][group.lossy].tolist(),
+            "doubt": group.hypothesis.doubt if group.hypothesis else "",
+            "remark": group.remark,
+            "caveat": group.caveat,
+            "evidence": group.evidence and _known(group.evidence),
+            "form": vars(group.form) if group.form else None,
+        }
+        if group.transform:
+            save_transform(group.transform, folder / f"{group.name}.npz")
+    scores = [f"{score:.3f}" for score in findings.scores.tolist()]
+    record |= {
+        "hints": vars(findings.hints),
+        "names": list(findings.names),
+        "digest": findings.digest,
+    }
+    record |= {"scores": list(map(float, scores))}
+    (folder / "findings.json").write_text(json.dumps(record), encoding="utf-8")
+    groups = np.array([*(group.name for group in findings.groups), ""])[findings.labels].tolist()
+    rows = zip(findings.names, groups, scores, strict=True)
+    write_csv(folder / "images.csv", ("name", "group", "score"), rows)
+    (folder / "report.html").write_text(Displayed.reports().to_html(findings), encoding="utf-8")
+
+
+def load_findings(path: PathLike) -> Findings:
+    """Open what `scan` saved, given its folder or its `findings.json`."""
+    file = Path(path) / "findings.json" if Path(path).is_dir() else Path(path)
+    if not file.is_file():
+        raise InputError(f"there are no findings at {path}: make them with `scan -o`")
+    try:
+        record = json.loads(file.read_bytes())
+        FORMAT.check(record)
+        if record["version"] == 1:
+            record = _from_version_1(record)
+        hints = record["hints"] | {"shape": tuple(record["hints"]["shape"] or ()) or None}
+        return Findings(
+            groups=tuple(
+                _group(each, file.parent, len(record["names"])) for each in record["groups"]
+            ),
+            names=record["names"],
+            scores=np.array(record["scores"], np.float32),
+            examined=record["examined"],
+            skipped=tuple(Skipped(**each) for each in record["skipped"]),
+            unchecked=tuple(record["unchecked"]),
+            hints=Hints(**hints),
+            forms={key: _form(each) for key, each in record["read_as"].items()},
+            digest=record["digest"],
+        )
+    except (KeyError, TypeError, ValueError, AttributeError) as error:
+        raise InputError(f"{file} cannot be used as findings: {error}") from error
+
+
+def _from_version_1(record: dict[str, Any]) -> dict[str, Any]:
+    """Version 1 knew no confidence and no `suspected`, so all of its repairs are applied."""
+    skipped = {each["name"] for each in record["skipped"]}
+    added = {"confidence": None, "caveat": "", "evidence": None}
+    return record | {
+        "examined": sum(name not in skipped for name in record["names"]),
+        "groups": [added | group for group in record["groups"]],
+    }
+
+
+def _known(evidence: Evidence[float]) -> dict[str, float]:
+    """JSON has no NaN."""
+    return {name: value for name, value in evidence._asdict().items() if np.isfinite(value)}
+
+
+def _form(record: dict[str, Any]) -> Form:
+    return replace(Form(**record), shape=tuple(record["shape"]))
+
+
+def _group(record: dict[str, Any], folder: Path, images: int) -> Group:
+    name, indices = record["name"], np.array(record["indices"], np.int64)
+    if not ((indices >= 0) & (indices < images)).all() or Path(name).name != name:
+        raise InputError(f"the group {name!r} is malformed")
+    if record["repair"] == "none":
+        return Group(name, indices, None, record["fault"], record["remark"], record["confidence"])
+    transform = load_transform(folder / f"{name}.npz")
+    return Group(
+        name,
+        indices,
+        Hypothesis(transform, tuple(record["orientations"]), record["doubt"]),
+        remark=record["remark"],
+        confidence=record["confidence"],
+        caveat=record["caveat"],
+        evidence=(known := record["evidence"])
+        and Evidence(*(known.get(f, np.nan) for f in FIELDS)),
+        form=record["form"] and _form(record["form"]),
+        digests=np.array([int(digest, 16) for digest in record["digests"]], np.uint64),
+        lossy=np.isin(indices, record["lossy"]),
+    )

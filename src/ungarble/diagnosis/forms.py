@@ -1,0 +1,150 @@
+"""How does an array hold its images? Its shape usually says, and otherwise it is a hypothesis.
+
+Rival readings are weighed by their code length, each with the best repair that it allows: planes
+that were cut from an interleaved picture are three poor grey images, but one good colour image.
+"""
+
+import math
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ungarble._core import Array, InputError
+from ungarble.datasets import Form, Hints, Stored
+from ungarble.datasets.form import readings
+from ungarble.diagnosis import search, tables
+from ungarble.diagnosis.evidence.code_length import coding_cost, joint_cost
+from ungarble.diagnosis.evidence.detector import SMALLEST_SIDE, detect
+from ungarble.diagnosis.evidence.judge import Judge
+from ungarble.diagnosis.faults.registry import registered
+from ungarble.diagnosis.hypothesis import Suspects
+from ungarble.diagnosis.steps.assign import fit
+from ungarble.diagnosis.thresholds import FITS, SHORTER_READING
+
+MOST_SAMPLES = 40_000_000  # of an array that is weighed whole
+MOST_BANDS = 256
+SEEDS = 3  # images of a reading for which a repair is searched
+PLANES = (3, 4)  # so many grey images may be one picture, even if they are sound
+
+
+@dataclass(frozen=True)
+class _Weighed:
+    form: Form
+    bits: float  # of the array's code, as repaired
+    repaired: bytes | None  # as stored; None if the reading finds nothing to repair
+
+
+def find_form(array: Stored, hints: Hints) -> Form:
+    """The reading of an array that the hints allow and the data favour.
+
+    Its `rival` names the hint for another reading, if the data cannot decide.
+    """
+    stored = array.shape
+    if len(stored) == 2:
+        return _picture_or_table(array, hints)
+    if hints.axes or hints.shape:
+        for form in (
+            Form.of(stored, axes) for axes in ([hints.axes] if hints.axes else _axes(stored))
+        ):
+            if hints.shape is None or form.shape[: len(hints.shape)] == hints.shape:
+                return form
+        raise InputError(f"an array of shape {stored} does not hold images of shape {hints.shape}")
+    if not (options := _axes(stored)):
+        raise InputError(f"cannot tell the channels of an array of shape {stored}: pass --axes")
+    usual, *others = (Form.of(stored, axes) for axes in options)
+    return _stack_or_cube(array, usual, others) if options[0] == "nhw" else usual
+
+
+def _axes(stored: tuple[int, ...]) -> list[str]:
+    options = readings(stored)
+    return options + ["hwc"] * (options[:1] == ["nhw"])
+
+
+def _stack_or_cube(array: Stored, stack: Form, cubes: list[Form]) -> Form:
+    """Grey images, unless they do better as the channels of one."""
+    cubes = [form for form in cubes if 1 < form.shape[2] <= MOST_BANDS and _can_judge(form)]
+    if not cubes or not _can_judge(stack) or math.prod(array.shape) > MOST_SAMPLES:
+        return stack
+    samples = _plain(array[:])
+    planes = [form for form in cubes if form.axes == "chw" and form.shape[2] in PLANES]
+    some = stack.to_images(samples[:: len(samples) // 16 + 1])
+    if not planes and np.median(detect(some).odds) < 0:
+        return stack
+    usual, rivals = _weigh(samples, stack), [_weigh(samples, form) for form in cubes]
+    mending = [each for each in rivals if each.repaired not in (None, usual.repaired)]
+    contenders = [each for each in rivals if each.form in planes or each in mending]
+    if not contenders:
+        return stack
+    rival = min(contenders, key=lambda each: each.bits)
+    if rival.bits < SHORTER_READING * usual.bits:
+        return rival.form
+    if SHORTER_READING * rival.bits < usual.bits and rival in mending:
+        return replace(stack, rival=f"--axes {rival.form.axes}")
+    return stack
+
+
+def _picture_or_table(array: Stored, hints: Hints) -> Form:
+    """One picture, or a flat image in each row."""
+    picture = Form.of(array.shape, hints.axes if len(hints.axes or "") == 2 else "hw")  # type: ignore[arg-type]
+    if hints.shape or hints.axes:
+        single = array.shape == hints.shape if hints.shape else len(hints.axes or "") == 2
+        return picture if single else tables.find_shape(array, hints)
+    likely_table = tables.is_likely(array)
+    if not _can_judge(picture):
+        return tables.find_shape(array, hints) if likely_table else picture
+    if not tables.forms(array.shape[1], hints):  # which `find_shape` says, if it is no picture
+        unfit = likely_table and not tables.is_smooth(_plain(array[:64]))
+        return tables.find_shape(array, hints) if unfit else picture
+    rows = max(MOST_SAMPLES // 10 // array.shape[1], SMALLEST_SIDE)
+    samples = _plain(array[max(array.shape[0] - rows, 0) // 2 :][:rows])
+    if not likely_table and not tables.fold_well(samples):
+        return picture
+    table = tables.find_shape(array, hints)
+    if likely_table and tables.fold_well(samples):
+        return table
+    whole, flat = (
+        _weigh(samples, Form.of(samples.shape, "hw")),
+        _weigh(samples, table, repair=False),
+    )
+    if not likely_table:
+        return table if flat.bits < SHORTER_READING * whole.bits else picture
+    if not (whole.repaired or tables.is_smooth(samples)):
+        return table  # scrambled images, which no reading shortens
+    if whole.bits < SHORTER_READING * flat.bits:
+        return picture
+    return table if flat.bits < SHORTER_READING * whole.bits else replace(table, rival="--axes hw")
+
+
+def _can_judge(form: Form) -> bool:
+    return min(form.shape[:2]) >= SMALLEST_SIDE
+
+
+def _plain(samples: Array) -> Array:
+    """Samples as the judge takes them."""
+    samples = np.asarray(samples)
+    native = np.uint8 if samples.dtype == bool else samples.dtype.newbyteorder("=")
+    return np.nan_to_num(samples.astype(native), posinf=0, neginf=0)
+
+
+def _weigh(samples: Array, form: Form, repair: bool = True) -> _Weighed:
+    """The code of an array under one reading, less the share that its repairs save."""
+    judge = Judge(np.ascontiguousarray(form.to_images(form.to_rows(samples))))
+    bits, gains, repaired = (
+        joint_cost(judge.images),
+        np.zeros(len(judge.images)),
+        list(judge.images),
+    )
+    for row in np.argsort(-judge.detection.odds)[:SEEDS] if repair else ():
+        if gains[row] or judge.detection.odds[row] < 0:
+            continue
+        seed = Judge(judge.images[row : row + 1])
+        finalists = search.finalists(registered("image"), Suspects([seed.images[0]]), seed, [])
+        if (cause := search.choose(finalists, [seed])) and cause.is_firm:
+            saved, odds = fit(cause, judge)
+            for member in np.flatnonzero((odds > FITS) & (saved > gains)):
+                gains[member] = saved[member]
+                repaired[member] = cause.hypothesis.transform.undo(judge.images[member][None])[0]
+    if not gains.any():
+        return _Weighed(form, bits, None)
+    stored = b"".join(form.to_stored(image[None]).tobytes() for image in repaired)
+    return _Weighed(form, bits * (1 - gains.sum() / coding_cost(judge.images).sum()), stored)

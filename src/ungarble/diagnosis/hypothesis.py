@@ -1,0 +1,107 @@
+"""A family of faults, and the hypotheses that it proposes for damaged images."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from typing import ClassVar, Literal, NamedTuple
+
+import numpy as np
+
+from ungarble._core import Array
+from ungarble.datasets import Hints
+from ungarble.transforms import IDENTITIES, Symmetry, Transform, chain, steps_of
+
+Scope = Literal["bytes", "image", "group"]
+"""What a fault is found from: a raw buffer, one image, or many images of one shape."""
+
+Method = Literal["growth", "spectral"]
+
+
+@dataclass(frozen=True)
+class Hypothesis:
+    """A transform that may have damaged some images, and what it leaves unsure.
+
+    Attributes:
+        transform: The fault. Its `undo` is the repair.
+        open: The turns and channel orders of the repair that may be the true picture.
+        doubt: What else may be wrong with the repair, as a clause.
+        faults: The family of each step of the transform. The search fills this in.
+    """
+
+    transform: Transform
+    open: tuple[str, ...] = ()
+    doubt: str = ""
+    faults: tuple["Fault", ...] = field(default=(), compare=False, repr=False)
+
+    def turned(self, symmetry: Symmetry) -> "Hypothesis":
+        """The hypothesis whose repair is this one's, followed by `symmetry`."""
+        if symmetry.name in IDENTITIES:
+            return self
+        first, *rest = steps_of(self.transform)
+        return replace(self, transform=chain(first.after(symmetry.inverse), *rest), faults=())
+
+
+@dataclass(frozen=True)
+class Suspects:
+    """What a fault is asked to explain.
+
+    Attributes:
+        images: Each is (height, width, channels); a raw buffer is one row of bytes. The first is
+            the one to explain, and the others may share its fault.
+        hints: What the user says of the shape and type.
+        method: How the user wants a permutation to be recovered.
+        clean: Fetches clean images of the same shape, if there are enough.
+    """
+
+    images: Sequence[Array]
+    hints: Hints = field(default_factory=Hints)
+    method: Method = "growth"
+    clean: Callable[[], Array | None] = lambda: None
+
+
+class Planted(NamedTuple):
+    """A transform, and the images that it damaged."""
+
+    transform: Transform
+    damaged: Array
+
+    @classmethod
+    def by(cls, transform: Transform, images: Array) -> "Planted":
+        return cls(transform, transform.apply(images))
+
+
+class Fault(ABC):
+    """A family of faults. It proposes transforms, and leaves the choice to the decision."""
+
+    name: ClassVar[str]
+    works_on: ClassVar[Scope] = "image"
+    commonness: ClassVar[float] = 1.0
+    """How often it is planted in training, relative to other families."""
+
+    @abstractmethod
+    def propose(self, suspects: Suspects) -> Iterable[Hypothesis]:
+        """The likeliest few hypotheses. Their near rivals belong here too, or a guess would
+        pass for exact."""
+
+    @abstractmethod
+    def plant(self, images: Array, rng: np.random.Generator) -> Planted:
+        """Damage clean (n, height, width, channels) images with one random fault of the family.
+
+        Raises `Mismatch` if the fault that was drawn does not fit them.
+        """
+
+    def marks(self, transform: Transform, images: Array) -> Array:
+        """How plainly each image bears this fault's marks: from 0, which rules it out, to 1."""
+        return np.ones(len(images))
+
+    def preview(self, transform: Transform, images: Array) -> Array:
+        """The repair, in the form whose code length is measured."""
+        return transform.undo(images)
+
+    def subsets(self, images: Array) -> list[Array]:
+        """For a fault that works on a group: the rows of `images` that may share one transform."""
+        return []
+
+    def preceded_by(self, first: Transform, second: Transform, channels: int) -> list[Transform]:
+        """What `second`, which showed once `first` was undone, would be if it had struck last."""
+        return [second]

@@ -1,0 +1,168 @@
+"""`repair`: copy a source, with the damage that a scan found undone."""
+
+import os
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ungarble._core import Array, InputError, PathLike, Progress, silent
+from ungarble._display import Displayed
+from ungarble.datasets import UNTOUCHED, Edit, Hints, Images, Outcome, Source, as_given, batches
+from ungarble.datasets.digests import digests, spot_check
+from ungarble.datasets.writing import Destination
+from ungarble.diagnosis.findings.choices import with_accepted, with_known, with_orientation
+from ungarble.diagnosis.findings.results import Findings, Group
+from ungarble.diagnosis.findings.storage import load_findings, write_csv
+from ungarble.diagnosis.hypothesis import Method
+from ungarble.diagnosis.scan import open_inputs, scan_source
+
+
+@dataclass(frozen=True)
+class Repaired(Displayed):
+    """What `repair` wrote."""
+
+    findings: Findings  # as settled by the user, and as the output's format allowed
+    out: Path
+    manifest: Path
+    changed: int
+    set_aside: Path | None  # repairs whose shape or type no longer fits their array
+
+    def as_json(self) -> dict[str, Any]:
+        files = {"out": self.out, "manifest": self.manifest, "set_aside": self.set_aside}
+        written = {key: path and str(path) for key, path in files.items()}
+        return self.findings.as_json() | written | {"changed": self.changed}
+
+
+def repair(
+    images: Images,
+    findings: Findings | PathLike | None = None,
+    *,
+    out: PathLike | None = None,
+    only: Iterable[str] = (),
+    skip: Iterable[str] = (),
+    accept: Iterable[str] = (),
+    orient: Mapping[str, str] | None = None,
+    known: Mapping[str, Images] | None = None,
+    reference: Images | None = None,
+    shape: str | Sequence[int] | None = None,
+    axes: str | None = None,
+    raw: bool = False,
+    dtype: str | None = None,
+    method: Method = "growth",
+    scheduler: str | None = None,
+    overwrite: bool = False,
+    progress: Progress = silent,
+) -> Any:
+    """Undo the damage that a scan found, in a copy. Clean images come through unchanged.
+
+    Args:
+        images: A path, an array, or a sequence of images. It is only read.
+        findings: What `scan` returned or saved. Without it, the images are scanned first, with
+            `reference` and the options after it.
+        out: Where to write the copy, with `<out>.manifest.csv` beside it.
+        only: Repair just the groups with these names.
+        skip: Leave the groups with these names as they are.
+        accept: Apply the `suspected` repairs of the groups with these names too.
+        orient: For a group's name, a turn or channel order to apply to its repair.
+        known: For an image's name, its true form, which settles the orientation of its group.
+
+    Returns:
+        With `out`, a `Repaired`. Without it, the images: an array where they came as one and
+        still fit in one, and otherwise a list.
+    """
+    inputs = [
+        each for each in (findings, *(known or {}).values()) if isinstance(each, str | os.PathLike)
+    ]
+    if isinstance(findings, str | os.PathLike):
+        findings = load_findings(findings)
+    hints = findings.hints if findings else Hints.parse(shape, axes, raw, dtype)
+    source, clean = open_inputs(images, reference, hints, findings.forms if findings else {})
+    destination = None
+    if out is not None:
+        protected = [*map(Path, inputs), *(clean.origin.paths if clean else ())]
+        destination = Destination.checked(Path(out), source, protected, overwrite)
+
+    if findings is None:
+        findings = scan_source(source, clean, hints, method, scheduler, progress)
+    else:
+        _check_made_for(source, findings)
+        findings = replace(findings, source=source)
+    findings = with_accepted(findings, _names(accept))
+    for name, truth in (known or {}).items():
+        findings = with_known(findings, source, str(name), truth)
+    for name, choice in (orient or {}).items():
+        findings = with_orientation(findings, name, choice)
+
+    repairs = [(g.indices, g.transform) for g in _wanted(findings, only, skip) if g.transform]
+    labels = np.full(len(source.names), UNTOUCHED)
+    for label, (indices, _) in enumerate(repairs):
+        labels[indices] = label
+    edit = Edit(labels, [transform.undo for _, transform in repairs])
+    if destination is None:
+        return as_given(images, source.edited(edit))
+
+    with destination.writing(source, edit, progress) as (outcome, manifest):
+        findings = _as_written(findings, outcome)
+        rows = sorted(_manifest(findings, labels, outcome, destination.set_aside.name))
+        write_csv(manifest, ("name", "group", "repair", "note"), (row[1:] for row in rows))
+    changed = int((labels != UNTOUCHED).sum()) - len(outcome.unwritten)
+    set_aside = destination.set_aside if outcome.set_aside else None
+    return Repaired(findings, destination.out, destination.manifest, changed, set_aside)
+
+
+def _names(names: Iterable[str]) -> Iterable[str]:
+    return [names] if isinstance(names, str) else names
+
+
+def _wanted(findings: Findings, only: Iterable[str], skip: Iterable[str]) -> list[Group]:
+    """The groups to repair. Asking for a `suspected` one alone must not silently do nothing."""
+    named, skipped = findings.named(_names(only)), findings.named(_names(skip))
+    for group in named:
+        if group.caveat:
+            raise InputError(f"the group {group.name} is only suspected: add --accept {group.name}")
+    return [g for g in named or findings.groups if g not in skipped and not g.caveat]
+
+
+def _check_made_for(source: Source, findings: Findings) -> None:
+    problem = "the findings were made for other data"
+    if len(source.names) != len(findings.names):
+        raise InputError(f"{problem}: {len(findings.names)} images, not {len(source.names)}")
+    for mine, theirs in zip(source.names, findings.names, strict=True):
+        if mine != theirs:
+            raise InputError(f"{problem}: they name {theirs!r} where the source has {mine!r}")
+    for group in (group for group in findings.groups if group.hypothesis):
+        found = np.zeros(group.count, np.uint64)
+        for batch in batches(source, group.indices):
+            found[np.searchsorted(group.indices, batch.indices)] = digests(batch)
+        if len(others := group.indices[found != group.digests]):
+            raise InputError(f"{problem}: the image {source.names[others[0]]!r} differs")
+    if findings.digest != spot_check(source):
+        raise InputError(f"{problem}: the names are the same, but the images are not")
+
+
+def _as_written(findings: Findings, outcome: Outcome) -> Findings:
+    """A format that alters what it is given makes a repair partial."""
+
+    def revised(group: Group) -> Group:
+        inexact = np.isin(group.indices, list(outcome.inexact))
+        return replace(group, lossy=group.lossy | inexact) if inexact.any() else group
+
+    skipped = (*findings.skipped, *outcome.skipped)
+    return replace(findings, groups=tuple(map(revised, findings.groups)), skipped=skipped)
+
+
+def _manifest(
+    findings: Findings, labels: Array, outcome: Outcome, beside: str
+) -> Iterator[tuple[int, str, str, str, str]]:
+    for group in findings.groups:
+        verdict = group.repair
+        for row, index in enumerate(group.indices.tolist()):
+            name = findings.names[index]
+            if verdict in ("none", "suspected"):
+                yield index, name, group.name, verdict, "left unchanged"
+            elif labels[index] != UNTOUCHED and index not in outcome.unwritten:
+                note = f"left unchanged; its repair is in {beside}" * (index in outcome.set_aside)
+                yield index, name, group.name, group.verdict(lossy=group.lossy[row]), note

@@ -1,0 +1,113 @@
+"""`scan`: score every image, discover causes, assign the images to them, and summarise."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import get_args
+
+from threadpoolctl import threadpool_limits
+
+from ungarble._core import InputError, PathLike, Progress, silent
+from ungarble.datasets import Form, Hints, Images, Source, Stored, check_output, open_source, staged
+from ungarble.datasets.digests import spot_check
+from ungarble.diagnosis.findings.results import Findings
+from ungarble.diagnosis.findings.storage import write_findings
+from ungarble.diagnosis.forms import find_form
+from ungarble.diagnosis.hypothesis import Method, Suspects
+from ungarble.diagnosis.steps.assign import Assignment, assign
+from ungarble.diagnosis.steps.discover import Discovery, discover
+from ungarble.diagnosis.steps.score import score
+from ungarble.diagnosis.steps.summarise import summarise
+from ungarble.execution.cluster import open_workers
+
+
+def scan(
+    images: Images,
+    *,
+    reference: Images | None = None,
+    shape: str | Sequence[int] | None = None,
+    axes: str | None = None,
+    raw: bool = False,
+    dtype: str | None = None,
+    method: Method = "growth",
+    scheduler: str | None = None,
+    out: PathLike | None = None,
+    overwrite: bool = False,
+    progress: Progress = silent,
+) -> Findings:
+    """Find the damaged images, group them by cause, and work out each cause's transform.
+
+    Args:
+        images: A path, an array, or a sequence of images. It is only read.
+        reference: Clean images of the same kind, to settle orientations and channel orders.
+        shape: (height, width[, channels]) of flat rows or of a raw buffer.
+        axes: The meaning of an array's axes, such as "nchw", where its shape is ambiguous.
+        raw: Take each file for a bare buffer of samples.
+        dtype: The type of a raw buffer's samples, if it is known.
+        method: How a pixel permutation is recovered.
+        scheduler: The address of a Dask scheduler, whose workers can read the source too.
+        out: A new folder to save the findings and their report in.
+        overwrite: Replace `out` if it exists.
+        progress: Called as the work goes on.
+    """
+    hints = Hints.parse(shape, axes, raw, dtype)
+    source, clean = open_inputs(images, reference, hints, {})
+    if out is not None:
+        inputs = [*source.origin.paths, *(clean.origin.paths if clean else ())]
+        check_output(Path(out), inputs, overwrite=overwrite, folder=True)
+    findings = scan_source(source, clean, hints, method, scheduler, progress)
+    if out is not None:
+        findings = replace(findings, folder=Path(out))
+        with staged(Path(out)) as folder:
+            write_findings(findings, folder)
+    return findings
+
+
+def open_inputs(
+    images: Images, reference: Images | None, hints: Hints, forms: Mapping[str, Form]
+) -> tuple[Source, Source | None]:
+    """The source and the reference. `forms` are those that an earlier scan found."""
+
+    def form(key: str, array: Stored) -> Form:
+        return (
+            forms[key] if key in forms and forms[key].fits(array.shape) else find_form(array, hints)
+        )
+
+    source = open_source(images, hints, form)
+    if reference is None:
+        return source, None
+    flat = Hints(hints.shape)  # the other hints are about the damaged images alone
+    return source, open_source(
+        reference,
+        Hints(),
+        lambda _, array: find_form(array, flat if len(array.shape) == 2 else Hints()),
+    )
+
+
+def scan_source(
+    source: Source,
+    reference: Source | None,
+    hints: Hints,
+    method: Method,
+    scheduler: str | None,
+    progress: Progress,
+) -> Findings:
+    """The four steps. The middle two repeat, since a large group may hide another."""
+    if method not in get_args(Method):
+        raise InputError(f"no method is called {method!r}: choose {' or '.join(get_args(Method))}")
+    options = Suspects((), hints, method)
+    # The sums of linear algebra depend on how many threads share them, and findings must not.
+    with open_workers(scheduler, progress) as workers, threadpool_limits(1, "blas"):
+        scores = score(source, workers)
+        clean = score(reference, workers, "Scoring the reference") if reference else None
+        if clean and not clean.examined.any():
+            raise InputError("the reference holds no image that can be examined")
+        assignment, discovery = Assignment.empty(len(source.names)), Discovery()
+        while (
+            discovery := discover(scores, assignment, discovery, clean, options, progress)
+        ).found:
+            assignment = assign(scores, assignment, discovery.found, workers)
+        findings = summarise(scores, assignment, discovery.related, clean, workers)
+    return replace(
+        findings, hints=hints, forms=source.forms, source=source, digest=spot_check(source)
+    )

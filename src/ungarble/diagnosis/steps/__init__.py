@@ -1,0 +1,1 @@
+"""The four steps of a scan: score, discover, assign and summarise."""

@@ -1,0 +1,80 @@
+"""The last step of a scan: turn causes and scores into groups, each with its verdict."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+
+import numpy as np
+from scipy.special import expit
+
+from ungarble._core import Array
+from ungarble.datasets import UNTOUCHED
+from ungarble.diagnosis import thresholds
+from ungarble.diagnosis.evidence.reference.stretches import Examiner
+from ungarble.diagnosis.evidence.reference.weighing import FEWEST_COMPARED
+from ungarble.diagnosis.findings.results import Findings, Group
+from ungarble.diagnosis.steps.assign import Assignment
+from ungarble.diagnosis.steps.score import Scores, holds_buffers
+from ungarble.diagnosis.steps.summarise.comparisons import compared_groups
+from ungarble.diagnosis.steps.summarise.leftovers import garbled_groups, overlaid_groups
+from ungarble.diagnosis.steps.summarise.repairs import repaired_groups
+from ungarble.execution.workers import Workers
+
+NOT_COMPARED = (
+    "Flips, turns, channel orders and negatives were not checked {}: that needs {} clean images "
+    "as --reference."
+)
+
+
+def summarise(
+    scores: Scores,
+    assignment: Assignment,
+    related: Sequence[Array],
+    reference: Scores | None,
+    workers: Workers,
+) -> Findings:
+    """The findings. `related` are sets of images that seem to share a fault that was not found."""
+    unassigned = scores.examined & (assignment.labels == UNTOUCHED)
+    pictures = np.flatnonzero(unassigned & (scores.odds < thresholds.GARBLED))
+    standard = Examiner(reference.features[reference.examined].sample()) if reference else None
+    groups = list(compared_groups(scores, pictures, standard, workers))
+    for group in groups:
+        pictures = np.setdiff1d(pictures, group.indices)
+    clean = standard or Examiner(scores.features[pictures].sample())
+    groups += repaired_groups(scores, assignment, clean, reference is not None, workers)
+    groups += overlaid_groups(scores, pictures, workers)
+    unexplained = scores.examined.copy()
+    for group in groups:
+        unexplained[group.indices] = False
+    groups += garbled_groups(scores, unexplained, related)
+
+    ranking = expit(scores.odds).round(3)
+    for group in groups:
+        samples = scores.shapes(group.indices).prod(axis=1)
+        ranking[group.indices] = 1.001 + assignment.gains[group.indices] / samples
+    unchecked = _unchecked(scores, len(clean.clean), reference is not None)
+    examined, skipped = int(scores.examined.sum()), tuple(scores.skipped)
+    return Findings(_named(groups), scores.source.names, ranking, examined, skipped, unchecked)
+
+
+def _unchecked(scores: Scores, clean: int, referenced: bool) -> tuple[str, ...]:
+    if holds_buffers(scores.source):
+        return ("Flips, turns and channel orders are not checked in raw buffers.",)
+    if clean < FEWEST_COMPARED * (1 if referenced else 3):
+        return (NOT_COMPARED.format("at all", f"{FEWEST_COMPARED} or more"),)
+    return () if referenced else (NOT_COMPARED.format("for the set as a whole", "other"),)
+
+
+def _named(groups: Iterable[Group]) -> tuple[Group, ...]:
+    """Repairs first, then suspected ones, then the rest, each by size. Names count by fault."""
+
+    def place(group: Group) -> tuple[bool, bool, int, int]:
+        return group.hypothesis is None, bool(group.caveat), -group.count, int(group.indices[0])
+
+    counts: Counter[str] = Counter()
+    named = []
+    for group in sorted((group for group in groups if group.count), key=place):
+        stem = group.fault.replace("+", "-")
+        counts[stem] += 1
+        named.append(replace(group, name=f"{stem}-{counts[stem]}"))
+    return tuple(named)

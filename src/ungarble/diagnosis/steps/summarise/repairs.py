@@ -1,0 +1,54 @@
+"""A group for each cause that the search found."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from scipy.special import expit
+
+from ungarble.diagnosis import thresholds
+from ungarble.diagnosis.evidence.decision import rarity
+from ungarble.diagnosis.evidence.reference.appearance import preference
+from ungarble.diagnosis.evidence.reference.orientation import orient
+from ungarble.diagnosis.evidence.reference.stretches import Examiner
+from ungarble.diagnosis.faults import symmetries
+from ungarble.diagnosis.findings.results import Group
+from ungarble.diagnosis.hypothesis import Hypothesis
+from ungarble.diagnosis.steps.assign import Assignment
+from ungarble.diagnosis.steps.score import Scores, holds_buffers
+from ungarble.diagnosis.steps.summarise.review import Review, review
+from ungarble.execution.workers import Workers
+
+MAY_BE_CLEAN = "clean images can look like this too"
+
+
+def repaired_groups(
+    scores: Scores, assignment: Assignment, clean: Examiner, referenced: bool, workers: Workers
+) -> Iterator[Group]:
+    """Each is turned and coloured like the clean images, which `referenced` says the user gave."""
+    for label, cause in enumerate(assignment.causes):
+        if not len(members := assignment.members(label)):
+            continue
+        odds, needed = cause.decision.damaged, thresholds.SUSPECTED
+        if not holds_buffers(scores.source):  # bare bytes cannot be a clean picture
+            odds += rarity(len(members) / scores.examined.sum())
+            lossy = cause.hypothesis.transform.loss
+            needed = thresholds.APPLIED_WITH_LOSS if lossy else thresholds.APPLIED
+        if odds < thresholds.SUSPECTED:
+            continue
+        seen = review(workers, scores.source, members, cause.hypothesis.transform)
+        caveat = MAY_BE_CLEAN if odds < needed else ""
+        group = seen.group(members, _oriented(cause.hypothesis, seen, clean, referenced), caveat)
+        yield replace(group, confidence=float(expit(odds)), evidence=cause.decision.evidence)
+
+
+def _oriented(
+    hypothesis: Hypothesis, seen: Review, clean: Examiner, referenced: bool
+) -> Hypothesis:
+    hypothesis, features = orient(hypothesis, seen.features, clean.clean)
+    if not (contrast := clean.examine(features)) or contrast.mixed:
+        return hypothesis
+    if not referenced and preference(features, contrast.faults) < thresholds.PREFERRED:
+        return hypothesis
+    for fault in contrast.faults:
+        hypothesis = hypothesis.turned(symmetries.fitted(fault, seen.extremes).inverse)
+    return replace(hypothesis, open=tuple(dict.fromkeys(contrast.open + hypothesis.open)))

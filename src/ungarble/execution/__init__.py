@@ -1,0 +1,1 @@
+"""Where work runs: on threads, on processes, or on a Dask cluster."""

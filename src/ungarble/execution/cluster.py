@@ -1,0 +1,72 @@
+"""The map steps of a scan, on a Dask cluster. Its workers read the source themselves."""
+
+import pickle
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager
+from typing import Any
+
+from ungarble._core import InputError, Progress, optional
+from ungarble._threads import in_order
+from ungarble.datasets import Source
+from ungarble.datasets.digests import spot_check
+from ungarble.execution.workers import Chunk, Result, Step, Workers
+
+PATIENCE = 20  # seconds to wait for the scheduler, and then for a first worker
+AHEAD = 8  # chunks under way for each of the cluster's threads
+
+
+@contextmanager
+def open_workers(scheduler: str | None, progress: Progress) -> Iterator[Workers]:
+    """The cluster at the address `scheduler`, or else this machine."""
+    if scheduler is None:
+        with closing(Workers(progress)) as workers:
+            yield workers
+        return
+    distributed = optional("distributed", "cluster", "a scheduler")
+    try:
+        client = distributed.Client(scheduler, timeout=PATIENCE, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise InputError(f"no Dask scheduler answers at {scheduler}: {error}") from error
+    quiet = {"distributed.admin.large-graph-warning-threshold": "1 TB"}  # the source is one task
+    with client, optional("dask", "cluster", "a scheduler").config.set(quiet):
+        try:
+            client.wait_for_workers(1, PATIENCE)
+        except TimeoutError:
+            raise InputError(f"the scheduler at {scheduler} has no workers") from None
+        try:
+            yield _Cluster(client, progress)
+        except (distributed.KilledWorker, distributed.CancelledError) as error:
+            raise InputError(f"the cluster at {scheduler} failed: {error}") from error
+
+
+class _Cluster(Workers):
+    def __init__(self, client: Any, progress: Progress) -> None:
+        super().__init__(progress)
+        self._client = client
+        self._sources: dict[Source, Any] = {}
+
+    def _results(
+        self, step: Step[Result], source: Source, chunks: Sequence[Chunk]
+    ) -> Iterator[Result]:
+        if source not in self._sources:
+            self._sources[source] = self._send(source)
+
+        def submit(chunk: Chunk) -> Any:
+            return self._client.submit(step, self._sources[source], chunk, pure=False)
+
+        return in_order(submit, chunks, AHEAD * max(sum(self._client.nthreads().values()), 1))
+
+    def _send(self, source: Source) -> Any:
+        """As the result of a task, and not as scattered data, so that it outlives any worker."""
+        client, packed = self._client, optional("cloudpickle", "cluster", "Dask").dumps(source)
+        sent = client.submit(pickle.loads, packed, pure=False)
+        options = {"allow_other_workers": True, "pure": False}
+        seen = {w: client.submit(spot_check, sent, workers=w, **options) for w in client.nthreads()}
+        expected = spot_check(source)
+        for worker, digest in seen.items():
+            if isinstance(error := digest.exception(), OSError) or digest.result() != expected:
+                cause = f" ({error})" if error else ""
+                raise InputError(
+                    f"the worker {worker} does not see the same {source.origin}{cause}"
+                )
+        return sent
