@@ -1,0 +1,1 @@
+"""Makes the models that ungarble bundles. `python -m training` runs every stage."""

@@ -1,0 +1,66 @@
+"""Gather the corpus, and then plant, train, calibrate and export each model that is asked for.
+
+python -m training [detector] [decision] [appearance]
+"""
+
+import argparse
+import multiprocessing
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+MODELS = Path(__file__).parents[1] / "src" / "ungarble" / "diagnosis" / "evidence" / "models"
+EXAMPLES, EPOCHS = 560_000, 6
+SEARCHES, PLANTINGS = 30_000, 7_000
+
+
+def detector() -> None:
+    from training import detector
+    from training.examples import make_examples
+    from training.sampling import Sampler
+
+    *_, network = detector.train(make_examples(Sampler("training"), EXAMPLES, seed=1), EPOCHS)
+    detector.export(network, MODELS / "detector.onnx")
+
+
+def decision() -> None:
+    """It weighs what the detector says, so it is fitted anew whenever that has changed."""
+    from training import decision, membership
+    from training.cases import make_cases
+    from training.sampling import Sampler
+
+    sampler = Sampler("training", "calibration")
+    cases = make_cases(sampler, SEARCHES, seed=2)
+    trials = membership.make_trials(sampler, PLANTINGS, seed=3)
+    membership.fit(trials, MODELS)
+    decision.print_calibration(cases, decision.fit(cases, MODELS))
+
+
+def appearance() -> None:
+    from training import appearance
+    from training.sampling import Sampler
+
+    appearance.train(Sampler("training", "calibration"), MODELS / "appearance.onnx")
+
+
+def main() -> None:
+    stages: list[Callable[[], None]] = [detector, decision, appearance]
+    names = [stage.__name__ for stage in stages]
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("stages", nargs="*", help=f"of {', '.join(names)}; all if none is named")
+    wanted = parser.parse_args().stages or names
+    if unknown := set(wanted) - set(names):
+        parser.error(f"there is no stage {unknown.pop()!r}")
+    for stage in (stage for stage in stages if stage.__name__ in wanted):
+        started = time.perf_counter()
+        # Each has a process of its own: forking is not safe once torch has started its threads.
+        process = multiprocessing.get_context("fork").Process(target=stage)
+        process.start()
+        process.join()
+        if process.exitcode:
+            raise SystemExit(f"the stage {stage.__name__} failed")
+        print(f"{stage.__name__}: {(time.perf_counter() - started) / 60:.0f} minutes", flush=True)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,73 @@
+"""The detector's examples: views of clean images, and of images with a planted fault."""
+
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from training.made import KINDS
+from training.parallel import on_all_cores
+from training.planting import FAULTS, OTHER, Damage, damage
+from training.sampling import Sampler
+from ungarble._core import Array
+from ungarble.diagnosis.evidence.code_length import coding_cost
+from ungarble.diagnosis.evidence.views import views
+
+CLASSES = ("clean", *(fault.name for fault in FAULTS), OTHER)
+DRAWS = 500  # of clean images, in one job
+SMALL = 0.64  # the share of them that are drawn small
+PLANTED_IN_MADE = 0.5  # a damaged pattern is often just another pattern, and should pass for one
+VISIBLE = 24.0  # bits that a fault must add. A blank image is no worse for being rolled
+
+
+@dataclass(frozen=True)
+class Examples:
+    """Examples that have the same number of crops."""
+
+    crops: Array
+    traits: Array
+    labels: Array  # indices into CLASSES
+    sources: Array
+
+
+def make_examples(sampler: Sampler, count: int, seed: int) -> list[Examples]:
+    """About `count` examples, over half of them clean: those of one crop, and those of four."""
+    _job(sampler, (seed, 0), 40)  # compiles before the processes are forked
+    seeds = [(seed, job) for job in range(count // (2 * DRAWS) + 1)]
+    jobs = list(on_all_cores(partial(_job, sampler), seeds))
+    return [
+        Examples(*map(np.concatenate, zip(*parts, strict=True)))
+        for parts in zip(*jobs, strict=True)
+    ]
+
+
+def _job(sampler: Sampler, seed: tuple[int, int], draws: int = DRAWS) -> list[list[Array]]:
+    """Each clean image is followed by a damaged form of itself, so that only the fault differs."""
+    rng = np.random.default_rng(seed)
+    rows: dict[int, list[tuple[Array, Array, int, str]]] = {1: [], 4: []}
+    for _ in range(draws):
+        drawn = sampler.draw(sampler.source(rng), rng, small=rng.random() < SMALL)
+        if (drawn.images == drawn.images[0, 0, 0]).all():
+            continue
+        labelled = [(drawn.images, "clean")]
+        rare = drawn.source in KINDS and rng.random() > PLANTED_IN_MADE
+        for _ in range(3 * (drawn.pictures and not rare)):
+            done = damage(drawn.images, rng)
+            if done and _is_visible(done, drawn.images):
+                labelled.append((done.images, done.family))
+                break
+        for images, label in labelled:
+            seen = views(images)
+            row = (seen.crops[0], seen.traits[0], CLASSES.index(label), drawn.source)
+            rows[seen.crops.shape[1]].append(row)
+    return [[np.array(column) for column in zip(*each, strict=True)] for each in rows.values()]
+
+
+def _is_visible(done: Damage, clean: Array) -> bool:
+    """Whether the damage lengthens the code. With no repair to compare with, the rate must rise."""
+    if done.transform and not done.transform.loss and not done.lossy:
+        clean = done.transform.undo(done.images)
+    before, after = (coding_cost(each)[0] / each.size for each in (clean, done.images))
+    if done.transform is None and done.images.shape != clean.shape:
+        return bool(after > 0.5)
+    return bool((after - before) * clean.size > VISIBLE)
