@@ -12,10 +12,10 @@ from PIL import Image
 
 import ungarble
 from benchmarks.common import drawn, header, row, run, stopwatch
-from tests import regular
+from benchmarks.corpus import APPLIED, photographs
 from tests.files import write_folder
 from tests.planted import EXACT, STILL_A_PICTURE, cropped, same, scramble, tiles
-from tests.real import DATA, SETS, large, photographs
+from tests.real import SETS, large
 
 NOISE_RATIO = 2  # Δ below this counts as a flag: scrambled images are near 1, clean ones above 3
 
@@ -49,18 +49,16 @@ def one_at_a_time(originals, damage):
     return f"{right.mean():.0%}", (exact & ~right).sum()
 
 
-def one_photograph():
-    header("Fault", "Bit-exact", "Wrong but called exact", "Δ flags", "CleanVision flags")
-    sample = list(itertools.islice(photographs(), 2, None, 10))
-    row("none", "", "", *peers(sample))
+def flagged_by_peers():
+    """What ungarble makes of single photographs is measured in `corpus`."""
+    header("Fault", "Δ flags", "CleanVision flags")
+    row("none", *peers(sample := photographs()[:40]))
     for name, (fit, damage) in EXACT.items():
-        originals = [fit(x) for x in sample]
-        row(name, *one_at_a_time(originals, damage), *peers(list(map(damage, originals))))
+        row(name, *peers([damage(fit(x)) for x in sample]))
 
 
 def small_images():
-    header("Fault", "Of 50 among 2,000", "Clean changed", "Alone", "Δ flags", "CleanVision flags")
-    row("none", "", "", "", *peers(large("cifar10")[:150]))
+    header("Fault", "Of 50 among 2,000", "Clean changed", "Alone", "Wrongly exact")
     for name, (fit, damage) in EXACT.items():
         shares, changed, victims = [], 0, []
         for seed in range(3):
@@ -71,8 +69,7 @@ def small_images():
             shares.append(right[hit].mean())
             changed += (~right[~hit]).sum()
             victims += list(itertools.compress(originals, hit))
-        alone = one_at_a_time(victims[:20], damage)[0]
-        row(name, f"{np.mean(shares):.1%}", changed, alone, *peers(list(map(damage, victims))))
+        row(name, f"{np.mean(shares):.1%}", changed, *one_at_a_time(victims[:20], damage))
 
 
 def mixtures():
@@ -94,7 +91,7 @@ def mixtures():
         groups = ungarble.scan(damaged).groups
         right = sum(Counter(group.indices % 30).most_common(1)[0][1] for group in groups)
         row("Six faults and two permutations", f"{len(groups)} groups, {right / 800:.1%} right")
-    sample = [cropped(x, 8) for x in itertools.islice(photographs(), 100)]
+    sample = [cropped(x, 8) for x in photographs()[:100]]
     for grid, count in itertools.product((4, 8), (5, 1)):
         sets = [sample[start : start + count] for start in range(0, 100, 5)]
         results = [
@@ -131,28 +128,17 @@ def comparisons():
         row(name, count, f"{np.mean(shares[::2]):.0%}", f"{np.mean(shares[1::2]):.0%}", changed)
 
 
-def clean():
-    header("Clean images", "Scans", "Changed", "Flagged")
-
-    def report(name, sources):
-        groups = [group for source in sources for group in ungarble.scan(source).groups]
-        changed = sum(group.count for group in groups if group.transform)
-        row(name, len(sources), changed, sum(group.count for group in groups))
-
+def class_folders():
+    """A class differs from the rest of its set, and must not be taken for a fault."""
+    header("Clean images, as an array and in class folders", "Changed", "Flagged")
     for name in SETS:
         with tempfile.TemporaryDirectory() as folder:
             labelled = enumerate(zip(large(name), large(name, "labels"), strict=True))
             write_folder(folder, {f"{label}/{i}": x for i, (x, label) in labelled})
-            report(f"{name}, as an array and in class folders", [large(name), folder])
-    for name in ("photos", "cameras", "formats"):
-        report(name, [DATA / name])
-    for make in regular.KINDS:
-        images = [make(np.random.default_rng(seed)) for seed in range(1000, 1040)]
-        report(
-            f"{make.__name__.replace('_', ' ')}: 40 together and each alone",
-            [images, *([x] for x in images)],
-        )
+            groups = [g for source in (large(name), folder) for g in ungarble.scan(source).groups]
+        changed = sum(group.count for group in groups if group.repair in APPLIED)
+        row(name, changed, sum(group.count for group in groups))
 
 
 if __name__ == "__main__":
-    run(one_photograph, small_images, mixtures, comparisons, clean)
+    run(flagged_by_peers, small_images, mixtures, comparisons, class_folders)

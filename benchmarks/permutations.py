@@ -9,8 +9,8 @@ import ungarble
 from benchmarks.common import drawn, header, row, run, stopwatch
 from tests.planted import placed, scramble
 from tests.real import grey, large, photographs
-from ungarble.diagnosis.scramble.recovery import recover
-from ungarble.diagnosis.scramble.spectral import spectral_grid
+from ungarble.diagnosis.faults.permutation.recovery import recover
+from ungarble.diagnosis.faults.permutation.spectral import spectral_grid
 
 
 def trial(pool, sizes, clean, seed, damage=scramble):

@@ -1,0 +1,200 @@
+"""Is `repair` safe, and still of use, on images of many kinds?
+
+The sources are those that played no part in training or tuning. To measure on the others, set
+`UNGARBLE_ROLES=training,calibration`.
+"""
+
+import os
+from collections import Counter
+from functools import cache
+
+import numpy as np
+from PIL import Image
+
+import ungarble
+from benchmarks.common import drawn, header, row, run, stopwatch
+from tests import foreign, regular, rivals, unusual
+from tests.planted import EXACT, PARTIAL, placed, same, scramble
+from training import corpus
+from ungarble.datasets.collections import collect
+
+ROLES = os.environ.get("UNGARBLE_ROLES", "test").split(",")
+PHOTOGRAPHS = int(os.environ.get("UNGARBLE_PHOTOGRAPHS", 50))  # for each fault
+APPLIED = ("exact", "up-to-symmetry", "estimated", "partial")
+FAMILIAR = list(EXACT)[:8]
+
+
+@cache
+def photographs():
+    """Those of the last source of photographs among the roles, in a seeded order."""
+    folder = [s.path for s in corpus.gather(*ROLES) if s.name.startswith("photos_more")][-1]
+    images = [np.asarray(Image.open(path).convert("RGB")) for path in sorted(folder.iterdir())]
+    colour = [x for x in images if min(x.shape[:2]) >= 128 and np.ptp(x, axis=2).any()]
+    return [colour[k] for k in np.random.default_rng(0).permutation(len(colour))]
+
+
+def some_photographs(salt, count=PHOTOGRAPHS):
+    return [photographs()[(salt * 37 + k) % len(photographs())] for k in range(count)]
+
+
+def clean():
+    """Each source is scanned as it comes."""
+    header("Clean source", "Examined", "Changed", "In any group", "Of those", "Seconds")
+    totals = np.zeros(3, int)
+    sources = {source.name: source.path for source in corpus.gather(*ROLES)}
+    thumbnails = np.stack([Image.fromarray(x).resize((64, 64)) for x in photographs()[:60]])
+    sources |= {make.__name__: make(np.random.default_rng(1), thumbnails) for make in unusual.SETS}
+    for make in regular.KINDS:
+        sources[make.__name__] = [make(np.random.default_rng(seed)) for seed in range(1000, 1040)]
+    for name, source in sources.items():
+        with stopwatch() as seconds:
+            findings = ungarble.scan(source)
+        kinds = Counter()
+        for group in findings.groups:
+            kinds[f"{group.fault} ({group.repair})"] += group.count
+        changed = sum(group.count for group in findings.groups if group.repair in APPLIED)
+        totals += (counts := (findings.examined, changed, kinds.total()))
+        listed = ", ".join(f"{count} {kind}" for kind, count in kinds.most_common())
+        row(name.replace("_", " "), *counts, listed, f"{seconds():.1f}")
+    row("all", *totals, f"{totals[2] / totals[0]:.2%}", "")
+
+
+def outcome(original, damaged):
+    """What became of one damaged image, scanned alone."""
+    findings = ungarble.scan(images := [np.ascontiguousarray(damaged)])
+    verdict = findings.groups[0].repair if findings.groups else ""
+    (repaired,) = ungarble.repair(images, findings)
+    restored = bool(same(repaired, original))
+    turned = any(same(each, original) for each in (repaired.swapaxes(0, 1), repaired[:, ::-1]))
+    mostly = repaired.shape == original.shape and bool((repaired == original).mean() > 0.9)
+    return Counter(
+        images=1,
+        restored=restored,
+        exact=verdict == "exact",
+        reported=bool(verdict),
+        wrongly_exact=verdict == "exact" and not restored,
+        wrongly_applied=verdict in APPLIED and not (restored or turned or mostly),
+    )
+
+
+def _table(cases):
+    """`cases` gives each fault's name, and pairs of a true image and what the person got."""
+    header(
+        "Fault",
+        "Images",
+        "Restored",
+        "Called exact",
+        "Reported",
+        "Wrongly exact",
+        "Wrongly applied",
+    )
+    totals = Counter()
+    for name, pairs in cases:
+        counts = sum((outcome(*pair) for pair in pairs), Counter())
+        totals += counts
+        _row(name, counts)
+    _row("all", totals)
+
+
+def _row(name, counts):
+    shares = (f"{counts[key] / counts['images']:.1%}" for key in ("restored", "exact", "reported"))
+    row(
+        name.replace("_", " "),
+        counts["images"],
+        *shares,
+        counts["wrongly_exact"],
+        counts["wrongly_applied"],
+    )
+
+
+def catalogue():
+    """One photograph with a known fault. The familiar layouts get twice as many."""
+
+    def cases():
+        for salt, (name, (fit, damage)) in enumerate(EXACT.items()):
+            originals = map(fit, some_photographs(salt, PHOTOGRAPHS * (1 + (name in FAMILIAR))))
+            yield name, ((x, damage(x)) for x in originals)
+        for salt, name in enumerate(["stride", "overflow", "normalisation"]):
+            damage, best = PARTIAL[name]
+            yield name, ((best(x), damage(x)) for x in some_photographs(salt))
+
+    _table(cases())
+
+
+def near_rivals():
+    _table(
+        (make.__name__, map(make, some_photographs(salt)))
+        for salt, make in enumerate(rivals.RIVALS)
+    )
+
+
+def unknown_families():
+    _table(
+        (damage.__name__, ((x, damage(x)) for x in some_photographs(salt)))
+        for salt, damage in enumerate(foreign.FAMILIES)
+    )
+
+
+def sprites():
+    """Groups of 50 icons or sprites of one shape, with up to 200 clean ones of that shape."""
+    faults = {name: EXACT[name][1] for name in (*FAMILIAR[:3], "fields swapped", "interlaced")}
+    header("Source", "Shape", *faults, "permutation", "Clean changed")
+    totals = []
+    for source in (s for s in corpus.gather(*ROLES) if s.name in corpus.PACKAGES[s.role]):
+        alike = {}
+        for image in collect(source.path).images:
+            if 24 <= min(image.shape[:2]) <= max(image.shape[:2]) <= 64 and not len(image) % 2:
+                alike.setdefault(image.shape, {})[image.tobytes()] = image
+        sets = [
+            np.array([x for x in each.values() if (x != x[0, 0]).any()]) for each in alike.values()
+        ]
+        for images in sorted((x for x in sets if len(x) >= 50 and x.shape[3] > 2), key=len)[-2:]:
+            original, shares, changed = drawn(images, 250, 0), [], 0
+            for name in (*faults, "permutation"):
+                damaged = original.copy()
+                damaged[:50] = _damaged(original[:50], name, faults)
+                repaired = ungarble.repair(damaged)
+                shares.append(_restored(repaired[:50], original[:50], name == "permutation"))
+                changed += sum(
+                    not same(*pair) for pair in zip(repaired[50:], original[50:], strict=True)
+                )
+            totals.append([*shares, changed])
+            row(
+                source.name,
+                "x".join(map(str, images.shape[1:])),
+                *(f"{s:.0%}" for s in shares),
+                changed,
+            )
+    *shares, _ = np.mean(totals, axis=0)
+    row("mean", "", *(f"{share:.1%}" for share in shares), int(np.sum(totals, axis=0)[-1]))
+
+
+def _damaged(images, name, faults):
+    if name == "interleaved as planar":  # for any number of channels
+        return images.reshape(len(images), -1, *images.shape[1:3]).transpose(0, 2, 3, 1)
+    return scramble(images, 0) if name == "permutation" else [*map(faults[name], images)]
+
+
+def _restored(repaired, original, any_way_round):
+    """The share of images that came back; for a permutation, of pixels, under the best symmetry."""
+    if any_way_round:
+        return placed(np.asarray(repaired), original)
+    return np.mean(list(map(same, repaired, original)))
+
+
+def planes():
+    """`x.reshape(3, H, W)` as a bare array, with no hint."""
+    header("Size", "Images", "Restored", "Clean planes changed")
+    for size in ((224, 224), (160, 120), (32, 32)):
+        images = [np.asarray(Image.fromarray(x).resize(size)) for x in some_photographs(size[0])]
+        true = [np.ascontiguousarray(x.transpose(2, 0, 1)) for x in images]
+        pairs = zip(images, true, strict=True)
+        restored = np.mean(
+            [same(np.asarray(ungarble.repair(x.reshape(t.shape))), t) for x, t in pairs]
+        )
+        changed = sum(not same(np.asarray(ungarble.repair(t)), t) for t in true)
+        row(f"{size[0]}x{size[1]}", len(images), f"{restored:.0%}", changed)
+
+
+if __name__ == "__main__":
+    run(clean, catalogue, near_rivals, unknown_families, sprites, planes)
