@@ -27,7 +27,8 @@ from ungarble.diagnosis.evidence.judge import Judge
 from ungarble.diagnosis.evidence.levels import to_bytes
 from ungarble.diagnosis.faults.registry import registered
 from ungarble.diagnosis.hypothesis import Hypothesis, Suspects
-from ungarble.diagnosis.steps.discover import FEWEST_IN_GROUP, PEERS
+from ungarble.diagnosis.steps.discover.groups import FEWEST_IN_GROUP
+from ungarble.diagnosis.steps.discover.seeds import PEERS
 from ungarble.transforms import SYMMETRIES, Mismatch
 
 CASES_IN_JOB = 50

@@ -107,7 +107,7 @@ def scan_source(
             discovery := discover(scores, assignment, discovery, clean, options, progress)
         ).found:
             assignment = assign(scores, assignment, discovery.found, workers)
-        findings = summarise(scores, assignment, discovery.related, clean, workers)
+        findings = summarise(scores, assignment, discovery.groups.related, clean, workers)
     return replace(
         findings, hints=hints, forms=source.forms, source=source, digest=spot_check(source)
     )

@@ -14,7 +14,7 @@ from ungarble.diagnosis import thresholds
 from ungarble.diagnosis.evidence.decision import rarity
 from ungarble.diagnosis.faults import overlays
 from ungarble.diagnosis.findings.results import Group
-from ungarble.diagnosis.steps.discover import sample
+from ungarble.diagnosis.steps.discover.groups import sample
 from ungarble.diagnosis.steps.score import Scores, holds_buffers
 from ungarble.execution.workers import Chunk, Workers
 
