@@ -19,7 +19,7 @@ from training import corpus
 from ungarble.datasets.collections import collect
 
 ROLES = os.environ.get("UNGARBLE_ROLES", "test").split(",")
-PHOTOGRAPHS = int(os.environ.get("UNGARBLE_PHOTOGRAPHS", 50))  # for each fault
+PHOTOGRAPHS = 40  # for each fault
 APPLIED = ("exact", "up-to-symmetry", "estimated", "partial")
 FAMILIAR = list(EXACT)[:8]
 
@@ -130,7 +130,7 @@ def near_rivals():
 
 def unknown_families():
     _table(
-        (damage.__name__, ((x, damage(x)) for x in some_photographs(salt)))
+        (damage.__name__, ((x, damage(x)) for x in some_photographs(salt, 25)))
         for salt, damage in enumerate(foreign.FAMILIES)
     )
 

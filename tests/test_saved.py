@@ -33,8 +33,25 @@ def test_findings_of_version_1_still_repair():
         (10, "exact"),
         (10, "partial"),
     ]
+    assert (findings.examined, findings.groups[0].confidence) == (80, None)
     repaired = ungarble.repair(DAMAGED, findings, known={"0": ORIGINAL[0]})
     assert (repaired[:, :31] == ORIGINAL[:, :31]).all()
+
+
+def test_findings_of_version_2_still_wait_for_the_user():
+    findings = ungarble.load_findings(SAVED.with_name("version-2") / "findings")
+    damaged = np.concatenate(
+        [[*map(patches, cifar()[:10])], cifar()[10:200], cifar()[200:, ..., ::-1]]
+    )
+    layout, suspected = findings.groups[:2]
+    assert (layout.repair, layout.evidence.gain > 0, suspected.repair) == (
+        "exact",
+        True,
+        "suspected",
+    )
+    assert (ungarble.repair(damaged, findings)[10:] == damaged[10:]).all()
+    repaired = ungarble.repair(damaged, findings, accept=suspected.name)
+    assert (repaired == cifar()).all(axis=(1, 2, 3)).mean() > 0.98
 
 
 def test_a_device_of_version_1_still_types():

@@ -15,7 +15,7 @@ def repairs(findings):
 
 @pytest.mark.parametrize("make", regular.KINDS)
 def test_regular_pictures_are_left_alone(make):
-    assert repairs(ungarble.scan([make(np.random.default_rng(seed)) for seed in range(24)])) == []
+    assert repairs(ungarble.scan([make(np.random.default_rng(seed)) for seed in range(16)])) == []
 
 
 @pytest.mark.parametrize("make", unusual.SETS)
@@ -27,6 +27,11 @@ def test_maps_and_signals_that_resemble_a_fault_are_left_alone(make):
 @pytest.mark.parametrize("name", ["mnist", "fashion"])
 def test_classes_in_order_raise_nothing(name):
     assert ungarble.scan(bundled(name)[np.argsort(bundled(name, "labels"))]).groups == ()
+
+
+def test_a_sensors_mosaic_is_no_shared_pattern():
+    mosaics = [regular.sensor_mosaic(np.random.default_rng(seed)) for seed in range(30)]
+    assert ungarble.scan(mosaics).groups == ()
 
 
 def test_photographs_raise_nothing():

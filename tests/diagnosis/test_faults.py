@@ -216,6 +216,8 @@ def as_bytes(image, header=0, padding=0):
         (COFFEE, lambda x: as_bytes(x.transpose(2, 0, 1))),
         (planted.sixteen_bits(grey(CAT)), as_bytes),
         (planted.sixteen_bits(CAT), lambda x: as_bytes(x.astype(">u2"))),
+        (grey(COFFEE).astype("u2") * 16, as_bytes),
+        (planted.sixteen_bits(samples.camera()[::4, ::4]) >> 4, as_bytes),
         ((CAT / 255).astype("f4"), as_bytes),
     ],
 )
@@ -236,3 +238,10 @@ def test_a_raw_file_is_written_as_a_picture(tmp_path):
 
 def test_random_bytes_are_no_picture():
     assert ungarble.scan(np.random.default_rng(0).bytes(60000)).groups[0].repair == "none"
+
+
+def test_bytes_that_gave_no_picture_are_not_written_as_one(tmp_path):
+    (tmp_path / "noise.raw").write_bytes(np.random.default_rng(0).bytes(9000))
+    with pytest.raises(ungarble.InputError, match="no picture was found"):
+        ungarble.repair(tmp_path / "noise.raw", out=tmp_path / "noise.png")
+    assert not (tmp_path / "noise.png").exists()

@@ -120,3 +120,9 @@ def test_nothing_is_changed_while_the_reading_is_open(monkeypatch):
     assert findings.forms[""].rival == "--axes chw"
     assert {group.repair for group in findings.groups} <= {"suspected", "none"}
     assert same(ungarble.repair(damaged, findings), damaged)
+
+
+@pytest.mark.parametrize("shape", [(128, 128), (96, 128), (60, 256)])
+def test_a_regular_picture_whose_rows_fold_well_is_not_changed(shape):
+    picture = np.bitwise_xor(*np.indices(shape)).astype("u1")
+    assert same(ungarble.repair(picture), picture)

@@ -22,7 +22,8 @@ def show_findings(findings: Findings) -> None:
     say(f"{total:,} image{'s' * (total > 1)}: {found if groups else 'no damage found'}.", "bold")
     for form in dict.fromkeys(findings.forms.values()):
         if form.flat:
-            say(f"Each row was read as an image of {dimensions(form.sizes)} ({form.axes}).")
+            read = f"Each row was read as an image of {dimensions(form.sizes)} ({form.axes})."
+            say(f"{read} For one picture, pass --axes hw." if findings.groups else read)
         if form.rival:
             say(f"The array may hold its images otherwise: if so, pass {form.rival}.", "yellow")
     if findings.groups:

@@ -60,6 +60,8 @@ class BufferSource:
 
     def save(self, target: Path, edit: Edit) -> Outcome:
         suffix = "" if self.origin.folder else target.suffix.lower()
+        if edit.idle and suffix in (".png", ".tif", ".tiff", ".npy"):
+            raise InputError(f"no picture was found to write as {suffix}: try --shape and --dtype")
         changed = {self._positions[i]: i for i in np.flatnonzero(edit.labels != UNTOUCHED).tolist()}
         indices = map(changed.get, range(len(self._store.names)))
         contents = (i if i is None else _encode(edit, i, suffix, self._load(i)) for i in indices)

@@ -97,22 +97,23 @@ def _picture_or_table(array: Stored, hints: Hints) -> Form:
         return tables.find_shape(array, hints) if unfit else picture
     rows = max(MOST_SAMPLES // 10 // array.shape[1], SMALLEST_SIDE)
     samples = _plain(array[max(array.shape[0] - rows, 0) // 2 :][:rows])
-    if not likely_table and not tables.fold_well(samples):
+    folds = tables.fold_well(samples)
+    if not likely_table and not folds:
         return picture
     table = tables.find_shape(array, hints)
-    if likely_table and tables.fold_well(samples):
-        return table
-    whole, flat = (
-        _weigh(samples, Form.of(samples.shape, "hw")),
-        _weigh(samples, table, repair=False),
-    )
+    flat = _weigh(samples, table, repair=False)
+    whole = _weigh(samples, Form.of(samples.shape, "hw"), repair=not (likely_table and folds))
+    if flat.bits < SHORTER_READING * whole.bits:
+        # Each row of a regular picture may fold well, but separate images are no smooth sequence.
+        return replace(table, rival="--axes hw") if tables.is_smooth(samples.T) else table
     if not likely_table:
-        return table if flat.bits < SHORTER_READING * whole.bits else picture
-    if not (whole.repaired or tables.is_smooth(samples)):
-        return table  # scrambled images, which no reading shortens
-    if whole.bits < SHORTER_READING * flat.bits:
         return picture
-    return table if flat.bits < SHORTER_READING * whole.bits else replace(table, rival="--axes hw")
+    if not (folds or whole.repaired or tables.is_smooth(samples)):
+        return table  # scrambled images, which no reading shortens
+    # Frames of one scene are shorter as a picture too, but so long a picture is unlikely.
+    if whole.bits < SHORTER_READING * flat.bits and (tables.could_be_picture(array) or not folds):
+        return picture
+    return replace(table, rival="--axes hw")
 
 
 def _can_judge(form: Form) -> bool:

@@ -98,7 +98,8 @@ def choose(hypotheses: Sequence[Hypothesis], judges: Sequence[Judge]) -> Cause |
     decisions = decide(evidence_of(hypotheses, judges))
     winner = best(*np.array([(each.damaged, each.mends, each.exact) for each in decisions]).T)
     hypothesis, decision = hypotheses[winner], decisions[winner]
-    if decision.damaged < thresholds.SUSPECTED or decision.mends < thresholds.MENDS:
+    needed = thresholds.READS if hypothesis.faults[0].works_on == "bytes" else thresholds.MENDS
+    if decision.damaged < thresholds.SUSPECTED or decision.mends < needed:
         return None
     totals = [gains(each, judges)[decision.members].sum() for each in hypotheses]
     if len(families := hypothesis.faults) > 1:
@@ -244,7 +245,7 @@ def _distinct(hypotheses: list[Hypothesis], seed: Judge, judges: list[Judge]) ->
     alike: dict[object, Hypothesis] = {}
     for each in sorted(hypotheses, key=lambda each: (-_worth(each, judges), bool(each.doubt))):
         try:
-            repaired = np.ascontiguousarray(each.transform.undo(seed.images))
+            repaired = np.ascontiguousarray(seed.repaired(each.transform, np.zeros(1, int)))
             alike.setdefault((repaired.shape, repaired.dtype, zlib.crc32(repaired.data)), each)
         except Mismatch:
             alike.setdefault(each.transform, each)

@@ -22,25 +22,30 @@ FOLDED = 0.93  # of a row's code, that a picture needs in its true shape at the 
 SMOOTH = 0.8  # the step between neighbours as a share of that between strangers; scrambles give 1
 
 
+def could_be_picture(array: Stored) -> bool:
+    """Whether it has the proportions of one."""
+    return 1 / 4 < array.shape[0] / array.shape[1] < 4
+
+
 def is_likely(array: Stored) -> bool:
     """Whether it looks like a table. The rows of one picture resemble each other, even sheared."""
     rows, length = array.shape
     if length < 64 or rows < 2:
         return length >= 64
-    if not 1 / 4 < rows / length < 4:
+    if not could_be_picture(array):
         return True
     middle = np.asarray(array[max(rows // 2 - 256, 0) : rows // 2 + 256], np.float64)
     with np.errstate(all="ignore"):
         detail = np.nan_to_num(np.diff(middle - middle.mean(axis=0)), posinf=0, neginf=0)
-    detail = np.sign(detail) * np.sqrt(np.abs(detail))
+        detail = np.sign(detail) * np.sqrt(np.abs(detail) / (np.abs(detail).max() + 1e-300))
     echoes = fft.irfft2(np.abs(fft.rfft2(detail)) ** 2, detail.shape)
     return bool(echoes[1:].max() / (echoes[0, 0] + 1e-30) < ROWS_RELATED)
 
 
 def is_smooth(rows: Array) -> bool:
     """Whether neighbours in a row are related."""
-    values = rows.astype(np.float64)
-    near, far = (np.sqrt(np.abs(values - np.roll(values, lag, 1))).mean() for lag in (1, 37))
+    values, lags = rows.astype(np.float64), (1, min(37, rows.shape[1] // 2))
+    near, far = (np.sqrt(np.abs(values - np.roll(values, lag, 1))).mean() for lag in lags)
     return bool(near < SMOOTH * far)
 
 

@@ -57,13 +57,14 @@ def _findings_page(findings: Findings) -> Page:
         rows = [
             (g.name, f"{g.count:,}", g.repair, g.summary.split(". ")[0].rstrip(".")) for g in groups
         ]
-        lead.append(Table(("Group", "Images", "Repair", "Hypothesis"), rows))
+        lead.append(Table(("Group", "Images", "Repair", "Cause"), rows))
     if mendable:
         lead.append(Code("To repair them in a copy", _command(findings)))
     figures = {
         "images": total,
         "damaged": damaged,
         "repairable": mendable,
+        **({"suspected": suspected} if suspected else {}),
         "skipped": len(findings.skipped),
     }
     sections = [Section(g.name, list(_card(findings, g)), g.repair) for g in groups[:MOST_CARDS]]

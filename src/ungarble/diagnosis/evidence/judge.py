@@ -59,6 +59,7 @@ class Judge:
         self.images, self.lossy = images, lossy
         self._whole = _Baseline(images)
         self._coded: dict[Transform, Coded] = {}
+        self._slow: dict[Transform, Array] = {}  # repairs of one image that infer their values
 
     def gains(self, hypothesis: Hypothesis) -> Array:
         """The bits that the repair saves on each image, or zero."""
@@ -114,7 +115,12 @@ class Judge:
 
     def repaired(self, transform: Transform, rows: Array) -> Array:
         """Some of the images as repaired, with any gaps filled so that they look like no seam."""
-        return _filled(transform.undo(self.images[rows]), _lost(_moves(transform), self.images))
+        if len(self.images) == 1 and transform in self._slow:
+            return self._slow[transform]
+        repaired = _filled(transform.undo(self.images[rows]), _lost(_moves(transform), self.images))
+        if len(self.images) == 1 and transform.loss and not transform.moves:
+            self._slow[transform] = repaired
+        return repaired
 
     @cached_property
     def detection(self) -> Detection:

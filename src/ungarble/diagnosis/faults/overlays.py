@@ -102,6 +102,8 @@ def _is_overlay(images: Array, marks: Array) -> bool:
     """Faces or digits that are framed alike share detail too. But theirs is soft, so that it is
     much the same a pixel away, and the pictures resemble each other as a whole."""
     beside = [_detail(np.roll(images, 1, axis)).mean(axis=0) @ marks for axis in (1, 2)]
+    if _detail(np.roll(images, (2, 2), (1, 2))).mean(axis=0) @ marks > 0.5 * np.abs(marks).sum():
+        return False  # a sensor's mosaic, which repeats every two pixels
     flat = images.reshape(len(images), -1)[:, :: images[0].size // MOST_PLACES * 6 + 1]
     likeness = np.quantile(np.abs(np.corrcoef(flat + np.arange(flat.shape[1]) * 1e-9)), 0.75)
     steps = np.abs(np.diff(np.diff(images.mean(axis=(0, 3)), axis=0), axis=1))

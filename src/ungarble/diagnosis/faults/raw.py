@@ -11,10 +11,12 @@ import numpy as np
 from ungarble._core import Array, InputError, dimensions
 from ungarble.datasets import Hints
 from ungarble.diagnosis.evidence.levels import to_bytes
+from ungarble.diagnosis.evidence.seams import channel_agreement
 from ungarble.diagnosis.faults.strides import breaks, row_lengths
 from ungarble.diagnosis.hypothesis import Fault, Hypothesis, Planted, Suspects
 from ungarble.transforms import Raw, Transform
 
+AGREE = 0.15  # the detail of unrelated planes correlates by chance alone
 TYPES = ("u1", "<u2", ">u2", "<f4", ">f4", "<f8")
 
 
@@ -25,7 +27,8 @@ class Buffers(Fault):
     def propose(self, suspects: Suspects) -> Iterator[Hypothesis]:
         data, hints = suspects.images[0].ravel(), suspects.hints
         if not hints.shape:
-            yield from (Hypothesis(each, doubt=_doubt(each)) for each in _from_periods(data, hints))
+            readings = [each for each in _from_periods(data, hints) if _is_one_picture(each, data)]
+            yield from (Hypothesis(each, doubt=_doubt(each)) for each in readings)
         elif readings := list(_as_told(data, hints)):
             yield from map(Hypothesis, readings)
         else:
@@ -52,6 +55,13 @@ class Buffers(Fault):
 
 
 FAULT = Buffers()
+
+
+def _is_one_picture(reading: Raw, data: Array) -> bool:
+    """Any grey picture can be cut into planes at no cost, but those would not agree in detail."""
+    return (
+        not reading.planar or channel_agreement(reading.undo(data[None, None, :, None]))[0] > AGREE
+    )
 
 
 def _doubt(reading: Raw) -> str:
@@ -83,14 +93,15 @@ def _as_told(data: Array, hints: Hints) -> Iterator[Raw]:
 
 
 def _from_periods(data: Array, hints: Hints) -> Iterator[Raw]:
-    pitches: dict[int, list[int]] = {}
-    for dtype, channels, planar in _kinds(hints):
-        pixel, planes = dtype.itemsize * (1 if planar else channels), channels if planar else 1
-        if len(data) < 256 * pixel:
-            continue
-        if pixel not in pitches:
-            pitches[pixel] = _pitches(data, pixel)
-        for pitch in pitches[pixel]:
+    kinds = [(kind, kind[0].itemsize * (1 if kind[2] else kind[1])) for kind in _kinds(hints)]
+    pitches = {
+        pixel: _pitches(data, pixel) for pixel in {n for _, n in kinds} if len(data) >= 256 * pixel
+    }
+    # A row has as many bytes whatever they hold, so each type also gets the best of the others.
+    shared = {pitch for each in pitches.values() for pitch in each[-1:]}
+    for (dtype, channels, planar), pixel in kinds:
+        planes = channels if planar else 1
+        for pitch in sorted({*pitches[pixel], *shared}) if pixel in pitches else ():
             for header in {0, _header(data, pitch)}:
                 rows = data[header:][: (len(data) - header) // pitch * pitch].reshape(-1, pitch)
                 varying = np.flatnonzero((rows != rows[0]).any(axis=0))

@@ -74,7 +74,9 @@ class Values(Fault):
             images = images[:, np.arange(images.shape[1]) // 16 % spacing == 0]
         turn = 256**images.itemsize
         values = np.subtract(images, np.iinfo(images.dtype).min, dtype=np.int32, order="C")
-        marks = _crossings(values, turn)
+        marks, free = _crossings(values, turn)
+        if transform.loss:  # unwrapping is slow, and would smooth any sharp drawing
+            marks *= free
         for row in np.flatnonzero(marks):
             marks[row] *= _is_simplest(transform, values[row], turn)
         return marks
@@ -128,14 +130,17 @@ def _smooth_on_a_circle(values: Array, turn: int) -> bool:
 
 @compiled
 def _crossings(images: Array, turn: int) -> Array:
-    """For each image, from 0 to 1, how freely it runs across the cut from the top value to zero.
+    """How each image runs across the cut from the top value to zero: (2, n).
 
-    Ink on paper also steps from end to end, but it piles up at the very ends, where it was clipped.
+    Ink on paper also steps from end to end. But it piles up at the very ends, where it was clipped,
+    which lowers the first row from 1. And its steps across the cut are larger or rarer than those
+    beside the cut, which makes the second row 0.
     """
-    near, marks = NEAR_CUT * turn // 256, np.zeros(len(images))
+    near, marks = NEAR_CUT * turn // 256, np.zeros((2, len(images)))
     for i, image in enumerate(images):
         centred = ((image + near) & (turn - 1)) - near
         varieties, at_ends, nearby = {0}, 0, 0
+        across = across_size = beside = beside_size = 0
         for y, x, channel in np.ndindex(image.shape):
             value = centred[y, x, channel]
             if value >= near:
@@ -144,7 +149,15 @@ def _crossings(images: Array, turn: int) -> Array:
             at_ends += -1 <= value <= 0
             for other in (centred[y, max(x - 1, 0), channel], centred[max(y - 1, 0), x, channel]):
                 low, high = min(value, other), max(value, other)
-                if low < -1 and 0 < high <= low + near and len(varieties) <= VARIETIES:
-                    varieties.add(low * turn + high)
-        marks[i] = (len(varieties) - 1) / VARIETIES * (1 - at_ends / (nearby + 1))
+                if high - low > near:
+                    continue
+                if low < 0 <= high:
+                    across, across_size = across + 1, across_size + high - low
+                    if low < -1 and high > 0 and len(varieties) <= VARIETIES:
+                        varieties.add(low * turn + high)
+                elif low < near // 3 <= high or low < -(near // 3) <= high:
+                    beside, beside_size = beside + 1, beside_size + high - low
+        marks[0, i] = (len(varieties) - 1) / VARIETIES * (1 - at_ends / (nearby + 1))
+        even = across_size * beside <= 1.6 * beside_size * across and beside < 8 * across
+        marks[1, i] = even and at_ends < 0.3 * nearby
     return marks

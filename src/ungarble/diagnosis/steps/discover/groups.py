@@ -77,7 +77,7 @@ def _candidates(scores: Scores, assignment: Assignment) -> tuple[Array, Array]:
     settled = [k for k, each in enumerate(assignment.causes) if not each.hypothesis.doubt]
     small = scores.shapes()[:, :2].prod(axis=1) <= SMALL_PIXELS
     suspects = (scores.odds > thresholds.GROUPED) & ~np.isin(assignment.labels, settled)
-    suspects &= small | (scores.rows["disorder"] > thresholds.NOISE / 2)
+    suspects &= small | (scores.rows["disorder"] > thresholds.NOISE)
     faint = (scores.odds > thresholds.TRIED) & (assignment.labels == UNTOUCHED)
     return suspects, small & faint & ~suspects
 
