@@ -97,21 +97,19 @@ class Sampler:
         alike = self._alike[source][first.shape, first.dtype]
         whole = fitting and rng.random() < (0.85 if first.size < 150_000 else 0.3)
         if (whole and len(alike) > count // 2) or first.dtype != np.uint8:
-            return [
-                first,
-                *(alike[k] for k in rng.permutation(len(alike))[:count] if alike[k] is not first),
-            ][:count]
-        others = (pool[k] for k in rng.permutation(len(pool))[: 3 * count]) if count > 1 else ()
-        chosen = [
-            first,
-            *(
-                x
-                for x in others
-                if x.shape[2] == first.shape[2] and x.dtype == np.uint8 and x is not first
-            ),
-        ]
+            return _led_by(first, alike, rng, count)
+        chosen = [x for x in _led_by(first, pool, rng, 3 * count) if _kind(x) == _kind(first)]
         zoom, kernel = rng.choice([0, 0.5, 1, 1, 1]), int(rng.choice([0, 1, 2, 2, 3, 3, 4]))
         return [_fitted(x, shape, zoom, kernel, rng) for x in chosen[:count]]
+
+
+def _led_by(first: Array, pool: list[Array], rng: Rng, count: int) -> list[Array]:
+    others = (pool[k] for k in rng.permutation(len(pool))[:count]) if count > 1 else ()
+    return [first, *(x for x in others if x is not first)][:count]
+
+
+def _kind(image: Array) -> tuple[int, np.dtype]:
+    return image.shape[2], image.dtype
 
 
 def _random_shape(rng: Rng, small: bool) -> tuple[int, int]:

@@ -51,6 +51,10 @@ def test_rivals_are_told_apart_as_far_as_they_can_be(make, verdict):
     )
 
 
+def test_a_grey_picture_read_as_colour_is_not_cut_into_planes():
+    assert outcome([rivals.grey_read_as_rgb(PILOT)[1]])[0] == ["none"]
+
+
 def test_an_image_does_not_join_the_group_of_a_nearby_roll():
     originals = [COFFEE[k : k + 150, 4 * k : 4 * k + 200] for k in range(6)]
     damaged = [np.roll(x, (30, 31, 37)[k // 2], axis=1) for k, x in enumerate(originals)]

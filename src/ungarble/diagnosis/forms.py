@@ -63,6 +63,7 @@ def _axes(stored: tuple[int, ...]) -> list[str]:
 def _stack_or_cube(array: Stored, stack: Form, cubes: list[Form]) -> Form:
     """Grey images, unless they do better as the channels of one."""
     cubes = [form for form in cubes if 1 < form.shape[2] <= MOST_BANDS and _can_judge(form)]
+    cubes = [f for f in cubes if max(f.shape[:2]) <= tables.LONGEST * min(f.shape[:2])]
     if not cubes or not _can_judge(stack) or math.prod(array.shape) > MOST_SAMPLES:
         return stack
     samples = _plain(array[:])

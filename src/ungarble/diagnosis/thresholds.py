@@ -66,6 +66,9 @@ CLEAR_BITS, CLEAR_SPREAD, CLEAR_SHARE = 12.0, 2.0, 0.02
 two equally good arrangements of n samples differs by about the root of n."""
 SHORTER_READING = 0.97
 """Of another reading's code, for an array to be read so. Less is within the margin above."""
+CHANNELS_AGREE = 0.15
+"""The correlation of detail from which planes count as the channels of one picture. Unrelated ones
+stay within about 0.03 of zero, for the thousand or more steps that are compared."""
 
 # The comparison with clean images.
 FALSE_ALARM = 1e-5

@@ -14,9 +14,9 @@ from ungarble.diagnosis.evidence.levels import to_bytes
 from ungarble.diagnosis.evidence.seams import channel_agreement
 from ungarble.diagnosis.faults.strides import breaks, row_lengths
 from ungarble.diagnosis.hypothesis import Fault, Hypothesis, Planted, Suspects
+from ungarble.diagnosis.thresholds import CHANNELS_AGREE
 from ungarble.transforms import Raw, Transform
 
-AGREE = 0.15  # the detail of unrelated planes correlates by chance alone
 TYPES = ("u1", "<u2", ">u2", "<f4", ">f4", "<f8")
 
 
@@ -59,9 +59,9 @@ FAULT = Buffers()
 
 def _is_one_picture(reading: Raw, data: Array) -> bool:
     """Any grey picture can be cut into planes at no cost, but those would not agree in detail."""
-    return (
-        not reading.planar or channel_agreement(reading.undo(data[None, None, :, None]))[0] > AGREE
-    )
+    if not reading.planar:
+        return True
+    return channel_agreement(reading.undo(data[None, None, :, None]))[0] > CHANNELS_AGREE
 
 
 def _doubt(reading: Raw) -> str:

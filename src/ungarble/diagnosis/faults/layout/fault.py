@@ -3,19 +3,24 @@
 import itertools
 import math
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
 from ungarble._core import Array
 from ungarble.diagnosis.evidence.levels import levels
+from ungarble.diagnosis.evidence.seams import channel_agreement
 from ungarble.diagnosis.faults.layout.digits import Digit, Fold, Folding, divisors, length, merged
 from ungarble.diagnosis.faults.layout.familiar import likeliest, random_layout
 from ungarble.diagnosis.hypothesis import Fault, Hypothesis, Planted, Suspects
+from ungarble.diagnosis.thresholds import CHANNELS_AGREE
 from ungarble.transforms import Layout
 
 BUFFERS = 3  # tried beside those that take the channels as given
 HOPEFUL = 1.1  # of the roughness as given; a rougher runner-up is not worth the judge's time
 FOLDS = 2  # of each buffer, handed to the judge
+RUNS_ON = 0.93  # of the step between two channels in one place, which in colour is the smallest
+UNRELATED = "the channels show different things, so they may not be channels at all"
 SWAPPED_SIDES = Layout("h w c", (0, 0, 0), swapped=True)
 AS_COMMON_TRANSPOSED = ("w1 h2 h1 w2 c", "h1 w2 w1 h2 c")
 
@@ -35,13 +40,34 @@ class Layouts(Fault):
             picture = variants[0].transform.undo(image[None])[0]
             if not any(_equal(picture, other) for other in seen):
                 seen += [picture, picture.swapaxes(0, 1)]
-                yield from variants
+                yield from _with_channels_checked(variants, picture)
 
     def plant(self, images: Array, rng: np.random.Generator) -> Planted:
         return Planted.by(*random_layout(images, rng))
 
 
 FAULT = Layouts()
+
+
+def _with_channels_checked(variants: list[Hypothesis], picture: Array) -> list[Hypothesis]:
+    """Drop a repair that only deals the rows, columns or parts of a grey picture out to channels.
+
+    There the last channel runs on into the first one's next row, next column or top.
+    """
+    if picture.shape[2] < 3:
+        return variants
+    planes = levels(picture[None])[0]
+    first, last = planes[0], planes[2]  # never alpha, which a shadow moves aside
+    steps = (last[:-1] - first[1:], last[:, :-1] - first[:, 1:], last - first)
+    down, across, in_place = (np.sqrt(np.abs(each)).mean() for each in steps)
+    if min(down, across) < RUNS_ON * in_place:
+        return []
+    if channel_agreement(picture[None])[0] > CHANNELS_AGREE:
+        return variants
+    between, within = (
+        np.sqrt(np.abs(planes[1:, 0] - x)).mean() for x in (planes[:-1, -1], planes[1:, 2])
+    )
+    return [] if between < within else [replace(each, doubt=UNRELATED) for each in variants]
 
 
 def _searched(planes: Array) -> Iterator[tuple[str, int, Fold]]:

@@ -74,7 +74,8 @@ def _candidates(scores: Scores, assignment: Assignment) -> tuple[Array, Array]:
 
     A large image shows any other fault by itself, so only those like noise are worth the cost.
     """
-    settled = [k for k, each in enumerate(assignment.causes) if not each.hypothesis.doubt]
+    hypotheses = enumerate(each.hypothesis for each in assignment.causes)
+    settled = [k for k, each in hypotheses if not each.doubt or each.faults[0].works_on == "group"]
     small = scores.shapes()[:, :2].prod(axis=1) <= SMALL_PIXELS
     suspects = (scores.odds > thresholds.GROUPED) & ~np.isin(assignment.labels, settled)
     suspects &= small | (scores.rows["disorder"] > thresholds.NOISE)
@@ -112,7 +113,7 @@ def _solve(
             break
         claimed = np.flatnonzero(fit(cause, Judge(images))[1] > thresholds.FITS)
         solved, same = (cause, heard, claimed), len(np.intersect1d(rows, claimed))
-        if not proposals[0].doubt or same > 0.97 * max(len(rows), len(claimed)):
+        if not proposals[0].doubt or same > 0.9 * max(len(rows), len(claimed)):
             break
         if len(rows := claimed) < FEWEST_IN_GROUP:
             break
