@@ -34,6 +34,11 @@ def test_a_sensors_mosaic_is_no_shared_pattern():
     assert ungarble.scan(mosaics).groups == ()
 
 
+def test_heights_packed_into_channels_are_seldom_taken_for_noise():
+    heights = unusual.packed_heights(np.random.default_rng(0), cifar()[:60])
+    assert sum(group.count for group in ungarble.scan(heights).groups) < 6
+
+
 def test_photographs_raise_nothing():
     assert ungarble.scan(cifar()).groups == ()
 

@@ -245,3 +245,11 @@ def test_bytes_that_gave_no_picture_are_not_written_as_one(tmp_path):
     with pytest.raises(ungarble.InputError, match="no picture was found"):
         ungarble.repair(tmp_path / "noise.raw", out=tmp_path / "noise.png")
     assert not (tmp_path / "noise.png").exists()
+
+
+def test_a_plain_frame_does_not_hide_a_layout_of_unlike_channels():
+    planes = [
+        x[:100, :120] for x in (grey(CAT), samples.camera()[::3, ::3], samples.coins()[::2, ::2])
+    ]
+    original = np.pad(np.dstack(planes), ((1, 1), (1, 1), (0, 0)))
+    assert same(diagnose(EXACT["interleaved as planar"][1](original))[1][0], original)

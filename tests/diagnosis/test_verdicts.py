@@ -51,8 +51,13 @@ def test_rivals_are_told_apart_as_far_as_they_can_be(make, verdict):
     )
 
 
+@pytest.mark.parametrize("photograph", [COFFEE, PILOT], ids=["coffee", "pilot"])
+def test_differences_are_not_exactly_a_picture_with_the_wrong_sign(photograph):
+    assert "exact" not in outcome([foreign.png_filter_left_in(photograph)])[0]
+
+
 def test_a_grey_picture_read_as_colour_is_not_cut_into_planes():
-    assert outcome([rivals.grey_read_as_rgb(PILOT)[1]])[0] == ["none"]
+    assert outcome([rivals.grey_read_as_rgb(COFFEE)[1]])[0] == ["none"]
 
 
 def test_an_image_does_not_join_the_group_of_a_nearby_roll():

@@ -26,7 +26,7 @@ from ungarble.transforms import (
 ENOUGH = 1_000_000  # samples of a large image that are looked at
 NEAR_CUT = 24  # of 256 values
 VARIETIES = 16  # different steps across the cut, beyond which more say nothing new
-FULL_RANGE = "they may instead be signed samples, to be viewed as such"
+MAY_BE_SIGNED = "they may instead be signed samples, to be viewed as such"
 
 
 class Values(Fault):
@@ -42,7 +42,9 @@ class Values(Fault):
             yield Hypothesis(SignedView(depth))
         if image.dtype.kind == "u":
             yield from map(Hypothesis, (UnsignedView(depth), Overflow(depth)))
-            yield Hypothesis(SignBit(depth), doubt=FULL_RANGE * (depth > 8))
+            # Wide samples may be signed in their own right, as may bytes that crowd round zero.
+            signed = depth > 8 or np.median(np.abs(image.view(np.int8) * 1.0)) < NEAR_CUT / 2
+            yield Hypothesis(SignBit(depth), doubt=MAY_BE_SIGNED if signed else "")
         if image.dtype == "uint8":
             yield Hypothesis(Doubled())
             yield from (Hypothesis(FloatBytes(n, white)) for n in (4, 8) for white in (1.0, 255.0))

@@ -50,10 +50,8 @@ FAULT = Layouts()
 
 
 def _with_channels_checked(variants: list[Hypothesis], picture: Array) -> list[Hypothesis]:
-    """Drop a repair that only deals the rows, columns or parts of a grey picture out to channels.
-
-    There the last channel runs on into the first one's next row, next column or top.
-    """
+    """Drop a repair that only deals the rows, columns or parts of a grey picture out to channels,
+    so that each channel runs on into the next. Doubt one whose channels disagree."""
     if picture.shape[2] < 3:
         return variants
     planes = levels(picture[None])[0]
@@ -64,10 +62,12 @@ def _with_channels_checked(variants: list[Hypothesis], picture: Array) -> list[H
         return []
     if channel_agreement(picture[None])[0] > CHANNELS_AGREE:
         return variants
-    between, within = (
-        np.sqrt(np.abs(planes[1:, 0] - x)).mean() for x in (planes[:-1, -1], planes[1:, 2])
-    )
-    return [] if between < within else [replace(each, doubt=UNRELATED) for each in variants]
+    # Flat rows are no sign, since any two borders of one colour would follow on.
+    starts = planes[1:3, 0]
+    between, within = (np.sqrt(np.abs(starts - x)).mean() for x in (planes[:2, -1], planes[1:3, 2]))
+    if between < within and np.ptp(starts, axis=1).all():
+        return []
+    return [replace(each, doubt=UNRELATED) for each in variants]
 
 
 def _searched(planes: Array) -> Iterator[tuple[str, int, Fold]]:

@@ -44,7 +44,7 @@ def garbled_groups(scores: Scores, unexplained: Array, related: Sequence[Array])
         return
     noise = unexplained & (scores.rows["disorder"] > thresholds.NOISE)
     # One small image of noise passes for a texture. Many, which are mostly suspect, do not.
-    noise &= garbled | ((noise & (scores.odds > 0)).sum() > max(noise.sum() * 0.7, MANY))
+    noise &= garbled | (noise.sum() > MANY and np.median(scores.odds[noise]) > thresholds.NOISY_SET)
     yield group(np.flatnonzero(garbled & ~noise), "unknown", UNKNOWN)
     for kin in related:
         if len(members := np.sort(kin[noise[kin]])) > 2:
