@@ -77,8 +77,10 @@ class Values(Fault):
         turn = 256**images.itemsize
         values = np.subtract(images, np.iinfo(images.dtype).min, dtype=np.int32, order="C")
         marks, free = _crossings(values, turn)
-        if transform.loss:  # unwrapping is slow, and would smooth any sharp drawing
-            marks *= free
+        # Unwrapping would smooth any sharp drawing, and a change of sign any of ink on paper.
+        at_ends = np.minimum(values, turn - 1 - values) < NEAR_CUT
+        strict = (at_ends.mean(axis=(1, 2, 3)) > 0.5) | bool(transform.loss)
+        marks *= np.where(strict, free, 1)
         for row in np.flatnonzero(marks):
             marks[row] *= _is_simplest(transform, values[row], turn)
         return marks
