@@ -29,8 +29,8 @@ def run(tmp_path, monkeypatch):
     def run(*words, status=0):
         result = CliRunner().invoke(app, list(map(str, words)), catch_exceptions=False)
         assert result.exit_code == status, result.output
-        if status == 2:
-            return result.stderr
-        return json.loads(result.stdout) if "--json" in words else result.stdout
+        if "--json" in words:
+            return json.loads(result.stdout)
+        return result.stderr if status == 2 else result.stdout
 
     return run

@@ -1,6 +1,7 @@
 """Hot loops are compiled on first use and cached on disk."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, TypeVar, cast
 
 import numba
@@ -11,8 +12,10 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 def compiled(function: Function) -> Function:
     """Compile a loop over finite numbers, keeping its signature for the type checker."""
-    options = numba.njit(cache=True, fastmath=True, nogil=True, error_model="numpy")
-    return cast(Function, options(function))
+    loop: Any = numba.njit(fastmath=True, nogil=True, error_model="numpy")(function)
+    with suppress(RuntimeError):  # there may be nowhere to write: then each run compiles anew
+        loop.enable_caching()
+    return cast(Function, loop)
 
 
 @compiled

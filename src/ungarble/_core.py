@@ -1,6 +1,9 @@
 """What every layer shares: the array type, the one error, and the progress callback."""
 
 import os
+import re
+import struct
+import tokenize
 from collections.abc import Callable, Iterable
 from importlib import import_module
 from typing import Any, TypeAlias
@@ -15,12 +18,26 @@ Progress: TypeAlias = Callable[[str, int, int], None]
 """Called with the name of a step, the units of work done, and the units in all."""
 
 
+# How a reader's own code trips over broken data.
+_TRIPPED = (
+    *(LookupError, TypeError, AttributeError, ArithmeticError, NameError, SyntaxError, EOFError),
+    *(struct.error, tokenize.TokenError),
+)
+_OF_CODE = re.compile(
+    r"<.*>|\w\(\)|buffer|reshape|broadcast|literal|unpack|codec can|returned|array is too|\bstr\b"
+)
+
+
 class InputError(ValueError):
     """The input or the options cannot be used. The message names the cause."""
 
 
-class MissingExtra(InputError):
-    """The job needs a library that is not installed."""
+def cause_of(error: Exception) -> str:
+    """A reader's complaint about a file. If it tripped, its words are about its own code."""
+    words = str(getattr(error, "strerror", None) or error)
+    if words and not isinstance(error, _TRIPPED) and not _OF_CODE.search(words):
+        return words
+    return "it is cut short or malformed"
 
 
 def optional(module: str, extra: str, purpose: str) -> Any:
@@ -29,7 +46,7 @@ def optional(module: str, extra: str, purpose: str) -> Any:
         return import_module(module)
     except ImportError as error:
         advice = f"pip install '.[{extra}]' in ungarble's folder"
-        raise MissingExtra(f"{purpose} needs the {extra} extra ({error}): {advice}") from error
+        raise InputError(f"{purpose} needs the {extra} extra ({error}): {advice}") from error
 
 
 def silent(step: str, done: int, total: int) -> None:

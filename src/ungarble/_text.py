@@ -4,18 +4,23 @@ import csv
 import math
 from pathlib import Path
 
-from charset_normalizer import from_bytes
+from charset_normalizer import from_path
 
 from ungarble._core import InputError
+
+
+def decoded(path: Path, called: str) -> tuple[str, str]:
+    """A file's text, and the name of its encoding."""
+    if (match := from_path(path).best()) is None:
+        raise InputError(f"{called} is not a text file")
+    return str(match), match.encoding
 
 
 def read_text(path: Path) -> str:
     """The file's text, with every kind of line end as a newline."""
     if not path.is_file():
         raise InputError(f"{path} {'is not a file' if path.exists() else 'does not exist'}")
-    if (decoded := from_bytes(path.read_bytes()).best()) is None:
-        raise InputError(f"{path} is not a text file")
-    return "\n".join(str(decoded).lstrip("\ufeff").splitlines())
+    return "\n".join(decoded(path, str(path))[0].splitlines())
 
 
 def cells(line: str, separator: str) -> list[str]:

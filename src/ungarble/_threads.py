@@ -1,11 +1,14 @@
 """Work on every core. Decoders and compiled loops release the interpreter's lock, so threads do."""
 
 import itertools
-import os
+import threading
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from functools import cache
 from typing import TypeVar
+
+import loky
 
 WORTH_THREADS = 200_000  # samples
 
@@ -13,9 +16,10 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 
+@cache
 def cores() -> int:
-    """Those that this process may use, which a container or `taskset` may make fewer."""
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    """Those that this process may use, which `taskset` or a container's quota may make fewer."""
+    return loky.cpu_count()
 
 
 def in_order(
@@ -34,10 +38,29 @@ def in_order(
             future.cancel()
 
 
-def threaded(function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
-    """Like `map`, on every core."""
-    with ThreadPoolExecutor(cores()) as pool:
+def threaded(
+    function: Callable[[Item], Result], items: Iterable[Item]
+) -> Generator[Result, None, None]:
+    """Like `map`, on every core. An error or Ctrl-C does not wait for the work under way."""
+    pool = ThreadPoolExecutor(cores())
+    try:
         yield from in_order(lambda item: pool.submit(function, item), items, 2 * cores())
+    finally:
+        pool.shutdown(wait=False, cancel_futures=True)
+
+
+def in_background(function: Callable[[], Result]) -> "Future[Result]":
+    """Run on a thread that Ctrl-C does not reach, and that does not keep the process alive."""
+    future: Future[Result] = Future()
+
+    def run() -> None:
+        try:
+            future.set_result(function())
+        except Exception as error:
+            future.set_exception(error)
+
+    threading.Thread(target=run, daemon=True).start()
+    return future
 
 
 def map_large(

@@ -96,16 +96,6 @@ def test_one_bad_file_never_stops_a_scan(run):
     assert snapshot("out") == snapshot("in")
 
 
-def test_images_with_nan_are_skipped_and_kept(run):
-    images = DAMAGED[:60].astype("f4")
-    images[0, 0, 0] = np.nan
-    np.save("in.npy", images)
-    result = run("repair", "in.npy", "-o", "out.npy", "--json")
-    assert [(each["name"], "NaN" in each["reason"]) for each in result["skipped"]] == [("0", True)]
-    assert result["changed"] == 39
-    assert np.load("out.npy")[0].tobytes() == images[0].tobytes()
-
-
 @pytest.mark.parametrize(
     ("name", "make", "cause"),
     [

@@ -16,12 +16,12 @@ resource = pytest.importorskip("resource")
 # The command, with a signal sent to itself when half of the images have been written.
 INTERRUPTED = """
 import os, sys, ungarble.cli, ungarble.datasets.codecs as codecs
-number, encode, calls = int(sys.argv.pop(1)), codecs.encode, iter(range(99))
+number, encode, calls = int(sys.argv.pop(1)), codecs.rewrite, iter(range(99))
 def encoding(*given, **options):
     if next(calls) == 20:
         os.kill(os.getpid(), number)
     return encode(*given, **options)
-codecs.encode = encoding
+codecs.rewrite = encoding
 ungarble.cli.main()
 """
 
@@ -36,7 +36,7 @@ def test_a_signal_midway_leaves_the_old_output(run, number, status):
     assert (ended.returncode, "Traceback" in ended.stderr) == (status, False)
     assert snapshot("out") == old
     run(*words)  # which clears away what the killed one left
-    assert sorted(path.name for path in Path().iterdir()) == ["in", "out"]
+    assert sorted(path.name for path in Path().iterdir()) == ["in", "out", "out.receipt.json"]
 
 
 @pytest.mark.parametrize("name", CONTAINERS)

@@ -3,7 +3,9 @@
 A reader gives the images, and everything else that a copy must keep.
 """
 
+import base64
 import csv
+import datetime
 import gzip
 import io
 import struct
@@ -136,6 +138,84 @@ def read_rows(path):
     return images, (header, [row[0] for row in rows], path.read_bytes().count(b"\r\n"))
 
 
+def write_odd_npy(path, images):
+    """In Fortran's order, with a second array behind it."""
+    with path.open("wb") as file:
+        np.save(file, np.asfortranarray(images))
+        np.save(file, np.arange(len(images)))
+
+
+def read_odd_npy(path):
+    with path.open("rb") as file:
+        images = np.load(file)
+        return images, (images.flags.f_contiguous, np.load(file).tolist())
+
+
+def write_wrapped_zip(path, images):
+    write_zip(path, images)
+    path.write_bytes(b"#!/bin/sh\n" + path.read_bytes() + b"a signature")
+
+
+def read_wrapped_zip(path):
+    images, rest = read_zip(path)
+    return images, (rest, path.read_bytes()[:10], path.read_bytes()[-11:])
+
+
+def write_hdf5_files(path, images):
+    h5py = pytest.importorskip("h5py")
+    with h5py.File(path, "w", userblock_size=512) as file:
+        column = file.create_dataset("files", (len(images) - 2,), h5py.vlen_dtype("u1"))
+        for row, image in enumerate(images[:-2]):
+            column[row] = np.frombuffer(encoded(image), "u1")
+        file["one/bytes"] = np.frombuffer(encoded(images[-2]), "u1")
+        file["one/opaque"] = np.void(encoded(images[-1]))
+        file["one/opaque"].attrs["class"], file["labels"] = "cat", np.arange(len(images))
+
+
+def read_hdf5_files(path):
+    with pytest.importorskip("h5py").File(path) as file:
+        cells = [*file["files"], file["one/bytes"][:], file["one/opaque"][()]]
+        images, _ = split([(".PNG", cell.tobytes()) for cell in cells])
+        return images, (dict(file["one/opaque"].attrs), list(file["labels"]), file.userblock_size)
+
+
+def write_nested_parquet(path, images):
+    """Lists of any length, beside the times of Spark."""
+    pa, pq = pytest.importorskip("pyarrow"), pytest.importorskip("pyarrow.parquet")
+    cells = [{"bytes": encoded(image), "path": f"{k}.png"} for k, image in enumerate(images)]
+    rows = [cells[:1], None, [], cells[1:3], cells[3:]]
+    until = [datetime.datetime(9999, 12, 31)] * 5
+    table = pa.table({"until": until, "views": rows, "sound": [b"RIFF....WAVE"] * 5})
+    pq.write_table(
+        table, path, row_group_size=2, use_deprecated_int96_timestamps=True, store_schema=False
+    )
+
+
+def read_nested_parquet(path):
+    pq = pytest.importorskip("pyarrow.parquet")
+    with pq.ParquetFile(path, coerce_int96_timestamp_unit="us") as file:
+        rows = file.read().to_pylist()
+        cells = [cell for row in rows for cell in row["views"] or ()]
+        images, _ = split([(".PNG", cell.pop("bytes")) for cell in cells])
+        return images, (rows, str(file.schema).partition("\n")[2], file.metadata.metadata)
+
+
+def cells(pack, unpack):
+    """A table with each image in one cell."""
+
+    def write(path, images):
+        with path.open("w", newline="") as file:
+            rows = ([k % 7, pack(image), "Training"] for k, image in enumerate(images))
+            csv.writer(file).writerows([["emotion", "pixels", "Usage"], *rows])
+
+    def read(path):
+        with path.open(newline="") as file:
+            header, *rows = csv.reader(file)
+        return [unpack(row.pop(1)) for row in rows], (header, rows)
+
+    return write, read
+
+
 def shards(suffix, write, read):
     def write_shards(path, images):
         (path / "data").mkdir(parents=True)
@@ -162,6 +242,18 @@ CONTAINERS = {
     "set.h5": (write_hdf5, read_hdf5),
     "set.parquet": (write_parquet, read_parquet),
     "set.csv": (write_rows, read_rows),
+    "set-twice.npy": (write_odd_npy, read_odd_npy),
+    "set-wrapped.zip": (write_wrapped_zip, read_wrapped_zip),
+    "set-files.h5": (write_hdf5_files, read_hdf5_files),
+    "set-nested.parquet": (write_nested_parquet, read_nested_parquet),
+    "set-cells.csv": cells(
+        lambda image: " ".join(map(str, image.flat)),
+        lambda cell: np.array(cell.split(), "u1").reshape(32, 32, 3),
+    ),
+    "set-base64.csv": cells(
+        lambda image: base64.b64encode(encoded(image)).decode(),
+        lambda cell: read_image(io.BytesIO(base64.b64decode(cell))),
+    ),
     "tar-shards": shards(".tar", write_tar, read_tar),
     "parquet-shards": shards(".parquet", write_parquet, read_parquet),
     "npy-shards": shards(".npy", np.save, lambda path: (np.load(path), None)),

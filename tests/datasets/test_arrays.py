@@ -74,3 +74,12 @@ def test_repairs_that_no_longer_fit_are_written_beside_the_array(tmp_path):
 def test_what_holds_no_images_is_refused(images):
     with pytest.raises(ungarble.InputError):
         ungarble.scan(images)
+
+
+def test_long_doubles_are_repaired_to_the_last_bit():
+    images = IMAGES.astype(np.longdouble) / 3
+    assert np.array_equal(ungarble.repair(images[:, np.arange(24) ^ 1]), images)
+
+
+def test_the_negative_of_a_mask_is_its_complement():
+    assert same(ungarble.apply("negative", IMAGES > 99), IMAGES <= 99)

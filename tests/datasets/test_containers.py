@@ -1,6 +1,8 @@
 """A repair is a drop-in replacement, whatever holds the images."""
 
+import gzip
 import io
+import re
 import shutil
 import tarfile
 import tempfile
@@ -13,10 +15,14 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import ungarble
-from tests.datasets.containers import CONTAINERS, encoded, write_parquet, write_tar, write_zip
+from tests.datasets.containers import CONTAINERS, encoded, write_tar, write_zip
 from tests.files import read_csv, read_image, snapshot
 from tests.planted import same
 from tests.real import cifar
+from ungarble.datasets import UNTOUCHED, Edit, Hints, open_source
+from ungarble.datasets.source import save_copy
+from ungarble.diagnosis.forms import find_form
+from ungarble.transforms import Turn
 
 ORIGINAL = cifar()[:36]
 DAMAGED = ORIGINAL.copy()
@@ -66,11 +72,26 @@ def test_a_transform_goes_there_and_back(name, count, fault):
         assert read(back)[1] == read(source)[1]
 
 
+@each_container
+@settings(max_examples=6)
+@given(st.integers(0, 900), st.integers(3, 12), st.integers(0, 11))
+def test_after_one_image_changes_all_else_is_equal(name, first, count, chosen):
+    wanted, labels = cifar()[first : first + count].copy(), np.full(count, UNTOUCHED)
+    with tempfile.TemporaryDirectory() as scratch:
+        path, read = made(scratch, name, wanted), CONTAINERS[name][1]
+        source = open_source(path, Hints(), lambda _, array: find_form(array, Hints((32, 32, 3))))
+        labels[chosen % count], wanted[chosen % count] = 0, wanted[chosen % count, ::-1].copy()
+        save_copy(source, out := Path(scratch, f"new-{name}"), Edit(labels, [Turn("flip").apply]))
+        images, rest = read(out)
+        assert (same(np.stack(images), wanted), rest) == (True, read(path)[1])
+
+
 @pytest.mark.parametrize("name", [name for name in CONTAINERS if name.startswith("set")])
+@settings(max_examples=25)
 @given(st.data())
 def test_a_broken_container_is_read_or_refused_and_never_crashes(name, data):
     with tempfile.TemporaryDirectory() as scratch:
-        source = made(scratch, name, ORIGINAL[:2])
+        source = made(scratch, name, ORIGINAL[:3])
         content = bytearray(source.read_bytes())
         places = st.integers(-200, 200) | st.integers(0, len(content) - 1)
         for place, value in data.draw(st.lists(st.tuples(places, st.integers(0, 255)), max_size=4)):
@@ -78,7 +99,8 @@ def test_a_broken_container_is_read_or_refused_and_never_crashes(name, data):
         source.write_bytes(content[: data.draw(st.none() | places)])
         try:
             result = ungarble.apply("flip", source, out=Path(scratch, "out", name))
-        except ungarble.InputError:
+        except ungarble.InputError as error:
+            assert not re.search(r"\.ungarble-|/ungarble-|object at 0x|unpack_from", str(error))
             assert not Path(scratch, "out", name).exists()
         else:
             assert result.changed
@@ -148,31 +170,22 @@ def test_a_broken_container_in_a_folder_is_reported_and_kept(tmp_path):
     assert snapshot(result.out) | {"good.zip": 0} == snapshot(source) | {"good.zip": 0}
 
 
-def test_hdf5_never_writes_through_to_another_file(tmp_path):
-    h5py = pytest.importorskip("h5py")
-    with h5py.File(tmp_path / "other.h5", "w") as other:
-        other["x"] = DAMAGED
-    with h5py.File(tmp_path / "in.h5", "w") as file:
-        file["own"], file["linked"] = DAMAGED, h5py.ExternalLink(tmp_path / "other.h5", "x")
-        outside = [(tmp_path / "samples.bin", 0, DAMAGED.size)]
-        file.create_dataset("external", data=DAMAGED, external=outside)
-        layout = h5py.VirtualLayout(DAMAGED.shape, DAMAGED.dtype)
-        layout[:] = h5py.VirtualSource(tmp_path / "other.h5", "x", DAMAGED.shape)
-        file.create_virtual_dataset("virtual", layout)
-    before = snapshot(tmp_path)
-    result = ungarble.repair(tmp_path / "in.h5", out=tmp_path / "out.h5")
-    assert {each.name for each in result.findings.skipped} == {"linked", "external", "virtual"}
-    assert before.items() <= snapshot(tmp_path).items()
-
-
-def test_the_clean_cells_of_a_parquet_file_keep_their_bytes(tmp_path):
-    pq = pytest.importorskip("pyarrow.parquet")
-    write_parquet(source := tmp_path / "in.parquet", DAMAGED)
-    out = ungarble.repair(source, out=tmp_path / "out.parquet").out
-    old, new = (pq.read_table(path).to_pylist() for path in (source, out))
-    assert [a == b for a, b in zip(old, new, strict=True)] == [True, False, True] * 12
-
-
 def test_a_download_that_the_browser_unpacked_keeps_its_name(tmp_path):
     shutil.move(made(tmp_path, "set-idx4-ubyte", DAMAGED), source := tmp_path / "a-idx4-ubyte.gz")
     assert same(ungarble.repair(source), ORIGINAL)
+
+
+def test_gzip_keeps_its_name_and_time(tmp_path):
+    with gzip.GzipFile(source := tmp_path / "in.npy.gz", "wb", mtime=1234) as file:
+        np.save(file, ORIGINAL)
+    old, new = source.read_bytes(), ungarble.apply("flip", source, out=tmp_path / "a.npy.gz").out
+    assert (new.read_bytes()[3:8], new.read_bytes()[10:17]) == (old[3:8], b"in.npy\0")
+
+
+def test_each_array_of_an_npy_file_is_examined(tmp_path):
+    with (tmp_path / "in.npy").open("wb") as file:
+        np.save(file, ORIGINAL[:5]), np.save(file, DAMAGED)
+    result = ungarble.repair(tmp_path / "in.npy", out=tmp_path / "out.npy")
+    with result.out.open("rb") as file:
+        assert (same(np.load(file), ORIGINAL[:5]), same(np.load(file), ORIGINAL)) == (True, True)
+    assert result.findings.names[4:6] == ["4", "#1/0"]

@@ -93,3 +93,53 @@ def test_a_label_may_be_titled_like_the_pixels(tmp_path):
     lines = [f"shirt,{','.join(map(str, image.flat))}" for image in IMAGES]
     (tmp_path / "in.csv").write_text("\n".join([",".join(f"V{k}" for k in range(785)), *lines]))
     assert same(ungarble.apply("flip", tmp_path / "in.csv").reshape(-1, 28, 28), IMAGES[:, ::-1])
+
+
+CELLS = {
+    "spaces": lambda x: " ".join(map(str, x.flat)),
+    "a list": lambda x: f'"{x.ravel().tolist()}"',
+    "lists of rows": lambda x: f'"{x.tolist()}"',
+    "NumPy's print": lambda x: '"[' + "\n ".join(" ".join(map(str, row)) for row in x) + ']"',
+}
+
+
+@pytest.mark.parametrize("cell", CELLS)
+@pytest.mark.parametrize(
+    ("header", "row", "encoding"),
+    [
+        ("emotion,pixels,Usage\n", "3,{},Training\n", "utf-8"),
+        ("", "0,{}\r\n", "utf-8-sig"),
+        ("\ufeffx;y;Image\n", "1,5;;{}\n", "utf-16-be"),
+        ("left\tright\n", "{0}\t{0}\n", "ascii"),
+    ],
+)
+def test_pixels_in_one_cell(tmp_path, cell, header, row, encoding):
+    def file(images):
+        return (header + "".join(row.format(CELLS[cell](x)) for x in images)).encode(encoding)
+
+    (tmp_path / "in.csv").write_bytes(file(IMAGES))
+    out = ungarble.apply("flip", tmp_path / "in.csv", out=tmp_path / "out.csv").out
+    assert out.read_bytes() == file(IMAGES[:, ::-1])
+
+
+def test_clean_pixels_in_one_cell_are_clean_and_a_short_row_is_named(tmp_path):
+    lines = ["emotion,pixels,Usage", *(f"0,{CELLS['spaces'](x)},Training" for x in IMAGES)]
+    (tmp_path / "in.csv").write_text("\n".join([*lines, "1,0 0 0,Training"]))
+    findings = ungarble.scan(tmp_path / "in.csv")
+    assert (findings.groups, findings.forms[""].shape) == ((), (28, 28, 1))
+    assert (findings.examined, [each.name for each in findings.unread]) == (12, ["line 14"])
+
+
+def test_decimal_commas_make_no_cell(tmp_path):
+    rows = (
+        ";".join(f"{v / 256:g}".replace(".", ",") for v in x.flat) for x in bundled("mnist")[:9]
+    )
+    (tmp_path / "in.csv").write_text("\n".join(rows))
+    assert ungarble.scan(tmp_path / "in.csv").forms[""].shape == (28, 28, 1)
+
+
+def test_run_lengths_are_no_pixels(tmp_path):
+    rows = (f"{k}.jpg," + " ".join(map(str, range(70 + 2 * k))) for k in range(30))
+    (tmp_path / "in.csv").write_text("\n".join(["ImageId,EncodedPixels", *rows]))
+    with pytest.raises(ungarble.InputError, match="many lengths"):
+        ungarble.scan(tmp_path / "in.csv")

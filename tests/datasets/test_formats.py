@@ -15,6 +15,7 @@ from skimage import data as samples
 
 import ungarble
 from tests.datasets.containers import encoded
+from tests.datasets.images import changed as flipped
 from tests.files import read_csv, read_image, snapshot
 from tests.planted import same, sixteen_bits
 from tests.real import cifar
@@ -23,11 +24,6 @@ from ungarble.datasets import codecs
 PICTURE = cifar()[0, :24]
 PROFILE = ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes()
 SHAPES = st.tuples(st.integers(1, 9), st.integers(1, 9))
-
-
-def flipped(data):
-    pages = [each.pixels[::-1] for each in codecs.decode(data, range(codecs.count(data)))]
-    return codecs.encode(pages, like=data)
 
 
 def shown(data):

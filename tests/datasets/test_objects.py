@@ -1,5 +1,6 @@
 """In Python, images come back as the kind of thing that they were given as."""
 
+import io
 from collections import namedtuple
 
 import numpy as np
@@ -7,6 +8,8 @@ import pytest
 from PIL import Image
 
 import ungarble
+from tests.datasets.containers import encoded
+from tests.files import read_image
 from tests.planted import same
 from tests.real import cifar
 
@@ -75,3 +78,62 @@ def test_a_mapped_file_is_an_input_too(tmp_path):
         ungarble.repair(np.load(path, mmap_mode="r+"), out=path, overwrite=True)
     assert same(ungarble.repair(np.load(path, mmap_mode="r+")), ORIGINAL)
     assert same(np.load(path), DAMAGED)
+
+
+BOXES = np.arange(40.0).reshape(10, 4)
+
+
+def test_every_image_of_an_item_has_a_name_and_no_annotation_has():
+    items = [
+        {
+            "boxes": BOXES,
+            "left": Image.fromarray(clean),
+            "views": [damaged, encoded(damaged)],
+            "target": {"keypoints": np.ones((10, 17, 3), "u1"), "labels": np.eye(32)},
+        }
+        for clean, damaged in zip(ORIGINAL, DAMAGED, strict=True)
+    ]
+    findings = ungarble.scan(items)
+    assert findings.names[:4] == ["0/left", "0/views/0", "0/views/1", "1/left"]
+    assert [each.name for each in findings.skipped] == [
+        *("*/boxes", "*/target/keypoints", "*/target/labels")
+    ]
+    views = ungarble.repair(items, findings)[4]["views"]
+    assert same(np.stack([views[0], read_image(io.BytesIO(views[1]))]), ORIGINAL[[4, 4]])
+
+
+@pytest.mark.parametrize("other", [BOXES, BOXES.tolist(), np.ones((10, 17, 3)), np.eye(12, 10)])
+def test_apply_leaves_what_is_no_image_as_it_is(other):
+    for item in ungarble.apply("mirror", [(other, image) for image in ORIGINAL])[:1]:
+        assert (item[0] is other, same(item[1], ORIGINAL[0, :, ::-1])) == (True, True)
+
+
+def test_a_dict_of_splits_is_a_source():
+    splits = {"train": DataSet(lambda x, k: {"image": x, "label": k}), "test": [(DAMAGED[0], 1)]}
+    findings = ungarble.scan(splits)
+    assert (findings.names[11:], findings.examined) == (["train/11", "test/0"], 12)
+    repaired = ungarble.repair(splits, findings)
+    assert same(np.asarray(repaired["train"][3]["image"]), ORIGINAL[3])
+    assert same(repaired["test"][0][0], ORIGINAL[0])
+
+
+@pytest.mark.parametrize("images", [DAMAGED.transpose(0, 3, 1, 2), DAMAGED[..., 1]])
+@pytest.mark.parametrize(
+    ("batch", "key"),
+    [
+        (lambda x: [x, np.arange(12), np.eye(12, 10)], 0),
+        (lambda x: {"boxes": np.ones((12, 9, 4)), "x": x, "y": np.arange(12)}, "x"),
+    ],
+)
+def test_a_batch_of_a_loader_is_a_source(images, batch, key):
+    given = batch(images)
+    assert ungarble.scan(given).names == [f"{key}/{k}" for k in range(12)]
+    assert ungarble.scan([given, given]).examined == 24
+    flipped = ungarble.apply("flip", given)
+    assert same(flipped[key], images[..., ::-1, :])
+    keys = range(3) if key == 0 else given
+    assert [k for k in keys if flipped[k] is not given[k]] == [key]
+
+
+def test_an_image_may_be_lists_of_numbers():
+    assert ungarble.scan([image.tolist() for image in ORIGINAL[:2]]).examined == 2

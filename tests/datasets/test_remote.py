@@ -10,7 +10,7 @@ import pytest
 
 import ungarble
 from tests.datasets.containers import CONTAINERS, encoded
-from tests.files import snapshot
+from tests.files import snapshot, write_folder
 from tests.planted import same
 from tests.real import cifar
 
@@ -18,11 +18,16 @@ fsspec = pytest.importorskip("fsspec")
 ORIGINAL = cifar()[:12]
 
 
+class Handler(SimpleHTTPRequestHandler):
+    def list_directory(self, path):
+        return self.send_error(404) if "unlisted" in path else super().list_directory(path)
+
+
 @pytest.fixture
 def served(tmp_path):
     """A folder, and its address on a server of this test's own."""
     (folder := tmp_path / "served").mkdir()
-    handler = partial(SimpleHTTPRequestHandler, directory=folder)
+    handler = partial(Handler, directory=folder)
     with ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
         threading.Thread(target=server.serve_forever, args=[0.02]).start()
         yield folder, f"http://127.0.0.1:{server.server_port}"
@@ -65,3 +70,14 @@ def test_no_remote_name_escapes_the_output(tmp_path):
     with pytest.raises(ungarble.InputError, match="outside"):
         ungarble.apply("flip", f"zip://::{tmp_path}/in.zip", out=tmp_path / "deep" / "out")
     assert list(snapshot(tmp_path)) == ["in.zip"]
+
+
+def test_a_copy_over_http_has_the_true_names(tmp_path, served):
+    write_folder(served[0] / "a set", {"größe 1/50% #2": ORIGINAL[0], "a:b": ORIGINAL[1]})
+    result = ungarble.repair(f"{served[1]}/a%20set/", out=tmp_path / "out")
+    assert (result.findings.examined, snapshot(result.out)) == (2, snapshot(served[0] / "a set"))
+
+
+def test_a_listing_that_fails_is_an_error(run, served):
+    write_folder(served[0] / "set", {"a": ORIGINAL[0], "deep/unlisted/b": ORIGINAL[1]})
+    assert "set/deep/unlisted" in run("repair", f"{served[1]}/set/", "-o", "out", status=2)

@@ -3,11 +3,15 @@
 Nothing heavy is imported until a command runs.
 """
 
+import sys
+
 import typer
 
 from ungarble.cli import demo, devices, faces, images, motion, solving
+from ungarble.cli.endings import Commands, end_soon_after_interrupt
 
 app = typer.Typer(
+    cls=Commands,
     help="Find the images that a pipeline or device damaged, and undo the damage.",
     no_args_is_help=True,
     add_completion=False,
@@ -23,4 +27,6 @@ app.add_typer(demo.app, name="demo")
 
 
 def main() -> None:
+    if sys.argv[1:2] != ["solve"]:  # which answers Ctrl-C with the best that it has found
+        end_soon_after_interrupt()
     app(prog_name="ungarble")

@@ -1,4 +1,4 @@
-"""The options that commands share, and how every command ends."""
+"""What commands share: some options, the report, and JSON."""
 
 import json
 from collections.abc import Iterator
@@ -10,44 +10,33 @@ import typer
 
 Source = Annotated[str, typer.Argument(help="An image, a folder, or a container; a path or a URL.")]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object and nothing else.")]
-Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace the output if it exists.")]
+Overwrite = Annotated[
+    bool, typer.Option("--overwrite", help="Replace a file or an earlier output.")
+]
 Report = Annotated[Path | None, typer.Option(metavar="FILE.html", help="Write a report.")]
 
 
 @contextmanager
-def reporting_errors() -> Iterator[None]:
-    """Bad input ends in one message and the status 2."""
-    from ungarble._core import InputError, printable
-
-    try:
-        yield
-    except (InputError, OSError, MemoryError) as error:
-        message = str(error) or "there is not enough memory"
-        if isinstance(error, OSError) and error.strerror:
-            message = f"{error.filename}: {error.strerror}" if error.filename else error.strerror
-        typer.echo(f"ungarble: {printable(message)}", err=True)
-        raise typer.Exit(2) from None
-
-
-@contextmanager
 def reported(
-    report: Path | None, overwrite: bool, *others: Path | str | None
+    report: Path | None, overwrite: bool, *inputs: Path | str | None, out: Path | None = None
 ) -> Iterator[list[Any]]:
     """Run a job, and write the report for the result that it appends, if one is asked for.
 
-    The report is checked first, and may touch none of the job's `others`: its inputs and outputs.
+    The report is checked first. It may touch none of the job's `inputs`, nor its `out`.
     """
-    from ungarble.datasets import check_output
-
     results: list[Any] = []
-    with reporting_errors():
-        if report:
-            check_output(report, map(Path, filter(None, others)), overwrite=overwrite)
+    if report is None:
         yield results
-        if report:
-            from ungarble.report import write
+        return
+    from ungarble.datasets import claim, local_paths
+    from ungarble.datasets.output import check_apart
+    from ungarble.datasets.writing import SideFiles
+    from ungarble.report import write_to
 
-            write(results[0], report)
+    check_apart(report, [out, *SideFiles.of(out)] if out else [], "another output,")
+    output = claim(report, local_paths(*filter(None, inputs)), overwrite=overwrite)
+    yield results
+    write_to(results[0], output)
 
 
 def print_json(result: dict[str, Any]) -> None:

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from ungarble.cli.common import Json, Overwrite, print_json, reporting_errors
+from ungarble.cli.common import Json, Overwrite, print_json
 
 app = typer.Typer(invoke_without_command=True)
 
@@ -20,19 +20,18 @@ def main_job(
     if context.invoked_subcommand:
         return
     from ungarble.cli import summaries, terminal
-    from ungarble.datasets import check_output, staged
+    from ungarble.datasets import claim
     from ungarble.demo import garbled
 
+    output = claim(out, overwrite=overwrite, folder=garbled.saved_files) if out else None
     if not json:
         terminal.say("Scrambling CIFAR-10 images with two permutations, and misreading others as")
         terminal.say("HWC. The scan is told none of this. (A first run compiles for a minute.)")
-    with reporting_errors(), terminal.progress_bar() as progress:
-        if out:
-            check_output(out, [], overwrite=overwrite, folder=True)
+    with terminal.progress_bar() as progress:
         demo = garbled.run(progress)
-        if out:
-            with staged(out) as folder:
-                demo.save(folder)
+    if output:
+        with output.staged() as folder:
+            demo.save(folder)
     if json:
         print_json(demo.findings.as_json() | demo.tally())
         return

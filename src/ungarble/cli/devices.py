@@ -7,15 +7,7 @@ import typer
 from typer import Argument, Option
 
 import ungarble
-from ungarble.cli.common import (
-    Json,
-    Overwrite,
-    Report,
-    Source,
-    print_json,
-    reported,
-    reporting_errors,
-)
+from ungarble.cli.common import Json, Overwrite, Report, Source, print_json, reported
 
 app = typer.Typer(help="Reverse-engineer devices, and trace images to them.", no_args_is_help=True)
 
@@ -39,7 +31,7 @@ def fit(
     from ungarble.cli import summaries, terminal
 
     with (
-        reported(report, overwrite, before, after, out) as results,
+        reported(report, overwrite, before, after, out=out) as results,
         terminal.progress_bar() as progress,
     ):
         if side_by_side == (after is not None):
@@ -68,8 +60,7 @@ def probe(
     """Make test images to send through a pipeline, so that fit can identify it exactly."""
     from ungarble.cli import terminal
 
-    with reporting_errors():
-        count = len(ungarble.devices.probe(shape, out=out, overwrite=overwrite))
+    count = len(ungarble.devices.probe(shape, out=out, overwrite=overwrite))
     if json:
         print_json({"out": str(out), "images": count})
         return
@@ -88,7 +79,10 @@ def fingerprint(
     """Learn the sensor noise of cameras from their photographs."""
     from ungarble.cli import terminal
 
-    with reported(report, overwrite, photos, out) as results, terminal.progress_bar() as progress:
+    with (
+        reported(report, overwrite, photos, out=out) as results,
+        terminal.progress_bar() as progress,
+    ):
         devices = ungarble.devices.fingerprint(
             photos, out=out, overwrite=overwrite, progress=progress
         )
@@ -151,7 +145,7 @@ def train(
     from ungarble.cli import terminal
 
     with (
-        reported(report, overwrite, glyphs, devices, out) as results,
+        reported(report, overwrite, glyphs, devices, out=out) as results,
         terminal.progress_bar() as progress,
     ):
         classifier = ungarble.devices.train(

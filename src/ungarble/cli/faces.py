@@ -30,7 +30,7 @@ def enroll(
     """Learn the people of a gallery."""
     from ungarble.cli import summaries, terminal
 
-    with reported(report, overwrite, gallery, out) as results:
+    with reported(report, overwrite, gallery, out=out) as results:
         model = ungarble.recognition.enroll(
             gallery, method=method, components=components, out=out, overwrite=overwrite
         )

@@ -7,15 +7,7 @@ import typer
 from typer import Argument, Option
 
 import ungarble
-from ungarble.cli.common import (
-    Json,
-    Overwrite,
-    Report,
-    Source,
-    print_json,
-    reported,
-    reporting_errors,
-)
+from ungarble.cli.common import Json, Overwrite, Report, Source, print_json, reported
 
 app = typer.Typer()
 
@@ -46,7 +38,7 @@ def scan(
     """Find damaged images and their causes. Exits with 1 if there are any, or unreadable ones."""
     from ungarble.cli import summaries, terminal
 
-    with reporting_errors(), terminal.progress_bar() as progress:
+    with terminal.progress_bar() as progress:
         findings = ungarble.scan(
             source,
             reference=reference,
@@ -73,7 +65,7 @@ def scan(
         if suspected := [group.name for group in findings.groups if group.caveat]:
             accepted = (word for name in suspected for word in ("--accept", name))
             terminal.say_next("To apply the suspected repairs too", *command, *accepted)
-    raise typer.Exit(bool(findings.groups) or any(each.unreadable for each in findings.skipped))
+    raise typer.Exit(not findings.passed)
 
 
 @app.command()
@@ -108,8 +100,10 @@ def repair(
     """Write a copy with the damage undone. Scans first, unless given findings."""
     from ungarble.cli import summaries, terminal
 
+    truths = _pairs("--known", known)
+    saved = findings.parent if findings and findings.name == "findings.json" else findings
     with (
-        reported(report, overwrite, source, out, findings, reference) as results,
+        reported(report, overwrite, source, saved, reference, *truths.values(), out=out) as results,
         terminal.progress_bar() as progress,
     ):
         result = ungarble.repair(
@@ -120,7 +114,7 @@ def repair(
             skip=skip or (),
             accept=accept or (),
             orient=_pairs("--orient", orient),
-            known=_pairs("--known", known),
+            known=truths,
             reference=reference,
             shape=shape,
             axes=axes,
@@ -134,17 +128,9 @@ def repair(
         results.append(result)
     if json:
         print_json(result.as_json())
-        return
-    summaries.show_findings(result.findings)
-    terminal.say(f"Repaired {result.changed:,} into {result.out}, listed in {result.manifest}.")
-    if result.set_aside:
-        terminal.say(f"Repairs that no longer fit their array are in {result.set_aside}.", "yellow")
-    if result.set_aside or not any(
-        g.hypothesis and g.hypothesis.open for g in result.findings.groups
-    ):
-        terminal.say_next("To check the copy", "scan", out)
     else:
-        terminal.say("To settle an orientation, add --orient GROUP=mirror or --known NAME=FILE.")
+        summaries.show_repair(result)
+    raise typer.Exit(bool(result.missing))
 
 
 @app.command()
@@ -163,7 +149,7 @@ def apply(
     from ungarble.cli import summaries, terminal
 
     with (
-        reported(report, overwrite, source, out, model) as results,
+        reported(report, overwrite, source, model, out=out) as results,
         terminal.progress_bar() as progress,
     ):
         result = ungarble.apply(
@@ -179,10 +165,12 @@ def apply(
         results.append(result)
     if json:
         print_json(result.as_json())
-        return
-    summaries.show_skipped(result.skipped)
-    lossy = f" A lossy format altered {result.inexact:,} of them." * bool(result.inexact)
-    terminal.say(f"Wrote {result.changed:,} images to {result.out}.{lossy}")
+    else:
+        summaries.show_skipped([each for each in result.skipped if each not in result.missing])
+        lossy = f" A lossy format altered {result.inexact:,} of them." * bool(result.inexact)
+        terminal.say(f"Wrote {result.changed:,} images to {result.out}.{lossy}")
+        summaries.show_missing(result.missing)
+    raise typer.Exit(bool(result.missing))
 
 
 def _pairs(option: str, texts: list[str] | None) -> dict[str, str]:

@@ -4,22 +4,19 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from ungarble._core import dimensions
-from ungarble.cli.terminal import say, table
+from ungarble.cli.terminal import say, say_next, table
 from ungarble.datasets import Skipped
 from ungarble.diagnosis.findings.results import Findings
 
 if TYPE_CHECKING:
     from ungarble.devices import Device
+    from ungarble.diagnosis.repair import Repaired
 
 LISTED, NAMED = 8, 4  # reasons for skipping, and files for each; --json has them all
 
 
 def show_findings(findings: Findings) -> None:
-    total, groups = len(findings.names), findings.groups
-    suspected = sum(group.count for group in groups if group.caveat)
-    found = f"{sum(g.count for g in groups):,} in {len(groups)} group{'s' * (len(groups) > 1)}"
-    found += f", {suspected:,} of them only suspected" * bool(suspected)
-    say(f"{total:,} image{'s' * (total > 1)}: {found if groups else 'no damage found'}.", "bold")
+    say(f"{findings.tally}.", "bold")
     for form in dict.fromkeys(findings.forms.values()):
         if form.flat:
             read = f"Each row was read as an image of {dimensions(form.sizes)} ({form.axes})."
@@ -37,18 +34,36 @@ def show_findings(findings: Findings) -> None:
         say(note, "dim")
 
 
-def show_skipped(skipped: Sequence[Skipped]) -> None:
+def show_repair(result: "Repaired") -> None:
+    show_findings(result.findings)
+    say(f"Repaired {result.changed:,} into {result.out}, listed in {result.manifest}.")
+    show_missing(result.missing)
+    if result.set_aside:
+        say(f"Repairs that no longer fit their array are in {result.set_aside}.", "yellow")
+    elif any(group.hypothesis and group.hypothesis.open for group in result.findings.groups):
+        say("To settle an orientation, add --orient GROUP=mirror or --known NAME=FILE.")
+        return
+    say_next("To check the copy", "scan", result.out)
+
+
+def show_missing(missing: Sequence[Skipped]) -> None:
+    if missing:
+        say(f"The copy is incomplete: {len(missing):,} files or folders could not be read.", "bold")
+        show_skipped(missing, "It lacks")
+
+
+def show_skipped(skipped: Sequence[Skipped], verb: str = "Skipped") -> None:
     """A line for each reason, so that the labels of a shard do not bury a broken image."""
     alike: dict[str, list[Skipped]] = {}
     for each in sorted(skipped, key=lambda each: not each.unreadable):
         alike.setdefault(each.reason, []).append(each)
     listed = list(alike.values())[:LISTED]
     for some in listed:
-        names = ", ".join(each.name for each in some[:NAMED])
+        names = ", ".join("image " * each.name.isdigit() + each.name for each in some[:NAMED])
         more = f" and {len(some) - NAMED:,} more" * (len(some) > NAMED)
-        say(f"Skipped {names}{more}: {some[0].reason}", "yellow" if some[0].unreadable else "dim")
+        say(f"{verb} {names}{more}: {some[0].reason}", "yellow" if some[0].unreadable else "dim")
     if rest := len(skipped) - sum(map(len, listed)):
-        say(f"Skipped {rest:,} more.", "dim")
+        say(f"{verb} {rest:,} more.", "dim")
 
 
 def show_devices(devices: Sequence["Device"]) -> None:

@@ -2,9 +2,9 @@
 
 from ungarble.datasets.buffers import BufferSource
 from ungarble.datasets.form import Form, Hints
-from ungarble.datasets.opening import Images, as_given, open_source
+from ungarble.datasets.opening import Images, as_given, local_paths, open_source
 from ungarble.datasets.origin import Origin
-from ungarble.datasets.output import check_output, staged
+from ungarble.datasets.output import Output, claim
 from ungarble.datasets.source import (
     UNTOUCHED,
     Batch,
@@ -28,14 +28,15 @@ __all__ = [
     "Images",
     "Origin",
     "Outcome",
+    "Output",
     "Skipped",
     "Source",
     "Stored",
     "as_given",
     "batches",
-    "check_output",
     "chunked",
+    "claim",
+    "local_paths",
     "open_source",
     "readable",
-    "staged",
 ]

@@ -11,12 +11,13 @@ import numpy as np
 from ungarble._core import Array, InputError
 from ungarble.datasets.form import Form
 from ungarble.datasets.limits import check_pixels
-from ungarble.datasets.origin import Origin
-from ungarble.datasets.source import Batch, Edit, NoImage, Outcome, Skipped
+from ungarble.datasets.origin import Origin, inside
+from ungarble.datasets.source import Batch, Edit, Outcome, Skipped
 from ungarble.datasets.stacks import Stack, Stored, Stream
 
 FEWEST_VALUES = 64  # in a row that is an image
 NARROWEST = 8  # side of an image, in an array that runs parallel to larger ones
+BESIDE_IMAGES = "a table beside other images: if it holds pixels, scan it on its own"
 
 FindForm = Callable[[str, Stored], Form]
 """Says how the array with a name holds its images."""
@@ -50,33 +51,28 @@ class ArraySource:
     ) -> None:
         self._file, self.origin = file, origin
         self._stacks: dict[str, Stack] = {}
-        reasons = {key: _unfit(array, file.arrays.values()) for key, array in file.arrays.items()}
-        fit = {key: array for key, array in file.arrays.items() if not reasons[key]}
+        unfit = {
+            key: _unfit(key, array, file.arrays.values()) for key, array in file.arrays.items()
+        }
+        fit = {key: array for key, array in file.arrays.items() if not unfit[key]}
         for key in sorted(fit, key=lambda key: -len(fit[key].shape)):
             stacked = any(len(stack.array.shape) > 2 for stack in self._stacks.values())
             if len(fit[key].shape) == 2 and (stacked or not tables):
-                reasons[key] = "is a table beside other images"
+                unfit[key] = Skipped(key, BESIDE_IMAGES)
                 continue
             try:
-                self._stacks[key] = Stack(fit[key], find_form(key, fit[key]))
+                form = find_form(key, fit[key])
+                check_pixels(*form.shape)
+                self._stacks[key] = Stack(fit[key], form)
             except InputError as error:
-                if len(file.arrays) == 1:
-                    raise NoImage(str(error)) from None
-                reasons[key] = f"is not read as images: {error}"
+                unfit[key] = Skipped(key, str(error), unreadable=len(fit[key].shape) > 2)
         self._stacks = {key: self._stacks[key] for key in fit if key in self._stacks}
-        unfit = {key: why for key, why in reasons.items() if why}
-        if not self._stacks:
-            causes = [f"the array {key!r} {why}".replace(" ''", "") for key, why in unfit.items()]
-            causes += [f"{each.name}: {each.reason}" for each in file.others]
-            raise NoImage(f"no images: {'; '.join(causes[:5]) or 'it holds no arrays'}")
-        for stack in self._stacks.values():
-            check_pixels(*stack.form.shape)
-        self.others = [*file.others, *(Skipped(k, f"the array {why}") for k, why in unfit.items())]
+        self.others = [*file.others, *filter(None, unfit.values())]
         self.forms = {key: stack.form for key, stack in self._stacks.items()}
         starts = itertools.accumulate(map(len, self._stacks.values()), initial=0)
         self._starts = dict(zip(self._stacks, starts, strict=False))
         self.names = [
-            f"{key}/{index}" if len(self._stacks) > 1 else str(index)
+            inside(key, str(index)) if len(self._stacks) > 1 else str(index)
             for key, stack in self._stacks.items()
             for index in range(len(stack))
         ]
@@ -90,8 +86,19 @@ class ArraySource:
     def read(self, indices: Sequence[int]) -> Iterator[Batch | Skipped]:
         numbers = np.searchsorted(self._bounds, indices, "right") - 1
         for number in np.unique(numbers).tolist():
-            stack, mine = self._stacks[self._keys[number]], np.asarray(indices)[numbers == number]
-            yield Batch(mine, stack.read(mine - self._bounds[number]), stack.form)
+            yield from self._read(number, np.asarray(indices)[numbers == number])
+
+    def _read(self, number: int, indices: Array) -> Iterator[Batch | Skipped]:
+        """Images of one array. If some cannot be read, the others are found by halving."""
+        stack = self._stacks[self._keys[number]]
+        try:
+            yield Batch(indices, stack.read(indices - self._bounds[number]), stack.form)
+        except (OSError, InputError) as error:
+            if len(indices) == 1:
+                yield Skipped.because(self.names[indices[0]], error)
+                return
+            for half in np.array_split(indices, 2):
+                yield from self._read(number, half)
 
     def _edits(self, edit: Edit) -> Iterator[tuple[str, Stack, Edit]]:
         for key, stack in self._stacks.items():
@@ -120,19 +127,21 @@ class ArraySource:
         return outcome
 
 
-def _unfit(array: Stored, everything: Collection[Stored]) -> str:
-    """Why an array cannot hold images, or nothing if it can."""
+def _unfit(key: str, array: Stored, everything: Collection[Stored]) -> Skipped | None:
+    """Why an array is not examined, if it is not."""
     shape = array.shape
     if array.dtype.kind not in "buif":
-        return f"has the type {array.dtype}, not real numbers"
+        return Skipped(key, f"the array has the type {array.dtype}, not real numbers")
     if math.prod(shape) == 0:
-        return f"is empty: its shape is {shape}"
+        return Skipped(key, f"the array is empty: its shape is {shape}")
+    if len(shape) > 4:
+        return Skipped(key, f"the array has the shape {shape}, and only four axes are read", True)
     narrow = len(shape) == 2 and shape[1] < FEWEST_VALUES and len(everything) > 1
     if len(shape) == 3 and min(shape[1:]) < NARROWEST:  # such as the boxes of each image
         narrow = any(_is_stack_of(other.shape, shape[0]) for other in everything)
-    if narrow or not 2 <= len(shape) <= 4:
-        return f"has the shape {shape}, which is not that of images"
-    return ""
+    if narrow or len(shape) < 2:
+        return Skipped(key, f"the array has the shape {shape}, which is not that of images")
+    return None
 
 
 def _is_stack_of(shape: tuple[int, ...], count: int) -> bool:

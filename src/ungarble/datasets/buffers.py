@@ -34,25 +34,31 @@ class InMemoryBytes:
 class BufferSource:
     """A repaired buffer is written as packed samples, or in the format that the output names."""
 
-    others: Sequence[Skipped] = ()
     encoded = False
 
     def __init__(self, store: FileStore, origin: Origin) -> None:
         self._store, self.origin = store, origin
+        self.others = list(store.others)
         self.forms: Mapping[str, Form] = {}
         self._positions = [position for position, size in enumerate(store.sizes) if size]
         self.names = [store.names[position] for position in self._positions]
         self.chunks = runs(len(self.names), 1)
         if not self.names:
             raise InputError(f"no bytes in {origin.address or 'the buffer'}")
-        check_file_size(max(store.sizes))
+        if not origin.folder:
+            check_file_size(max(store.sizes))
 
     def _load(self, index: int) -> bytes:
+        check_file_size(self._store.sizes[self._positions[index]])
         return self._store.load(self._positions[index])
 
-    def read(self, indices: Sequence[int]) -> Iterator[Batch]:
+    def read(self, indices: Sequence[int]) -> Iterator[Batch | Skipped]:
         for index in indices:
-            row = np.frombuffer(self._load(index), np.uint8)
+            try:
+                row = np.frombuffer(self._load(index), np.uint8)
+            except (OSError, InputError) as error:
+                yield Skipped.because(self.names[index], error)
+                continue
             yield Batch(np.array([index]), row[None, None, :, None], Form((1, len(row), 1)))
 
     def edited(self, edit: Edit) -> list[Array]:
@@ -62,11 +68,10 @@ class BufferSource:
         suffix = "" if self.origin.folder else target.suffix.lower()
         if edit.idle and suffix in (".png", ".tif", ".tiff", ".npy"):
             raise InputError(f"no picture was found to write as {suffix}: try --shape and --dtype")
-        changed = {self._positions[i]: i for i in np.flatnonzero(edit.labels != UNTOUCHED).tolist()}
+        changed = {self._positions[i]: i for i in edit.touched}
         indices = map(changed.get, range(len(self._store.names)))
         contents = (i if i is None else _encode(edit, i, suffix, self._load(i)) for i in indices)
-        self._store.write(target, contents)
-        return Outcome()
+        return Outcome(missing=list(self._store.write(target, contents) or ()))
 
 
 def _changed(edit: Edit, index: int, data: bytes) -> Array:

@@ -1,8 +1,8 @@
 """Images held as encoded files, wherever those are kept."""
 
 import itertools
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import closing, suppress
 from functools import partial
 from pathlib import Path
 from typing import Protocol, runtime_checkable
@@ -12,6 +12,7 @@ import numpy as np
 from ungarble._core import Array, InputError
 from ungarble._threads import threaded
 from ungarble.datasets import codecs
+from ungarble.datasets.foreign import is_nameless, passed_over
 from ungarble.datasets.form import Form
 from ungarble.datasets.limits import check_file_size
 from ungarble.datasets.origin import Origin
@@ -19,6 +20,7 @@ from ungarble.datasets.source import BATCH_SAMPLES, UNTOUCHED, Batch, Edit, Outc
 
 MOST_FILES = 512  # in one chunk
 MOST_BYTES = 1 << 21
+MOST_SNIFFED = 1 << 26  # bytes of a file without a suffix, which is opened to see what it is
 
 Contents = Iterable[bytes | None]
 """For each file of a store, its new bytes, or None to keep it as it is."""
@@ -26,7 +28,10 @@ Contents = Iterable[bytes | None]
 
 @runtime_checkable
 class FileStore(Protocol):
-    """Files in an order. Two of them may have the same name."""
+    """Files in an order. Two of them may have the same name.
+
+    If the names have no suffix to go by, a store also has `counts`: the images in each file.
+    """
 
     @property
     def names(self) -> Sequence[str]: ...
@@ -42,7 +47,8 @@ class FileStore(Protocol):
     def load(self, position: int) -> bytes:
         """Raises `OSError` or `InputError` if this one file cannot be had."""
 
-    def write(self, target: Path, contents: Contents) -> None: ...
+    def write(self, target: Path, contents: Contents) -> Sequence[Skipped] | None:
+        """Write a copy. Returns what had to be left out of it, if anything."""
 
 
 class FileSource:
@@ -50,17 +56,15 @@ class FileSource:
 
     encoded = True
 
-    def __init__(
-        self, store: FileStore, origin: Origin, is_image: Callable[[str], bool] = codecs.is_image
-    ) -> None:
+    def __init__(self, store: FileStore, origin: Origin) -> None:
         self._store, self.origin = store, origin
         self.forms: Mapping[str, Form] = {}
         self.others, self.names = list(store.others), list[str]()
-        counts, starts, held = [], [0], 0
-        for position, name in enumerate(store.names):
-            counts.append(count := self._count(position) if is_image(name) else 0)
+        counts = getattr(store, "counts", None) or [*map(self._count, range(len(store.names)))]
+        starts, held = [0], 0
+        for position, (name, count) in enumerate(zip(store.names, counts, strict=True)):
             if not count:
-                self.others.append(Skipped(name, "not an image file"))
+                self.others.append(passed_over(name))
                 continue
             if held > MOST_BYTES or len(self.names) - starts[-1] >= MOST_FILES:
                 starts.append(len(self.names))
@@ -75,10 +79,15 @@ class FileSource:
         return self._store.load(position)
 
     def _count(self, position: int) -> int:
-        if codecs.may_have_pages(self._store.names[position]):
+        """The images in a file. It is opened only if its name leaves that open."""
+        name = self._store.names[position]
+        named = codecs.is_image(name)
+        nameless = not named and is_nameless(name) and self._store.sizes[position] <= MOST_SNIFFED
+        if nameless or (named and codecs.may_have_pages(name)):
             with suppress(OSError, InputError):
-                return codecs.count(self._load(position))
-        return 1
+                data = self._load(position)
+                return codecs.count(data) if named or codecs.has_signature(data) else 0
+        return int(named)
 
     def _decode(self, indices: Sequence[int]) -> Iterator[tuple[int, codecs.Picture | Skipped]]:
         positions = np.searchsorted(self._firsts, indices, "right") - 1
@@ -110,18 +119,18 @@ class FileSource:
         yield from map(_batch, alike.values())
 
     def edited(self, edit: Edit) -> list[Array | None]:
-        return [
-            None if isinstance(picture, Skipped) else _edit(picture.pixels, edit, index)
-            for index, picture in self._decode(range(len(self.names)))
-        ]
+        copies: list[Array | None] = []
+        for index, picture in self._decode(range(len(self.names))):
+            pixels = None if isinstance(picture, Skipped) else picture.pixels
+            untouched = pixels is None or edit.labels[index] == UNTOUCHED
+            copies.append(pixels if untouched else edit.of_one(index)(pixels))  # type: ignore[arg-type]
+        return copies
 
     def save(self, target: Path, edit: Edit) -> Outcome:
         outcome = Outcome()
-        touched = np.searchsorted(self._firsts, np.flatnonzero(edit.labels != UNTOUCHED), "right")
-        changed = dict.fromkeys((touched - 1).tolist())
-        rewritten = threaded(partial(self._rewrite, edit), changed)
+        changed = dict.fromkeys((np.searchsorted(self._firsts, edit.touched, "right") - 1).tolist())
 
-        def contents() -> Iterator[bytes | None]:
+        def contents(rewritten: Iterator[tuple[bytes | None, Outcome]]) -> Iterator[bytes | None]:
             for position, count in enumerate(np.diff(self._firsts).tolist()):
                 edit.advance(count)
                 data, mishaps = next(rewritten) if position in changed else (None, None)
@@ -129,45 +138,21 @@ class FileSource:
                     outcome.include(mishaps)
                 yield data
 
-        self._store.write(target, contents())
+        with closing(threaded(partial(self._rewrite, edit), changed)) as rewritten:
+            outcome.missing += self._store.write(target, contents(rewritten)) or ()
         return outcome
 
     def _rewrite(self, edit: Edit, position: int) -> tuple[bytes | None, Outcome]:
-        name, indices = self._store.names[position], range(*self._firsts[position : position + 2])
+        first, stop = self._firsts[position : position + 2].tolist()
+        pages = edit.part(first, stop - first).touched
         try:
-            data = self._load(position)
-            pages = [picture.pixels for picture in codecs.decode(data, range(codecs.count(data)))]
+            changes = {page: edit.of_one(first + page) for page in pages}
+            data, altered = codecs.rewrite(self._load(position), changes)
         except (OSError, InputError) as error:
-            return None, Outcome(unwritten=set(indices), skipped=[Skipped.because(name, error)])
-        try:
-            for page, index in enumerate(indices):
-                pages[page] = _edit(pages[page], edit, index)
-        except InputError as error:
-            raise InputError(f"{name}: {error}") from None
-        try:
-            encoded = codecs.encode(pages, like=data)
-            altered = _altered(pages, encoded, [edit.labels[i] != UNTOUCHED for i in indices])
-        except InputError as error:
-            left = Skipped(name, f"left as it is: {error}")
-            return None, Outcome(unwritten=set(indices), skipped=[left])
-        return encoded, Outcome(inexact={indices[page] for page in altered})
-
-
-def _altered(pages: Sequence[Array], encoded: bytes, edited: Sequence[bool]) -> list[int]:
-    """The edited pages that a lossy format altered further. Any other difference is refused."""
-    if codecs.count(encoded) == len(pages):
-        written = list(codecs.decode(encoded, range(len(pages))))
-        for page, picture in zip(pages, written, strict=True):
-            if page.dtype.kind != picture.pixels.dtype.kind:
-                raise InputError(f"its format cannot hold samples of {page.dtype}")
-        altered = [k for k, page in enumerate(pages) if not _same(page, written[k])]
-        if all(edited[k] for k in altered):
-            return altered
-    raise InputError("its format cannot change one frame and keep the others")
-
-
-def _same(pixels: Array, written: codecs.Picture) -> bool:
-    return np.array_equal(pixels, written.pixels, equal_nan=pixels.dtype.kind == "f")
+            return None, Outcome.left(
+                self._store.names[position], (first + k for k in pages), error
+            )
+        return data, Outcome(inexact={first + page for page in altered})
 
 
 def _batch(pictures: Mapping[int, codecs.Picture]) -> Batch:
@@ -175,10 +160,3 @@ def _batch(pictures: Mapping[int, codecs.Picture]) -> Batch:
     form = Form.plain(first.pixels)
     images = form.to_images(np.array([picture.pixels for picture in pictures.values()]))
     return Batch(np.array(list(pictures)), images, form, first.lossy, first.orientation)
-
-
-def _edit(pixels: Array, edit: Edit, index: int) -> Array:
-    if (label := edit.labels[index]) == UNTOUCHED:
-        return pixels
-    form = Form.plain(pixels)
-    return form.to_stored(edit.changes[label](form.to_images(pixels[None])))[0]

@@ -1,38 +1,35 @@
 """Several sources as one: a folder's loose image files, and the containers that lie in it."""
 
 import itertools
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from ungarble.datasets.origin import Origin, inside
 from ungarble.datasets.source import Batch, Edit, Outcome, Skipped, Source, save_copy
-
-
-def inside(container: str, name: str) -> str:
-    return "/".join(filter(None, (container, name)))
 
 
 class JoinedSource:
     """An image's name is its container's path, and then its name in there."""
 
     def __init__(
-        self, loose: Source, containers: Mapping[str, Source], passed_over: Sequence[Skipped]
+        self, origin: Origin, parts: Sequence[tuple[str, Source]], opened: Sequence[Skipped] = ()
     ) -> None:
-        self.origin, self._parts = loose.origin, [("", loose), *containers.items()]
+        """`opened` says better than the parts do why some of their files hold no images."""
+        self.origin, self._parts = origin, parts
         self._starts = np.cumsum([0, *(len(part.names) for _, part in self._parts)]).tolist()
         self.names = [
-            path if _is_one_image(part) else inside(path, name)
+            path if path and _is_one_image(part) else inside(path, name)
             for path, part in self._parts
             for name in part.names
         ]
         self.encoded = any(part.encoded and part.names for _, part in self._parts)
-        reasons = {each.name: each for each in passed_over}
-        self.others = [reasons.get(each.name, each) for each in loose.others] + [
-            _within(path, each) for path, part in containers.items() for each in part.others
-        ]
+        reasons = {each.name: each for each in opened}
+        others = (_within(path, each) for path, part in parts for each in part.others)
+        self.others = [reasons.get(each.name, each) for each in others]
         self.forms = {
             inside(path, key): form
             for path, part in self._parts
@@ -64,7 +61,9 @@ class JoinedSource:
 
     def save(self, target: Path, edit: Edit) -> Outcome:
         outcome = Outcome()
-        for path, part, start, own in self._edits(edit):  # the loose files make the subfolders
+        # The loose files go last, since their folders may end up read-only.
+        for path, part, start, own in reversed([*self._edits(edit)]):
+            (target / path).parent.mkdir(parents=True, exist_ok=True)
             mishaps = save_copy(part, target / path, own)
             skipped = [_within(path, each) for each in mishaps.skipped]
             outcome.include(replace(mishaps, skipped=skipped), start)

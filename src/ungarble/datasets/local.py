@@ -15,20 +15,23 @@ from functools import partial
 from pathlib import Path
 from typing import IO, Any
 
+from ungarble._core import InputError
 from ungarble.datasets.limits import check_unpacked
 
 Opener = Callable[[], AbstractContextManager[IO[bytes]]]
 BLOCK = 1 << 22  # bytes that are copied at a time
+GZIP, EXTRA, NAMED = b"\x1f\x8b\x08", 0x4, 0x8  # its signature, and two flags of its header
 
 
-def _open_gzip(file: IO[bytes], mode: str) -> gzip.GzipFile:
-    """Without a name or a time, so that equal contents give equal bytes."""
-    return gzip.GzipFile("", mode, 6, file, mtime=0)
+def _open_gzip(file: IO[bytes], mode: str, like: bytes) -> gzip.GzipFile:
+    """With the time and the file name of the header `like`."""
+    fields = like[12 + int.from_bytes(like[10:12], "little") :] if like[3] & EXTRA else like[10:]
+    name = fields.partition(b"\0")[0].decode("latin-1") if like[3] & NAMED else ""
+    return gzip.GzipFile(name, mode, 6, file, mtime=int.from_bytes(like[4:8], "little"))
 
 
 # Compression is known by its first bytes, since browsers unpack a download and keep its name.
 _PACKINGS: dict[bytes, Callable[[IO[bytes], str], Any]] = {
-    rb"\x1f\x8b\x08": _open_gzip,
     rb"BZh\d1AY&SY": bz2.open,
     rb"\xfd7zXZ\x00": lzma.open,
 }
@@ -39,6 +42,8 @@ class LocalFile:
 
     `packed` is the size of what a stream is unpacked from, which limits its own.
     """
+
+    _failure: InputError | None = None  # a stream that is broken is not fetched again
 
     def __init__(self, content: Path | Opener, packed: int | None = None) -> None:
         self._content = content.absolute() if isinstance(content, Path) else content
@@ -58,7 +63,13 @@ class LocalFile:
         if isinstance(self._content, Path):
             return self._content
         with self._lock:
-            self._copy = self._copy or self._fetch(self._content)
+            if self._failure:
+                raise self._failure
+            try:
+                self._copy = self._copy or self._fetch(self._content)
+            except InputError as error:
+                self._failure = error
+                raise
             return self._copy
 
     @property
@@ -83,14 +94,16 @@ class LocalFile:
         (shutil.copy2 if isinstance(self._content, Path) else shutil.copyfile)(self.path, target)
 
     def lend_mode(self, target: Path) -> None:
-        """Give a rewritten copy the permissions of this file, if it has any of its own."""
+        """Give a rewritten copy the permissions and attributes of this file, if it has any."""
         if isinstance(self._content, Path):
-            shutil.copymode(self._content, target)
+            shutil.copystat(self._content, target)
+            os.utime(target)
 
     def _packing(self) -> Callable[[IO[bytes], str], Any] | None:
         with self.path.open("rb") as file:
-            start = file.read(10)
-        return next((way for magic, way in _PACKINGS.items() if re.match(magic, start)), None)
+            start = file.read(4096)
+        way = next((way for magic, way in _PACKINGS.items() if re.match(magic, start)), None)
+        return partial(_open_gzip, like=start) if start.startswith(GZIP) else way
 
     def unpacked(self) -> "LocalFile":
         """The contents of this file, if it is compressed, and otherwise the file itself."""

@@ -1,12 +1,16 @@
 """Python's images, to arrays and back again: Pillow images, tensors and array-likes."""
 
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
 from PIL import Image
 
 from ungarble._core import Array
-from ungarble.datasets.codecs import pillow
+from ungarble.datasets.codecs import Change, pillow
+from ungarble.datasets.codecs.palettes import reindexed
+from ungarble.datasets.codecs.picture import Edited
+from ungarble.datasets.source import CannotKeep
 
 
 def _is_tensor(image: Any) -> bool:
@@ -28,14 +32,36 @@ def _is_bfloat(tensor: Any) -> bool:
 
 
 def like(original: Any, samples: Array) -> Any:
-    """New samples, as the kind of object that `original` is."""
-    if isinstance(original, Image.Image):
-        image = pillow.in_mode_of(original, samples)
-        image.info = original.info.copy()
-        return image
+    """New samples, as a tensor if `original` is one."""
     if _is_tensor(original):
         import torch
 
         tensor = torch.from_numpy(np.ascontiguousarray(samples)).to(original.device)
         return tensor.to(original.dtype) if _is_bfloat(original) else tensor
     return samples
+
+
+def changed_image(old: Image.Image, change: Change) -> Image.Image:
+    """A Pillow image after a change, in its own mode if that can hold the result."""
+    pixels = pillow.samples(old)
+    new = _in_mode_of(old, Edited(pixels, change(pixels), change))
+    new.info = old.info.copy()
+    return new
+
+
+def _in_mode_of(old: Image.Image, edit: Edited) -> Image.Image:
+    pixels = edit.new
+    if old.mode == "1" and pixels.ndim == 2 and np.isin(pixels, (0, 255)).all():
+        return Image.fromarray(pixels > 0)
+    if old.mode == "P":
+        palette = np.array(old.getpalette(None) or [], np.uint8)
+        palette = palette.reshape(-1, len(getattr(old.palette, "mode", "RGB")))
+        with suppress(CannotKeep):
+            indices, palette[:, :3] = reindexed(edit, np.asarray(old), palette[:, :3])
+            image = Image.fromarray(np.ascontiguousarray(indices))
+            image.putpalette(palette.tobytes(), "RGBA"[: palette.shape[1]])
+            return image
+    image = Image.fromarray(pixels)
+    if old.mode in ("CMYK", "YCbCr", "LAB", "HSV") and len(image.getbands()) == len(old.getbands()):
+        return Image.frombytes(old.mode, image.size, pixels.tobytes())
+    return image

@@ -1,7 +1,7 @@
 """From whatever the user hands over to a `Source`."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -9,7 +9,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from PIL import Image
 
-from ungarble._core import Array, InputError
+from ungarble._core import Array, InputError, PathLike
 from ungarble.datasets import codecs
 from ungarble.datasets.arrays import ArraySource, FindForm
 from ungarble.datasets.buffers import BUFFER_SUFFIXES, BufferSource, InMemoryBytes
@@ -28,10 +28,10 @@ from ungarble.datasets.local import LocalFile
 from ungarble.datasets.objects import like, to_array
 from ungarble.datasets.origin import Origin, format_of, is_url
 from ungarble.datasets.sequences import SequenceSource
-from ungarble.datasets.source import Source
+from ungarble.datasets.source import Source, with_images
 
-Images: TypeAlias = str | os.PathLike[str] | Array | Image.Image | Sequence[Any]
-"""A path or URL, an array or tensor, one Pillow image, or an indexable data set."""
+Images: TypeAlias = str | os.PathLike[str] | Array | Image.Image | Sequence[Any] | Mapping[Any, Any]
+"""A path or URL, an array or tensor, one Pillow image, an indexable data set, or a dict of such."""
 
 
 def open_source(images: Images, hints: Hints, find_form: FindForm) -> Source:
@@ -45,10 +45,18 @@ def open_source(images: Images, hints: Hints, find_form: FindForm) -> Source:
         return SequenceSource([images], hints)
     if hasattr(images, "__array__") and getattr(images, "dtype", None) != np.object_:
         mapped = [Path(file)] if (file := getattr(images, "filename", None)) else []
-        return ArraySource(InMemory(to_array(images)), Origin(paths=mapped), find_form)
+        source = ArraySource(InMemory(to_array(images)), Origin(paths=mapped), find_form)
+        return with_images(source, "")
     if hasattr(images, "__len__") and hasattr(images, "__getitem__"):
-        return SequenceSource(images, hints)  # type: ignore[arg-type]
+        return SequenceSource(images, hints)
     raise InputError(f"expected a path, an array or a sequence of images, not {type(images)}")
+
+
+def local_paths(*addresses: PathLike) -> list[Path]:
+    """The places on this machine that reading some paths or URLs reaches, through links too."""
+    given = [os.fspath(address) for address in addresses]
+    paths = [p for each in given for p in (Remote(each).paths if is_url(each) else [Path(each)])]
+    return paths + [place for path in paths if path.is_dir() for place in Folder(path).linked]
 
 
 def as_given(images: Images, copy: Any) -> Any:
@@ -73,7 +81,7 @@ def _locate_path(address: str) -> tuple[Origin, Tree | LocalFile]:
 def _locate_url(address: str) -> tuple[Origin, Tree | LocalFile]:
     remote = Remote(address)
     folder = not (is_container(remote.name) or codecs.is_image(remote.name)) and remote.is_folder()
-    origin = Origin(address, remote.name, folder, remote.paths)
+    origin = Origin(address, remote.name, folder, local_paths(address))
     return origin, RemoteFolder(remote) if folder else remote.file()
 
 
@@ -88,9 +96,10 @@ def _open_stored(
         raise InputError(f"a dtype is for raw buffers, and {origin} states its own: add --raw?")
     if isinstance(stored, Tree):
         return open_folder(stored, origin, hints, find_form)
-    if codecs.is_image(origin.name):
-        return FileSource(OneFile(origin.name, stored), replace(origin, file=stored))
     if not is_container(origin.name):
+        source = FileSource(OneFile(origin.name, stored), replace(origin, file=stored))
+        if source.names:
+            return source
         kinds = ", ".join(containers())
         raise InputError(f"{origin} is not a folder, an image file or one of {kinds}: try --raw")
     try:

@@ -18,6 +18,10 @@ def is_url(address: str) -> bool:
     return bool(re.match(r"(\w+::)*[a-zA-Z][\w+.-]+://", address))
 
 
+def inside(container: str, name: str) -> str:
+    return "/".join(filter(None, (container, name)))
+
+
 def suffix_of(name: str) -> str:
     """What a name ends in, with any compression: `.png`, `.tar.gz`, `-idx3-ubyte.gz`."""
     return found[0] if (found := _SUFFIX.search(name)) else ""
@@ -27,6 +31,11 @@ def format_of(name: str) -> str:
     """A name's suffix, in one spelling."""
     suffix = re.sub(r"^[-.]idx[\w-]*", ".idx", suffix_of(name).lower())
     return _SPELLINGS.get(suffix, suffix)
+
+
+def kind_of(name: str) -> str:
+    """A name's suffix in one spelling, without its compression."""
+    return re.sub(r"(?<=.)\.(gz|bz2|xz)$", "", format_of(name))
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,6 @@
 """What every container of images looks like from outside."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Protocol
@@ -13,6 +13,7 @@ from ungarble.datasets.origin import Origin
 
 BATCH_SAMPLES = 1 << 22  # samples that a batch aims to hold
 UNTOUCHED = -1
+TOLD = 3  # things that a message names in place of images
 
 
 @dataclass(frozen=True)
@@ -27,7 +28,11 @@ class Batch:
 
 
 class NoImage(InputError):
-    """The input is sound, but holds nothing that can be examined."""
+    """The input is sound, but holds no image."""
+
+
+class CannotKeep(InputError):
+    """A file cannot take a change without losing something else."""
 
 
 @dataclass(frozen=True)
@@ -36,7 +41,7 @@ class Skipped:
 
     name: str
     reason: str
-    unreadable: bool = False  # it should have been an image, and is broken
+    unreadable: bool = False  # it is an image, or may hold some, and could not be examined
 
     @classmethod
     def because(cls, name: str, error: Exception) -> "Skipped":
@@ -56,6 +61,19 @@ class Edit:
     def idle(self) -> bool:
         return bool((self.labels == UNTOUCHED).all())
 
+    @property
+    def touched(self) -> list[int]:
+        return np.flatnonzero(self.labels != UNTOUCHED).tolist()
+
+    def of_one(self, index: int) -> Callable[[Array], Array]:
+        """The change for an image, as a function of (height, width[, channels])."""
+
+        def change(pixels: Array) -> Array:
+            form = Form.plain(pixels)
+            return form.to_stored(self.changes[self.labels[index]](form.to_images(pixels[None])))[0]
+
+        return change
+
     def part(self, start: int, count: int) -> "Edit":
         return replace(self, labels=self.labels[start : start + count])
 
@@ -66,15 +84,25 @@ class Outcome:
 
     inexact: set[int] = field(default_factory=set)  # the format altered these images' samples
     set_aside: dict[int, Array] = field(default_factory=dict)  # these no longer fit their array
-    unwritten: set[int] = field(default_factory=set)  # `skipped` says why
-    skipped: list[Skipped] = field(default_factory=list)
+    unwritten: dict[int, str] = field(default_factory=dict)  # these are as they were, and why
+    skipped: list[Skipped] = field(default_factory=list)  # the files that hold those
+    missing: list[Skipped] = field(
+        default_factory=list
+    )  # could not be read, so the copy lacks them
+
+    @classmethod
+    def left(cls, name: str, indices: Iterable[int], error: Exception) -> "Outcome":
+        """For a file that is copied without its changes."""
+        reason = f"left as it is: {Skipped.because(name, error).reason}"
+        return cls(unwritten=dict.fromkeys(indices, reason), skipped=[Skipped(name, reason)])
 
     def include(self, other: "Outcome", start: int = 0) -> None:
         """Add the outcome for a part whose indices count from `start`."""
         self.inexact |= {start + index for index in other.inexact}
-        self.unwritten |= {start + index for index in other.unwritten}
+        self.unwritten |= {start + index: why for index, why in other.unwritten.items()}
         self.set_aside |= {start + index: image for index, image in other.set_aside.items()}
         self.skipped += other.skipped
+        self.missing += other.missing
 
 
 class Source(Protocol):
@@ -113,6 +141,17 @@ class Source(Protocol):
         """Write an uncompressed copy of the same kind to `target`, which does not exist yet."""
 
 
+def with_images(source: Source, where: str) -> Source:
+    """The source itself, or an error that says what it holds in place of images."""
+    if source.names:
+        return source
+    worst_first = sorted(source.others, key=lambda each: not each.unreadable)
+    causes = [": ".join(filter(None, (each.name, each.reason))) for each in worst_first[:TOLD]]
+    causes += [f"and {len(worst_first) - TOLD:,} more"] * (len(worst_first) > TOLD)
+    kind = InputError if worst_first and worst_first[0].unreadable else NoImage
+    raise kind(f"no images{where} ({'; '.join(causes) or 'it is empty'})")
+
+
 def chunked(source: Source, indices: Sequence[int] | Array) -> list[Array]:
     """`indices` in order, cut where the source's chunks end."""
     wanted = np.sort(np.asarray(indices, np.int64))
@@ -135,14 +174,23 @@ def runs(count: int, length: int) -> list[range]:
 
 
 def save_copy(source: Source, target: Path, edit: Edit) -> Outcome:
-    """Write a copy, compressed as the source is. If nothing changes, it is the same bytes."""
+    """Write a copy, compressed as the source is.
+
+    A file that has no changes, or cannot take them, comes through as the same bytes.
+    """
     if (file := source.origin.file) is None:
         return source.save(target, edit)
-    if edit.idle:
+    outcome = Outcome()
+    if not edit.idle:
+        try:
+            with file.repacked(target) as plain:
+                outcome = source.save(plain, edit)
+        except InputError as error:
+            outcome = Outcome.left("", edit.touched, error)
+    if len(outcome.unwritten) + len(outcome.set_aside) < len(edit.touched):
+        file.lend_mode(target)
+    else:
+        target.unlink(missing_ok=True)
         file.copy_to(target)
         edit.advance(len(edit.labels))
-        return Outcome()
-    with file.repacked(target) as plain:
-        outcome = source.save(plain, edit)
-    file.lend_mode(target)
     return outcome

@@ -28,6 +28,17 @@ class LazyArray(ABC):
 Stored: TypeAlias = Array | LazyArray
 
 
+def _native(dtype: np.dtype[Any]) -> np.dtype[Any]:
+    return np.dtype(np.uint8) if dtype == np.bool_ else dtype.newbyteorder("=")
+
+
+def examinable(samples: Array) -> Array:
+    """Samples in a type that compiled loops take. A change is made to the stored ones."""
+    with np.errstate(over="ignore"):
+        wide = samples.dtype.type is np.longdouble
+        return np.asarray(samples, np.float64 if wide else _native(samples.dtype))
+
+
 @dataclass(frozen=True)
 class Stream:
     """An array that arrives in slices along its first axis."""
@@ -66,7 +77,9 @@ class Stack:
         """(n, height, width, channels), for positions in order."""
         first, last = int(positions[0]), int(positions[-1])
         unbroken = last - first == len(positions) - 1
-        return self._images(self._rows(slice(first, last + 1) if unbroken else positions))
+        return examinable(
+            self._images(self._rows(slice(first, last + 1) if unbroken else positions))
+        )
 
     def _rows(self, which: slice | Array) -> Array:
         """A copy of some images as they are stored, along the first axis."""
@@ -75,15 +88,14 @@ class Stack:
         return np.array(self.form.to_rows(self.array[key]))
 
     def _images(self, rows: Array) -> Array:
-        native = np.uint8 if rows.dtype == bool else rows.dtype.newbyteorder("=")
-        return np.ascontiguousarray(self.form.to_images(rows), native)
+        return np.ascontiguousarray(self.form.to_images(rows), _native(rows.dtype))
 
     def edited(self, edit: Edit, set_aside: dict[int, Array]) -> Stream:
         """The array with the edit made. Images that no longer fit it go to `set_aside`."""
-        given = (self.form.stored_shape, self.read(np.array([0])).dtype)
+        given = (self.form.stored_shape, self._images(self._rows(slice(1))).dtype)
         kinds = {}
         for label, first in zip(*np.unique(edit.labels, return_index=True), strict=True):
-            image = self.read(np.array([first]))
+            image = self._images(self._rows(slice(first, first + 1)))
             stored = self.form.to_stored(image if label < 0 else edit.changes[label](image))
             kinds[label] = (stored.shape[1:], stored.dtype)
         shape, dtype = kind = next(iter(kinds.values())) if len({*kinds.values()}) == 1 else given
@@ -97,7 +109,7 @@ class Stack:
                     chosen = np.flatnonzero(labels == label)
                     changed = self.form.to_stored(edit.changes[label](self._images(rows[chosen])))
                     if kinds[label] == kind:
-                        result[chosen] = changed
+                        result[chosen] = changed % 2 if result.dtype == bool else changed
                     else:
                         set_aside.update(zip((chosen + chunk.start).tolist(), changed, strict=True))
                 edit.advance(len(chunk))

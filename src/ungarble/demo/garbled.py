@@ -8,8 +8,8 @@ import numpy as np
 from PIL import Image
 
 from ungarble._core import Array, Progress
+from ungarble.diagnosis.findings import storage
 from ungarble.diagnosis.findings.results import Findings, Group
-from ungarble.diagnosis.findings.storage import write_findings
 from ungarble.diagnosis.repair import repair
 from ungarble.diagnosis.scan import scan
 from ungarble.transforms import NAMED, Permutation
@@ -54,9 +54,15 @@ class Demo:
         folder.mkdir()
         np.save(folder / "damaged.npy", self.damaged)
         np.save(folder / "repaired.npy", self.repaired)
-        write_findings(self.findings, folder / "findings")
+        storage.write_findings(self.findings, folder / "findings")
         picture = np.vstack([self.strip(g) for g in self.findings.groups if g.count >= SHOWN])
         Image.fromarray(picture.repeat(2, axis=0).repeat(2, axis=1)).save(folder / "repair.png")
+
+
+def saved_files(folder: Path) -> list[str]:
+    """The names that `Demo.save` takes up, if it has written to a folder."""
+    found = [f"findings/{name}" for name in storage.saved_files(folder / "findings")]
+    return found and [*found, "damaged.npy", "repaired.npy", "repair.png"]
 
 
 def run(progress: Progress) -> Demo:

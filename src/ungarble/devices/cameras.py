@@ -5,17 +5,14 @@ It is estimated from the noise of the camera's photographs, as Chen, Fridrich, G
 multiplies, and less where the scene's own detail leaks into the noise.
 """
 
-from pathlib import Path
-
 import numpy as np
 import pywt
 from scipy import fft, ndimage, special
 
 from ungarble._core import Array, InputError, PathLike, Progress, dimensions, silent
-from ungarble.datasets import Batch, Images, check_output
+from ungarble.datasets import Batch, Images
 from ungarble.datasets.collections import open_plain, subfolders
-from ungarble.devices.device import Device
-from ungarble.devices.fitting import save_all
+from ungarble.devices.device import Device, claim_folder, save_all
 from ungarble.transforms import Sensitivity
 
 SIGMA = 5.0  # grey levels: the noise that the denoiser is told to expect
@@ -33,8 +30,7 @@ def fingerprint(
 ) -> list[Device]:
     """A device for each subfolder of photographs. Bright, plain ones, such as sky, are best."""
     source = open_plain(photographs)
-    if out is not None:
-        check_output(Path(out), source.origin.paths, overwrite=overwrite, folder=True)
+    output = None if out is None else claim_folder(out, source.origin.paths, overwrite)
     cameras = subfolders(source.names, source.origin, "camera")
     sums: dict[str, Array] = {}
     left_out: dict[str, list[str]] = {}
@@ -55,8 +51,8 @@ def fingerprint(
         Device(camera, Sensitivity(_gains(*terms)), left_out=tuple(left_out.get(camera, ())))
         for camera, terms in sums.items()
     ]
-    if out is not None:
-        save_all(devices, Path(out))
+    if output:
+        save_all(devices, output)
     return devices
 
 

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -10,6 +11,7 @@ import numpy as np
 
 from ungarble._core import InputError, PathLike
 from ungarble._display import Displayed
+from ungarble.datasets import Output, claim
 from ungarble.devices.pairs import Pairs
 from ungarble.transforms import Pattern, Transform, Turn, save_transform, steps_of
 from ungarble.transforms.resampling import Rotation
@@ -95,3 +97,26 @@ def load_devices(devices: Devices) -> list[Device]:
     if not (files := sorted(path.glob("[!.]*.npz")) if path.is_dir() else [path]):
         raise InputError(f"there are no devices in {path}")
     return [load_device(file) for file in files]
+
+
+def claim_folder(out: PathLike, inputs: Iterable[Path], overwrite: bool) -> Output:
+    """A folder for `save_all`, which may replace one that holds nothing but devices."""
+
+    def devices_in(folder: Path) -> list[str]:
+        names = []
+        for file in folder.glob("*.npz"):
+            with suppress(InputError):
+                load_device(file)
+                names.append(file.name)
+        return names
+
+    return claim(out, inputs, overwrite=overwrite, folder=devices_in)
+
+
+def save_all(devices: Iterable[Device], output: Output) -> None:
+    with output.staged() as folder:
+        folder.mkdir()
+        for device in devices:
+            if Path(device.name).name != device.name:
+                raise InputError(f"{device.name!r} cannot be the name of a file")
+            device.save(folder / f"{device.name}.npz")

@@ -1,17 +1,16 @@
 """`fit`: the device that turned each before image into its after image."""
 
-from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
 from ungarble._core import Array, InputError, PathLike, Progress, silent
-from ungarble.datasets import Images, check_output, staged
+from ungarble.datasets import Images, claim
 from ungarble.datasets.collections import collect
 from ungarble.devices import pairs as pairing
 from ungarble.devices import rearrangements
-from ungarble.devices.device import Device
+from ungarble.devices.device import Device, claim_folder, save_all
 from ungarble.devices.geometry import swapped, with_each_kernel
 from ungarble.devices.pairs import Pairs
 from ungarble.devices.registration import Placement, register
@@ -34,11 +33,11 @@ def fit(
 ) -> Device:
     """Find the stages of one device from what went in and what came out, and save it to `out`."""
     old, new = collect(before), collect(after)
-    if out is not None:
-        check_output(Path(out), [*old.origin.paths, *new.origin.paths], overwrite=overwrite)
+    inputs = [*old.origin.paths, *new.origin.paths]
+    output = None if out is None else claim(out, inputs, overwrite=overwrite)
     device = fit_pairs(name or (Path(out).stem if out else "device"), pairing.matched(old, new))
-    if out is not None:
-        with staged(Path(out)) as file:
+    if output:
+        with output.staged() as file:
             device.save(file)
     return device
 
@@ -52,24 +51,14 @@ def fit_side_by_side(
 ) -> list[Device]:
     """Fit a device for each subfolder of images whose left half is before, and right half after."""
     images = collect(pairs)
-    if out is not None:
-        check_output(Path(out), images.origin.paths, overwrite=overwrite, folder=True)
+    output = None if out is None else claim_folder(out, images.origin.paths, overwrite)
     devices, by_name = [], pairing.side_by_side(images)
     for done, (name, each) in enumerate(by_name.items()):
         progress("Fitting devices", done, len(by_name))
         devices.append(fit_pairs(name, each))
-    if out is not None:
-        save_all(devices, Path(out))
+    if output:
+        save_all(devices, output)
     return devices
-
-
-def save_all(devices: Iterable[Device], out: Path) -> None:
-    with staged(out) as folder:
-        folder.mkdir()
-        for device in devices:
-            if Path(device.name).name != device.name:
-                raise InputError(f"{device.name!r} cannot be the name of a file")
-            device.save(folder / f"{device.name}.npz")
 
 
 def fit_pairs(name: str, pairs: Pairs) -> Device:

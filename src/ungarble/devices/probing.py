@@ -1,17 +1,17 @@
 """Images to send through a pipeline, made so that `fit` can identify it exactly."""
 
 from collections.abc import Sequence
-from pathlib import Path
 
 import imagecodecs
 import numpy as np
 from scipy import ndimage, stats
 
 from ungarble._core import Array, PathLike
-from ungarble.datasets import Hints, check_output, staged
+from ungarble.datasets import Hints, claim
 
 # The spread of the values in each image. Narrow ones show a pattern without clipping it.
 SPANS = [(0, 255), (40, 215)] * 6
+NAMES = [f"probe-{number:02}.png" for number in range(len(SPANS))]
 
 
 def probe(
@@ -33,9 +33,8 @@ def probe(
         evenly = (stats.rankdata(texture).reshape(size) - 0.5) / np.prod(size)
         images.append((low + evenly * (high - low + 1)).astype(np.uint8))
     if out is not None:
-        check_output(Path(out), [], overwrite=overwrite, folder=True)
-        with staged(Path(out)) as folder:
+        with claim(out, overwrite=overwrite, folder=lambda _: NAMES).staged() as folder:
             folder.mkdir()
-            for number, image in enumerate(images):
-                (folder / f"probe-{number:02}.png").write_bytes(imagecodecs.png_encode(image))
+            for name, image in zip(NAMES, images, strict=True):
+                (folder / name).write_bytes(imagecodecs.png_encode(image))
     return np.stack(images)

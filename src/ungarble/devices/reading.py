@@ -9,7 +9,7 @@ import numpy as np
 
 from ungarble._core import Array, InputError, PathLike, Progress, silent
 from ungarble._display import Displayed
-from ungarble.datasets import Images, Skipped, check_output, staged
+from ungarble.datasets import Images, Skipped, claim, local_paths
 from ungarble.datasets.collections import collect
 from ungarble.devices.attribution import FALSE_ALARM, marked_shape, scores, threshold
 from ungarble.devices.device import Device, Devices, load_devices
@@ -122,9 +122,8 @@ def train(
     Labels are the subfolders of `glyphs`, the `labels` and `classes` of an `.npz`, or as given.
     """
     known, clean = load_devices(devices), collect(glyphs)
-    if out is not None:
-        saved = [Path(devices)] if isinstance(devices, str | Path) else []
-        check_output(Path(out), [*clean.origin.paths, *saved], overwrite=overwrite)
+    saved = local_paths(devices) if isinstance(devices, str | Path) else []
+    output = None if out is None else claim(out, [*clean.origin.paths, *saved], overwrite=overwrite)
     rows, typed = clean.by_label(labels), {}
     for device in known:
         if device.name not in rows:
@@ -135,8 +134,8 @@ def train(
             _framed(clean.stacked(rows[device.name]), device)
         )
     classifier = train_classifier(typed, epochs, progress)
-    if out is not None:
-        with staged(Path(out)) as file:
+    if output:
+        with output.staged() as file:
             classifier.save(file)
     return classifier
 

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
@@ -23,9 +23,10 @@ class Applied:
     changed: int
     inexact: int  # of those, how many a lossy format altered further
     skipped: tuple[Skipped, ...]
+    missing: tuple[Skipped, ...]  # what could not be read, and so is not in the copy
 
     def as_json(self) -> dict[str, Any]:
-        return vars(self) | {"out": str(self.out), "skipped": [vars(s) for s in self.skipped]}
+        return asdict(self) | {"out": str(self.out)}
 
 
 def apply(
@@ -62,8 +63,10 @@ def apply(
     with destination.writing(source, edit, progress) as (outcome, _):
         changed = len(source.names) - len(outcome.unwritten)
         if not changed:
-            raise InputError(f"{outcome.skipped[0].name}: {outcome.skipped[0].reason}")
-    return Applied(Path(out), changed, len(outcome.inexact), (*source.others, *outcome.skipped))
+            first = outcome.skipped[0]
+            raise InputError(f"no image could be changed ({first.name}: {first.reason})")
+    skipped = (*source.others, *outcome.skipped)
+    return Applied(Path(out), changed, len(outcome.inexact), skipped, tuple(outcome.missing))
 
 
 def _resolve(model: Transform | PathLike) -> tuple[Transform, list[Path]]:

@@ -12,6 +12,7 @@ import numpy as np
 from ungarble._core import Array, InputError
 from ungarble.datasets import Form, Hints, Stored
 from ungarble.datasets.form import readings
+from ungarble.datasets.stacks import examinable
 from ungarble.diagnosis import search, tables
 from ungarble.diagnosis.evidence.code_length import coding_cost, joint_cost
 from ungarble.diagnosis.evidence.detector import SMALLEST_SIDE, detect
@@ -123,9 +124,7 @@ def _can_judge(form: Form) -> bool:
 
 def _plain(samples: Array) -> Array:
     """Samples as the judge takes them."""
-    samples = np.asarray(samples)
-    native = np.uint8 if samples.dtype == bool else samples.dtype.newbyteorder("=")
-    return np.nan_to_num(samples.astype(native), posinf=0, neginf=0)
+    return np.nan_to_num(examinable(samples), posinf=0, neginf=0)
 
 
 def _weigh(samples: Array, form: Form, repair: bool = True) -> _Weighed:

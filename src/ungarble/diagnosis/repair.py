@@ -10,7 +10,18 @@ import numpy as np
 
 from ungarble._core import Array, InputError, PathLike, Progress, silent
 from ungarble._display import Displayed
-from ungarble.datasets import UNTOUCHED, Edit, Hints, Images, Outcome, Source, as_given, batches
+from ungarble.datasets import (
+    UNTOUCHED,
+    Edit,
+    Hints,
+    Images,
+    Outcome,
+    Skipped,
+    Source,
+    as_given,
+    batches,
+    local_paths,
+)
 from ungarble.datasets.digests import digests, spot_check
 from ungarble.datasets.writing import Destination
 from ungarble.diagnosis.findings.choices import with_accepted, with_known, with_orientation
@@ -29,11 +40,13 @@ class Repaired(Displayed):
     manifest: Path
     changed: int
     set_aside: Path | None  # repairs whose shape or type no longer fits their array
+    missing: tuple[Skipped, ...] = ()  # what could not be read, and so is not in the copy
 
     def as_json(self) -> dict[str, Any]:
         files = {"out": self.out, "manifest": self.manifest, "set_aside": self.set_aside}
         written = {key: path and str(path) for key, path in files.items()}
-        return self.findings.as_json() | written | {"changed": self.changed}
+        done = {"changed": self.changed, "missing": [vars(each) for each in self.missing]}
+        return self.findings.as_json() | written | done
 
 
 def repair(
@@ -73,23 +86,22 @@ def repair(
         With `out`, a `Repaired`. Without it, the images: an array where they came as one and
         still fit in one, and otherwise a list.
     """
-    inputs = [
-        each for each in (findings, *(known or {}).values()) if isinstance(each, str | os.PathLike)
-    ]
+    given = [each for each in (known or {}).values() if isinstance(each, str | os.PathLike)]
     if isinstance(findings, str | os.PathLike):
         findings = load_findings(findings)
+    given += [findings.folder] if findings and findings.folder else []
     hints = findings.hints if findings else Hints.parse(shape, axes, raw, dtype)
     source, clean = open_inputs(images, reference, hints, findings.forms if findings else {})
     destination = None
     if out is not None:
-        protected = [*map(Path, inputs), *(clean.origin.paths if clean else ())]
+        protected = [*local_paths(*given), *(clean.origin.paths if clean else ())]
         destination = Destination.checked(Path(out), source, protected, overwrite)
 
     if findings is None:
         findings = scan_source(source, clean, hints, method, scheduler, progress)
     else:
         _check_made_for(source, findings)
-        findings = replace(findings, source=source)
+        findings = findings.of(source)
     findings = with_accepted(findings, _names(accept))
     for name, truth in (known or {}).items():
         findings = with_known(findings, source, str(name), truth)
@@ -104,13 +116,24 @@ def repair(
     if destination is None:
         return as_given(images, source.edited(edit))
 
+    beside = destination.beside
     with destination.writing(source, edit, progress) as (outcome, manifest):
         findings = _as_written(findings, outcome)
-        rows = sorted(_manifest(findings, labels, outcome, destination.set_aside.name))
-        write_csv(manifest, ("name", "group", "repair", "note"), (row[1:] for row in rows))
-    changed = int((labels != UNTOUCHED).sum()) - len(outcome.unwritten)
-    set_aside = destination.set_aside if outcome.set_aside else None
-    return Repaired(findings, destination.out, destination.manifest, changed, set_aside)
+        rows = [row[1:] for row in sorted(_manifest(findings, labels, outcome, beside.set_aside))]
+        rows += [
+            (each.name, "", "none", f"not in the copy: {each.reason}") for each in outcome.missing
+        ]
+        write_csv(manifest, ("name", "group", "repair", "note"), rows)
+    changed = len(edit.touched) - len(outcome.unwritten)
+    set_aside = beside.set_aside if outcome.set_aside else None
+    return Repaired(
+        findings,
+        destination.output.path,
+        beside.manifest,
+        changed,
+        set_aside,
+        tuple(outcome.missing),
+    )
 
 
 def _names(names: Iterable[str]) -> Iterable[str]:
@@ -155,7 +178,7 @@ def _as_written(findings: Findings, outcome: Outcome) -> Findings:
 
 
 def _manifest(
-    findings: Findings, labels: Array, outcome: Outcome, beside: str
+    findings: Findings, labels: Array, outcome: Outcome, beside: Path
 ) -> Iterator[tuple[int, str, str, str, str]]:
     for group in findings.groups:
         verdict = group.repair
@@ -163,6 +186,10 @@ def _manifest(
             name = findings.names[index]
             if verdict in ("none", "suspected"):
                 yield index, name, group.name, verdict, "left unchanged"
-            elif labels[index] != UNTOUCHED and index not in outcome.unwritten:
-                note = f"left unchanged; its repair is in {beside}" * (index in outcome.set_aside)
+            elif index in outcome.unwritten:
+                yield index, name, group.name, "none", outcome.unwritten[index]
+            elif labels[index] != UNTOUCHED:
+                note = f"left unchanged; its repair is in {beside.name}" * (
+                    index in outcome.set_aside
+                )
                 yield index, name, group.name, group.verdict(lossy=group.lossy[row]), note

@@ -2,16 +2,15 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from pathlib import Path
 from typing import get_args
 
 from threadpoolctl import threadpool_limits
 
 from ungarble._core import InputError, PathLike, Progress, silent
-from ungarble.datasets import Form, Hints, Images, Source, Stored, check_output, open_source, staged
+from ungarble.datasets import Form, Hints, Images, Source, Stored, claim, open_source
 from ungarble.datasets.digests import spot_check
 from ungarble.diagnosis.findings.results import Findings
-from ungarble.diagnosis.findings.storage import write_findings
+from ungarble.diagnosis.findings.storage import saved_files, write_findings
 from ungarble.diagnosis.forms import find_form
 from ungarble.diagnosis.hypothesis import Method, Suspects
 from ungarble.diagnosis.steps.assign import Assignment, assign
@@ -47,18 +46,17 @@ def scan(
         method: How a pixel permutation is recovered.
         scheduler: The address of a Dask scheduler, whose workers can read the source too.
         out: A new folder to save the findings and their report in.
-        overwrite: Replace `out` if it exists.
+        overwrite: Replace `out` if it is empty, or holds earlier findings and nothing else.
         progress: Called as the work goes on.
     """
     hints = Hints.parse(shape, axes, raw, dtype)
     source, clean = open_inputs(images, reference, hints, {})
-    if out is not None:
-        inputs = [*source.origin.paths, *(clean.origin.paths if clean else ())]
-        check_output(Path(out), inputs, overwrite=overwrite, folder=True)
+    inputs = [*source.origin.paths, *(clean.origin.paths if clean else ())]
+    output = None if out is None else claim(out, inputs, overwrite=overwrite, folder=saved_files)
     findings = scan_source(source, clean, hints, method, scheduler, progress)
-    if out is not None:
-        findings = replace(findings, folder=Path(out))
-        with staged(Path(out)) as folder:
+    if output:
+        findings = replace(findings, folder=output.path)
+        with output.staged() as folder:
             write_findings(findings, folder)
     return findings
 
@@ -108,6 +106,5 @@ def scan_source(
         ).found:
             assignment = assign(scores, assignment, discovery.found, workers)
         findings = summarise(scores, assignment, discovery.groups.related, clean, workers)
-    return replace(
-        findings, hints=hints, forms=source.forms, source=source, digest=spot_check(source)
-    )
+    findings = replace(findings, hints=hints, forms=source.forms, digest=spot_check(source))
+    return findings.of(source)

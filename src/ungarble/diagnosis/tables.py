@@ -7,6 +7,7 @@ from scipy import fft
 
 from ungarble._core import Array, InputError, dimensions
 from ungarble.datasets import Form, Hints, Stored
+from ungarble.datasets.stacks import examinable
 from ungarble.diagnosis.evidence.code_length import coding_cost
 from ungarble.diagnosis.evidence.detector import detect
 from ungarble.diagnosis.evidence.measures import disorder
@@ -36,6 +37,9 @@ def is_likely(array: Stored) -> bool:
         return True
     middle = np.asarray(array[max(rows // 2 - 256, 0) : rows // 2 + 256], np.float64)
     with np.errstate(all="ignore"):
+        known = np.isfinite(middle)  # a hole takes its column's mean, and so adds no detail
+        means = np.where(known, middle, 0).sum(axis=0) / known.sum(axis=0).clip(1)
+        middle = np.where(known, middle, means)
         detail = np.nan_to_num(np.diff(middle - middle.mean(axis=0)), posinf=0, neginf=0)
         detail = np.sign(detail) * np.sqrt(np.abs(detail) / (np.abs(detail).max() + 1e-300))
     echoes = fft.irfft2(np.abs(fft.rfft2(detail)) ** 2, detail.shape)
@@ -79,11 +83,11 @@ def find_shape(array: Stored, hints: Hints) -> Form:
         wanted = "images of " + dimensions(hints.shape) if hints.shape else "any image shape"
         advice = "" if hints.shape else ": pass --shape, or --axes hw for a single image"
         raise InputError(f"rows of {length} values do not fit {wanted}{advice}")
-    rows = np.asarray(array[:: math.prod(array.shape) // SAMPLES + 1])
-    rows = rows[np.isfinite(rows).all(axis=1)].astype(rows.dtype.newbyteorder("="))
+    rows = examinable(array[:: math.prod(array.shape) // SAMPLES + 1])
+    rows = np.nan_to_num(rows[np.isfinite(rows).any(axis=1)], posinf=0, neginf=0)
     if len(options) == 1 or not len(rows):
         return options[0]
-    return _best_form(rows.astype(np.uint8) if rows.dtype == bool else rows, options)
+    return _best_form(rows, options)
 
 
 def _best_form(rows: Array, options: list[Form]) -> Form:

@@ -3,10 +3,11 @@
 import pickle
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
+from functools import partial
 from typing import Any
 
 from ungarble._core import InputError, Progress, optional
-from ungarble._threads import in_order
+from ungarble._threads import in_background, in_order
 from ungarble.datasets import Source
 from ungarble.datasets.digests import spot_check
 from ungarble.execution.workers import Chunk, Result, Step, Workers
@@ -23,10 +24,12 @@ def open_workers(scheduler: str | None, progress: Progress) -> Iterator[Workers]
             yield workers
         return
     distributed = optional("distributed", "cluster", "a scheduler")
-    try:
-        client = distributed.Client(scheduler, timeout=PATIENCE, set_as_default=False)
+    connect = partial(distributed.Client, scheduler, timeout=PATIENCE, set_as_default=False)
+    try:  # Dask's own timeout does not cover a port that accepts and then says nothing
+        client = in_background(connect).result(PATIENCE)
     except (OSError, ValueError) as error:
-        raise InputError(f"no Dask scheduler answers at {scheduler}: {error}") from error
+        cause = str(error) or f"nothing came in {PATIENCE} seconds"
+        raise InputError(f"no Dask scheduler answers at {scheduler}: {cause}") from error
     quiet = {"distributed.admin.large-graph-warning-threshold": "1 TB"}  # the source is one task
     with client, optional("dask", "cluster", "a scheduler").config.set(quiet):
         try:

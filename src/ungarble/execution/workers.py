@@ -7,12 +7,13 @@ import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
+from multiprocessing import resource_tracker
 from typing import TypeVar
 
 import loky
 
 from ungarble._core import Array, Progress
-from ungarble._threads import cores, in_order, threaded
+from ungarble._threads import cores, in_background, in_order, threaded
 from ungarble.datasets import Batch, Source, chunked, readable
 
 WORTH_PROCESSES = 10_000  # image files
@@ -50,10 +51,22 @@ class Workers:
         if not _worth_processes(source):
             return threaded(partial(step, source), chunks)
         if source not in self._pools:
-            self._pools[source] = loky.ProcessPoolExecutor(
+            self._pools[source] = pool = loky.ProcessPoolExecutor(
                 cores(), initializer=_adopt, initargs=(source, os.getpid()), env=ONE_THREAD
             )
+            in_background(partial(_start, pool)).result()
         return in_order(partial(self._pools[source].submit, _run, step), chunks, 2 * cores())
+
+
+def _start(pool: loky.ProcessPoolExecutor) -> None:
+    """Start the processes, which inherit this thread's deafness to Ctrl-C.
+
+    One that died of it while it was being handed the source would block the sender for ever.
+    """
+    if os.name == "posix":
+        resource_tracker.ensure_running()  # first, since starting it unblocks the signal
+        signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+    pool.submit(int)
 
 
 def _worth_processes(source: Source) -> bool:

@@ -5,7 +5,6 @@ A match says which gallery face is nearest. It is no proof of who someone is.
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Any, get_args
 
 import numpy as np
@@ -13,7 +12,7 @@ import numpy as np
 from ungarble._core import Array, InputError, PathLike
 from ungarble._display import Displayed
 from ungarble._saved import Format
-from ungarble.datasets import Images, Skipped, check_output, staged
+from ungarble.datasets import Images, Skipped, claim
 from ungarble.datasets.collections import collect
 from ungarble.recognition import framing
 from ungarble.recognition.face_spaces import FaceSpace, Method, distances, learn_space, views
@@ -81,8 +80,7 @@ def enroll(
     if method not in get_args(Method):
         raise InputError(f"no method is called {method!r}: choose {' or '.join(get_args(Method))}")
     found = collect(images)
-    if out is not None:
-        check_output(Path(out), found.origin.paths, overwrite=overwrite)
+    output = None if out is None else claim(out, found.origin.paths, overwrite=overwrite)
     rows = found.by_label(labels)
     if len(rows) < 2:
         where = found.origin.address or "the gallery"
@@ -108,8 +106,8 @@ def enroll(
     gallery = Gallery(
         tuple(rows), limit, size, box, space, points, shown_owners, portraits, tuple(found.skipped)
     )
-    if out is not None:
-        with staged(Path(out)) as file:
+    if output:
+        with output.staged() as file:
             gallery.save(file)
     return gallery
 

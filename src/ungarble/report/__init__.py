@@ -1,13 +1,15 @@
 """Reports: one self-contained page for any result, and its figures."""
 
 import html
-from pathlib import Path
 from typing import Any
 
 from matplotlib.figure import Figure
 
 from ungarble._core import PathLike
-from ungarble.datasets import staged
+from ungarble.datasets import Output, claim
+from ungarble.datasets.writing import SideFiles
+from ungarble.diagnosis.findings.results import Findings
+from ungarble.diagnosis.repair import Repaired
 from ungarble.motion import Gait
 from ungarble.report import devices, faces, gait, scan, search  # noqa: F401 (each adds its pages)
 from ungarble.report.page import Page, Plot, page_of, render
@@ -26,8 +28,18 @@ def to_html(result: object) -> str:
 
 
 def write(result: object, path: PathLike) -> None:
+    """Save a result's page. It replaces a file, but none that a scan read or a repair wrote."""
+    protected = []
+    if isinstance(result, Repaired):
+        protected = [result.out, *SideFiles.of(result.out), *result.findings.origin.paths]
+    elif isinstance(result, Findings):
+        protected = list(result.origin.paths)
+    write_to(result, claim(path, protected, overwrite=True))
+
+
+def write_to(result: object, output: Output) -> None:
     text = to_html(result)
-    with staged(Path(path)) as file:
+    with output.staged() as file:
         file.write_text(text, encoding="utf-8")
 
 

@@ -39,19 +39,8 @@ TRUST = {
 
 @page_of.register
 def _findings_page(findings: Findings) -> Page:
-    total, groups = len(findings.names), findings.groups
-    suspected = sum(g.count for g in groups if g.caveat)
-    damaged = sum(g.count for g in groups) - suspected
-    mendable = sum(g.count for g in groups if g.hypothesis) - suspected
-    headline = f"No damage found in {total:,} images"
-    if damaged:
-        headline = f"{damaged:,} of {total:,} images are damaged"
-        headline += f", and {suspected:,} more may be" * bool(suspected)
-    elif suspected:
-        headline = f"{suspected:,} of {total:,} images may be damaged"
-    if total == 1:
-        state = "is damaged" if damaged else "may be damaged"
-        headline = f"This image {state}" if groups else "No damage found in this image"
+    tally, groups = findings.tally, findings.groups
+    mendable = sum(g.count for g in groups if g.hypothesis and not g.caveat)
     lead: list[Block] = []
     if groups:
         rows = [
@@ -60,19 +49,14 @@ def _findings_page(findings: Findings) -> Page:
         lead.append(Table(("Group", "Images", "Repair", "Cause"), rows))
     if mendable:
         lead.append(Code("To repair them in a copy", _command(findings)))
-    figures = {
-        "images": total,
-        "damaged": damaged,
-        "repairable": mendable,
-        **({"suspected": suspected} if suspected else {}),
-        "skipped": len(findings.skipped),
-    }
+    figures = {name.replace("_", " "): count for name, count in tally._asdict().items()}
+    figures |= {"repairable": mendable}
     sections = [Section(g.name, list(_card(findings, g)), g.repair) for g in groups[:MOST_CARDS]]
     if findings.source and groups and groups[0].fault != "raw":
         sections.append(Section("The evidence", list(_evidence(findings, findings.source))))
     left = [*skipped_blocks(findings.skipped), *map(Text, findings.unchecked)]
     sections += [Section("Not examined", left)] * bool(left)
-    return Page("scan", headline, lead, figures, sections)
+    return Page("scan", str(tally), lead, figures, sections)
 
 
 @page_of.register
@@ -80,6 +64,7 @@ def _repair_page(result: Repaired) -> Page:
     page = page_of(result.findings)
     lead = [
         Text(f"The copy is {result.out}, and {result.manifest} lists its changes."),
+        *[Text(f"It lacks {each.name}: {each.reason}.") for each in result.missing[:MOST_ROWS]],
         *page.lead[:1],
     ]
     return Page("repair", f"{result.changed:,} repaired", lead, page.figures, page.sections)
@@ -93,7 +78,7 @@ def skipped_blocks(skipped: Sequence[Skipped]) -> list[Block]:
 
 def _command(findings: Findings, **options: str) -> str:
     """The command that repairs, or for images in memory, the call."""
-    if findings.source and findings.source.origin.address:
+    if findings.origin.address:
         words = findings.repair_command()
         return shlex.join(
             ["ungarble", *words, *(w for k, v in options.items() for w in (f"--{k}", v))]

@@ -1,47 +1,55 @@
-"""Decode an image file to its samples, and encode new samples in the same format.
+"""Decode an image file to its samples, and splice new samples into it.
 
 A file is known by its first bytes, since people misname them.
 """
 
 import logging
-from collections.abc import Iterator, Sequence
+import re
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 
-from ungarble._core import Array, InputError
-from ungarble.datasets.codecs import jpeg, pillow, png, pnm, tiff
-from ungarble.datasets.codecs.picture import Codec
+import numpy as np
+
+from ungarble._core import Array, InputError, cause_of
+from ungarble.datasets.codecs import bmp, gif, jpeg, png, pnm, tiff, webp
+from ungarble.datasets.codecs.picture import Change as Change
+from ungarble.datasets.codecs.picture import Codec, Edited
 from ungarble.datasets.codecs.picture import Picture as Picture
+from ungarble.datasets.source import CannotKeep
 
 # The decoders remark on harmless quirks. Without a handler, Python would print every remark.
 for _library in ("imagecodecs", "tifffile"):
     logging.getLogger(_library).addHandler(logging.NullHandler())
 
-_PAGED = (".tif", ".tiff", ".gif", ".webp")
-_SUFFIXES = (
-    *_PAGED,
-    ".png",
-    ".jpg",
-    ".jpeg",
-    ".jpe",
-    ".jfif",
-    ".bmp",
-    ".pbm",
-    ".pgm",
-    ".ppm",
-    ".pnm",
-)
-_BY_SIGNATURE: list[tuple[tuple[bytes, ...], Codec]] = [
-    ((b"\x89PNG",), png),
-    ((b"\xff\xd8\xff",), jpeg),
-    ((b"II*\0", b"MM\0*", b"II+\0", b"MM\0+"), tiff),
-    ((b"P5", b"P6"), pnm),
-    ((b"RIFF", b"BM", b"GIF8", b"P1", b"P2", b"P3", b"P4"), pillow),
-]
+_PAGED = (".tif", ".tiff", ".gif", ".webp", ".pbm", ".pgm", ".ppm", ".pnm")
+_SUFFIXES = (*_PAGED, ".png", ".jpg", ".jpeg", ".jpe", ".jfif", ".mpo", ".bmp")
+_FORMATS: dict[str, tuple[bytes, Codec | None]] = {
+    "PNG": (rb"\x89PNG", png),
+    "JPEG": (rb"\xff\xd8\xff", jpeg),
+    "TIFF": (rb"II[*+]\0|MM\0[*+]", tiff),
+    "PNM": (rb"P[1-6]\s+[\d#]", pnm),
+    "GIF": (rb"GIF8[79]a", gif),
+    "WebP": (rb"RIFF....WEBP", webp),
+    "BMP": (rb"BM.{13}\0\0\0", bmp),
+    # Those without a codec are known, so that they do not pass for labels.
+    "AVIF or HEIC": (rb"....ftyp(?:avi[fs]|hei[cx]|m[is]f1)", None),
+    "MP4": (rb"....ftyp(?:iso.|mp4.|avc1|qt  )", None),
+    "JPEG 2000": (rb"\0\0\0\x0cjP  |\xffO\xffQ", None),
+    "JPEG XL": (rb"\0\0\0\x0cJXL ", None),
+    "OpenEXR": (rb"v/1\x01", None),
+    "DICOM": (rb".{128}DICM", None),
+}
+_SIGNATURE = re.compile(b"|".join(b"(%b)" % each for each, _ in _FORMATS.values()), re.DOTALL)
+_NAMES = list(_FORMATS)
 
 
 def is_image(name: str) -> bool:
-    # macOS leaves a "._name.png" of metadata beside each file on a foreign disk or in an archive.
-    return name.lower().endswith(_SUFFIXES) and not name.rpartition("/")[2].startswith("._")
+    return name.lower().endswith(_SUFFIXES) and not is_apple_double(name)
+
+
+def is_apple_double(name: str) -> bool:
+    """macOS leaves a "._name.png" of metadata beside each file on a foreign disk."""
+    return name.rpartition("/")[2].startswith("._")
 
 
 def may_have_pages(name: str) -> bool:
@@ -49,43 +57,77 @@ def may_have_pages(name: str) -> bool:
 
 
 def has_signature(data: bytes) -> bool:
-    if data.startswith(b"RIFF"):  # as sound and video do too
-        return data[8:12] == b"WEBP"
-    return any(data.startswith(signatures) for signatures, _ in _BY_SIGNATURE)
+    return bool(_SIGNATURE.match(data))
 
 
-def _codec(data: bytes) -> Codec:
-    for signatures, codec in _BY_SIGNATURE:
-        if data.startswith(signatures):
-            return codec
-    raise InputError("not in a known image format" if data else "the file is empty")
+def _codec(data: bytes) -> tuple[str, Codec]:
+    if not (found := _SIGNATURE.match(data)):
+        raise InputError("not in a known image format" if data else "the file is empty")
+    name = _NAMES[(found.lastindex or 0) - 1]
+    if not (codec := _FORMATS[name][1]):
+        raise InputError(f"{name} is not read")
+    return name, codec
 
 
 def count(data: bytes) -> int:
     """The pages or frames of a file. A broken one counts as one, and decoding it says why."""
     with suppress(Exception):
-        return max(_codec(data).count(data), 1)
+        return max(_codec(data)[1].count(data), 1)
     return 1
 
 
 def decode(data: bytes, pages: Sequence[int] = (0,)) -> Iterator[Picture]:
     """The pages wanted, which are in order, one at a time."""
-    codec = _codec(data)
+    name, codec = _codec(data)
     try:
         for picture in codec.decode(data, pages):
             if picture.pixels.ndim not in (2, 3) or not picture.pixels.size:
                 raise InputError(f"its samples have the shape {picture.pixels.shape}")
+            if picture.pixels.dtype.kind not in "uif":
+                raise InputError(f"its samples are {picture.pixels.dtype}, not real numbers")
             yield picture
     except InputError:
         raise
     except Exception as error:  # each decoder has its own errors, and broken data finds new ones
-        raise InputError(f"cannot be decoded: {error}") from error
+        raise InputError(f"cannot be decoded as {name}: {cause_of(error)}") from error
 
 
-def encode(pages: Sequence[Array], *, like: bytes) -> bytes:
-    """A file with the format and metadata of the file `like`."""
+def rewrite(data: bytes, changes: Mapping[int, Change]) -> tuple[bytes, list[int]]:
+    """The file with some pages changed, and those of them that a lossy format altered further.
+
+    The new file is read back. `CannotKeep` is raised unless it shows the change and no other.
+    """
+    (name, codec), pages = _codec(data), sorted(changes)
+    edits = {
+        page: Edited(old.pixels, changes[page](old.pixels), changes[page])
+        for page, old in zip(pages, decode(data, pages), strict=True)
+    }
     try:
-        return _codec(like).encode(pages, like)
-    except (OSError, TypeError, ValueError, RuntimeError, KeyError) as error:
-        what = f"shape {pages[0].shape} and type {pages[0].dtype}"
-        raise InputError(f"its format cannot hold an image of {what}: {error}") from error
+        new = codec.rewrite(data, edits)
+    except InputError:
+        raise
+    except Exception as error:  # readers forgive much that we cannot write again
+        raise CannotKeep(f"this kind of {name} file cannot be written with the change") from error
+    return new, _altered(data, new, edits)
+
+
+def _altered(old: bytes, new: bytes, edits: Mapping[int, Edited]) -> list[int]:
+    pages = range(count(old))
+    kept = decode(old, [page for page in pages if page not in edits])
+    altered = []
+    if count(new) != len(pages):
+        raise CannotKeep("its pages cannot all be kept")
+    for page, written in zip(pages, decode(new, pages), strict=True):
+        wanted = edits[page].new if page in edits else next(kept).pixels
+        if _same(wanted, written.pixels):
+            continue
+        if page not in edits:
+            raise CannotKeep("its format cannot change one frame and keep the others")
+        if not written.lossy or wanted.shape != written.pixels.shape:
+            raise CannotKeep("it cannot hold the new samples in the way that it holds the old")
+        altered.append(page)
+    return altered
+
+
+def _same(first: Array, second: Array) -> bool:
+    return first.dtype == second.dtype and np.array_equal(first, second, first.dtype.kind == "f")

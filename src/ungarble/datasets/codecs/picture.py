@@ -1,7 +1,7 @@
 """What all codecs share."""
 
 import struct
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -9,6 +9,10 @@ import numpy as np
 from PIL import ExifTags, Image
 
 from ungarble._core import Array
+from ungarble.datasets.source import CannotKeep
+
+Change = Callable[[Array], Array]
+"""Takes one picture of (height, width[, channels]), and gives another."""
 
 
 @dataclass(frozen=True)
@@ -18,6 +22,20 @@ class Picture:
     orientation: int = 1
 
 
+@dataclass(frozen=True)
+class Edited:
+    """The pixels of a page, before and after a change."""
+
+    old: Array
+    new: Array
+    change: Change
+
+    def check_same_kind(self) -> None:
+        """For a format whose header is kept: the sides may change, and nothing else."""
+        if (self.old.shape[2:], self.old.dtype) != (self.new.shape[2:], self.new.dtype):
+            raise CannotKeep("the change gives it other channels or another sample type")
+
+
 class Codec(Protocol):
     """A file holds a list of pictures: its pages or frames."""
 
@@ -25,17 +43,20 @@ class Codec(Protocol):
 
     def decode(self, data: bytes, pages: Sequence[int]) -> Iterable[Picture]: ...
 
-    def encode(self, pages: Sequence[Array], like: bytes) -> bytes: ...
+    def rewrite(self, data: bytes, edits: Mapping[int, Edited]) -> bytes:
+        """The file with new samples spliced in for some pages. Raises `CannotKeep` if need be."""
 
 
-def palette_indices(pixels: Array, palette: Array) -> Array | None:
-    """Each pixel's place in a palette of (colours, channels), or None if one has no place."""
-    if pixels.shape[2:] != palette.shape[1:] or len(palette) > 256:
-        return None
-    places = 256 ** np.arange(pixels.shape[2], dtype=np.int64)
-    colours, first = np.unique(palette @ places, return_index=True)
-    found = first[np.searchsorted(colours, pixels @ places).clip(max=len(colours) - 1)]
-    return found.astype(np.uint8) if np.array_equal(palette[found], pixels) else None
+def packed_rows(samples: Array, bits: int) -> Array:
+    """(rows, samples) of whole numbers as (rows, bytes), with the highest bit first."""
+    if samples.size and (samples.min() < 0 or int(samples.max()) >> bits):
+        raise CannotKeep(f"the new samples do not fit its {bits} bits")
+    size = next(size for size in (1, 2, 4, 8) if 8 * size >= bits)
+    words = np.ascontiguousarray(samples, f">u{size}").view(np.uint8)
+    if bits == 8 * size:
+        return words
+    spread = np.unpackbits(words.reshape(*samples.shape, size), axis=2)[..., -bits:]
+    return np.packbits(spread.reshape(len(samples), -1), axis=1)
 
 
 def exif_orientation(block: bytes | None) -> int:

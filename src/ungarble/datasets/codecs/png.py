@@ -7,16 +7,24 @@ from collections.abc import Iterator, Mapping, Sequence
 
 import imagecodecs
 import numpy as np
+from PIL import PngImagePlugin
 
 from ungarble._core import Array, InputError
-from ungarble.datasets.codecs.picture import Picture, exif_orientation, palette_indices
+from ungarble.datasets.codecs.palettes import reindexed
+from ungarble.datasets.codecs.picture import Edited, Picture, exif_orientation, packed_rows
 from ungarble.datasets.limits import check_pixels
-from ungarble.datasets.source import NoImage
+from ungarble.datasets.source import CannotKeep
 
 PALETTE = 3
-CHANNELS = {0: 1, 2: 3, 4: 2, 6: 4}  # of the other colour types
+COLOUR_TYPES = {1: 0, 2: 4, 3: 2, 4: 6}  # the others, by their number of channels
 SAMPLES = {b"IHDR", b"IDAT", b"iDOT"}  # chunks that hold the samples or say where they lie
-DEPENDENT = {b"PLTE", b"tRNS", b"bKGD", b"sBIT", b"hIST"}  # on the depth and the colour type
+DEPENDENT = {b"PLTE", b"tRNS", b"bKGD", b"sBIT", b"hIST", b"iCCP"}  # on depth and colour type
+# A chunk whose name ends in a capital may be copied only by a program that knows it.
+KNOWN = SAMPLES | DEPENDENT | {b"IEND", b"gAMA", b"cHRM", b"sRGB", b"cICP", b"mDCV", b"cLLI"}
+KNOWN |= {b"sPLT", b"tIME", b"pCAL", b"sCAL", b"sTER"}
+# The first row and column of each pass, and its steps.
+ADAM7 = [(0, 0, 8, 8), (0, 4, 8, 8), (4, 0, 8, 4), (0, 2, 4, 4), (2, 0, 4, 2), (0, 1, 2, 2)]
+ADAM7 += [(1, 0, 2, 1)]
 
 
 def _chunks(data: bytes) -> Iterator[tuple[bytes, bytes]]:
@@ -38,61 +46,56 @@ def count(data: bytes) -> int:
 
 
 def decode(data: bytes, pages: Sequence[int]) -> list[Picture]:
-    width, height = struct.unpack_from(">II", data, 16)
-    check_pixels(height, width)
     chunks = dict(_chunks(data))
     if b"IEND" not in chunks:
         raise InputError("the file is cut short")
+    width, height = struct.unpack_from(">II", data, 16)
+    check_pixels(height, width)
     if b"fdAT" in chunks:
-        raise NoImage("an animated PNG is not examined")
+        raise InputError("an animated PNG is not read")
     return [Picture(imagecodecs.png_decode(data), False, exif_orientation(chunks.get(b"eXIf")))]
 
 
-def encode(pages: Sequence[Array], like: bytes) -> bytes:
-    """With the old depth, palette and colour key, if those can hold the new pixels."""
-    (pixels,) = pages
-    old = list(_chunks(like))
-    depth, colour_type = like[24:26]
-    stored = _as_stored(np.atleast_3d(pixels), depth, colour_type, dict(old))
-    if stored is not None and (colour_type == PALETTE or depth < 8):
-        size = struct.pack(">II", pixels.shape[1], pixels.shape[0])
-        header, samples = size + bytes([depth, colour_type, 0, 0, 0]), [_deflated(stored, depth)]
-    else:
-        plain = np.ascontiguousarray(pixels if stored is None else stored)
-        header, *samples, _ = (body for _, body in _chunks(bytes(imagecodecs.png_encode(plain))))
-    dropped = SAMPLES | DEPENDENT if stored is None else SAMPLES
-    split = [kind for kind, _ in old].index(b"IDAT")
-    before, after = (
-        [c for c in part if c[0] not in dropped] for part in (old[:split], old[split:])
-    )
-    chunks = [(b"IHDR", header), *before, *((b"IDAT", body) for body in samples), *after]
-    return like[:8] + b"".join(_packed(*chunk) for chunk in chunks)
-
-
-def _as_stored(
-    pixels: Array, depth: int, colour_type: int, chunks: Mapping[bytes, bytes]
-) -> Array | None:
-    """The numbers that a file of this kind holds for these pixels, if there are such."""
-    if pixels.dtype != (np.uint16 if depth == 16 else np.uint8):
-        return None
+def rewrite(data: bytes, edits: Mapping[int, Edited]) -> bytes:
+    """Every chunk but the samples is kept, and so is whatever follows the last."""
+    edit, old = edits[0], list(_chunks(data))
+    kinds, chunks = [kind for kind, _ in old], dict(old)
+    if unknown := next((k for k in kinds if k[3:].isupper() and k not in KNOWN), None):
+        raise CannotKeep(f"its chunk {unknown.decode('latin-1')} depends on the old samples")
+    depth, colour_type, _, _, interlaced = data[24:29]
+    fresh = {}
     if colour_type == PALETTE:
+        indices = np.asarray(PngImagePlugin.PngImageFile(io.BytesIO(data)))
         palette = np.frombuffer(chunks[b"PLTE"], np.uint8).reshape(-1, 3)
-        if b"tRNS" in chunks:
-            alpha = chunks[b"tRNS"].ljust(len(palette), b"\xff")[: len(palette)]
-            palette = np.column_stack([palette, np.frombuffer(alpha, np.uint8)])
-        return palette_indices(pixels, palette[: 1 << depth])
-    channels, white = CHANNELS[colour_type], np.iinfo(pixels.dtype).max
-    if pixels.shape[2] != channels + (b"tRNS" in chunks):
-        return None
-    stored, rest = np.divmod(pixels[..., :channels], white // ((1 << depth) - 1))
-    if b"tRNS" in chunks:
-        opaque = (stored != np.frombuffer(chunks[b"tRNS"], ">u2")).any(axis=2)
-        if (pixels[..., -1] != white * opaque).any():
-            return None
-    return None if rest.any() else stored
+        stored, palette = reindexed(edit, indices, palette)
+        fresh[b"PLTE"] = palette.tobytes()
+    elif depth < 8 or DEPENDENT & chunks.keys():
+        edit.check_same_kind()
+        stored = np.atleast_3d(edit.new)[..., : -1 if b"tRNS" in chunks else None]
+        stored = stored // (np.iinfo(stored.dtype).max // ((1 << depth) - 1))
+    elif (stored := np.atleast_3d(edit.new)).dtype in (np.uint8, np.uint16):
+        depth, colour_type = 8 * stored.itemsize, COLOUR_TYPES[stored.shape[2]]
+    else:
+        raise CannotKeep(f"PNG cannot hold samples of {stored.dtype}")
+    passes = (stored[y::down, x::right] for y, x, down, right in ADAM7) if interlaced else [stored]
+    streams = [_deflated(part, depth) for part in passes if part.size]
+    fresh[b"IDAT"] = (
+        zlib.compress(b"".join(map(zlib.decompress, streams))) if interlaced else streams[0]
+    )
+    height, width = stored.shape[:2]
+    fresh[b"IHDR"] = struct.pack(">II5B", width, height, depth, colour_type, 0, 0, interlaced)
+    new = [
+        _packed(kind, fresh.pop(kind, body))
+        for kind, body in old
+        if kind in fresh or kind not in SAMPLES
+    ]
+    return b"".join([data[:8], *new, data[8 + sum(len(body) + 12 for _, body in old) :]])
 
 
 def _deflated(stored: Array, depth: int) -> bytes:
-    """Rows of small numbers, packed into bytes, each after a zero that says "no filter"."""
-    bits = np.unpackbits(stored.reshape(*stored.shape[:2], 1), axis=2)[..., 8 - depth :]
-    return zlib.compress(np.pad(np.packbits(bits.reshape(len(bits), -1), 1), ((0, 0), (1, 0))).data)
+    """The rows, each after a byte that names its filter, as one zlib stream."""
+    if depth < 8:
+        rows = packed_rows(stored.reshape(stored.shape[:2]), depth)
+        return zlib.compress(np.pad(rows, ((0, 0), (1, 0))).tobytes())
+    file = bytes(imagecodecs.png_encode(np.ascontiguousarray(stored)))
+    return b"".join(body for kind, body in _chunks(file) if kind == b"IDAT")

@@ -1,15 +1,13 @@
 """Which container a name stands for, and how a folder of them is opened."""
 
-import posixpath
-import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from functools import cache
 
-from ungarble._core import InputError, MissingExtra
+from ungarble._core import InputError, cause_of
 from ungarble._plugins import CONTAINERS, plugins
 from ungarble.datasets import codecs
-from ungarble.datasets.arrays import ArrayFile, ArraySource, FindForm
-from ungarble.datasets.containers.csv_rows import CsvRows
+from ungarble.datasets.arrays import BESIDE_IMAGES, ArrayFile, ArraySource, FindForm
+from ungarble.datasets.containers.delimited import open_table
 from ungarble.datasets.containers.folders import Tree
 from ungarble.datasets.containers.idx import Idx
 from ungarble.datasets.containers.numpy_files import Npy, Npz
@@ -17,15 +15,19 @@ from ungarble.datasets.containers.tars import Tar
 from ungarble.datasets.containers.zips import Zip
 from ungarble.datasets.files import FileSource, FileStore
 from ungarble.datasets.form import Hints
-from ungarble.datasets.joined import JoinedSource, inside
+from ungarble.datasets.joined import JoinedSource
 from ungarble.datasets.local import LocalFile
-from ungarble.datasets.origin import Origin, format_of
-from ungarble.datasets.source import NoImage, Skipped, Source
+from ungarble.datasets.origin import Origin, inside, kind_of
+from ungarble.datasets.source import NoImage, Skipped, Source, with_images
 
 TEXT = (".csv", ".tsv")
 
-Opener = Callable[[LocalFile, Hints], FileStore | ArrayFile]
-"""Opens one kind of container. A package adds one by an entry point named for its suffix."""
+Opened = FileStore | ArrayFile
+Opener = Callable[[LocalFile, Hints], Opened | list[Opened]]
+"""Opens one kind of container. A package adds one by an entry point named for its suffix.
+
+If it gives several parts, each writes its changes into the one copy in turn.
+"""
 
 
 def _parquet(file: LocalFile, _: Hints) -> FileStore:
@@ -34,10 +36,10 @@ def _parquet(file: LocalFile, _: Hints) -> FileStore:
     return Parquet(file)
 
 
-def _hdf5(file: LocalFile, _: Hints) -> ArrayFile:
-    from ungarble.datasets.containers.hdf5 import Hdf5  # needs an extra
+def _hdf5(file: LocalFile, _: Hints) -> list[Opened]:
+    from ungarble.datasets.containers.hdf5 import open_hdf5  # needs an extra
 
-    return Hdf5(file)
+    return open_hdf5(file)
 
 
 @cache
@@ -51,81 +53,68 @@ def containers() -> dict[str, Opener]:
         ".npz": lambda file, _: Npz(file),
         ".idx": lambda file, _: Idx(file),
         ".h5": _hdf5,
-        **dict.fromkeys(TEXT, lambda file, hints: CsvRows(file, hints.shape or ())),
+        **dict.fromkeys(TEXT, open_table),
     }
     added = {f".{name.lower()}": opener for name, opener in plugins(CONTAINERS).items()}
     return ours | added | ours
 
 
-def _kind(name: str) -> str:
-    return re.sub(r"(?<=.)\.(gz|bz2|xz)$", "", format_of(name))
-
-
 def is_container(name: str) -> bool:
-    return _kind(name) in containers() and not posixpath.basename(name).startswith("._")
+    return kind_of(name) in containers() and not codecs.is_apple_double(name)
 
 
 def open_container(
     origin: Origin, file: LocalFile, hints: Hints, find_form: FindForm, tables: bool = True
 ) -> Source:
-    """Without `tables`, arrays of two axes are passed over."""
-    kind = _kind(origin.name)
+    """Without `tables`, text and arrays of two axes are passed over."""
+    kind = kind_of(origin.name)
     if kind in TEXT and not tables:
-        raise NoImage("not an image file")
+        raise NoImage(BESIDE_IMAGES)
     try:
-        source = _open(kind, origin, file.unpacked(), hints, find_form, tables)
+        opened = containers()[kind](file.unpacked(), hints)
+        source = _as_source(opened, origin, find_form, tables)
     except (InputError, MemoryError):
         raise
     except Exception as error:  # each library has its own errors, and broken data finds new ones
-        cause = getattr(error, "strerror", None) or error
-        raise InputError(f"cannot be read as {kind}: {cause}") from error
-    if not source.names:
-        raise NoImage(f"no images ({_instead(source.others)})")
-    return source
+        raise InputError(f"cannot be read as {kind}: {cause_of(error)}") from error
+    return with_images(source, "")
 
 
-def _open(
-    kind: str, origin: Origin, file: LocalFile, hints: Hints, find_form: FindForm, tables: bool
+def _as_source(
+    opened: Opened | list[Opened], origin: Origin, find_form: FindForm, tables: bool
 ) -> Source:
-    opened = containers()[kind](file, hints)
     if isinstance(opened, FileStore):
-        return FileSource(opened, origin, getattr(opened, "is_image", codecs.is_image))
-    return ArraySource(opened, origin, find_form, tables)
+        return FileSource(opened, origin)
+    if not isinstance(opened, list):
+        return ArraySource(opened, origin, find_form, tables)
+    parts: list[tuple[str, Source]] = []
+    for each in opened:
+        alone = tables and not any(part.names for _, part in parts)
+        parts.append(("", _as_source(each, Origin(), find_form, alone)))
+    return JoinedSource(origin, parts)
 
 
 def open_folder(tree: Tree, origin: Origin, hints: Hints, find_form: FindForm) -> Source:
     """Its image files and its containers. Tables count only where there are no other images."""
-    source = FileSource(tree, origin)
     opened: dict[str, Source] = {}
-    for tables in (False, True):
+    for tables in (False,) if any(map(codecs.is_image, tree.names)) else (False, True):
         passed_over = []
-        for name in filter(is_container, (each.name for each in source.others)):
+        for name in filter(is_container, tree.names):
             file = tree.file(name)
             try:
                 opened[name] = open_container(
                     Origin(name, name, file=file), file, hints, _below(name, find_form), tables
                 )
-            except MissingExtra as error:
-                passed_over.append(Skipped(name, str(error), unreadable=not source.names))
             except InputError as error:
                 passed_over.append(Skipped.because(name, error))
-        if source.names or opened:
+        if opened:
             break
-    else:
-        raise InputError(f"no images in {origin} ({_instead(passed_over or source.others)})")
-    if opened:
-        tree.leave_out(opened)
-        source = FileSource(tree, origin)
-    return JoinedSource(source, opened, passed_over) if opened or passed_over else source
+    tree.leave_out(opened)
+    source: Source = FileSource(tree, origin)
+    if opened or passed_over:
+        source = JoinedSource(origin, [("", source), *opened.items()], passed_over)
+    return with_images(source, f" in {origin}")
 
 
 def _below(container: str, find_form: FindForm) -> FindForm:
     return lambda key, array: find_form(inside(container, key), array)
-
-
-def _instead(others: Iterable[Skipped]) -> str:
-    """What was found in place of images."""
-    if not (worst_first := sorted(others, key=lambda each: not each.unreadable)):
-        return "it is empty"
-    first, more = worst_first[0], len(worst_first) - 1
-    return f"{first.name}: {first.reason}" + f"; and {more:,} more" * bool(more)

@@ -7,8 +7,9 @@ from abc import ABC, abstractmethod
 from collections.abc import Collection, Sequence
 from pathlib import Path
 
+from ungarble._core import InputError
 from ungarble.datasets.files import Contents
-from ungarble.datasets.local import LocalFile
+from ungarble.datasets.local import BLOCK, LocalFile
 from ungarble.datasets.source import Skipped
 
 _DIGITS = re.compile(r"(\d+)")
@@ -43,40 +44,81 @@ class Tree(ABC):
         kept = [position for position, name in enumerate(self.names) if name not in names]
         self.names, self.sizes = [self.names[k] for k in kept], [self.sizes[k] for k in kept]
 
-    def write(self, target: Path, contents: Contents) -> None:
+    def write(self, target: Path, contents: Contents) -> list[Skipped]:
         for folder in ("", *self._folders):
             (target / folder).mkdir(parents=True, exist_ok=True)
-        for name, data in zip(self.names, contents, strict=True):
-            if data is None:
-                self._copy(name, target / name)
-            else:
+        missing = [each for each in self.others if each.unreadable]
+        for position, (name, data) in enumerate(zip(self.names, contents, strict=True)):
+            if data is not None:
                 (target / name).write_bytes(data)
                 self.file(name).lend_mode(target / name)
+                continue
+            try:
+                self._copy(name, target / name)
+            except (OSError, InputError):
+                if not (failure := self._unreadable(position)):
+                    raise  # the fault is with the output
+                (target / name).unlink(missing_ok=True)
+                missing.append(failure)
+        return missing
+
+    def _unreadable(self, position: int) -> Skipped | None:
+        try:
+            file = self.file(self.names[position])
+            with file.path.open("rb") as stream:
+                while stream.read(BLOCK):
+                    pass
+        except (OSError, InputError) as error:
+            return Skipped.because(self.names[position], error)
+        return None
 
 
 class Folder(Tree):
-    """Links are followed, and a copy holds what they led to."""
+    """Links are followed, and a copy holds what they led to.
+
+    One that leads nowhere, or to a folder above itself, is copied as a link.
+    """
 
     def __init__(self, root: Path) -> None:
         self._root = f"{root.absolute()}{os.sep}"
         self.linked: list[Path] = []  # where its links lead
         self.names, self.sizes, self._folders = [], [], []
-        self._walk("", {root.resolve()})
+        self.others: list[Skipped] = []
+        self._unfollowed: set[str] = set()
+        self._walk("", [root.resolve()])
 
-    def _walk(self, prefix: str, above: set[Path]) -> None:
+    def _walk(self, prefix: str, above: list[Path]) -> None:
         with os.scandir(self._root + prefix) as listing:
             entries = sorted(listing, key=lambda entry: natural_order(entry.name))
         for entry in entries:
-            name = prefix + entry.name
-            dead = entry.is_symlink() and not Path(entry).exists()
-            if entry.is_symlink() and not dead:
-                self.linked.append(Path(entry).resolve())
-            if not dead and entry.is_dir() and (real := Path(entry).resolve()) not in above:
-                self._folders.append(name)
-                self._walk(name + "/", above | {real})
-            elif dead or entry.is_file() or entry.is_dir():
+            try:
+                self._note(entry, prefix + entry.name, above)
+            except OSError as error:
+                self.others.append(Skipped.because(prefix + entry.name, error))
+
+    def _note(self, entry: os.DirEntry[str], name: str, above: list[Path]) -> None:
+        if entry.is_symlink():
+            real = Path(os.path.realpath(entry))
+            if not Path(entry).exists() or any(each.is_relative_to(real) for each in above):
+                self._unfollowed.add(name)
                 self.names.append(name)
-                self.sizes.append(0 if dead else entry.stat().st_size)
+                self.sizes.append(0)
+                return
+            self.linked.append(real)
+        if entry.is_dir():
+            self._walk(f"{name}/", [*above, Path(entry).resolve()])
+            self._folders.append(name)
+        elif entry.is_file():
+            self.sizes.append(entry.stat().st_size)
+            self.names.append(name)
+        else:
+            self.others.append(Skipped(name, "a special file, which is not copied"))
+
+    def write(self, target: Path, contents: Contents) -> list[Skipped]:
+        missing = super().write(target, contents)
+        for folder in (*self._folders, ""):  # innermost first, since some may be read-only
+            shutil.copystat(self._root + folder, target / folder)
+        return missing
 
     def file(self, name: str) -> LocalFile:
         return LocalFile(Path(self._root + name))
@@ -87,10 +129,10 @@ class Folder(Tree):
             return file.readall()
 
     def _copy(self, name: str, target: Path) -> None:
-        if (origin := Path(self._root + name)).is_file():
-            shutil.copy2(origin, target)
-        else:  # a link that leads nowhere, or back up the tree
-            target.symlink_to(origin.readlink())
+        if name in self._unfollowed:
+            target.symlink_to(Path(self._root + name).readlink())
+        else:
+            shutil.copy2(self._root + name, target)
 
 
 class OneFile:
@@ -108,3 +150,4 @@ class OneFile:
             self._file.copy_to(target)
         else:
             target.write_bytes(data)
+            self._file.lend_mode(target)

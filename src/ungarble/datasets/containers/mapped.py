@@ -33,6 +33,7 @@ class Mapped(LazyArray):
         return np.memmap(self.file.path, self.dtype, "r", self.offset, self.shape, self.order)[key]
 
 
-def write_samples(file: IO[bytes], stream: Stream) -> None:
-    for _, part in stream.placed():
-        file.write(part.tobytes())
+def write_samples(file: IO[bytes], stream: Stream, order: Literal["C", "F"] = "C") -> None:
+    """Only in C's order can they be written as they arrive."""
+    for part in [stream.collect()] if order == "F" else (part for _, part in stream.placed()):
+        file.write(part.tobytes(order))

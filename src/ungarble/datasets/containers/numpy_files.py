@@ -5,15 +5,16 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import IO
+from typing import IO, Literal
 
 from numpy.lib import format as npy
 
-from ungarble._core import Array
+from ungarble._core import Array, cause_of
+from ungarble.datasets import codecs
 from ungarble.datasets.containers.mapped import Mapped, write_samples
 from ungarble.datasets.containers.zips import Archive
 from ungarble.datasets.limits import check_unpacked
-from ungarble.datasets.local import LocalFile
+from ungarble.datasets.local import LocalFile, copy_span
 from ungarble.datasets.source import Skipped
 from ungarble.datasets.stacks import Stream
 
@@ -25,12 +26,10 @@ def _read_header(stream: IO[bytes], file: LocalFile) -> Mapped:
     return Mapped(shape, dtype, file, stream.tell(), "F" if fortran else "C")
 
 
-def _write(file: IO[bytes], stream: Stream) -> None:
-    descr = npy.dtype_to_descr(stream.dtype)
-    npy.write_array_header_1_0(
-        file, {"descr": descr, "fortran_order": False, "shape": stream.shape}
-    )
-    write_samples(file, stream)
+def _write(file: IO[bytes], stream: Stream, order: Literal["C", "F"] = "C") -> None:
+    header = {"descr": npy.dtype_to_descr(stream.dtype), "shape": stream.shape}
+    npy.write_array_header_1_0(file, header | {"fortran_order": order == "F"})
+    write_samples(file, stream, order)
 
 
 class InMemory:
@@ -46,15 +45,32 @@ class InMemory:
 
 
 class Npy:
-    others: Sequence[Skipped] = ()
+    """`np.save` may have been called several times on one file. Later arrays are `#1` and so on."""
 
     def __init__(self, file: LocalFile) -> None:
+        self._file, self.arrays, self._starts = file, dict[str, Mapped](), dict[str, int]()
+        self.others: list[Skipped] = []
         with file.path.open("rb") as stream:
-            self.arrays = {"": _read_header(stream, file).within(file.size)}
+            while not self.arrays or stream.peek(6).startswith(npy.MAGIC_PREFIX):
+                key = f"#{len(self.arrays)}" if self.arrays else ""
+                self._starts[key] = stream.tell()
+                try:
+                    self.arrays[key] = array = _read_header(stream, file).within(file.size)
+                except ValueError as error:
+                    if not key:
+                        raise
+                    self.others.append(Skipped(key, cause_of(error), unreadable=True))
+                    break
+                stream.seek(file.size if array.dtype.hasobject else array.end)
 
     def write(self, target: Path, changed: Mapping[str, Stream]) -> None:
-        with target.open("wb") as file:
-            _write(file, changed[""])
+        with self._file.path.open("rb") as old, target.open("wb") as file:
+            done = 0
+            for key, stream in changed.items():
+                copy_span(old, file, done, self._starts[key])
+                _write(file, stream, self.arrays[key].order)
+                done = self.arrays[key].end
+            copy_span(old, file, done, self._file.size)
 
 
 class Npz:
@@ -66,7 +82,11 @@ class Npz:
         check_unpacked(sum(member.file_size for member in members), file.size)
         named = {member.filename: member for member in members}
         self.arrays = {n[:-4]: self._array(m) for n, m in named.items() if n.endswith(".npy")}
-        self.others = [Skipped(n, "not an array") for n in named if not n.endswith(".npy")]
+        self.others = [
+            Skipped(name, "not an array", codecs.is_image(name))
+            for name in named
+            if not name.endswith(".npy")
+        ]
 
     def _array(self, member: zipfile.ZipInfo) -> Mapped:
         with self._archive.open(member) as stream:
@@ -76,5 +96,8 @@ class Npz:
         return replace(array, file=LocalFile(partial(self._archive.open, member)))
 
     def write(self, target: Path, changed: Mapping[str, Stream]) -> None:
-        writers = {f"{key}.npy": partial(_write, stream=stream) for key, stream in changed.items()}
+        writers = {
+            f"{key}.npy": partial(_write, stream=stream, order=self.arrays[key].order)
+            for key, stream in changed.items()
+        }
         self._archive.write(target, (writers.get(m.filename) for m in self._archive.members))

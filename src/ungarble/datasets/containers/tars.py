@@ -25,6 +25,10 @@ class Tar:
                     self.names.append(member.name)
                     self.sizes.append(member.size)
                     self._offsets.append(member.offset_data)
+                elif member.isfile():
+                    self.others.append(
+                        Skipped(member.name, "a sparse or huge file is not read", True)
+                    )
                 elif not member.isdir():
                     self.others.append(Skipped(member.name, "a link or a special file"))
             stream.seek(archive.offset)  # at a broken header, the library stops without a word

@@ -9,13 +9,15 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import IO
 
-from ungarble._core import InputError
+from ungarble._core import InputError, cause_of
 from ungarble.datasets.files import Contents
 from ungarble.datasets.limits import check_unpacked
 from ungarble.datasets.local import LocalFile, copy_span
-from ungarble.datasets.source import NoImage, Skipped
+from ungarble.datasets.source import Skipped
 
 ENCRYPTED, UTF8 = 0x1, 0x800  # flags
+END, END_FIELDS = b"PK\5\6", 18  # the last record, and its bytes before the comment
+LONGEST_END = 1 << 17
 _BROKEN = (zipfile.BadZipFile, zlib.error, lzma.LZMAError, struct.error, EOFError, RuntimeError)
 Writer = Callable[[IO[bytes]], object]
 
@@ -55,23 +57,27 @@ class Archive:
     def open(self, member: zipfile.ZipInfo) -> Iterator[IO[bytes]]:
         """Unlike `ZipFile.open`, this shares nothing between threads and reads no directory."""
         if member.flag_bits & ENCRYPTED:
-            raise NoImage("it is encrypted")
+            raise InputError("it is encrypted")
         try:
             with self._file.path.open("rb") as file:
                 _skip_header(file, member)
                 with zipfile.ZipExtFile(file, "r", member) as stream:
                     yield stream  # type: ignore[misc]
         except _BROKEN as error:
-            raise InputError(f"{member.filename} cannot be unpacked: {error}") from error
+            raise InputError(f"{member.filename} cannot be unpacked: {cause_of(error)}") from error
 
     def write(self, target: Path, writers: Iterable[Writer | None]) -> None:
         """Copy the archive. Each of `members` has a function that writes it anew, or None."""
-        writers = iter(writers)
-        with (
-            self._file.path.open("rb") as old,
-            target.open("wb") as file,
-            zipfile.ZipFile(file, "w") as archive,
-        ):
+        with self._file.path.open("rb") as old, target.open("wb") as file:
+            copy_span(old, file, 0, min(self._ends))  # such as a program that unpacks it
+            self._write_members(old, file, iter(writers))
+            old.seek(max(self._file.size - LONGEST_END, 0))
+            file.write(old.read().rpartition(END)[2][END_FIELDS + len(self._comment) :])
+
+    def _write_members(
+        self, old: IO[bytes], file: IO[bytes], writers: Iterator[Writer | None]
+    ) -> None:
+        with zipfile.ZipFile(file, "w") as archive:
             archive.comment = self._comment
             for member in self._all:
                 copy = _Copied(member)
@@ -79,6 +85,7 @@ class Archive:
                     huge = 4 * member.file_size > zipfile.ZIP64_LIMIT
                     with archive.open(copy, "w", force_zip64=huge) as stream:
                         writer(stream)
+                    copy.external_attr = member.external_attr
                     continue
                 copy.header_offset = file.tell()
                 copy_span(old, file, member.header_offset, self._ends[member.header_offset])

@@ -1,9 +1,10 @@
 """What a scan found."""
 
+from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
@@ -15,6 +16,7 @@ from ungarble.diagnosis.hypothesis import Hypothesis
 from ungarble.transforms import Transform, steps_of, substitute
 
 Verdict = Literal["exact", "up-to-symmetry", "estimated", "partial", "suspected", "none"]
+GARBLED = ("unknown", "unsolved")  # the groups without a repair that count as damage
 
 
 @dataclass(frozen=True, eq=False)
@@ -98,6 +100,26 @@ class Group:
         }
 
 
+class Tally(NamedTuple):
+    """A scan in five numbers. A file that could not be opened counts as one image."""
+
+    examined: int
+    damaged: int
+    suspected: int
+    odd: int  # unusual, which is not to say damaged
+    not_examined: int
+
+    def __str__(self) -> str:
+        found = f"{self.damaged:,} damaged, {self.suspected:,} suspected"
+        found += f", {self.odd:,} odd" * bool(self.odd)
+        examined = f"{self.examined:,} image{'s' * (self.examined != 1)} examined"
+        if not self.examined:
+            return f"{examined}, {self.not_examined:,} not examined"
+        if not any(self[1:]):
+            return f"{examined}: no damage found"
+        return f"{examined}: {found}; {self.not_examined:,} not examined"
+
+
 @dataclass(frozen=True, eq=False)
 class Findings(Displayed):
     """The groups of damaged images in a source. An image in no group was found clean."""
@@ -112,6 +134,7 @@ class Findings(Displayed):
     hints: Hints = field(default=Hints(), repr=False)
     forms: Mapping[str, Form] = field(default_factory=dict, repr=False)
     source: Source | None = field(default=None, repr=False)  # for a report to draw from
+    origin: Origin = field(default=Origin(), repr=False)  # unknown in files of version 1
     folder: Path | None = None  # where they are saved
     digest: str = field(default="", repr=False)  # of a few images from all over the source
 
@@ -123,6 +146,31 @@ class Findings(Displayed):
             labels[group.indices] = label
         return labels
 
+    @property
+    def tally(self) -> Tally:
+        counts = Counter[str]()
+        for group in self.groups:
+            damaged = group.hypothesis or group.oddity in GARBLED
+            counts["suspected" if group.caveat else "damaged" if damaged else "odd"] += group.count
+        names = set(self.names) if (unread := self.unread) else set()
+        unexamined = len(self.names) - self.examined + sum(s.name not in names for s in unread)
+        return Tally(
+            self.examined, counts["damaged"], counts["suspected"], counts["odd"], unexamined
+        )
+
+    @property
+    def unread(self) -> list[Skipped]:
+        """The images, and the files that may hold some, that could not be examined."""
+        return [each for each in self.skipped if each.unreadable]
+
+    @property
+    def passed(self) -> bool:
+        """Whether nothing was found, and nothing went unread."""
+        return not self.groups and not self.unread
+
+    def of(self, source: Source) -> "Findings":
+        return replace(self, source=source, origin=source.origin)
+
     def named(self, names: Iterable[str]) -> list[Group]:
         """The groups with these names."""
         groups = {group.name: group for group in self.groups}
@@ -133,8 +181,8 @@ class Findings(Displayed):
             raise InputError(f"there is no group {error} ({found})") from None
 
     def repair_command(self) -> list[str]:
-        """The arguments of the command that repairs the source of these findings."""
-        origin = self.source.origin if self.source else Origin()
+        """The arguments of the command that repairs the source, or `SOURCE` if that is unknown."""
+        origin = self.origin if self.origin.address else Origin("SOURCE", "SOURCE")
         raw = not origin.folder and any(group.fault == "raw" for group in self.groups)
         out = origin.beside(f"{origin.stem}-repaired{'.png' if raw else origin.suffix}")
         words = ["repair", _operand(origin.address), "-o", _operand(out)]
@@ -148,7 +196,7 @@ class Findings(Displayed):
     def as_json(self) -> dict[str, Any]:
         return {
             "images": len(self.names),
-            "examined": self.examined,
+            **self.tally._asdict(),
             "groups": [group.as_json() for group in self.groups],
             "skipped": [vars(each) for each in self.skipped],
             "unchecked": list(self.unchecked),

@@ -12,7 +12,8 @@ import numpy as np
 from ungarble._core import InputError, PathLike
 from ungarble._display import Displayed
 from ungarble._saved import Format
-from ungarble.datasets import Form, Hints, Skipped
+from ungarble.datasets import Form, Hints, Origin, Skipped
+from ungarble.datasets.origin import is_url
 from ungarble.diagnosis.evidence.record import FIELDS, Evidence
 from ungarble.diagnosis.findings.results import Findings, Group
 from ungarble.diagnosis.hypothesis import Hypothesis
@@ -52,6 +53,7 @@ def write_findings(findings: Findings, folder: Path) -> None:
         "hints": vars(findings.hints),
         "names": list(findings.names),
         "digest": findings.digest,
+        "source": _anywhere(findings.origin),
     }
     record |= {"scores": list(map(float, scores))}
     (folder / "findings.json").write_text(json.dumps(record), encoding="utf-8")
@@ -59,6 +61,23 @@ def write_findings(findings: Findings, folder: Path) -> None:
     rows = zip(findings.names, groups, scores, strict=True)
     write_csv(folder / "images.csv", ("name", "group", "score"), rows)
     (folder / "report.html").write_text(Displayed.reports().to_html(findings), encoding="utf-8")
+
+
+def _anywhere(origin: Origin) -> dict[str, Any]:
+    """Where a source lies, seen from any working folder."""
+    local = origin.address and not is_url(origin.address)
+    address = str(Path(origin.address).absolute()) if local else origin.address
+    return {"address": address, "name": origin.name, "folder": origin.folder}
+
+
+def saved_files(folder: Path) -> list[str]:
+    """The names that the findings in a folder take up, if it holds any."""
+    try:
+        FORMAT.check(record := json.loads((folder / "findings.json").read_bytes()))
+        transforms = [f"{group['name']}.npz" for group in record["groups"]]
+    except (OSError, LookupError, TypeError, ValueError):
+        return []
+    return ["findings.json", "images.csv", "report.html", *transforms]
 
 
 def load_findings(path: PathLike) -> Findings:
@@ -83,6 +102,8 @@ def load_findings(path: PathLike) -> Findings:
             unchecked=tuple(record["unchecked"]),
             hints=Hints(**hints),
             forms={key: _form(each) for key, each in record["read_as"].items()},
+            origin=Origin(**record.get("source", {})),
+            folder=file.parent if file.name == "findings.json" else file,
             digest=record["digest"],
         )
     except (KeyError, TypeError, ValueError, AttributeError) as error:

@@ -16,7 +16,7 @@ from ungarble.diagnosis.evidence.reference.features import FEATURES, describe
 from ungarble.diagnosis.evidence.reference.table import FeatureFile, Features
 from ungarble.execution.workers import Chunk, Workers
 
-WILD_EXPONENTS = 40  # octaves between a float image's quartiles that only swapped bytes explain
+ALL_NAN = "every sample is NaN or infinite"
 
 Kind = tuple[tuple[int, ...], str]
 """The shape and type of an image."""
@@ -105,7 +105,8 @@ def _score_chunk(source: Source, chunk: Chunk) -> list[_Part | Skipped]:
             parts.append(_part(item, [], Detection.of_buffers(1), np.zeros((1, FEATURES))))
         else:
             reasons = _reasons_to_skip(item)
-            parts += [Skipped(source.names[item.indices[i]], why) for i, why in reasons.items()]
+            names = {row: source.names[item.indices[row]] for row in reasons}
+            parts += [Skipped(names[row], why, why == ALL_NAN) for row, why in reasons.items()]
             images = np.delete(item.images, list(reasons), axis=0) if reasons else item.images
             if len(images):
                 features = describe(images, item.orientation)
@@ -129,8 +130,7 @@ def _reasons_to_skip(batch: Batch) -> dict[int, str]:
     flat = np.flatnonzero((samples[:, channels:] == samples[:, :-channels]).all(axis=1))
     reasons = dict.fromkeys(flat.tolist(), "every pixel is the same")
     if samples.dtype.kind == "f":
-        for i in np.flatnonzero(~np.isfinite(samples).all(axis=1)).tolist():
-            exponents = np.frexp(samples[i][np.isfinite(samples[i])])[1]
-            if not len(exponents) or np.ptp(np.quantile(exponents, [0.25, 0.75])) < WILD_EXPONENTS:
-                reasons[i] = "it holds NaN or infinite values"
+        reasons |= dict.fromkeys(
+            np.flatnonzero(~np.isfinite(samples).any(axis=1)).tolist(), ALL_NAN
+        )
     return reasons

@@ -1,0 +1,28 @@
+"""Files that are not opened. One that may hold pictures must not pass for a label."""
+
+from ungarble.datasets.codecs import is_apple_double
+from ungarble.datasets.origin import kind_of
+from ungarble.datasets.source import Skipped
+
+_REASONS = {
+    "video is not read": "mp4 m4v mov mkv avi webm mpg mpeg wmv y4m",
+    "medical and microscope formats are not read": "dcm dicom nii nrrd mha mhd czi nd2 lif lsm svs",
+    "this image format is not read": (
+        "avif heic heif jxl jp2 j2k exr hdr pfm pam tga pcx psd dds apng fits dng cr2 cr3 nef arw"
+    ),
+    "a raw buffer in a folder is read only with --raw": "raw yuv",
+    "this kind of container is not opened": "7z rar tfrecord tfrecords mdb arrow",
+    "a container inside an archive is not opened": "zip tar parquet h5 npz npy idx",
+}
+_BY_KIND = {f".{kind}": reason for reason, kinds in _REASONS.items() for kind in kinds.split()}
+
+
+def passed_over(name: str) -> Skipped:
+    """Why a file whose name is not that of an image is not examined."""
+    reason = None if is_apple_double(name) else _BY_KIND.get(kind_of(name))
+    return Skipped(name, reason or "not an image file", unreadable=bool(reason))
+
+
+def is_nameless(name: str) -> bool:
+    """Whether its suffix says nothing: it has none, or ends in a number as DICOM files do."""
+    return not kind_of(name).strip(".0123456789")
