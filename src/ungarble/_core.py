@@ -3,6 +3,7 @@
 import os
 import re
 import struct
+import textwrap
 import tokenize
 from collections.abc import Callable, Iterable
 from importlib import import_module
@@ -18,6 +19,7 @@ Progress: TypeAlias = Callable[[str, int, int], None]
 """Called with the name of a step, the units of work done, and the units in all."""
 
 
+LONGEST_CAUSE = 200  # characters; a reader may quote a whole header
 # How a reader's own code trips over broken data.
 _TRIPPED = (
     *(LookupError, TypeError, AttributeError, ArithmeticError, NameError, SyntaxError, EOFError),
@@ -36,7 +38,7 @@ def cause_of(error: Exception) -> str:
     """A reader's complaint about a file. If it tripped, its words are about its own code."""
     words = str(getattr(error, "strerror", None) or error)
     if words and not isinstance(error, _TRIPPED) and not _OF_CODE.search(words):
-        return words
+        return textwrap.shorten(words, LONGEST_CAUSE, placeholder="...")
     return "it is cut short or malformed"
 
 

@@ -241,6 +241,12 @@ def test_new_colours_go_into_the_palette(kind, change):
     assert same(np.asarray(new), np.asarray(image)[:: 1 if change is np.invert else -1])
 
 
+def test_a_grey_png_takes_new_values():
+    assert same(
+        by_pillow(changed(saved(Image.fromarray(STACK[0]), "PNG"), np.invert))[0][0], ~STACK[0]
+    )
+
+
 def test_a_mask_in_memory_keeps_its_indices():
     image = masks(cifar()[:1])[0]
     assert same(np.asarray(ungarble.apply("flip", image)), np.asarray(image)[::-1])

@@ -97,5 +97,5 @@ def _deflated(stored: Array, depth: int) -> bytes:
     if depth < 8:
         rows = packed_rows(stored.reshape(stored.shape[:2]), depth)
         return zlib.compress(np.pad(rows, ((0, 0), (1, 0))).tobytes())
-    file = bytes(imagecodecs.png_encode(np.ascontiguousarray(stored)))
+    file = bytes(imagecodecs.png_encode(stored.copy()))  # which needs plain strides on every axis
     return b"".join(body for kind, body in _chunks(file) if kind == b"IDAT")

@@ -87,7 +87,8 @@ def opened(data: bytes) -> tifffile.TiffFile:
 
 def pages_of(file: tifffile.TiffFile) -> list[Page]:
     directories, slices = [each.aspage() for each in file.pages], {}
-    if file.is_shaped or (len(directories) == 1 and (file.is_imagej or file.is_stk)):
+    alone = len(directories) == 1 and (file.is_imagej or file.is_stk)
+    if alone or any('"truncated": true' in page.description for page in directories):
         stacks = (series for series in file.series if series.is_truncated)
         slices = {each.keyframe.offset: each.size // each.keyframe.size for each in stacks}
     room = (file.filehandle.size // max(page.nbytes, 1) + 1 for page in directories)
