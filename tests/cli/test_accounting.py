@@ -61,6 +61,13 @@ def test_an_image_with_holes_is_examined_and_repaired():
     assert ungarble.repair(damaged).tobytes() == images.tobytes()
 
 
+@pytest.mark.parametrize(("share", "examined"), [(0.03, 30), (0.3, 30), (0.9, 0)])
+def test_scattered_holes_are_no_damage(share, examined):
+    images = cifar()[:30].astype("f4") + 300
+    images[np.random.default_rng(0).random(images.shape[:3]) < share] = np.nan
+    assert ungarble.scan(images).tally == (examined, 0, 0, 0, 30 - examined)
+
+
 @pytest.mark.parametrize("name", ["clip.MP4", "scan.nii.gz", "a.avif", "IM0001"])
 def test_a_file_of_pictures_that_is_not_read_fails_a_scan(run, name):
     write_folder("in", IMAGES[:1])

@@ -17,6 +17,7 @@ from ungarble.diagnosis import search, tables
 from ungarble.diagnosis.evidence.code_length import coding_cost, joint_cost
 from ungarble.diagnosis.evidence.detector import SMALLEST_SIDE, detect
 from ungarble.diagnosis.evidence.judge import Judge
+from ungarble.diagnosis.evidence.levels import filled
 from ungarble.diagnosis.faults.registry import registered
 from ungarble.diagnosis.hypothesis import Suspects
 from ungarble.diagnosis.steps.assign import fit
@@ -124,7 +125,8 @@ def _can_judge(form: Form) -> bool:
 
 def _plain(samples: Array) -> Array:
     """Samples as the judge takes them."""
-    return np.nan_to_num(examinable(samples), posinf=0, neginf=0)
+    planes = examinable(samples).reshape(-1, *samples.shape[-2:], 1)
+    return filled(planes).reshape(samples.shape)
 
 
 def _weigh(samples: Array, form: Form, repair: bool = True) -> _Weighed:

@@ -10,6 +10,7 @@ from ungarble.datasets import Form, Hints, Stored
 from ungarble.datasets.stacks import examinable
 from ungarble.diagnosis.evidence.code_length import coding_cost
 from ungarble.diagnosis.evidence.detector import detect
+from ungarble.diagnosis.evidence.levels import filled
 from ungarble.diagnosis.evidence.measures import disorder
 from ungarble.diagnosis.faults.layout.digits import divisors
 from ungarble.diagnosis.faults.permutation.grouping import kin
@@ -36,10 +37,8 @@ def is_likely(array: Stored) -> bool:
     if not could_be_picture(array):
         return True
     middle = np.asarray(array[max(rows // 2 - 256, 0) : rows // 2 + 256], np.float64)
+    middle = filled(middle[None, ..., None])[0, ..., 0]
     with np.errstate(all="ignore"):
-        known = np.isfinite(middle)  # a hole takes its column's mean, and so adds no detail
-        means = np.where(known, middle, 0).sum(axis=0) / known.sum(axis=0).clip(1)
-        middle = np.where(known, middle, means)
         detail = np.nan_to_num(np.diff(middle - middle.mean(axis=0)), posinf=0, neginf=0)
         detail = np.sign(detail) * np.sqrt(np.abs(detail) / (np.abs(detail).max() + 1e-300))
     echoes = fft.irfft2(np.abs(fft.rfft2(detail)) ** 2, detail.shape)
@@ -84,7 +83,7 @@ def find_shape(array: Stored, hints: Hints) -> Form:
         advice = "" if hints.shape else ": pass --shape, or --axes hw for a single image"
         raise InputError(f"rows of {length} values do not fit {wanted}{advice}")
     rows = examinable(array[:: math.prod(array.shape) // SAMPLES + 1])
-    rows = np.nan_to_num(rows[np.isfinite(rows).any(axis=1)], posinf=0, neginf=0)
+    rows = rows[np.isfinite(rows).any(axis=1)]
     if len(options) == 1 or not len(rows):
         return options[0]
     return _best_form(rows, options)

@@ -1,9 +1,25 @@
 """Samples as ranks, so that no measure depends on their type or scale."""
 
 import numpy as np
+from scipy import ndimage
 
 from ungarble._compiled import compiled
 from ungarble._core import Array
+
+
+def filled(images: Array) -> Array:
+    """Images with each NaN or infinite sample replaced by the nearest finite one of its channel.
+
+    A hole says nothing about damage, so it must add no roughness, however the image is arranged.
+    """
+    if images.dtype.kind != "f" or (known := np.isfinite(images)).all():
+        return images
+    images = np.where(known, images, 0)
+    for row, channel in np.argwhere(known.any(axis=(1, 2)) & ~known.all(axis=(1, 2))):
+        holes, plane = ~known[row, ..., channel], images[row, ..., channel]
+        nearest = ndimage.distance_transform_edt(holes, return_distances=False, return_indices=True)
+        plane[:] = plane[tuple(nearest)]
+    return images
 
 
 def levels(images: Array) -> Array:
@@ -15,7 +31,7 @@ def levels(images: Array) -> Array:
     if images.dtype == np.uint8:
         return _byte_levels(np.ascontiguousarray(images))
     ranks = np.empty(images.shape, np.float32)
-    for image, rank in zip(images, ranks, strict=True):
+    for image, rank in zip(filled(images), ranks, strict=True):
         if image.dtype == np.uint16 and image.size > 4096:
             rank[:] = (np.cumsum(np.bincount(image.ravel()) > 0) - 1)[image]
         else:
@@ -44,7 +60,7 @@ def to_bytes(images: Array) -> Array:
     if images.dtype == np.uint8:
         return np.ascontiguousarray(images)
     with np.errstate(all="ignore"):
-        samples = np.nan_to_num(images.astype(np.float32), posinf=0, neginf=0).clip(-1e37, 1e37)
+        samples = filled(images).astype(np.float32).clip(-1e37, 1e37)
         flat = samples.reshape(len(images), -1)
         some = np.sort(flat[:, :: flat.shape[1] // 4096 * 6 + 1])
         outliers = some.shape[1] // 1000

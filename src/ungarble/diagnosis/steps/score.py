@@ -16,6 +16,7 @@ from ungarble.diagnosis.evidence.reference.features import FEATURES, describe
 from ungarble.diagnosis.evidence.reference.table import FeatureFile, Features
 from ungarble.execution.workers import Chunk, Workers
 
+LEAST_KNOWN = 0.5  # the share of finite samples; with a quarter, a wrong width went unseen
 ALL_NAN = "every sample is NaN or infinite"
 
 Kind = tuple[tuple[int, ...], str]
@@ -130,7 +131,7 @@ def _reasons_to_skip(batch: Batch) -> dict[int, str]:
     flat = np.flatnonzero((samples[:, channels:] == samples[:, :-channels]).all(axis=1))
     reasons = dict.fromkeys(flat.tolist(), "every pixel is the same")
     if samples.dtype.kind == "f":
-        reasons |= dict.fromkeys(
-            np.flatnonzero(~np.isfinite(samples).any(axis=1)).tolist(), ALL_NAN
-        )
+        known = np.isfinite(samples).mean(axis=1)
+        for row in np.flatnonzero(known < LEAST_KNOWN).tolist():
+            reasons[row] = "most of its samples are NaN or infinite" if known[row] else ALL_NAN
     return reasons
