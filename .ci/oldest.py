@@ -6,5 +6,10 @@ from pathlib import Path
 
 project = tomllib.loads(Path("pyproject.toml").read_text(encoding="utf-8"))["project"]
 extras = project["optional-dependencies"]
-for requirement in [*project["dependencies"], *extras["tables"], *extras["cluster"]]:
+for requirement in [
+    *project["dependencies"],
+    *extras["tables"],
+    *extras["cluster"],
+    *extras["gait"],
+]:
     print(re.sub(r"\[.*]", "", requirement).replace(">=", "=="))

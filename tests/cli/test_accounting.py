@@ -4,16 +4,18 @@ import errno
 import os
 import shutil
 import sys
+import tarfile
 import zipfile
 from pathlib import Path
 
 import numpy as np
 import pytest
+from PIL import Image
 from skimage import data as samples
 
 import ungarble
-from tests.datasets.containers import encoded
-from tests.datasets.images import tiff
+from tests.datasets.containers import encoded, write_tar
+from tests.datasets.images import saved, tiff
 from tests.files import read_csv, snapshot, write_folder
 from tests.real import cifar
 from ungarble.datasets import codecs
@@ -68,7 +70,9 @@ def test_scattered_holes_are_no_damage(share, examined):
     assert ungarble.scan(images).tally == (examined, 0, 0, 0, 30 - examined)
 
 
-@pytest.mark.parametrize("name", ["clip.MP4", "scan.nii.gz", "a.avif", "IM0001"])
+@pytest.mark.parametrize(
+    "name", ["clip.MP4", "scan.nii.gz", "a.avif", "IM0001", "a.tfrecord-0-of-4", "a.pgm.gz"]
+)
 def test_a_file_of_pictures_that_is_not_read_fails_a_scan(run, name):
     write_folder("in", IMAGES[:1])
     Path("in/README").write_text("BM stands for nothing here.")
@@ -86,6 +90,8 @@ def test_an_archive_inside_an_archive_fails_a_scan(run):
     with zipfile.ZipFile("in.zip", "w") as archive:
         archive.writestr("a.png", encoded(IMAGES[0]))
         archive.writestr("more.tar", b"")
+        (link := zipfile.ZipInfo("link.png")).external_attr = 0o120777 << 16
+        archive.writestr(link, "a.png")
     assert counts(run, "in.zip", 1) == (1, 0, 0, 0, 1)
 
 
@@ -103,6 +109,38 @@ def test_a_stack_that_is_cut_short_fails_a_scan(run, options):
     whole = tiff(IMAGES[..., 0], **options)
     Path("in.tif").write_bytes(whole[: len(whole) // 2])
     assert "cut short" in run("scan", "in.tif", status=1)
+
+
+@pytest.mark.parametrize("share", [0.2, 0.4, 0.5, 0.8])
+def test_a_clip_that_is_cut_short_fails_a_scan(run, share):
+    first, *rest = map(Image.fromarray, IMAGES)
+    whole = saved(first, "GIF", save_all=True, append_images=rest)
+    Path("in.gif").write_bytes(whole[: int(share * len(whole))])
+    assert counts(run, "in.gif", 1)[-1] == 1
+
+
+def test_a_tar_that_ends_between_members_fails_a_scan(run):
+    write_tar(Path("in.tar"), IMAGES)
+    with tarfile.open("in.tar") as archive:
+        os.truncate("in.tar", archive.getmembers()[6].offset)
+    assert counts(run, "in.tar", 1) == (3, 0, 0, 0, 1)
+
+
+def test_annotations_in_files_are_never_taken_for_images(run):
+    rng = np.random.default_rng(0)
+    write_folder("in", IMAGES[:1])
+    np.save("in/keypoints.npy", rng.random((50, 17, 3)))
+    tables = {"gtBoxes": rng.random((8, 16, 17, 3)), "features": rng.random((8, 16, 32))}
+    np.savez("in/a.npz", x=IMAGES, labels=IMAGES[..., 0], flat=IMAGES.reshape(8, -1), **tables)
+    result = run("apply", "flip", "in", "-o", "out", "--json")
+    assert result["changed"] == 25  # with the masks and the flat images
+    skipped = {each["name"] for each in result["skipped"]}
+    assert skipped == {"keypoints.npy", "a.npz/gtBoxes", "a.npz/features"}
+
+
+def test_pickled_images_fail_a_scan(run):
+    np.savez("in.npz", train=IMAGES, images=np.array([IMAGES[0], None], object), notes=[{}])
+    assert counts(run, "in.npz", 1) == (8, 0, 0, 0, 1)
 
 
 def test_a_folder_with_containers_counts_its_pages_once(run, monkeypatch):
@@ -141,10 +179,12 @@ def test_what_cannot_be_read_is_named_and_the_rest_is_done(run, monkeypatch):
 def test_a_link_to_the_parent_is_copied_as_a_link(run):
     write_folder("in", IMAGES[:2]), write_folder("beside", IMAGES)
     Path("in/up").symlink_to("..")
-    Path("in/loop").symlink_to("loop")
+    Path("in/loop.txt").symlink_to("loop.txt")
     os.mkfifo("in/pipe.png")
     assert run("repair", "in", "-o", "out", "--json")["images"] == 2
     assert Path("out/up").readlink() == Path("..")
+    Path("in/train").symlink_to("unmounted")
+    assert counts(run, "in", 1) == (2, 0, 0, 0, 1)
 
 
 def test_apply_goes_on_past_an_image_that_it_does_not_fit(run):

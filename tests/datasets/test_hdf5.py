@@ -11,7 +11,7 @@ from tests.real import cifar
 
 h5py = pytest.importorskip("h5py")
 ORIGINAL = cifar()[:12, :24]
-DAMAGED = ORIGINAL ^ 0x80
+DAMAGED, FIELDS = ORIGINAL ^ 0x80, ORIGINAL[:, np.arange(24) ^ 1]
 
 
 def test_nothing_is_written_through_to_another_file(tmp_path):
@@ -46,34 +46,30 @@ def test_a_data_set_of_a_new_shape_keeps_all_else(tmp_path):
         assert (same(x.attrs["table"], np.arange(20_000)), x.attrs["unit"]) == (True, "counts")
 
 
-def referred_to(file):
-    file["x"] = ORIGINAL.reshape(12, 32, 24, 3)
-    file.attrs["best"] = file["x"].ref
-
-
-@pytest.mark.parametrize(
-    ("fill", "cause"),
-    [
-        (referred_to, "references"),
-        (lambda file: file.create_dataset("x", data=DAMAGED, scaleoffset=8), "lossy"),
-    ],
-)
-def test_a_file_that_would_lose_something_is_copied_and_listed(tmp_path, fill, cause):
+def test_a_file_that_would_lose_its_references_is_copied_and_listed(tmp_path):
     with h5py.File(source := tmp_path / "in.h5", "w") as file:
-        fill(file)
+        file["x"] = ORIGINAL.reshape(12, 32, 24, 3)
+        file.attrs["best"] = file["x"].ref
     result = ungarble.repair(source, out=tmp_path / "out.h5")
     assert (result.changed, result.out.read_bytes()) == (0, source.read_bytes())
-    assert [cause in row["note"] for row in read_csv(result.manifest)] == [True] * 12
+    assert ["references" in row["note"] for row in read_csv(result.manifest)] == [True] * 12
     assert [each.name for each in result.findings.skipped] == ["in.h5"]
+
+
+def test_a_filter_that_alters_what_is_written_is_noticed(tmp_path):
+    with h5py.File(tmp_path / "in.h5", "w") as file:
+        file.create_dataset("x", data=ORIGINAL.astype("u2") // 2, scaleoffset=8)
+    with pytest.raises(ungarble.InputError, match="lossy"):
+        ungarble.apply("byteswap", tmp_path / "in.h5", out=tmp_path / "out.h5")
 
 
 def test_arrays_and_files_in_one_file_are_both_repaired(tmp_path):
     with h5py.File(tmp_path / "in.h5", "w") as file:
-        file.create_dataset("x", data=DAMAGED, scaleoffset=0)
+        file.create_dataset("x", data=FIELDS.astype("i2"), scaleoffset=0)
         file["files"] = np.array([encoded(image, "BMP") for image in DAMAGED])
     result = ungarble.repair(tmp_path / "in.h5", out=tmp_path / "out.h5")
     with h5py.File(result.out) as new:
-        assert (result.changed, same(new["x"][:], ORIGINAL)) == (24, True)
+        assert (result.changed, np.array_equal(new["x"], ORIGINAL)) == (24, True)
         assert same(new["files"][:], np.array([encoded(image, "BMP") for image in ORIGINAL]))
 
 

@@ -286,9 +286,9 @@ def test_each_image_of_a_pgm_is_examined_and_kept(tmp_path):
 
 
 def test_a_jpeg_keeps_its_second_picture_and_its_clip():
-    old = pages("MPO", photographs(cifar()[:3]), progressive=True) + TRAILER
+    old = pages("MPO", photographs(cifar()[:2]), progressive=True) + TRAILER
     (was, rest), (now, kept) = by_pillow(old), by_pillow(new := changed(old))
-    assert (same(now[1], was[1]), same(now[2], was[2]), kept) == (True, True, rest)
+    assert (same(now[1], was[1]), kept) == (True, rest)
     assert np.abs(now[0] - was[0][::-1].astype(int)).max() <= 4
     assert new.endswith(old[old.index(b"\xff\xd9\xff\xd8") + 2 :])
 

@@ -89,7 +89,7 @@ def test_every_image_of_an_item_has_a_name_and_no_annotation_has():
             "boxes": BOXES,
             "left": Image.fromarray(clean),
             "views": [damaged, encoded(damaged)],
-            "target": {"keypoints": np.ones((10, 17, 3), "u1"), "labels": np.eye(32)},
+            "target": {"keypoints": np.ones((10, 17, 3), "u1"), "labels": np.eye(32, 40)},
         }
         for clean, damaged in zip(ORIGINAL, DAMAGED, strict=True)
     ]
@@ -137,3 +137,33 @@ def test_a_batch_of_a_loader_is_a_source(images, batch, key):
 
 def test_an_image_may_be_lists_of_numbers():
     assert ungarble.scan([image.tolist() for image in ORIGINAL[:2]]).examined == 2
+
+
+def test_grey_batches_are_known_by_their_labels_and_by_the_batches_before():
+    grey = ORIGINAL[..., 1]
+    batches = [(grey[:9], np.eye(9, 10)), (grey[9:], np.eye(3, 10))]
+    assert same(np.concatenate([x for x, _ in ungarble.apply("flip", batches)]), grey[:, ::-1])
+
+
+def test_a_detection_batch_is_a_source():
+    batch = tuple(zip(*[(image, {"boxes": BOXES}) for image in ORIGINAL], strict=True))
+    assert ungarble.scan(batch).tally == (12, 0, 0, 0, 0)
+
+
+def test_what_is_not_read_fails_a_scan():
+    assert ungarble.scan({"train": ORIGINAL, "test": iter(DAMAGED)}).tally == (12, 0, 0, 0, 1)
+    pairs = [
+        {"left": encoded(x), "right": encoded(x) if k else b"404"} for k, x in enumerate(ORIGINAL)
+    ]
+    assert [each.name for each in ungarble.scan(pairs).unread] == ["0/right"]
+
+
+@pytest.mark.parametrize("key", ["labeled_image", "viewpoint_1", "class_image", "label"])
+def test_a_key_alone_does_not_hide_an_image(key):
+    assert ungarble.scan([{"image": ORIGINAL[0], key: ORIGINAL[1]}]).examined == 2
+    assert ungarble.scan([{key: ORIGINAL[1]}]).examined == 1
+
+
+def test_a_change_of_channels_passes_over_a_mask():
+    ((image, mask),) = ungarble.apply("bgr", [(ORIGINAL[0], ORIGINAL[1, ..., 0])])
+    assert (same(image, ORIGINAL[0, ..., ::-1]), same(mask, ORIGINAL[1, ..., 0])) == (True, True)

@@ -1,5 +1,6 @@
 """Every image in a Parquet file is examined, and no other cell changes."""
 
+import base64
 import io
 
 import numpy as np
@@ -61,3 +62,14 @@ def test_times_that_no_unit_holds_leave_the_file_as_it_is(tmp_path):
     result = ungarble.repair(source, out=tmp_path / "out.parquet")
     assert (result.changed, result.out.read_bytes()) == (0, source.read_bytes())
     assert "times" in result.findings.skipped[-1].reason
+
+
+def test_columns_of_images_that_are_not_read_fail_a_scan(tmp_path):
+    file = encoded(ORIGINAL[0])
+    columns = {"image": [file], "text": [base64.b64encode(file).decode()], "caption": ["a ship"]}
+    columns |= {"values": [ORIGINAL[0].tolist()], "boxes": [np.ones((9, 9)).tolist()]}
+    pq.write_table(pa.table(columns), tmp_path / "in.parquet")
+    assert [each.name for each in ungarble.scan(tmp_path / "in.parquet").unread] == [
+        "text",
+        "values",
+    ]

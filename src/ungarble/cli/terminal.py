@@ -13,7 +13,7 @@ from rich.style import Style
 from rich.table import Table
 from rich.text import Text
 
-from ungarble._core import Array, Progress, printable
+from ungarble._core import Array, Progress, printable, silent
 
 
 def say(text: str = "", style: str = "") -> None:
@@ -51,13 +51,16 @@ def picture(image: Array) -> None:
 def progress_bar() -> Iterator[Progress]:
     """A bar for the current step, on standard error, and only if that is a terminal."""
     console = Console(stderr=True)
+    if not console.is_terminal:
+        yield silent
+        return
     columns = (
         TextColumn("{task.description}"),
         BarColumn(),
         MofNCompleteColumn(),
         TimeElapsedColumn(),
     )
-    with Bars(*columns, console=console, transient=True, disable=not console.is_terminal) as bars:
+    with Bars(*columns, console=console, transient=True) as bars:
         task = bars.add_task("Starting", total=None)
         yield lambda step, done, total: bars.update(
             task, description=step, completed=done, total=total

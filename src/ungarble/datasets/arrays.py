@@ -9,6 +9,7 @@ from typing import Any, Protocol
 import numpy as np
 
 from ungarble._core import Array, InputError
+from ungarble.datasets.annotations import NARROWEST, NOT_AN_IMAGE, annotations_among, names_pictures
 from ungarble.datasets.form import Form
 from ungarble.datasets.limits import check_pixels
 from ungarble.datasets.origin import Origin, inside
@@ -16,8 +17,7 @@ from ungarble.datasets.source import Batch, Edit, Outcome, Skipped
 from ungarble.datasets.stacks import Stack, Stored, Stream
 
 FEWEST_VALUES = 64  # in a row that is an image
-NARROWEST = 8  # side of an image, in an array that runs parallel to larger ones
-BESIDE_IMAGES = "a table beside other images: if it holds pixels, scan it on its own"
+BESIDE_IMAGES = "a table beside other images is not examined"
 
 FindForm = Callable[[str, Stored], Form]
 """Says how the array with a name holds its images."""
@@ -41,7 +41,8 @@ class ArraySource:
     """The images of one or more arrays.
 
     Labels, boxes and embeddings are arrays too. So an array of two axes is examined only where
-    there is nothing else, in this file or, unless `tables` is set, around it.
+    there is nothing else, in this file or, unless `tables` is set, around it, or where its rows
+    have the size of the other images.
     """
 
     encoded = False
@@ -50,24 +51,8 @@ class ArraySource:
         self, file: ArrayFile, origin: Origin, find_form: FindForm, tables: bool = True
     ) -> None:
         self._file, self.origin = file, origin
-        self._stacks: dict[str, Stack] = {}
-        unfit = {
-            key: _unfit(key, array, file.arrays.values()) for key, array in file.arrays.items()
-        }
-        fit = {key: array for key, array in file.arrays.items() if not unfit[key]}
-        for key in sorted(fit, key=lambda key: -len(fit[key].shape)):
-            stacked = any(len(stack.array.shape) > 2 for stack in self._stacks.values())
-            if len(fit[key].shape) == 2 and (stacked or not tables):
-                unfit[key] = Skipped(key, BESIDE_IMAGES)
-                continue
-            try:
-                form = find_form(key, fit[key])
-                check_pixels(*form.shape)
-                self._stacks[key] = Stack(fit[key], form)
-            except InputError as error:
-                unfit[key] = Skipped(key, str(error), unreadable=len(fit[key].shape) > 2)
-        self._stacks = {key: self._stacks[key] for key in fit if key in self._stacks}
-        self.others = [*file.others, *filter(None, unfit.values())]
+        self._stacks, passed_over = _stacks_in(file.arrays, find_form, tables)
+        self.others = [*file.others, *passed_over]
         self.forms = {key: stack.form for key, stack in self._stacks.items()}
         starts = itertools.accumulate(map(len, self._stacks.values()), initial=0)
         self._starts = dict(zip(self._stacks, starts, strict=False))
@@ -127,11 +112,42 @@ class ArraySource:
         return outcome
 
 
+def _stacks_in(
+    arrays: Mapping[str, Stored], find_form: FindForm, tables: bool
+) -> tuple[dict[str, Stack], list[Skipped]]:
+    """The arrays that hold images, in their order, and why the others are not examined."""
+    unfit = {key: _unfit(key, array, arrays.values()) for key, array in arrays.items()}
+    fit = {key: array for key, array in arrays.items() if not unfit[key]}
+    for key in annotations_among({key: (key, _sides(each.shape)) for key, each in fit.items()}):
+        unfit[key] = Skipped(key, NOT_AN_IMAGE)
+        del fit[key]
+    stacks: dict[str, Stack] = {}
+    for key, array in sorted(fit.items(), key=lambda item: -len(item[1].shape)):
+        sizes = {math.prod(s.form.shape) for s in stacks.values() if len(s.array.shape) > 2}
+        if len(array.shape) == 2 and (sizes or not tables) and array.shape[1] not in sizes:
+            unfit[key] = Skipped(key, BESIDE_IMAGES)
+            continue
+        try:
+            check_pixels(*(form := find_form(key, array)).shape)
+            stacks[key] = Stack(array, form)
+        except InputError as error:
+            unfit[key] = Skipped(key, str(error), unreadable=len(array.shape) > 2)
+    return {key: stacks[key] for key in fit if key in stacks}, [*filter(None, unfit.values())]
+
+
+def _sides(shape: tuple[int, ...]) -> tuple[int, ...]:
+    """Those of the images in a stack of this shape, wherever their channels lie."""
+    return tuple(sorted(shape[1:])[-2:])
+
+
 def _unfit(key: str, array: Stored, everything: Collection[Stored]) -> Skipped | None:
     """Why an array is not examined, if it is not."""
     shape = array.shape
     if array.dtype.kind not in "buif":
-        return Skipped(key, f"the array has the type {array.dtype}, not real numbers")
+        fields = [array.dtype[name] for name in array.dtype.names or ()]
+        pickled = array.dtype == object and not array.dtype.metadata  # as HDF5's text is not
+        hidden = any(f.ndim > 1 for f in fields) or (pickled and names_pictures(key))
+        return Skipped(key, f"the array has the type {array.dtype}, not real numbers", hidden)
     if math.prod(shape) == 0:
         return Skipped(key, f"the array is empty: its shape is {shape}")
     if len(shape) > 4:

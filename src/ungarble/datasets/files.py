@@ -2,7 +2,7 @@
 
 import itertools
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import closing, suppress
+from contextlib import closing
 from functools import partial
 from pathlib import Path
 from typing import Protocol, runtime_checkable
@@ -84,9 +84,11 @@ class FileSource:
         named = codecs.is_image(name)
         nameless = not named and is_nameless(name) and self._store.sizes[position] <= MOST_SNIFFED
         if nameless or (named and codecs.may_have_pages(name)):
-            with suppress(OSError, InputError):
+            try:
                 data = self._load(position)
-                return codecs.count(data) if named or codecs.has_signature(data) else 0
+            except (OSError, InputError) as error:  # a dead link may be to an unmounted folder
+                return int(named or not isinstance(error, IsADirectoryError))
+            return codecs.count(data) if named or codecs.has_signature(data) else 0
         return int(named)
 
     def _decode(self, indices: Sequence[int]) -> Iterator[tuple[int, codecs.Picture | Skipped]]:

@@ -1,6 +1,6 @@
 """Files that are not opened. One that may hold pictures must not pass for a label."""
 
-from ungarble.datasets.codecs import is_apple_double
+from ungarble.datasets.codecs import is_apple_double, is_image
 from ungarble.datasets.origin import kind_of
 from ungarble.datasets.source import Skipped
 
@@ -11,7 +11,7 @@ _REASONS = {
         "avif heic heif jxl jp2 j2k exr hdr pfm pam tga pcx psd dds apng fits dng cr2 cr3 nef arw"
     ),
     "a raw buffer in a folder is read only with --raw": "raw yuv",
-    "this kind of container is not opened": "7z rar tfrecord tfrecords mdb arrow",
+    "this kind of container is not opened": "7z rar tfrecord mdb arrow",
     "a container inside an archive is not opened": "zip tar parquet h5 npz npy idx",
 }
 _BY_KIND = {f".{kind}": reason for reason, kinds in _REASONS.items() for kind in kinds.split()}
@@ -19,10 +19,14 @@ _BY_KIND = {f".{kind}": reason for reason, kinds in _REASONS.items() for kind in
 
 def passed_over(name: str) -> Skipped:
     """Why a file whose name is not that of an image is not examined."""
-    reason = None if is_apple_double(name) else _BY_KIND.get(kind_of(name))
+    kind, reason = kind_of(name), None
+    if not is_apple_double(name):
+        reason = _BY_KIND.get(".tfrecord" if ".tfrecord" in name else kind)  # shards add a number
+        reason = reason or ("a compressed image file is not read" if is_image(kind) else None)
     return Skipped(name, reason or "not an image file", unreadable=bool(reason))
 
 
 def is_nameless(name: str) -> bool:
-    """Whether its suffix says nothing: it has none, or ends in a number as DICOM files do."""
-    return not kind_of(name).strip(".0123456789")
+    """Whether it may be an image under a suffix that says nothing: none, a number, `.jpg_large`."""
+    kind = kind_of(name)
+    return not kind.strip(".0123456789") or (len(kind) > 4 and is_image(kind[:4]))

@@ -1,7 +1,6 @@
 """The images in one item of a Python data set, among its labels and boxes."""
 
-import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping, Set
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
@@ -10,14 +9,11 @@ import numpy as np
 from PIL import Image
 
 from ungarble.datasets import codecs
-from ungarble.datasets.arrays import NARROWEST
+from ungarble.datasets.annotations import NARROWEST, annotations_among
 from ungarble.datasets.form import MOST_CHANNELS
 
 AMPLE = 32  # pixels a side, which no table of boxes or key points has both ways
-_ANNOTATION = re.compile(
-    r"box|label|class|point|kpt|joint|landmark|embed|feature|logit|token|attention|(^|_)ids?$",
-    re.IGNORECASE,
-)
+PLANES = (1, 3, 4)  # the usual numbers of channels
 
 Keys = tuple[Any, ...]
 """The way from an item to one of its members."""
@@ -58,45 +54,71 @@ def _starts_with_number(value: Any) -> bool:
     return isinstance(value, int | float)
 
 
-def _is_annotation(keys: Keys) -> bool:
-    return bool(_ANNOTATION.search(next((k for k in keys[::-1] if isinstance(k, str)), "")))
+@dataclass(frozen=True)
+class Survey:
+    """What an item holds."""
+
+    images: list[Member]
+    arrays: list[Keys]  # the others of two axes or more
+    blobs: list[Keys]  # bytes that are no image file
+    streams: list[Keys]  # such as a loader, which may hold images and is not opened
 
 
-def images_in(item: Any, hint: str) -> tuple[list[Member], list[Keys]]:
-    """An item's images, and its other arrays of two axes or more. `hint` names an image's axes."""
+def survey(item: Any, hint: str, batched: Collection[Keys] = ()) -> Survey:
+    """`hint` names an image's axes, and `batched` are arrays that were batches in other items."""
     found = dict(leaves(item))
     shapes = {keys: tuple(np.shape(value)) for keys, value in found.items() if is_array(value)}
-    batch = _batch_size(shapes)
-    members, sides = {}, {}
+    batch = _batch_size(shapes, batched)
+    members, sides = {}, dict[Keys, tuple[int, ...]]()
     for keys, value in found.items():
         if isinstance(value, Image.Image):
-            members[keys], sides[keys] = Member(keys), sorted(value.size)
+            members[keys], sides[keys] = Member(keys), tuple(sorted(value.size))
         elif isinstance(value, bytes) and codecs.has_signature(value):
-            members[keys] = Member(keys, count=codecs.count(value))
-        elif not _is_annotation(keys) and (axes := _axes(shapes.get(keys, ()), batch, hint)):
+            members[keys], sides[keys] = Member(keys, count=codecs.count(value)), (AMPLE, AMPLE)
+        elif axes := _axes(shapes.get(keys, ()), batch, hint):
             size = dict(zip(axes, shapes[keys], strict=True))
             members[keys] = Member(keys, axes, size.get("n", 1))
-            sides[keys] = sorted((size["h"], size["w"]))
-    largest = max(sides.values(), default=[0, 0])
-    for keys in (keys for keys in sides if members[keys].axes and keys):
-        short = sides[keys][0]
+            sides[keys] = tuple(sorted((size["h"], size["w"])))
+    named = {keys: (_name(keys) if keys in shapes else "", own) for keys, own in sides.items()}
+    for keys in annotations_among(named):
+        del members[keys], sides[keys]
+    for keys, (short, _) in sides.items():
         of_bytes = str(getattr(found[keys], "dtype", "")).endswith("uint8")
-        if not (short >= AMPLE or (short >= NARROWEST and of_bytes) or sides[keys] == largest):
+        ample = short >= (NARROWEST if of_bytes else AMPLE) or sides[keys] == max(sides.values())
+        if keys in shapes and not ample:
             del members[keys]
-    others = [keys for keys, shape in shapes.items() if keys not in members and len(shape) > 1]
-    return list(members.values()), others
+    rest = {keys: value for keys, value in found.items() if keys not in members}
+    return Survey(
+        list(members.values()),
+        [keys for keys in rest if len(shapes.get(keys, ())) > 1],
+        [keys for keys, value in rest.items() if isinstance(value, bytes)],
+        [keys for keys, value in rest.items() if is_data_set(value)],
+    )
 
 
-def _batch_size(shapes: Mapping[Keys, tuple[int, ...]]) -> int | None:
+def is_data_set(value: Any) -> bool:
+    """Whether it hands out items, and is no plain container, text or array."""
+    indexable = hasattr(value, "__len__") and hasattr(value, "__getitem__")
+    plain = isinstance(value, str | bytes | Mapping | Set | range | Image.Image) or is_array(value)
+    return (indexable or isinstance(value, Iterable)) and not plain
+
+
+def _name(keys: Keys) -> str:
+    return next((key for key in reversed(keys) if isinstance(key, str)), "")
+
+
+def _batch_size(shapes: Mapping[Keys, tuple[int, ...]], batched: Collection[Keys]) -> int | None:
     """How many samples an item holds, if it is a loader's batch."""
-    lengths = {shape[0] for shape in shapes.values() if shape}
-    ranks = {len(shape) for shape in shapes.values()}
-    if 4 in ranks:
-        return next(shape[0] for shape in shapes.values() if len(shape) == 4)
-    # Grey images with a label each. One picture might have as many boxes as it has channels.
-    labelled = {1, 3} <= ranks and len(lengths) == 1 and min(lengths) > MOST_CHANNELS
-    wide = any(shape[2] > MOST_CHANNELS for shape in shapes.values() if len(shape) == 3)
-    return lengths.pop() if labelled and wide else None
+    for keys, shape in shapes.items():
+        if len(shape) == 4 or (len(shape) == 3 and keys in batched):
+            return shape[0]
+    # Grey images with a label each. But one picture may have as many boxes as it has planes, and
+    # one with many bands has as many rows as its mask.
+    stacks = [shape for shape in shapes.values() if len(shape) == 3 and shape[2] > MOST_CHANNELS]
+    labels = [shape for shape in shapes.values() if len(shape) in (1, 2)]
+    if not stacks or not labels or stacks[0][0] in PLANES or stacks[0][:2] in labels:
+        return None
+    return stacks[0][0] if len({shape[0] for shape in (*stacks, *labels)}) == 1 else None
 
 
 def _axes(shape: tuple[int, ...], batch: int | None, hint: str) -> str:
@@ -105,10 +127,8 @@ def _axes(shape: tuple[int, ...], batch: int | None, hint: str) -> str:
     own = shape[batched:]
     if len(own) not in (2, 3) or 0 in shape:
         return ""
-    first = len(own) == 3 and own[0] <= MOST_CHANNELS < own[2]
-    return "n" * batched + (
-        hint if len(hint) == len(own) else "chw" if first else "hwc"[: len(own)]
-    )
+    usual = "chw" if len(own) == 3 and own[0] <= MOST_CHANNELS < own[2] else "hwc"[: len(own)]
+    return "n" * batched + (hint if len(hint) == len(own) else usual)
 
 
 def member_at(item: Any, keys: Keys) -> Any:

@@ -12,13 +12,25 @@ from PIL import ExifTags, Image
 
 from ungarble._core import InputError
 from ungarble.datasets import codecs
+from ungarble.datasets.annotations import NOT_AN_IMAGE
 from ungarble.datasets.form import Form, Hints
-from ungarble.datasets.items import Keys, Member, images_in, is_array, member_at, with_member
+from ungarble.datasets.items import (
+    Keys,
+    Member,
+    Survey,
+    is_array,
+    is_data_set,
+    member_at,
+    survey,
+    with_member,
+)
 from ungarble.datasets.objects import changed_image, like, to_array
 from ungarble.datasets.origin import Origin
 from ungarble.datasets.source import Batch, Edit, Outcome, Skipped, runs
 from ungarble.datasets.stacks import Stack
 
+NOT_OPENED = "a loader or a data set among other things is not opened"
+MOST_COLUMNS = 8  # of a batch
 # A data set may share one open file among its items, so they are fetched by one thread at a time.
 _FETCHING = threading.RLock()
 
@@ -38,25 +50,31 @@ class SequenceSource:
         self._places: list[tuple[int, Member, int]] = []  # each image's item, member and row
         self.names: list[str] = []
         self.forms: Mapping[str, Form] = {}
-        others: dict[str, Skipped] = {}
-        for number, keys in enumerate(self._items):
-            members, passed_over = self._survey(keys)
-            places = [(number, member, row) for member in members for row in range(member.count)]
+        surveys, others = list(self._surveys()), dict[str, Skipped]()
+        # What is an image file in one item is a broken one in another.
+        files = {member.keys for each in surveys for member in each.images if not member.axes}
+        for number, (keys, found) in enumerate(zip(self._items, surveys, strict=True)):
+            members = [*found.images, *(Member(own) for own in found.blobs if own in files)]
+            places = [(number, m, row) for m in members or [Member(())] for row in range(m.count)]
             self._places += places
             self.names += [_name(keys, *place[1:], len(places) == 1) for place in places]
-            for name in ("/".join(map(str, ("*", *own) if keys else own)) for own in passed_over):
-                others[name] = Skipped(name, "an array that is not taken for an image")
+            for own in (*found.arrays, *found.streams) if members else ():
+                name = "/".join(map(str, ("*", *own) if keys else own))
+                unread = own in found.streams
+                others[name] = Skipped(name, NOT_OPENED if unread else NOT_AN_IMAGE, unread)
         if self.names in ([], [""]):
             raise InputError(f"no images in this {type(root).__name__}")
         self.others, self.chunks = list(others.values()), runs(len(self.names), 64)
 
-    def _survey(self, keys: Keys) -> tuple[list[Member], list[Keys]]:
-        """An item that fails, or holds no image, counts as one image. Reading it says why."""
-        with suppress(Exception):
-            members, passed_over = images_in(member_at(self._root, keys), self._hint)
-            if members:
-                return members, passed_over
-        return [Member(())], []
+    def _surveys(self) -> Iterator[Survey]:
+        """An item that fails, or holds no image, will count as one image. Reading it says why."""
+        batched: set[Keys] = set()
+        for keys in self._items:
+            found = Survey([], [], [], [])
+            with suppress(Exception):
+                found = survey(member_at(self._root, keys), self._hint, batched)
+            batched |= {member.keys for member in found.images if member.axes == "nhw"}
+            yield found
 
     def read(self, indices: Sequence[int]) -> Iterator[Batch | Skipped]:
         alike: dict[tuple[Form, bool, int, Any], dict[int, Any]] = {}
@@ -79,10 +97,10 @@ class SequenceSource:
 
     def edited(self, edit: Edit) -> Any:
         copies: dict[Keys, Any] = {}
-        for index, (number, member, row) in enumerate(self._places):
-            if not row:
-                keys = self._items[number]
-                copies[keys] = self._edited(copies, keys, member, edit.part(index, member.count))
+        numbered = enumerate(self._places)
+        for number, places in itertools.groupby(numbered, lambda place: place[1][0]):
+            edits = [(m, edit.part(index, m.count)) for index, (_, m, row) in places if not row]
+            copies[self._items[number]] = self._edited(self._items[number], edits)
         if () in copies:
             return copies[()]
         if not isinstance(self._root, Mapping):
@@ -92,15 +110,29 @@ class SequenceSource:
             parts[keys[0]].append(item)
         return parts
 
-    def _edited(self, copies: Mapping[Keys, Any], keys: Keys, member: Member, edit: Edit) -> Any:
-        """An item with one more member changed. One that cannot be read is None, or as it was."""
-        item = None
+    def _edited(self, keys: Keys, edits: Sequence[tuple[Member, Edit]]) -> Any:
+        """A copy of an item, or None if it cannot be fetched.
+
+        An image that cannot be read stays as it is. So does one that the change does not fit, such
+        as a mask that has no channels to swap, as long as it fits another.
+        """
         try:
-            item = copies[keys] if keys in copies else member_at(self._root, keys)
-            _image(value := member_at(item, member.keys), member, 0)
+            item = member_at(self._root, keys)
         except Exception:
-            return item
-        return with_member(item, member.keys, _changed(value, member, edit))
+            return None
+        misfits = []
+        for member, edit in edits:
+            try:
+                _image(value := member_at(item, member.keys), member, 0)
+            except Exception:
+                continue
+            try:
+                item = with_member(item, member.keys, _changed(value, member, edit))
+            except InputError as error:
+                misfits.append(error)
+        if len(misfits) == len(edits):
+            raise misfits[0]
+        return item
 
     def save(self, target: Path, edit: Edit) -> Outcome:
         raise InputError("a sequence in memory is no kind of file: leave `out` off to get a list")
@@ -112,20 +144,31 @@ def _items_of(root: Any) -> Iterator[Keys]:
         if not all(map(_is_split, root.values())):
             return iter([()])
         return ((name, index) for name, part in root.items() for index in range(len(part)))
-    if isinstance(root, list | tuple) and len({getattr(each, "ndim", None) for each in root}) > 1:
-        arrays = [each for each in root if is_array(each) and each.ndim]
-        batch = len({len(each) for each in arrays}) == 1 and {e.ndim for e in arrays} - {2, 3}
-        if batch or (isinstance(root, tuple) and len(root) == 2):
-            return iter([()])
+    if isinstance(root, list | tuple) and len(root) <= MOST_COLUMNS and _is_one_item(root):
+        return iter([()])
     return ((index,) for index in range(len(root)))
+
+
+def _is_one_item(members: Sequence[Any]) -> bool:
+    """Whether they are unlike things that belong together: a pair, or the columns of a batch."""
+    kinds = {
+        len(np.shape(each)) if is_array(each) else type(each[0] if _is_column(each) else each)
+        for each in members
+    }
+    sized = all(_is_column(each) or (is_array(each) and np.shape(each)) for each in members)
+    pair = isinstance(members, tuple) and len(members) == 2
+    return len(kinds) > 1 and (pair or (sized and len({len(each) for each in members}) == 1))
+
+
+def _is_column(value: Any) -> bool:
+    return isinstance(value, list | tuple) and bool(value)
 
 
 def _is_split(value: Any) -> bool:
     """Whether it is a data set of its own, as those of Hugging Face's `DatasetDict` are."""
     if isinstance(value, list | tuple):
         return all(isinstance(item, Mapping | tuple) for item in value[:1])
-    indexable = hasattr(value, "__len__") and hasattr(value, "__getitem__")
-    return indexable and not (is_array(value) or isinstance(value, str | bytes | Mapping))
+    return is_data_set(value) and hasattr(value, "__getitem__") and hasattr(value, "__len__")
 
 
 def _name(item: Keys, member: Member, row: int, alone: bool) -> str:

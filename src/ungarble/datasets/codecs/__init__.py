@@ -21,8 +21,8 @@ from ungarble.datasets.source import CannotKeep
 for _library in ("imagecodecs", "tifffile"):
     logging.getLogger(_library).addHandler(logging.NullHandler())
 
-_PAGED = (".tif", ".tiff", ".gif", ".webp", ".pbm", ".pgm", ".ppm", ".pnm")
-_SUFFIXES = (*_PAGED, ".png", ".jpg", ".jpeg", ".jpe", ".jfif", ".mpo", ".bmp")
+_PAGED = (".tif", ".tiff", ".btf", ".tf8", ".gif", ".webp", ".pbm", ".pgm", ".ppm", ".pnm")
+_SUFFIXES = (*_PAGED, ".png", ".jpg", ".jpeg", ".jpe", ".jfif", ".mpo", ".bmp", ".dib")
 _FORMATS: dict[str, tuple[bytes, Codec | None]] = {
     "PNG": (rb"\x89PNG", png),
     "JPEG": (rb"\xff\xd8\xff", jpeg),

@@ -12,7 +12,6 @@ from ungarble._core import Array
 from ungarble.datasets.codecs import pillow
 from ungarble.datasets.codecs.palettes import reindexed
 from ungarble.datasets.codecs.picture import Edited
-from ungarble.datasets.codecs.pillow import count as count
 from ungarble.datasets.codecs.pillow import decode as decode
 from ungarble.datasets.source import CannotKeep
 
@@ -57,6 +56,17 @@ def _frames(data: bytes) -> Iterator[_Frame]:
         stop = _past_blocks(data, (coded := start + 10 + len(palette)) + 1)
         yield _Frame(start, stop, control, tuple(box), flags, palette, data[coded:stop])
         start, control = stop, None
+
+
+def count(data: bytes) -> int:
+    """A frame that is cut short counts too, though Pillow would pass over it."""
+    whole = 0
+    try:
+        for _ in _frames(data):
+            whole += 1
+    except (IndexError, struct.error):
+        return whole + 1
+    return pillow.count(data)
 
 
 def rewrite(data: bytes, edits: Mapping[int, Edited]) -> bytes:

@@ -1,11 +1,12 @@
 """Which container a name stands for, and how a folder of them is opened."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import cache
 
 from ungarble._core import InputError, cause_of
 from ungarble._plugins import CONTAINERS, plugins
 from ungarble.datasets import codecs
+from ungarble.datasets.annotations import NOT_AN_IMAGE, annotations_among
 from ungarble.datasets.arrays import BESIDE_IMAGES, ArrayFile, ArraySource, FindForm
 from ungarble.datasets.containers.delimited import open_table
 from ungarble.datasets.containers.folders import Tree
@@ -109,11 +110,24 @@ def open_folder(tree: Tree, origin: Origin, hints: Hints, find_form: FindForm) -
                 passed_over.append(Skipped.because(name, error))
         if opened:
             break
+    for name in _annotations(opened, any(map(codecs.is_image, tree.names))):
+        passed_over.append(Skipped(name, NOT_AN_IMAGE))
+        del opened[name]
     tree.leave_out(opened)
     source: Source = FileSource(tree, origin)
     if opened or passed_over:
         source = JoinedSource(origin, [("", source), *opened.items()], passed_over)
     return with_images(source, f" in {origin}")
+
+
+def _annotations(opened: Mapping[str, Source], beside_files: bool) -> list[str]:
+    """The files of arrays that are named as annotations, such as `boxes.npy`."""
+    arrays: dict[str, tuple[str, tuple[int, ...]]] = {"": ("", ())} if beside_files else {}
+    for name, source in opened.items():
+        forms = list(source.forms.values())
+        alone = len(forms) == 1 and not source.encoded
+        arrays[name] = (name, tuple(sorted(forms[0].shape[:2]))) if alone else ("", ())
+    return annotations_among(arrays)
 
 
 def _below(container: str, find_form: FindForm) -> FindForm:

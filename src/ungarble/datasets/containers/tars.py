@@ -32,9 +32,9 @@ class Tar:
                 elif not member.isdir():
                     self.others.append(Skipped(member.name, "a link or a special file"))
             stream.seek(archive.offset)  # at a broken header, the library stops without a word
-            if stream.read(2 * RECORDSIZE).strip(b"\0"):
+            if not (end := stream.read(2 * RECORDSIZE)) or end.strip(b"\0"):
                 where = f"byte {archive.offset:,}"
-                self.others.append(Skipped(where, "the archive is broken from here on", True))
+                self.others.append(Skipped(where, "the archive is broken or cut short here", True))
 
     def load(self, position: int) -> bytes:
         with self._file.path.open("rb") as file:

@@ -1,10 +1,11 @@
 """Zip archives. Members are never extracted, and those that do not change are not even unpacked."""
 
 import lzma
+import stat
 import struct
 import zipfile
 import zlib
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import IO
@@ -46,7 +47,8 @@ class Archive:
             self._ends = dict(zip(starts, [*starts[1:], archive.start_dir], strict=False))
         if len(self._ends) < len(self._all):
             raise InputError("its members overlap")
-        self.members = [member for member in self._all if not member.is_dir()]
+        self.members = [member for member in self._all if _is_file(member)]
+        self.links = [each.filename for each in self._all if not (each.is_dir() or _is_file(each))]
 
     def offset(self, member: zipfile.ZipInfo) -> int:
         """Where a member's data start."""
@@ -81,7 +83,7 @@ class Archive:
             archive.comment = self._comment
             for member in self._all:
                 copy = _Copied(member)
-                if not member.is_dir() and (writer := next(writers)):
+                if _is_file(member) and (writer := next(writers)):
                     huge = 4 * member.file_size > zipfile.ZIP64_LIMIT
                     with archive.open(copy, "w", force_zip64=huge) as stream:
                         writer(stream)
@@ -93,16 +95,19 @@ class Archive:
                 archive.start_dir = file.tell()
 
 
+def _is_file(member: zipfile.ZipInfo) -> bool:
+    return not (member.is_dir() or stat.S_ISLNK(member.external_attr >> 16))
+
+
 def _skip_header(file: IO[bytes], member: zipfile.ZipInfo) -> int:
     file.seek(member.header_offset + 26)
     return file.seek(sum(struct.unpack("<HH", file.read(4))), 1)
 
 
 class Zip:
-    others: Sequence[Skipped] = ()
-
     def __init__(self, file: LocalFile) -> None:
         self._archive = Archive(file)
+        self.others = [Skipped(name, "a link") for name in self._archive.links]
         self.names = [member.filename for member in self._archive.members]
         self.sizes = [member.file_size for member in self._archive.members]
         check_unpacked(sum(self.sizes), file.size)

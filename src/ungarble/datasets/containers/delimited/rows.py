@@ -34,7 +34,9 @@ class PixelRows:
         records = self._table.records()
         body = itertools.dropwhile(lambda record: sum(map(bool, record.cells)) < FEWEST, records)
         if not (first := next(body, None)):
-            raise NoImage("no images: its rows are not rows of pixels")
+            raise NoImage(
+                f"no images: {'no row holds pixels' if self._table.text else 'it is empty'}"
+            )
         titles = first.cells if _is_header(first.cells) else None
         more = itertools.islice(body, HEAD_CELLS // len(first.cells) + 20)
         if not (head := [first] * (not titles) + [*more]):

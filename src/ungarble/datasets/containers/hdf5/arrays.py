@@ -1,5 +1,6 @@
 """The data sets of an HDF5 file that hold samples."""
 
+import hashlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,10 +11,6 @@ from ungarble.datasets.containers.hdf5.access import patching, reading, remake
 from ungarble.datasets.local import LocalFile
 from ungarble.datasets.source import CannotKeep, Skipped
 from ungarble.datasets.stacks import LazyArray, Stream
-
-# Deflate, shuffle, Fletcher, SZIP, bzip2, LZF, Blosc, LZ4, bitshuffle, Zstandard and Blosc 2.
-LOSSLESS = {1, 2, 3, 4, 307, 32000, 32001, 32004, 32008, 32015, 32026}
-SCALE_OFFSET = 6  # lossless for whole numbers, if it is left to find their range
 
 
 @dataclass(frozen=True)
@@ -33,21 +30,22 @@ class Arrays:
     others: Sequence[Skipped]
 
     def write(self, target: Path, changed: Mapping[str, Stream]) -> None:
+        """What was written is read back, since a filter may be lossy."""
         kinds = {name: (new.shape, new.dtype) for name, new in changed.items()}
+        written: list[tuple[str, slice, bytes]] = []
         with patching(self.file, target) as root:
-            for name in changed:
-                _check_lossless(root[name])
             remake(root, {n: k for n, k in kinds.items() if k != (root[n].shape, root[n].dtype)})
             for name, stream in changed.items():
                 dataset = root[name]
                 for place, part in stream.placed():
-                    if dataset[place].tobytes() != part.tobytes():
+                    written.append((name, place, digest := _digest(part)))
+                    if _digest(dataset[place]) != digest:
                         dataset[place] = part
+        with reading(LocalFile(target)) as root:
+            for name, place, digest in written:
+                if _digest(root[name][place]) != digest:
+                    raise CannotKeep(f"the filter of {name} is lossy, and alters what is written")
 
 
-def _check_lossless(dataset: Any) -> None:
-    settings = dataset.id.get_create_plist()
-    filters = {settings.get_filter(k)[0] for k in range(settings.get_nfilters())}
-    exact = dataset.scaleoffset == 0 and dataset.dtype.kind in "iu"
-    if filters - LOSSLESS - ({SCALE_OFFSET} if exact else set()):
-        raise CannotKeep(f"the filter of {dataset.name} may be lossy, and alter what is written")
+def _digest(samples: Array) -> bytes:
+    return hashlib.sha256(samples.tobytes()).digest()

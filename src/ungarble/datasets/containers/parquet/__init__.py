@@ -4,7 +4,7 @@ import bisect
 import itertools
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from functools import lru_cache
 from pathlib import Path
@@ -20,6 +20,7 @@ from ungarble.datasets.containers.parquet.nesting import (
     replaced,
     routes,
 )
+from ungarble.datasets.containers.parquet.unread import unread_columns
 from ungarble.datasets.containers.parquet.writing import pq, rewrite
 from ungarble.datasets.files import Contents
 from ungarble.datasets.limits import check_unpacked
@@ -52,6 +53,8 @@ class Parquet:
             unpacked = sum(max(g.total_byte_size, ROW_BYTES * g.num_rows) for g in groups)
             check_unpacked(unpacked, file.size)
             schema = table.schema_arrow
+            with suppress(pa.ArrowException, OSError):  # the survey names what is broken
+                self.others += unread_columns(table)
         starts = [0, *itertools.accumulate(group.num_rows for group in groups)]
         self._runs: list[_Run] = []
         for column, route in ((k, r) for k, kind in enumerate(schema.types) for r in routes(kind)):

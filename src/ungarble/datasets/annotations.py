@@ -1,0 +1,44 @@
+"""Boxes, key points and embeddings are arrays too. Their names and sizes tell them from images."""
+
+import re
+from collections.abc import Mapping
+from typing import TypeVar
+
+NARROWEST = 8  # side of an image that lies beside others
+NOT_AN_IMAGE = "an array that is not taken for an image"
+_ANNOTATION = re.compile(
+    r"b?box(es)?|labels?|class(es)?|(key)?points?|kpts?|joints?|landmarks?|embed(ding)?s?|features?"
+    r"|logits|tokens?|attention|ids?"
+)
+_PICTURE = re.compile(r"x|images?|imgs?|pixels?|rgb|frames?")
+
+Key = TypeVar("Key")
+
+
+def _words(name: str) -> list[str]:
+    """Those of the last step of a name, however they are joined."""
+    return [word.lower() for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+", name.rpartition("/")[2])]
+
+
+def names_pictures(name: str) -> bool:
+    return any(map(_PICTURE.fullmatch, _words(name)))
+
+
+def names_annotations(name: str) -> bool:
+    """As `gt_boxes` and `image_ids` do, and `labelled_image` and `class_image` do not."""
+    words = _words(name)
+    marks = [k for k, word in enumerate(words) if _ANNOTATION.fullmatch(word)]
+    return bool(marks) and not any(map(_PICTURE.fullmatch, words[marks[-1] :]))
+
+
+def annotations_among(arrays: Mapping[Key, tuple[str, tuple[int, ...]]]) -> list[Key]:
+    """Those that are named as annotations, given each one's name and its sides as an image.
+
+    One with the sides of another image is a mask, and so an image itself. Where there is no other
+    image, the name does not count: some call their images `features`.
+    """
+    named = [key for key, (name, _) in arrays.items() if names_annotations(name)]
+    sides = {own for key, (_, own) in arrays.items() if key not in named}
+    if not sides:
+        return [key for key in named if min(arrays[key][1]) < NARROWEST]
+    return [key for key in named if arrays[key][1] not in sides]
