@@ -2,7 +2,7 @@
 
 from ungarble.motion.cycloids import Cycloid, Descent, brachistochrone
 from ungarble.motion.gait import Gait, compare, fit_gait
-from ungarble.motion.tracks import Track, read_track
+from ungarble.motion.tracks import Track, read_track, read_tracks
 
 __all__ = [
     "Cycloid",
@@ -13,4 +13,5 @@ __all__ = [
     "compare",
     "fit_gait",
     "read_track",
+    "read_tracks",
 ]

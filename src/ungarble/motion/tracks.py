@@ -1,99 +1,118 @@
-"""Heel tracks, as people export them."""
+"""Heel tracks: a file's markers in metres, with the vertical found."""
 
-import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
 from ungarble._core import Array, InputError, PathLike
-from ungarble._text import cells, number, read_text
+from ungarble.motion.files import Marker, read_markers
+from ungarble.motion.swings import find_vertical
+from ungarble.motion.trajectories import JUMP, main_direction, resample, sound_samples
+from ungarble.motion.treadmill import belt_travel, belt_velocity
 
-# The words that may head each column, likeliest first.
-_TITLES = {
-    "time": ("t", "time", "timestamp"),
-    "forward": ("x", "forward", "ap"),
-    "height": ("z", "height", "vertical", "up", "y"),
+_METRIC = {"m": 1.0, "cm": 1e-2, "mm": 1e-3}
+_IMPERIAL = {"in": 0.0254, "ft": 0.3048}
+_METRES = _METRIC | _IMPERIAL | {"inch": 0.0254, "inches": 0.0254, "feet": 0.3048}
+_METRES |= {
+    prefix + word: metres
+    for prefix, metres in (("", 1.0), ("centi", 1e-2), ("milli", 1e-3))
+    for word in ("metre", "metres", "meter", "meters")
 }
-_UNITS = {"time": {"s": 1.0, "ms": 1e-3}, "length": {"m": 1.0, "cm": 1e-2, "mm": 1e-3}}
-_GAPS = {"", "nan", "na", "n/a", "#n/a", "null", "none", "-"}
-LIFT = (0.06, 0.6)  # metres by which a heel may rise; the range is too narrow for two units to fit
+LIFT = (0.06, 0.6)  # metres by which a heel may rise; too narrow for two metric units to fit
+USUAL_LIFT = (0.15, 0.3)  # metres; the tuning walks have 0.17 to 0.26
 
 
 @dataclass(frozen=True, eq=False)
 class Track:
-    """Seconds and metres. A sample that is NaN is a gap."""
+    """A heel's positions, in seconds and metres. A sample that is NaN is a gap."""
 
     time: Array
     forward: Array
     height: Array
     name: str = "track"
+    sideways: Array | None = None  # the other horizontal axis, which a walk with turns needs
+
+    @property
+    def points(self) -> Array:
+        """(samples, 2 or 3), with the height last."""
+        axes = (self.forward, self.sideways, self.height)
+        return np.column_stack([each for each in axes if each is not None]).astype(float)
 
 
-def read_track(path: PathLike) -> Track:
-    """A table with a time, a forward position and a height in each row, under a line of titles."""
-    file = Path(path)
-    lines = read_text(file).splitlines()
-    start, separator, columns = _header(file, lines)
-    samples = []
-    for line, text in enumerate(lines[start + 1 :], start + 2):
-        row = cells(text, separator)
-        words = [row[k] if k < len(row) else "" for k, _ in columns]
-        if text.lstrip().startswith("#") or not any(re.search(r"\d", word) for word in words):
-            continue  # a comment, an empty row, a row of units, or the titles again
-        if separator == "," and len([*filter(None, row)]) > len(cells(lines[start], ",")):
-            raise InputError(
-                f"{file}, line {line}: more cells than titles; are these decimal commas?"
-            )
-        samples.append([_value(word, file, line) for word in words] + [line])
-    table = np.array(samples).reshape(-1, 4)
-    table = table[np.isfinite(table).all(axis=1)]
-    table = table[np.argsort(table[:, 0], kind="stable")]
-    if len(table) < 2:
-        raise InputError(f"{file} has no samples under its titles")
-    repeated = (np.diff(table[:, 0]) == 0) & np.diff(table[:, 1:3], axis=0).any(axis=1)
-    if repeated.any():
+def read_tracks(path: PathLike, *, marker: str | None = None) -> list[Track]:
+    """A track for each heel in a C3D file, a TRC file or a table, or for the `marker` named."""
+    return [to_track(each) for each in read_markers(Path(path), marker)]
+
+
+def read_track(path: PathLike, *, marker: str | None = None) -> Track:
+    """The track of a file's one heel, or of the `marker` named."""
+    first, *others = markers = read_markers(Path(path), marker)
+    if others:
+        names = ", ".join(each.name for each in markers)
+        raise InputError(f"{path} has several heels ({names}): give marker=, or use read_tracks")
+    return to_track(first)
+
+
+def to_track(marker: Marker) -> Track:
+    """Find a marker's unit and vertical, and turn the floor so that it moves mostly forward."""
+    with naming(marker.name):
+        stated = _stated_units(marker)
+        points = _without_zeros(marker.points) * (1 if stated is None else stated)
+        heel = resample(*sound_samples(marker.time, points))
+        axis, sign, lift = find_vertical(heel.moved(belt_travel(belt_velocity(heel))))
+        points = points * (_likely_unit(lift) if stated is None else 1)
+    seen = np.isfinite(points).all(axis=1)
+    time, first = np.unique(marker.time[seen], return_index=True)
+    points = points[seen][first]
+    height, floor = sign * points[:, axis], np.delete(points, axis, axis=1)
+    if floor.shape[1] == 1:
+        return Track(time, floor[:, 0], height, marker.name)
+    cos, sin = main_direction(floor - floor.mean(axis=0))
+    return Track(time, floor @ (cos, sin), height, marker.name, floor @ (-sin, cos))
+
+
+@contextmanager
+def naming(name: str) -> Iterator[None]:
+    """Put a track's name before what is said of it, as in `stands still`."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{name} {error}") from None
+
+
+def _without_zeros(points: Array) -> Array:
+    """Many systems write a hidden marker as zeros. Those that it jumps to become gaps."""
+    zero = ~points.any(axis=1)
+    steps = np.nan_to_num(np.linalg.norm(np.diff(points, axis=0), axis=1))
+    into, others = steps[zero[1:] != zero[:-1]], steps[~zero[1:] & ~zero[:-1]]
+    hidden = into.max(initial=0) > JUMP * others.max(initial=0) or zero.all()
+    return np.where((zero & hidden)[:, None], np.nan, points)
+
+
+def _stated_units(marker: Marker) -> Array | None:
+    """Metres to the unit of each axis. One that is not given is that of the others."""
+    stated = [unit for unit in marker.units if unit]
+    for unit in stated:
+        if unit not in _METRES:
+            raise InputError(f"is in {unit!r}, and m, cm, mm, in or ft is needed")
+    return np.array([_METRES[unit or stated[-1]] for unit in marker.units]) if stated else None
+
+
+def _likely_unit(lift: float) -> float:
+    """Metres to the metric unit in which a heel can rise so far, unless another is as likely."""
+    fits = [unit for unit, metres in _METRIC.items() if LIFT[0] <= lift * metres < LIFT[1]]
+    rivals = [u for u, metres in _IMPERIAL.items() if USUAL_LIFT[0] < lift * metres < USUAL_LIFT[1]]
+    if len(fits) == 1 and not rivals:
+        return _METRIC[fits[0]]
+    if not fits + rivals:
         raise InputError(
-            f"{file}, line {table[repeated.argmax() + 1, 3]:.0f}: a second sample at one time"
+            f"rises by {lift:.3g}, which fits a walking heel in no unit: "
+            "if it is one, title it as z (m)"
         )
-    time, forward, height = np.unique(table[:, :3], axis=0).T
-    (_, time_unit), (_, forward_unit), (_, height_unit) = columns
-    # No one samples a walk less often than once a second, so larger steps are milliseconds.
-    seconds = _UNITS["time"].get(time_unit, 1e-3 if np.median(np.diff(time)) >= 1 else 1)
-    metres = _UNITS["length"].get(height_unit) or _length_unit(file, height)
-    along = _UNITS["length"].get(forward_unit, metres)
-    return Track(time * seconds, forward * along, height * metres, file.name)
-
-
-def _header(path: Path, lines: list[str]) -> tuple[int, str, list[tuple[int, str]]]:
-    """The line of titles, its separator, and each column's place and unit."""
-    for start, text in enumerate(lines[:200]):
-        for separator in "\t;,| ":
-            titles = [
-                re.findall(r"[^\W_]+", cell.lower()) for cell in cells(text.lstrip("# "), separator)
-            ]
-            found = [
-                next((k for name in names for k, words in enumerate(titles) if name in words), None)
-                for names in _TITLES.values()
-            ]
-            places = [k for k in found if k is not None]
-            if len(set(places)) == 3 and (separator != " " or len(titles) < 6):
-                return start, separator, [(k, titles[k][-1]) for k in places]
-    raise InputError(f"{path} has no line of titles for time, forward and height, such as t,x,z")
-
-
-def _value(word: str, path: Path, line: int) -> float:
-    if word.lower() in _GAPS:
-        return np.nan
-    plain = re.sub(r"[\s']", "", word.replace("\N{MINUS SIGN}", "-"))
-    if "," in plain and "." in plain:  # the first of the two marks groups the thousands
-        plain = plain.replace(min(",.", key=plain.index), "")
-    return number(plain.replace(",", "."), path, line)
-
-
-def _length_unit(path: Path, heights: Array) -> float:
-    lift = np.ptp(np.quantile(heights, [0.01, 0.99]))
-    for metres in _UNITS["length"].values():
-        if LIFT[0] <= lift * metres < LIFT[1]:
-            return metres
-    raise InputError(f"{path}: the heel rises by {lift:.3g}, which fits no unit: title it as z (m)")
+    units = fits + rivals
+    raise InputError(
+        f"rises by {lift:.3g}, which may be {' or '.join(units)}: title it as z ({units[0]})"
+    )

@@ -1,0 +1,62 @@
+"""A treadmill's belt, seen in the heel that stands on it.
+
+The heel rides back at a constant velocity, and swings forward again. Adding the belt's travel turns
+that into a walk over the ground.
+"""
+
+import numpy as np
+
+from ungarble._core import Array
+from ungarble.motion.trajectories import RATE, Trajectory, main_direction, spells
+
+CONSTANT = 0.2  # of the belt's speed, by which a heel that rides it may differ
+RIDING = 0.4  # of the way back, at least; walks have 0.5 to 0.8, and a pendulum has 0.25
+SWEEP = 0.2  # of the heel's whole range, which it covers each way
+STOPPED = 0.6  # seconds of stillness that mean a stopped belt; a heel turns round in less
+
+
+def belt_velocity(heel: Trajectory) -> Array:
+    """(samples, axes): the velocity of the ground under the heel. It is zero off a treadmill."""
+    direction = main_direction(heel.velocity)
+    rides = max((_rides(heel, way) for way in (direction, -direction)), key=_duration)
+    # On a treadmill, the rides are about half of all the movement.
+    moving = len(heel.time) - sum(rest.stop - rest.start for rest in heel.rests)
+    if _duration(rides) <= 0.1 * moving:
+        return np.zeros_like(heel.points)
+    middles = [ride.mean() for ride in rides]
+    velocities = np.array([np.median(heel.velocity[ride], axis=0) for ride in rides])
+    belt = np.column_stack(
+        [np.interp(np.arange(len(heel.time)), middles, each) for each in velocities.T]
+    )
+    for spell in spells(heel.speed < 0.4 * np.linalg.norm(belt, axis=1), STOPPED):
+        belt[spell] = 0
+    return belt
+
+
+def belt_travel(velocity: Array) -> Array:
+    """What to add to positions in the room, to have them on the belt."""
+    return -np.cumsum(velocity, axis=0) / RATE
+
+
+def _duration(rides: list[Array]) -> int:
+    return sum(map(len, rides))
+
+
+def _rides(heel: Trajectory, way: Array) -> list[Array]:
+    """The samples of each sweep this way that is at a constant velocity, and is swung back."""
+    place, pace = heel.points @ way, heel.velocity @ way
+    least = SWEEP * np.ptp(place)
+    there, back = (
+        [run for run in spells(sign * pace > 0, 0.1) if np.ptp(place[run]) > least]
+        for sign in (1, -1)
+    )
+    turns = np.array([end for run in back for end in (run.start, run.stop)])
+    rides = []
+    for run in there:
+        usual = np.median(heel.velocity[run], axis=0)
+        apart = np.linalg.norm(heel.velocity[run] - usual, axis=1)
+        riding = apart < CONSTANT * np.linalg.norm(usual)
+        returns = np.abs(turns[:, None] - (run.start, run.stop)) < STOPPED * RATE
+        if riding.mean() >= RIDING and returns.any():
+            rides.append(run.start + np.flatnonzero(riding))
+    return rides
