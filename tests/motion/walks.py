@@ -65,7 +65,7 @@ def with_gaps(time, points, rng, longest=8):
 def stepping(footfalls, period=1.1, lift=0.22, rate=100, peak=0.8):
     """A heel that goes from each of (steps, 3) to the next, or stands where one is repeated."""
     footfalls = np.asarray(footfalls, float)
-    time = np.arange(0, period * (len(footfalls) - 1), 1 / rate)
+    time = np.arange(round(period * (len(footfalls) - 1) * rate)) / rate
     count, phase = np.divmod(time / period, 1)
     here, there = footfalls[count.astype(int)], footfalls[count.astype(int) + 1]
     swing, rise = ((phase - 0.55) / 0.45).clip(0), ((phase - 0.4) / 0.6).clip(0)

@@ -47,8 +47,11 @@ def _bout(heel: Trajectory, strides: list[Stride], time: Array, points: Array) -
     inside = (ticks >= start) & (ticks <= stop)
     ticks, points = ticks[inside], points[inside]
 
-    within = np.searchsorted([each.start for each in strides[1:]], ticks)
-    headings = np.array([each.heading for each in strides])[within]
+    # The heel changes its heading while it stands, so that a bend is laid out straight.
+    swings = [swing for each in strides for swing in each.swings if swing.length > length / 3]
+    swings = sorted(set(swings), key=lambda swing: swing.start)
+    within = np.searchsorted([swing.start for swing in swings[1:]], ticks)
+    headings = np.array([swing.travel / swing.length for swing in swings])[within]
     steps = np.diff(points[:, :-1], axis=0, prepend=points[:1, :-1])
     forward = np.cumsum((steps * headings).sum(axis=1))
     slope = np.median([each.travel[-1] / each.length for each in strides])

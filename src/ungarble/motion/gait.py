@@ -10,9 +10,10 @@ from ungarble._display import Displayed
 from ungarble.motion.bouts import find_bouts
 from ungarble.motion.cycloids import Cycloid
 from ungarble.motion.departures import find_departures
+from ungarble.motion.strides import count_strides
 from ungarble.motion.tracks import Track, naming, read_track
 from ungarble.motion.trajectories import RATE, resample, sound_samples
-from ungarble.motion.treadmill import belt_travel, belt_velocity
+from ungarble.motion.treadmill import belt_travel, belt_velocity, levelled
 from ungarble.motion.walking import steady_strides
 from ungarble.motion.waves import fit_harmonics, fit_wheel, rms, waves
 
@@ -55,6 +56,13 @@ class Gait(Displayed):
         misses = f"{1000 * self.trochoid_rms:.1f}", f"{1000 * self.rms:.1f}"
         return self.name, *stride, f"{self.cadence:.0f}", f"{self.speed:.2f}", *misses
 
+    @property
+    def basis(self) -> str:
+        """What the figures rest on, as a sentence."""
+        strides = f"{self.stride_count} steady stride{'s' * (self.stride_count > 1)}"
+        belt = f", on a treadmill at {self.belt_speed:.2f} m/s" if self.belt_speed else ""
+        return f"{self.name}: {strides}{belt}."
+
     def as_json(self) -> dict[str, Any]:
         record = {
             key: value
@@ -77,10 +85,10 @@ def fit_gait(track: Track | PathLike, *, marker: str | None = None) -> Gait:
     with naming(track.name):
         time, points = sound_samples(np.asarray(track.time, float), track.points)
         heel = resample(time, points)
-        belt = belt_velocity(heel)
+        belt = levelled(belt_velocity(heel))
         travel = belt_travel(belt)
         heel = heel.moved(travel)
-        strides = steady_strides(heel)
+        strides = steady_strides(heel, on_belt=bool(belt.any()))
     points = points + np.column_stack([np.interp(time, heel.time, each) for each in travel.T])
     length, period = np.median([(each.length, each.time) for each in strides], axis=0).tolist()
     belt_speed = np.median([np.linalg.norm(belt[each.span], axis=1).mean() for each in strides])
@@ -96,7 +104,7 @@ def fit_gait(track: Track | PathLike, *, marker: str | None = None) -> Gait:
         name=track.name,
         stride_length=length,
         stride_time=period,
-        stride_count=len(strides),
+        stride_count=count_strides(strides),
         belt_speed=float(belt_speed) or None,
         trochoid=Cycloid(length / (2 * np.pi), arm),
         trochoid_rms=rms(cycle - rolled),

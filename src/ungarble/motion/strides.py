@@ -1,7 +1,7 @@
 """Strides, each from a moment of one swing to the same moment of the next.
 
 The moment is the heel's peak. Where the recording or the walk ends in a swing, what there is of
-that swing is matched with the one beside it.
+that swing is matched with the one beside it. A lone swing is also timed between heel strikes.
 """
 
 from dataclasses import dataclass
@@ -11,6 +11,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from ungarble._core import Array
+from ungarble.motion.strikes import heel_strikes
 from ungarble.motion.swings import CLEAR, Swing, find_swings, typical
 from ungarble.motion.trajectories import RATE, Trajectory
 
@@ -19,12 +20,6 @@ FIDGET = 0.25  # of the same; a heel that is put down this near has not taken a 
 PIECE = (0.2, 0.8)  # of how far a part of a swing gets: the stretch that is matched
 MISMATCH = 0.03  # of that stretch's variance, which a match may leave
 LEAD_IN = 0.15  # seconds of the stance that are matched together with part of a swing
-
-# A heel that strikes the floor sinks into its pad, and comes up again.
-DIP = 0.002  # metres, at least; the slow tuning walks have 4 to 9 mm
-DIP_TIME = 0.12  # seconds, each way
-LANDED = 0.5  # swings' lengths a second; a heel is this slow only within 30 ms of the strike
-USUAL_ALOFT = (0.23, 0.31)  # of a stride, over half the lift, as in tuning walks at natural speed
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,10 +56,12 @@ def find_strides(heel: Trajectory) -> list[Stride]:
     length, lift = typical([s.length for s in peaked]), typical([s.lift for s in peaked])
     least = CLEAR * lift
     moves = [swing for swing in swings if max(swing.length, swing.lift) > least]
-    # The first move may be the end of a landing, and the last the start of a rise.
-    landing = next((swing for swing in moves[:1] if swing.rise <= least), None)
-    rise = next((swing for swing in moves[-1:] if swing.fall <= least), None)
-    steps = [s for s in moves if s.length >= FIDGET * length or s in (landing, rise)]
+    steps = [move for move in moves if move.length >= FIDGET * length]
+    if not steps:
+        return []
+    # The end of a landing may come before the first step, and the start of a rise after the last.
+    before, after = moves[: moves.index(steps[0])], moves[moves.index(steps[-1]) + 1 :]
+    steps = before[-1:] + steps + [move for move in after[:1] if move.fall <= least]
     full = {s for s in steps if s.has_peak and s.lift > least and s.length >= FULL * length}
     strides = []
     for first, second in pairwise(steps):
@@ -72,11 +69,21 @@ def find_strides(heel: Trajectory) -> list[Stride]:
             strides.append(_between(first.peak, second.peak, first, second))
         elif first in full and second.rise > least:
             strides += _matched(second, first)
-        elif first is landing and second in full:
+        elif first.rise <= least and second in full:
             strides += _matched(first, second)
-    if len(full) == 1 and not any(stride.swings[0] is landing for stride in strides):
-        strides = _strike_to_strike(*full) + strides
+    landed = any(stride.swings[0] not in full for stride in strides)
+    if len(full) == 1 and not landed and (strikes := heel_strikes(*full)):
+        strides.insert(0, _between(*strikes, *full))
     return strides
+
+
+def count_strides(strides: list[Stride]) -> int:
+    """How many strides there are end to end. Those at the ends of a walk overlap the others."""
+    count, reached = 0, -np.inf
+    for stride in strides:
+        if stride.start >= reached:
+            count, reached = count + 1, stride.stop
+    return count
 
 
 def _between(start: float, stop: float, *swings: Swing) -> Stride:
@@ -91,7 +98,9 @@ def _matched(part: Swing, whole: Swing) -> list[Stride]:
     """
     way = 1 if part.start > whole.start else -1
     reach = round(LEAD_IN * RATE)
-    span = np.arange(max(min(part.start, whole.start) - reach, 0), max(part.stop, whole.stop) + reach)
+    span = np.arange(
+        max(min(part.start, whole.start) - reach, 0), max(part.stop, whole.stop) + reach
+    )
     span = span[span < len(part.heel.time)][::way]
     points = part.heel.points[span]
     path = np.column_stack([points[:, :-1] @ whole.travel / whole.length, points[:, -1]])
@@ -103,29 +112,12 @@ def _matched(part: Swing, whole: Swing) -> list[Stride]:
     for lead_in in (reach, reach // 4):  # the recording may not have room for the longer
         start = max(own[near] - lead_in, 1)
         piece = path[start : own[far] + 1].T
-        windows = sliding_window_view(path[: own[0] + piece.shape[1]], piece.shape[1], axis=0)[: int(np.abs(span - whole.peak).argmin()) + 1]
+        windows = sliding_window_view(path[: own[0] + piece.shape[1]], piece.shape[1], axis=0)[
+            : int(np.abs(span - whole.peak).argmin()) + 1
+        ]
         misses = (windows - piece).var(axis=2).sum(axis=1)
         best = int(misses.argmin())
-        if best > 0 and misses[best] < MISMATCH * piece.var(axis=1).sum():
+        if best > 0 and misses[best] < MISMATCH * piece.var(axis=1).sum() + part.heel.noise**2:
             first, second = sorted(span[[best, start]].tolist())
             return [_between(first, second, *(whole, part)[::way])]
     return []
-
-
-def _strike_to_strike(swing: Swing) -> list[Stride]:
-    """The stride around a swing, if the heel strikes the floor on either side of it."""
-    height, lag = swing.height, round(DIP_TIME * RATE)
-    least, top = max(DIP, 3 * swing.heel.noise), int(height.argmax())
-    start = int(np.flatnonzero(height[:top] <= height[0] + DIP / 10)[-1])
-    stop = top + int((height[top:] <= height[-1] + DIP / 10).argmax())
-    landed = swing.heel.speed[swing.stop] < LANDED * swing.length
-    if start + 2 * lag > top or not landed:
-        return []
-    rebound, creep = np.diff(height[start::lag][:3])
-    if rebound < least or creep > rebound / 2:
-        return []
-    stride = _between(swing.start + start, swing.start + stop, swing)
-    sinking = swing.heel.points[max(swing.start + start - lag, 0), -1] - height[start]
-    # Without the sinking, this may be the end of standing, unless the swing takes its usual share.
-    usual = USUAL_ALOFT[0] < swing.aloft / stride.time < USUAL_ALOFT[1]
-    return [stride] if sinking > least or usual else []

@@ -22,7 +22,7 @@ _METRES |= {
     for word in ("metre", "metres", "meter", "meters")
 }
 LIFT = (0.06, 0.6)  # metres by which a heel may rise; too narrow for two metric units to fit
-USUAL_LIFT = (0.15, 0.3)  # metres; the tuning walks have 0.17 to 0.26
+USUAL_LIFT = (0.15, 0.3)  # metres; the tuning walks have 0.17 to 0.27
 
 
 @dataclass(frozen=True, eq=False)
@@ -88,7 +88,7 @@ def _without_zeros(points: Array) -> Array:
     zero = ~points.any(axis=1)
     steps = np.nan_to_num(np.linalg.norm(np.diff(points, axis=0), axis=1))
     into, others = steps[zero[1:] != zero[:-1]], steps[~zero[1:] & ~zero[:-1]]
-    hidden = into.max(initial=0) > JUMP * others.max(initial=0) or zero.all()
+    hidden = not len(others) or into.max(initial=0) > JUMP * np.quantile(others, 0.99)
     return np.where((zero & hidden)[:, None], np.nan, points)
 
 

@@ -16,7 +16,8 @@ LONGEST = 3 * 3600  # seconds, which bounds the memory
 FEWEST_SAMPLES = 28  # twice the terms of a fit with six harmonics
 SMOOTHING = 0.025  # seconds; like the usual 6 Hz filter of gait laboratories
 BRIEF_GAP = 0.11  # seconds that a curve bridges to within a centimetre
-AT_REST = 0.15  # of the speed of a swing; a slow walker's heel stays over 0.25 in the air
+AT_REST = 0.15  # of the speed of a swing, which even a slow walker's heel exceeds in the air
+GLIDING = 0.6  # of the same; what never gets slower, such as a hip, has no rests at all
 BRIEFEST_REST = 0.05  # seconds; a runner's heel is down for about twice as long
 JUMP = 3  # times the highest speed that lasts; only a mislabelled marker moves so fast
 
@@ -48,7 +49,7 @@ class Trajectory:
         swing = np.quantile(self.speed, 0.5, weights=lasting**3, method="inverted_cdf")
         fast = np.flatnonzero(self.speed >= swing)
         slowest = self.speed[fast[0] : fast[-1] + 1].min()
-        slowest = slowest if slowest < 0.6 * swing else 0
+        slowest = slowest if slowest < GLIDING * swing else 0
         return spells(self.speed < slowest + AT_REST * (swing - slowest), BRIEFEST_REST)
 
     def at(self, sample: float) -> Array:

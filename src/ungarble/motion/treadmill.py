@@ -7,11 +7,14 @@ that into a walk over the ground.
 import numpy as np
 
 from ungarble._core import Array
-from ungarble.motion.trajectories import RATE, Trajectory, main_direction, spells
+from ungarble.motion.trajectories import BRIEF_GAP, RATE, Trajectory, main_direction, spells
 
 CONSTANT = 0.2  # of the belt's speed, by which a heel that rides it may differ
-RIDING = 0.4  # of the way back, at least; walks have 0.5 to 0.8, and a pendulum has 0.25
+RIDING = 0.4  # of the way back, at least; a pendulum is so steady for about 0.25
+LEAST_RIDDEN = 0.1  # of the time in motion; on a treadmill it is about 0.4
 SWEEP = 0.2  # of the heel's whole range, which it covers each way
+CREEP = 0.05  # rise over run; a heel creeps up by 2 or 3 cm a second while it stands
+POOLED = 2  # rides on either side that give a speed together; a belt changes speed slowly
 STOPPED = 0.6  # seconds of stillness that mean a stopped belt; a heel turns round in less
 
 
@@ -19,18 +22,27 @@ def belt_velocity(heel: Trajectory) -> Array:
     """(samples, axes): the velocity of the ground under the heel. It is zero off a treadmill."""
     direction = main_direction(heel.velocity)
     rides = max((_rides(heel, way) for way in (direction, -direction)), key=_duration)
-    # On a treadmill, the rides are about half of all the movement.
     moving = len(heel.time) - sum(rest.stop - rest.start for rest in heel.rests)
-    if _duration(rides) <= 0.1 * moving:
+    if _duration(rides) <= LEAST_RIDDEN * moving:
         return np.zeros_like(heel.points)
     middles = [ride.mean() for ride in rides]
-    velocities = np.array([np.median(heel.velocity[ride], axis=0) for ride in rides])
+    pools = (np.concatenate(rides[max(k - POOLED, 0) : k + POOLED + 1]) for k in range(len(rides)))
+    velocities = np.array([np.median(heel.velocity[pool], axis=0) for pool in pools])
     belt = np.column_stack(
         [np.interp(np.arange(len(heel.time)), middles, each) for each in velocities.T]
     )
-    for spell in spells(heel.speed < 0.4 * np.linalg.norm(belt, axis=1), STOPPED):
+    still = (heel.speed < 2 * CONSTANT * np.linalg.norm(belt, axis=1)) & (heel.gap <= BRIEF_GAP)
+    for spell in spells(still, STOPPED):
         belt[spell] = 0
     return belt
+
+
+def levelled(velocity: Array) -> Array:
+    """A belt's velocity, whose last axis is up, without an incline that is the heel's own creep."""
+    level = velocity.copy()
+    if abs(velocity[:, -1].sum()) < CREEP * np.linalg.norm(velocity, axis=1).sum():
+        level[:, -1] = 0
+    return level
 
 
 def belt_travel(velocity: Array) -> Array:
@@ -55,7 +67,7 @@ def _rides(heel: Trajectory, way: Array) -> list[Array]:
     for run in there:
         usual = np.median(heel.velocity[run], axis=0)
         apart = np.linalg.norm(heel.velocity[run] - usual, axis=1)
-        riding = apart < CONSTANT * np.linalg.norm(usual)
+        riding = (apart < CONSTANT * np.linalg.norm(usual)) & (heel.gap[run] <= BRIEF_GAP)
         returns = np.abs(turns[:, None] - (run.start, run.stop)) < STOPPED * RATE
         if riding.mean() >= RIDING and returns.any():
             rides.append(run.start + np.flatnonzero(riding))

@@ -1,6 +1,6 @@
 """Whether strides are those of a heel in a walk, and which of them are steady.
 
-The limits lie well outside what the tuning walks show, which is given beside each.
+The limits lie outside what the tuning walks show, which is given beside each.
 """
 
 from collections import Counter
@@ -13,39 +13,46 @@ from ungarble.motion.swings import find_swings
 from ungarble.motion.trajectories import BRIEF_GAP, RATE, Trajectory
 from ungarble.motion.waves import is_wheel
 
-TIMES = (0.45, 5.0)  # seconds, from a sprint to a shuffle; 0.8 to 4.1
+TIMES = (0.45, 5.0)  # seconds, from a sprint to a shuffle; 0.7 to 4.1
 LENGTHS = (0.15, 5.5)  # metres, from a shuffle to a sprint; 0.9 to 1.7
-LIFTS = (0.03, 0.9)  # metres; 0.17 to 0.26
-SHORTEST = 1.5  # lifts that a stride is long; 4.5 to 8
+LIFTS = (0.03, 0.9)  # metres; 0.17 to 0.27
+PROPORTIONS = (1.5, 20)  # lifts that a stride is long; 4.5 to 8.6
+# On a treadmill a shank also goes back steadily, but slower than the belt. It has 12 or more.
+LONGEST_ON_A_BELT = 11
 STEEPEST = 0.2  # rise over run; stairs have 0.5 or more
-STANCE_SPEED = 0.12  # of the walk's speed, over the stillest sixth of a stride; 0 to 0.03
-LATEST_PEAK = 0.6  # of the swing's way; 0.05 to 0.3, and a toe has 0.9
-LEAST_ALOFT = 0.125  # of a stride, over half the lift; 0.15 to 0.35
-DETOUR = 1.25  # the swing's way along the floor, over the straight line; up to 1.03
-UNDERSHOOT = 0.2  # of the lift, by which a swing goes below its ends; up to 0.05
+STANCE_SPEED = 0.12  # of the walk's speed, over the stillest sixth of a stride; up to 0.06
+LATEST_PEAK = 0.6  # of the swing's way; 0.15 to 0.27, a cycloid has 0.5, and a toe 0.9
+LEAST_ALOFT = 0.135  # of a stride, over half the lift; 0.15 to 0.3
+DETOUR = 1.25  # the swing's way along the floor, over the straight line; up to 1.02
+UNDERSHOOT = 0.2  # of the lift, by which a swing goes below its ends; up to 0.01
 LONGEST_GAP = 0.25  # of a stride; a longer one could hide a swing or a stance
-TURN = np.cos(np.radians(40))  # between two swings; a circle 4 m across stays within it
+TURN = np.cos(np.radians(40))  # between two swings; a circle 4 m across is within it
+FEWEST_SOUND = 0.2  # of all strides; fewer may have passed by chance
 STEADY = 0.15  # by which a steady stride may differ from the median, in length or in time
+FEWEST_STEADY = 0.6  # of the sound strides, so that two paces do not pass for one
 
+_ON_THE_SPOT = "does not move forward, neither over the floor nor against a belt"
+_STAIRS = "is no level walk: it climbs or descends, as on stairs, or no axis is vertical"
+_NO_STANCE = "never stands on the floor, as a heel does: is it a hip, a knee or a hand?"
 # Walks have these too, so they do not count against the other strides.
 _PAUSE = "stands between its steps, and shows no stride that repeats"
 _TURNING = "turns at every step, and shows no straight stride"
 _HIDDEN = "is hidden, or jumps, in every stride: fill its gaps"
 
 
-def steady_strides(heel: Trajectory) -> list[Stride]:
+def steady_strides(heel: Trajectory, *, on_belt: bool) -> list[Stride]:
     """The strides that make a gait. Raises an `InputError` with the cause if there are none."""
     strides = find_strides(heel)
     if not strides:
         raise InputError(_why_no_stride(heel))
-    faults = [_fault(heel, stride) for stride in strides]
+    faults = [_fault(heel, stride, on_belt) for stride in strides]
     sound = [stride for stride, fault in zip(strides, faults, strict=True) if not fault]
     against = [fault for fault in faults if fault not in (None, _PAUSE, _TURNING, _HIDDEN)]
-    if len(sound) <= len(against) or len(sound) < len(strides) / 5:
+    if len(sound) <= len(against) or len(sound) < FEWEST_SOUND * len(strides):
         raise InputError(Counter(against or filter(None, faults)).most_common(1)[0][0])
     figures = np.array([(stride.length, stride.time) for stride in sound])
     steady = (np.abs(figures / np.median(figures, axis=0) - 1) <= STEADY).all(axis=1)
-    if steady.mean() <= 0.5:
+    if steady.mean() < FEWEST_STEADY:
         low, high = figures.min(axis=0), figures.max(axis=0)
         raise InputError(
             f"has no steady gait: its strides are of {low[0]:.2f} to {high[0]:.2f} m and "
@@ -58,27 +65,33 @@ def _why_no_stride(heel: Trajectory) -> str:
     if np.ptp(heel.points, axis=0).max() < LIFTS[0]:
         return "stands still: it moves by less than 3 cm"
     if np.ptp(heel.points[:, :-1], axis=0).max() < LENGTHS[0]:
-        return "does not move forward, neither over the floor nor against a belt"
+        return _ON_THE_SPOT
     if heel.gap.max() > BRIEF_GAP:
         return "shows no stride that repeats between its gaps"
+    if sum(rest.stop - rest.start for rest in heel.rests) < len(heel.time) / 10:
+        return _NO_STANCE
     if max(swing.lift for swing in find_swings(heel)) < LIFTS[0]:
         return "does not rise by 3 cm, as a heel does"
-    return "shows no stride that repeats: is it a heel, for over a stride?"
+    if len(heel.rests) > 2 and np.ptp(heel.points[:, -1]) > LIFTS[1]:
+        return _STAIRS
+    seconds = len(heel.time) / RATE
+    return f"shows no stride that repeats in its {seconds:.1f} s: is it a heel, for over a stride?"
 
 
-def _fault(heel: Trajectory, stride: Stride) -> str | None:
+def _fault(heel: Trajectory, stride: Stride, on_belt: bool) -> str | None:
     """What makes this no stride of a walk, if anything does."""
     swing, run = stride.whole, float(np.linalg.norm(stride.travel[:-1]))
     if _hidden(heel, stride):
         return _HIDDEN
-    if run < max(LENGTHS[0], SHORTEST * swing.lift) and run < swing.length:
-        return _TURNING if swing.length > 2 * LENGTHS[0] else _ON_THE_SPOT
-    if run < max(LENGTHS[0], SHORTEST * swing.lift) and abs(stride.travel[-1]) < LIFTS[0]:
+    if abs(stride.travel[-1]) > max(STEEPEST * run, swing.lift / 2):
+        return _STAIRS
+    if swing.length < max(LENGTHS[0], PROPORTIONS[0] * swing.lift):
         return _ON_THE_SPOT
-    if abs(stride.travel[-1]) > STEEPEST * run:
-        return "is no level walk: it climbs or descends, as on stairs, or no axis is vertical"
+    long = [each for each in stride.swings if each.length > swing.length / 3]
+    if long[0].travel @ long[-1].travel < TURN * long[0].length * long[-1].length:
+        return _TURNING
     if not _stands(heel, stride) and not is_wheel(heel.points[stride.span], stride.heading):
-        return "never stands on the floor, as a heel does: is it a hip, a knee or a hand?"
+        return _NO_STANCE
     if not LIFTS[0] < swing.lift < LIFTS[1] or not LENGTHS[0] < run < LENGTHS[1]:
         return "rises or travels too little or too far for a heel: is the unit of length right?"
     if stride.time < TIMES[0]:
@@ -87,17 +100,13 @@ def _fault(heel: Trajectory, stride: Stride) -> str | None:
         return _PAUSE
     if stride.time > TIMES[1]:
         return f"takes over {TIMES[1]:.0f} s for a stride: is the unit of time right?"
-    long = [each for each in stride.swings if each.length > swing.length / 3]
-    if long[0].travel @ long[-1].travel < TURN * long[0].length * long[-1].length:
-        return _TURNING
     if _peaks_late(stride):
         return "is highest late in its swing, as a toe is, or a heel that walks backwards"
+    if run > (LONGEST_ON_A_BELT if on_belt else PROPORTIONS[1]) * swing.lift:
+        return "rises too little for the length of its stride: is it a heel?"
     if _wanders(stride):
         return "does not swing in one arch, as a heel does"
     return None
-
-
-_ON_THE_SPOT = "does not move forward, neither over the floor nor against a belt"
 
 
 def _hidden(heel: Trajectory, stride: Stride) -> bool:

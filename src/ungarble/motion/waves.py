@@ -5,7 +5,7 @@ import numpy as np
 from ungarble._core import Array
 
 HARMONICS = 6
-WHEEL = 0.05  # of its arm, by which a wheel may miss its own track; it misses a heel by over 0.7
+WHEEL = 0.05  # of its arm, by which a wheel may miss its own track; it misses a heel by over half
 
 
 def waves(phase: Array, harmonics: int = HARMONICS) -> Array:

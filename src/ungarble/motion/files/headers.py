@@ -37,7 +37,7 @@ class Layout:
 
 
 def find_layout(path: Path, lines: list[str]) -> Layout:
-    heads = [re.split(r'[\t;,]', line[:40])[0].strip(' "') for line in lines]
+    heads = [re.split(r"[\t;,]", line[:40])[0].strip(' "') for line in lines]
     if heads and heads[0].startswith("PathFileType"):
         return _trc(path, lines)
     if "Trajectories" in heads:
@@ -116,7 +116,7 @@ def _plain(path: Path, lines: list[str], start: int, separator: str) -> Layout |
 
 def _title(title: str, unit_below: str) -> tuple[str, str | None, str]:
     """A title's marker, axis and unit: `L.Heel X (mm)` has L.Heel, x and mm."""
-    unit = unit_below if unit_below in _UNITS else ""
+    unit = unit_below if unit_below in {*_UNITS, "in"} else ""
     if (found := _BRACKETS.search(title)) and not _axis(words(found[1])):
         title, unit = title[: found.start()], found[1].strip().lower()
     elif len(parts := words(title)) > 1 and parts[-1] in _UNITS:

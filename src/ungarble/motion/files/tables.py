@@ -40,7 +40,9 @@ def _marker(path: Path, lines: list[str], layout: Layout, name: str) -> Marker:
     table = table[np.isfinite(table[:, 0])]
     table = table[np.argsort(table[:, 0], kind="stable")]
     units = tuple(column.unit for column in columns)
-    return Marker(track_name(path, name), _seconds(path, layout, table[:, 0]), table[:, 1:-1], units)
+    return Marker(
+        track_name(path, name), _seconds(path, layout, table[:, 0]), table[:, 1:-1], units
+    )
 
 
 def _samples(path: Path, lines: list[str], layout: Layout, columns: list[Column]) -> Array:
