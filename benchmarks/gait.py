@@ -51,18 +51,27 @@ def shares(outcomes):
     return f"{right:.1%}", f"{refused:.1%}", f"{len(errors) / len(outcomes):.1%}{worst}"
 
 
+def compare(name, change, **options):
+    rng = np.random.default_rng(0)
+    results = [
+        (known["subject"], outcome(change(walk, stride[0] / stride[1], rng), stride))
+        for known, walk, stride in walks.real_walks(DATA, **options)
+        for _ in range(DRAWS)
+    ]
+    held_out = [result for subject, result in results if subject in walks.HELD_OUT]
+    row(name, *shares(held_out), *shares([result for _, result in results]))
+
+
 def strides():
     header("Tracks", "Held out: right", "Refused", "Off", "All: right", "Refused", "Off")
-    real = list(walks.real_walks(DATA))
     for name, change in CHANGES.items():
-        rng = np.random.default_rng(0)
-        results = [
-            (known["subject"], outcome(change(walk, stride[0] / stride[1], rng), stride))
-            for known, walk, stride in real
-            for _ in range(DRAWS)
-        ]
-        held_out = [result for subject, result in results if subject in walks.HELD_OUT]
-        row(name, *shares(held_out), *shares([result for _, result in results]))
+        compare(name, change)
+
+
+def listed_lengths():
+    """The same figure, with every reference length read at the listed times, even in a landing."""
+    header("Reference", "Held out: right", "Refused", "Off", "All: right", "Refused", "Off")
+    compare("at the listed times", CHANGES["the same, with standing"], settle=0)
 
 
 def fits():
@@ -83,7 +92,7 @@ def treadmill():
 
 def refusals(draws=100):
     header("No walk", f"Measured, of {draws}")
-    rng, measured = np.random.default_rng(2027), Counter()
+    rng, measured = np.random.default_rng(77), Counter()
     for _ in range(draws):
         for name, recording in walks.no_walks(rng).items():
             measured[name] += outcome(walks.turned(*recording, rng), (1, 1)) != "refused"
@@ -92,4 +101,4 @@ def refusals(draws=100):
 
 
 if __name__ == "__main__":
-    run(strides, fits, treadmill, refusals)
+    run(strides, listed_lengths, fits, treadmill, refusals)

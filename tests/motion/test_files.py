@@ -124,6 +124,8 @@ TABLES = {
     "other columns": table(
         "t,force_x,force_z,x,z", np.column_stack([TIME, HIP[:, :2], ROWS[:, 1:]])
     ),
+    "remarks": table("# Time [sec],X (left heel),Z (up)"),
+    "an empty axis": table("t,x,y,z", turned(0) * (1, 1, np.nan, 1)),
     "missing rows": table("t,x,z", np.delete(ROWS, np.s_[120:140], axis=0)),
     "empty cells": table("t,x,z", np.where(FRAMES[:, None] % 9, ROWS, ROWS * (1, np.nan, np.nan))),
     "nearly along y": table("time,x,y,z", turned(87)),
@@ -156,6 +158,7 @@ MALFORMED = {
     "may be ft": table("t,x,z", ROWS / (1, 0.3048, 0.3048)),
     "is in 'px'": table("t,x (px),y (px)", ROWS * (1, 200, 200)),
     "time in 'frames'": table("time (frames),x,z"),
+    "counts in ones": table("t,x,z", np.column_stack([FRAMES, LEFT[:, ::2]])),
     "share a title": table("t,x,z,x,z", np.column_stack([ROWS, HIP[:, ::2]])),
     "a second sample at one time": table("t,x,z", np.vstack([ROWS, ROWS * (1, 2, 1)])),
     "no section of Trajectories": "Devices\n1000\n,,Plate\nFrame,Sub Frame,Fx\n1,0,5",

@@ -61,6 +61,7 @@ def test_a_short_walk_is_measured_at_any_angle_with_any_axis_up_and_standing_add
     "footfalls",
     [
         pytest.param(along(LINE), id="from standing to standing"),
+        pytest.param([(0, 0.2, 0), *along(1.3 * np.arange(4))], id="after a step to the side"),
         pytest.param(along([0, 0, 0.65, 1.95, 2.6, 2.6]), id="one stride between half steps"),
         pytest.param(along([*LINE, *LINE[::-1], *LINE]), id="there and back"),
         pytest.param(along(1.3 * np.r_[0:4, 2:-1:-1]), id="back without a stop"),
@@ -143,6 +144,7 @@ TWO_PACES = np.r_[STRAIGHT[0], 8.8 + 1.6 * STRAIGHT[0]], stepping(along(1.3 * np
     [
         (NO_WALKS["standing"], "stands still"),
         (NO_WALKS["jumping on the spot"], "does not move forward"),
+        ((SHORT[0][:140], SHORT[1][:140] * (0, 0, 1)), "does not move forward"),
         (NO_WALKS["a hip"], "never stands on the floor"),
         (NO_WALKS["a wrist"], "never stands on the floor"),
         (NO_WALKS["a toe"], "as a toe is"),

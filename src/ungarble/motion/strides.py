@@ -19,6 +19,7 @@ FULL = 0.75  # of the typical swing's length; the first and the last of a walk h
 FIDGET = 0.25  # of the same; a heel that is put down this near has not taken a step
 PIECE = (0.2, 0.8)  # of how far a part of a swing gets: the stretch that is matched
 MISMATCH = 0.03  # of that stretch's variance, which a match may leave
+WOBBLE = 0.003  # metres by which two footfalls differ besides, however short the stretch
 LEAD_IN = 0.15  # seconds of the stance that are matched together with part of a swing
 
 
@@ -56,7 +57,7 @@ def find_strides(heel: Trajectory) -> list[Stride]:
     length, lift = typical([s.length for s in peaked]), typical([s.lift for s in peaked])
     least = CLEAR * lift
     moves = [swing for swing in swings if max(swing.length, swing.lift) > least]
-    steps = [move for move in moves if move.length >= FIDGET * length]
+    steps = [move for move in moves if move.length > FIDGET * length]
     if not steps:
         return []
     # The end of a landing may come before the first step, and the start of a rise after the last.
@@ -71,9 +72,9 @@ def find_strides(heel: Trajectory) -> list[Stride]:
             strides += _matched(second, first)
         elif first.rise <= least and second in full:
             strides += _matched(first, second)
-    landed = any(stride.swings[0] not in full for stride in strides)
-    if len(full) == 1 and not landed and (strikes := heel_strikes(*full)):
-        strides.insert(0, _between(*strikes, *full))
+    if len(full) == 1 and (strikes := heel_strikes(*full)):
+        # They time the landing better than a match of its last few centimetres does.
+        return [_between(*strikes, *full), *(each for each in strides if each.swings[0] in full)]
     return strides
 
 
@@ -98,26 +99,26 @@ def _matched(part: Swing, whole: Swing) -> list[Stride]:
     """
     way = 1 if part.start > whole.start else -1
     reach = round(LEAD_IN * RATE)
-    span = np.arange(
-        max(min(part.start, whole.start) - reach, 0), max(part.stop, whole.stop) + reach
-    )
-    span = span[span < len(part.heel.time)][::way]
+    span = np.arange(min(part.start, whole.start) - reach, max(part.stop, whole.stop) + reach)
+    span = span[(span >= 0) & (span < len(part.heel.time))][::way]
     points = part.heel.points[span]
     path = np.column_stack([points[:, :-1] @ whole.travel / whole.length, points[:, -1]])
     own = np.flatnonzero((span >= part.start) & (span <= part.stop))
     # The piece runs from the floor to short of the part's end, where standing may have been added.
     away = np.linalg.norm(path[own] - path[own[0]], axis=1)
     far = int((away > PIECE[1] * min(away.max(), whole.lift)).argmax())
+    if not far:  # it moves straight to the side
+        return []
     near = int(np.flatnonzero(away[:far] < PIECE[0] * away[far])[-1])
+    peak = int(np.abs(span - whole.peak).argmin())
     for lead_in in (reach, reach // 4):  # the recording may not have room for the longer
         start = max(own[near] - lead_in, 1)
         piece = path[start : own[far] + 1].T
-        windows = sliding_window_view(path[: own[0] + piece.shape[1]], piece.shape[1], axis=0)[
-            : int(np.abs(span - whole.peak).argmin()) + 1
-        ]
+        windows = sliding_window_view(path, piece.shape[1], axis=0)[: peak + 1]
         misses = (windows - piece).var(axis=2).sum(axis=1)
         best = int(misses.argmin())
-        if best > 0 and misses[best] < MISMATCH * piece.var(axis=1).sum() + part.heel.noise**2:
+        allowed = MISMATCH * piece.var(axis=1).sum() + WOBBLE**2 + part.heel.noise**2
+        if best > 0 and misses[best] < allowed:
             first, second = sorted(span[[best, start]].tolist())
             return [_between(first, second, *(whole, part)[::way])]
     return []

@@ -64,7 +64,7 @@ def to_track(marker: Marker) -> Track:
         heel = resample(*sound_samples(marker.time, points))
         axis, sign, lift = find_vertical(heel.moved(belt_travel(belt_velocity(heel))))
         points = points * (_likely_unit(lift) if stated is None else 1)
-    seen = np.isfinite(points).all(axis=1)
+    seen = np.flatnonzero(np.isfinite(points).all(axis=1))
     time, first = np.unique(marker.time[seen], return_index=True)
     points = points[seen][first]
     height, floor = sign * points[:, axis], np.delete(points, axis, axis=1)
@@ -85,7 +85,7 @@ def naming(name: str) -> Iterator[None]:
 
 def _without_zeros(points: Array) -> Array:
     """Many systems write a hidden marker as zeros. Those that it jumps to become gaps."""
-    zero = ~points.any(axis=1)
+    zero: Array = np.count_nonzero(points, axis=1) == 0
     steps = np.nan_to_num(np.linalg.norm(np.diff(points, axis=0), axis=1))
     into, others = steps[zero[1:] != zero[:-1]], steps[~zero[1:] & ~zero[:-1]]
     hidden = not len(others) or into.max(initial=0) > JUMP * np.quantile(others, 0.99)

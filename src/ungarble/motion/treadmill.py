@@ -27,7 +27,7 @@ def belt_velocity(heel: Trajectory) -> Array:
         return np.zeros_like(heel.points)
     middles = [ride.mean() for ride in rides]
     pools = (np.concatenate(rides[max(k - POOLED, 0) : k + POOLED + 1]) for k in range(len(rides)))
-    velocities = np.array([np.median(heel.velocity[pool], axis=0) for pool in pools])
+    velocities = np.array([_belt_under(heel.velocity[pool]) for pool in pools])
     belt = np.column_stack(
         [np.interp(np.arange(len(heel.time)), middles, each) for each in velocities.T]
     )
@@ -48,6 +48,12 @@ def levelled(velocity: Array) -> Array:
 def belt_travel(velocity: Array) -> Array:
     """What to add to positions in the room, to have them on the belt."""
     return -np.cumsum(velocity, axis=0) / RATE
+
+
+def _belt_under(velocities: Array) -> Array:
+    """A standing heel rolls a little forward and never back, so the belt is among its fastest."""
+    usual = np.median(velocities, axis=0)
+    return usual * np.quantile(velocities @ usual, 0.7) / (usual @ usual)
 
 
 def _duration(rides: list[Array]) -> int:

@@ -24,6 +24,7 @@ STANCE_SPEED = 0.12  # of the walk's speed, over the stillest sixth of a stride;
 LATEST_PEAK = 0.6  # of the swing's way; 0.15 to 0.27, a cycloid has 0.5, and a toe 0.9
 LEAST_ALOFT = 0.135  # of a stride, over half the lift; 0.15 to 0.3
 DETOUR = 1.25  # the swing's way along the floor, over the straight line; up to 1.02
+SIDEWAYS = 1.5  # its bulge from that line, over its arch; with more, the wrong axis is up
 UNDERSHOOT = 0.2  # of the lift, by which a swing goes below its ends; up to 0.01
 LONGEST_GAP = 0.25  # of a stride; a longer one could hide a swing or a stance
 TURN = np.cos(np.radians(40))  # between two swings; a circle 4 m across is within it
@@ -105,7 +106,7 @@ def _fault(heel: Trajectory, stride: Stride, on_belt: bool) -> str | None:
     if run > (LONGEST_ON_A_BELT if on_belt else PROPORTIONS[1]) * swing.lift:
         return "rises too little for the length of its stride: is it a heel?"
     if _wanders(stride):
-        return "does not swing in one arch, as a heel does"
+        return "does not swing in one upright arch, as a heel does"
     return None
 
 
@@ -130,8 +131,14 @@ def _peaks_late(stride: Stride) -> bool:
 
 
 def _wanders(stride: Stride) -> bool:
+    """Whether the swing doubles back, dips under the floor, or bulges more sideways than up."""
     swing = stride.whole
-    coarse = swing.points[:: max(round(stride.time * RATE / 10), 1), :-1]
+    offsets = swing.points - swing.points[0]
+    coarse = offsets[:: max(round(stride.time * RATE / 10), 1), :-1]
     way = np.linalg.norm(np.diff(coarse, axis=0), axis=1).sum()
-    below = swing.height[[0, -1]].min() - swing.height.min()
-    return bool(way > DETOUR * swing.length or below > UNDERSHOOT * swing.lift)
+    bulge = offsets - np.outer(offsets[:, :-1] @ swing.travel / swing.length**2, offsets[-1])
+    return bool(
+        way > DETOUR * swing.length
+        or swing.height[[0, -1]].min() - swing.height.min() > UNDERSHOOT * swing.lift
+        or np.linalg.norm(bulge[:, :-1], axis=1).max() > SIDEWAYS * bulge[:, -1].max()
+    )

@@ -3,12 +3,11 @@
 import re
 from collections import defaultdict
 from dataclasses import dataclass
-from itertools import accumulate
 from pathlib import Path
 
 from ungarble._core import InputError
 from ungarble._text import cells, number
-from ungarble.motion.files.markers import words
+from ungarble.motion.files.markers import is_heel, words
 
 SEPARATORS = "\t;,| "
 DEEPEST = 200  # lines in which a plain table's titles are looked for
@@ -17,7 +16,7 @@ _TIMES = ("t", "time", "timestamp", "seconds")
 _AXES = (("x", "forward", "ap"), ("y", "lateral", "ml"), ("z", "height", "vertical", "up"))
 _FILLERS = {"pos", "position", "coord", "coordinate", "in"}
 _UNITS = {"m", "cm", "mm", "inch", "inches", "ft", "px", "pixels", "s", "ms", "us", "ns"}
-_BRACKETS = re.compile(r"[(\[]([^()\[\]]*)[)\]]\s*$")
+_BRACKETS = re.compile(r"[(\[]\s*([^()\[\]\s]+)\s*[)\]]\s*$")  # around one word, at the end
 
 
 @dataclass(frozen=True)
@@ -117,8 +116,8 @@ def _plain(path: Path, lines: list[str], start: int, separator: str) -> Layout |
 def _title(title: str, unit_below: str) -> tuple[str, str | None, str]:
     """A title's marker, axis and unit: `L.Heel X (mm)` has L.Heel, x and mm."""
     unit = unit_below if unit_below in {*_UNITS, "in"} else ""
-    if (found := _BRACKETS.search(title)) and not _axis(words(found[1])):
-        title, unit = title[: found.start()], found[1].strip().lower()
+    if (found := _BRACKETS.search(title)) and not _axis(words(found[1])) and not is_heel(found[1]):
+        title, unit = title[: found.start()], found[1].lower()
     elif len(parts := words(title)) > 1 and parts[-1] in _UNITS:
         title, unit = title[: title.lower().rindex(parts[-1])], parts[-1]
     title = re.sub(r"(?<=HEE)(?=[XYZ]$)|(?<=heel)(?=[xyz]$)", " ", title)
@@ -127,7 +126,7 @@ def _title(title: str, unit_below: str) -> tuple[str, str | None, str]:
     for word in words(title):  # keep the name as it is spelled, less the words that are no name
         end = rest.lower().find(word) + len(word)
         name, rest = name + (rest[:end] if word not in (axis, *_FILLERS) else ""), rest[end:]
-    return name.strip(" _.:-/"), axis, unit
+    return name.strip(" _.:-/(["), axis, unit
 
 
 def _axis(parts: list[str]) -> str | None:
@@ -140,7 +139,9 @@ def _names_above(
     """The markers' names by column, from the first line above that tells equal titles apart."""
     for line in lines:
         row = cells(line, separator) + [""] * (axes[-1][0] + 1)
-        names = list(accumulate(row, lambda before, cell: cell or before))
+        names = row[:1]
+        for cell in row[1:]:  # a name may stand over the first of its columns alone
+            names.append(cell or names[-1])
         if len({(names[k], axis) for k, axis in axes}) == len(axes):
             return {k: names[k] for k, _ in axes}
     return None

@@ -41,7 +41,7 @@ def choose(path: Path, names: Collection[str], wanted: str | None) -> list[str]:
             return found
         has = f"it has {listed}" if named else "its columns name none"
         raise InputError(f"{path} has no marker {wanted!r}: {has}")
-    if heels := [name for name in named if _is_heel(name)]:
+    if heels := [name for name in named if is_heel(name)]:
         return heels
     if not names:
         raise InputError(f"{path} has no markers")
@@ -63,6 +63,6 @@ def _plain(name: str) -> str:
     return "".join(words(name))
 
 
-def _is_heel(name: str) -> bool:
+def is_heel(name: str) -> bool:
     parts = words(_own(name))
     return any(map(_HEEL.fullmatch, parts)) and not any(map(_NO_POSITION.fullmatch, parts))

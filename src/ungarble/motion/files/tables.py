@@ -31,6 +31,8 @@ def _marker(path: Path, lines: list[str], layout: Layout, name: str) -> Marker:
     table = _samples(path, lines, layout, [layout.time, *columns])
     if len(table) < 2:
         raise InputError(f"{path} has no samples under its titles")
+    if len(columns) == 3 and np.isnan(table[:, 2]).all():  # a table of t, x, y and z, with no y
+        table, columns = np.delete(table, 2, axis=1), columns[::2]
     seen = table[np.isfinite(table).all(axis=1)]
     seen = seen[np.argsort(seen[:, 0], kind="stable")]
     repeated = (np.diff(seen[:, 0]) == 0) & np.diff(seen[:, 1:-1], axis=0).any(axis=1)
@@ -80,5 +82,9 @@ def _seconds(path: Path, layout: Layout, time: Array) -> Array:
             raise InputError(f"{path} gives its time in {unit!r}, and s or ms is needed")
         return time * _SECONDS[unit]
     # No one samples a walk less often than once a second, so larger steps are milliseconds.
-    steps = np.diff(np.unique(time))
-    return time / 1000 if len(steps) and np.median(steps) >= 1 else time
+    step = np.median(np.diff(np.unique(time))) if len(time) and np.ptp(time) else 0
+    if step == 1:
+        raise InputError(
+            f"{path}: its time counts in ones, as frames do. Give seconds, or title it as t (ms)"
+        )
+    return time / 1000 if step > 1 else time
