@@ -166,7 +166,8 @@ def apply(
     if json:
         print_json(result.as_json())
     else:
-        summaries.show_skipped([each for each in result.skipped if each not in result.missing])
+        missing = {each.name for each in result.missing}
+        summaries.show_skipped([each for each in result.skipped if each.name not in missing])
         lossy = f" A lossy format altered {result.inexact:,} of them." * bool(result.inexact)
         terminal.say(f"Wrote {result.changed:,} images to {result.out}.{lossy}")
         summaries.show_missing(result.missing)
