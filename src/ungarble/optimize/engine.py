@@ -26,6 +26,7 @@ _PRIORITIES: dict[str, Callable[[float, int], tuple[float, float]]] = {
 }
 DRAWN = 2000  # nodes that are kept for drawing
 TOLERANCE = 1e-9  # relative; a bound this near to the incumbent cannot improve on it
+WIDEST_GAP = 1e-3  # but large whole numbers that differ by 1 are never the same
 
 
 @dataclass(frozen=True)
@@ -68,11 +69,14 @@ class Result(Displayed):
     history: tuple[tuple[float, ...], ...] = field(default=(), repr=False)
     """Now and then: the seconds so far, the incumbent, and the proven bound."""
     route: Array | None = field(default=None, repr=False)  # a tour's coordinates, in its order
+    problem: dict[str, Any] | None = None  # what `solve` read: its kind, size and sense
+    imprecise: bool = False  # roundoff, and no limit of the caller's, has left the gap open
+    engine: str = "own"
 
     def as_json(self) -> dict[str, Any]:
         record = {name: getattr(self, name) for name in ("status", "objective", "bound", "nodes")}
         plain = self.solution.tolist() if isinstance(self.solution, np.ndarray) else self.solution
-        return record | {"solution": plain}
+        return record | {"solution": plain, "problem": self.problem}
 
     def draw(self) -> Iterator[str]:
         """The search tree as lines of text, as far as it was kept."""
@@ -94,6 +98,13 @@ class Result(Displayed):
                 )
 
 
+def check_options(strategy: str, time_limit: float | None, node_limit: int | None) -> None:
+    if strategy not in _PRIORITIES:
+        raise InputError(f"no strategy is called {strategy!r}: {', '.join(_PRIORITIES)}")
+    if not (time_limit is None or time_limit >= 0) or (node_limit or 0) < 0:
+        raise InputError("a limit cannot be negative")
+
+
 def branch_and_bound(
     root: Node,
     bound: Callable[[Node, Search], Estimate[Node] | None],
@@ -111,10 +122,7 @@ def branch_and_bound(
     node, likeliest part first. At a limit, or at Ctrl-C, the result has the status "limit", the
     best solution so far, and a bound that still holds.
     """
-    if strategy not in _PRIORITIES:
-        raise InputError(f"no strategy is called {strategy!r}: {', '.join(_PRIORITIES)}")
-    if not (time_limit is None or time_limit >= 0) or (node_limit or 0) < 0:
-        raise InputError("a limit cannot be negative")
+    check_options(strategy, time_limit, node_limit)
     sign, priority, order = -1 if maximise else 1, _PRIORITIES[strategy], itertools.count()
     best, solution = (sign * incumbent[0], incumbent[1]) if incumbent else (math.inf, None)
     search = Search(
@@ -130,7 +138,7 @@ def branch_and_bound(
     in_hand = -math.inf  # the bound of a node that has left the heap and is not yet dealt with
 
     def beaten(value: float) -> bool:
-        return best < math.inf and value >= best - TOLERANCE * max(abs(best), 1e-3)
+        return best < math.inf and value >= best - min(TOLERANCE * max(abs(best), 1e-3), WIDEST_GAP)
 
     def note() -> float:
         proven = min(best, in_hand, *(entry[2] for entry in waiting))

@@ -1,18 +1,21 @@
 """`solve`: any of the problems that come ready made, from an object or from a file."""
 
+import math
+import time
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, Literal, get_args
-
-import numpy as np
+from typing import Literal, get_args
 
 from ungarble._core import InputError, PathLike
-from ungarble.optimize.bisection import Bisection, read_bisection
-from ungarble.optimize.engine import Result, Strategy
-from ungarble.optimize.integers import solve_program, solve_with_highs
-from ungarble.optimize.programs import Program, read_program
+from ungarble.optimize.bisection import Bisection
+from ungarble.optimize.engine import Result, Strategy, check_options
+from ungarble.optimize.formats import read_problem
+from ungarble.optimize.mip.completion import has_ray
+from ungarble.optimize.mip.highs import solve_with_highs
+from ungarble.optimize.mip.objective import Objective
+from ungarble.optimize.mip.search import search_program
+from ungarble.optimize.programs import Program
 from ungarble.optimize.tours import Tour, solve_tour
-from ungarble.optimize.tsplib import read_tour
 
 Problem = Program | Tour | Bisection
 Engine = Literal["own", "textbook", "highs"]
@@ -21,49 +24,61 @@ Engine = Literal["own", "textbook", "highs"]
 def solve(
     problem: Problem | PathLike,
     *,
-    strategy: Strategy = "plunging",
-    engine: Engine = "own",
+    strategy: Strategy | None = None,
+    engine: Engine | None = None,
     time_limit: float | None = None,
     node_limit: int | None = None,
 ) -> Result:
-    """Solve a problem, or a `.mps`, `.lp` or `.tsp` file, or any other file as a list of edges.
+    """Solve a problem, or a `.mps`, `.lp`, `.tsp` or `.atsp` file, or a file that lists edges.
+
+    A program goes to HiGHS unless an engine or a strategy is named. Our own engine takes the rest.
 
     The solution of a program is its variables, by name if they have names. That of a tour is the
-    cities in order, numbered from 1 if it came from a file. That of a bisection is its two sides.
+    cities in order, numbered as in its file, or from 0. That of a bisection is its two sides.
     """
     if not isinstance(problem, Problem):
-        read = _read(Path(problem))
-        result = solve(
-            read, strategy=strategy, engine=engine, time_limit=time_limit, node_limit=node_limit
-        )
-        return replace(result, solution=result.solution + 1) if isinstance(read, Tour) else result
+        problem = read_problem(Path(problem))
+    engine = engine or ("highs" if isinstance(problem, Program) and not strategy else "own")
+    strategy = strategy or "plunging"
+    check_options(strategy, time_limit, node_limit)
     if engine not in get_args(Engine) or (engine != "own" and isinstance(problem, Tour)):
         raise InputError(f"the engine {engine!r} cannot solve a {type(problem).__name__.lower()}")
-    options: dict[str, Any] = {
-        "strategy": strategy,
-        "time_limit": time_limit,
-        "node_limit": node_limit,
-    }
     if isinstance(problem, Tour):
-        return solve_tour(problem, **options)
-    model = problem.as_program() if isinstance(problem, Bisection) else problem
-    if engine == "highs":
-        result = solve_with_highs(model, time_limit, node_limit)
-    else:
-        result = solve_program(model, textbook=engine == "textbook", **options)
-    if result.solution is None:
-        return result
-    if isinstance(problem, Bisection):
-        sides = list(zip(problem.nodes, np.rint(result.solution), strict=False))
-        return replace(
-            result, solution=[[node for node, at in sides if at == side] for side in (0, 1)]
+        result = solve_tour(
+            problem, strategy=strategy, time_limit=time_limit, node_limit=node_limit
         )
-    named = dict(zip(model.names, result.solution.tolist(), strict=False))
-    return replace(result, solution=named or result.solution)
+    else:
+        model = problem.as_program() if isinstance(problem, Bisection) else problem
+        deadline = time.monotonic() + (math.inf if time_limit is None else time_limit)
+        result = _solve_program(model, engine, strategy, deadline, node_limit)
+        if result.solution is not None and isinstance(problem, Bisection):
+            result = replace(result, solution=problem.sides(result.solution))
+        elif result.solution is not None and model.names:
+            values = dict(zip(model.names, result.solution.tolist(), strict=True))
+            result = replace(result, solution=values)
+    return replace(result, problem=problem.describe())
 
 
-def _read(path: Path) -> Problem:
-    suffix = path.suffix.lower()
-    if suffix in (".mps", ".lp"):
-        return read_program(path)
-    return read_tour(path) if suffix in (".tsp", ".atsp") else read_bisection(path)
+def _solve_program(
+    program: Program, engine: Engine, strategy: Strategy, deadline: float, node_limit: int | None
+) -> Result:
+    objective = Objective(program)
+    model = objective.program
+    if (model.lower > model.upper).any() or (model.low > model.high).any():
+        return Result("infeasible", None, None, 0, None)
+    try:
+        if has_ray(model, deadline):
+            aimless = replace(program, costs=program.costs * 0)
+            found = _solve_program(aimless, engine, strategy, deadline, node_limit)
+            status = "unbounded" if found.status == "optimal" else found.status
+            return Result(status, None, None, found.nodes, None, imprecise=found.imprecise)
+        if engine == "highs" and model.integer.any():
+            return objective.restored(solve_with_highs(objective, deadline, node_limit))
+        textbook = engine == "textbook"
+        return objective.restored(
+            search_program(
+                objective, deadline, textbook=textbook, strategy=strategy, node_limit=node_limit
+            )
+        )
+    except (KeyboardInterrupt, TimeoutError):  # before any search began
+        return Result("limit", None, None, 0, None)

@@ -14,11 +14,12 @@ def tour_length(tour: Array, distances: Array) -> float:
     return float(distances[tour, np.roll(tour, -1)].sum())
 
 
-def good_tour(distances: Array, kicks: int, seconds: float) -> Array:
-    """A short round trip through a symmetric matrix, after so many restarts or seconds."""
+def good_tour(distances: Array, kicks: int, seconds: float, symmetric: bool) -> Array:
+    """A short round trip, after so many restarts or seconds."""
     count, deadline = len(distances), time.monotonic() + seconds
     if count < 4:
-        return np.arange(count)
+        ways = np.arange(count), np.arange(count)[::-1]
+        return min(ways, key=lambda each: tour_length(each, distances))
     distances = np.array(distances, np.float64)
     np.fill_diagonal(distances, 2 * np.abs(distances).max() + 1)
     near = np.ascontiguousarray(np.argsort(distances, axis=1)[:, : min(NEAR, count - 1)])
@@ -26,15 +27,57 @@ def good_tour(distances: Array, kicks: int, seconds: float) -> Array:
     while len(tour) < count:
         left[tour[-1]] = False
         tour.append(int(np.where(left, distances[tour[-1]], np.inf).argmin()))
-    best, rng = _descend(np.array(tour), distances, near), np.random.default_rng(0)
+    # A kick reorders stretches in a way that one step of the descent cannot take back.
+    descend, kick = (_descend, (0, 2, 1, 3)) if symmetric else (_descend_one_way, (0, 3, 2, 1))
+    best, rng = descend(np.array(tour), distances, near), np.random.default_rng(0)
     for _ in range(kicks if count > 7 else 0):
         if time.monotonic() > deadline:
             break
-        # Exchanging two stretches is a move that reversals cannot easily take back.
         parts = np.split(np.roll(best, rng.integers(count)), np.sort(rng.choice(count, 3, False)))
-        trial = _descend(np.concatenate([parts[k] for k in (0, 2, 1, 3)]), distances, near)
+        trial = descend(np.concatenate([parts[k] for k in kick]), distances, near)
         best = min(best, trial, key=lambda each: tour_length(each, distances))
     return best
+
+
+@compiled
+def _descend_one_way(tour: Array, distances: Array, near: Array) -> Array:
+    """Exchange two neighbouring stretches, which turns neither round, while that is shorter."""
+    count, places, improved = len(tour), np.empty_like(tour), True
+    for place in range(count):
+        places[tour[place]] = place
+    while improved:
+        improved = False
+        for point in range(count):
+            i = places[point]
+            j, k = _exchange(tour, places, distances, near, i)
+            if k:
+                old, improved = tour.copy(), True
+                for step in range(1, k):
+                    city = old[(i + 1 + (step + j - 2) % (k - 1)) % count]
+                    tour[(i + step) % count], places[city] = city, (i + step) % count
+    return tour
+
+
+@compiled
+def _exchange(
+    tour: Array, places: Array, distances: Array, near: Array, i: int
+) -> tuple[int, int]:
+    """Steps j and k from place i, such that the stretch from j to k had better come first."""
+    count = len(tour)
+    point, after = tour[i], tour[(i + 1) % count]
+    for second in near[point]:
+        j, gain = (places[second] - i) % count, distances[point, after] - distances[point, second]
+        if gain <= 0:
+            break
+        before = tour[(i + j - 1) % count]
+        for third in near[before]:
+            k = (places[third] - i - 1) % count + 1
+            last = tour[(i + k - 1) % count]
+            old = distances[point, after] + distances[before, second] + distances[last, third]
+            new = distances[point, second] + distances[before, third] + distances[last, after]
+            if k > j and new < old - 1e-12 * abs(old):
+                return j, k
+    return 0, 0
 
 
 @compiled

@@ -1,4 +1,4 @@
-"""Symmetric tours in the TSPLIB format."""
+"""Tours in the TSPLIB format, symmetric or not."""
 
 import re
 from collections.abc import Callable
@@ -8,10 +8,12 @@ import numpy as np
 from scipy.spatial.distance import cdist
 
 from ungarble._core import Array, InputError
-from ungarble._text import number, read_text
+from ungarble._text import number
 from ungarble.optimize.tours import Tour
 
 MOST_CITIES = 5000  # the matrix of distances is held whole
+
+Section = list[tuple[int, list[float]]]  # the numbers on each line, after the line's own
 
 
 def _geographic(places: Array) -> Array:
@@ -38,45 +40,54 @@ _METRICS: dict[str, Callable[[Array], Array]] = {
 }
 
 
-def read_tour(path: Path) -> Tour:
-    fields, sections = _parse(path)
+def read_tour(path: Path, texts: list[str]) -> Tour:
+    fields, sections = _parse(path, texts)
     kind, size = fields.get("EDGE_WEIGHT_TYPE", ""), fields.get("DIMENSION", "")
-    if not fields.get("TYPE", "TSP").startswith("TSP"):
-        raise InputError(f"{path} is of the TYPE {fields['TYPE']}, and only TSP can be solved")
+    # Some of the library's files have a remark after the type.
+    if not (stated := re.fullmatch(r"(A?TSP)(\s.*)?", fields.get("TYPE", "ATSP"))):
+        raise InputError(f"{path} is of the TYPE {fields['TYPE']}, not TSP or ATSP")
+    if extra := sorted(sections.keys() - {"NODE_COORD", "EDGE_WEIGHT", "DISPLAY_DATA", "TOUR"}):
+        raise InputError(f"{path} has a {extra[0]}_SECTION, which a plain tour cannot keep to")
     if not (size.isdecimal() and 0 < int(size) <= MOST_CITIES):
         raise InputError(f"{path} needs a DIMENSION from 1 to {MOST_CITIES}, not {size!r}")
     if kind == "EXPLICIT":
         weights = [value for _, values in sections.get("EDGE_WEIGHT", []) for value in values]
-        return Tour(_explicit(path, weights, int(size), fields.get("EDGE_WEIGHT_FORMAT", "")))
+        matrix = _explicit(path, weights, int(size), fields.get("EDGE_WEIGHT_FORMAT", ""))
+        tour = Tour(matrix, numbers=range(1, len(matrix) + 1))
+        if stated[1] == "TSP" and not tour.symmetric:
+            raise InputError(f"{path} has distances that differ with the direction: is it an ATSP?")
+        return tour
     if kind not in _METRICS:
         raise InputError(
             f"{path} has the EDGE_WEIGHT_TYPE {kind!r}, not EXPLICIT or {', '.join(_METRICS)}"
         )
     lines, places = sections.get("NODE_COORD", []), {}
     for line, (city, *coordinates) in lines:
-        if len(coordinates) != 2 + kind.endswith("3D") or city in places:
+        if len(coordinates) != 2 + kind.endswith("3D") or city in places or city % 1:
             raise InputError(f"{path}, line {line}: expected a new city's number and coordinates")
         places[city] = coordinates
     if len(places) != int(size):
         raise InputError(f"{path} has {len(places)} cities, and a DIMENSION of {size}")
     ordered = np.array([places[city] for city in sorted(places)])
-    return Tour(_METRICS[kind](ordered), ordered[:, ::-1] if kind == "GEO" else ordered)
+    drawn = ordered[:, ::-1] if kind == "GEO" else ordered
+    return Tour(_METRICS[kind](ordered), drawn, sorted(map(int, places)))
 
 
-def _parse(path: Path) -> tuple[dict[str, str], dict[str, list[tuple[int, list[float]]]]]:
-    fields, sections, section = {}, {}, None  # type: ignore[var-annotated]
-    for line, text in enumerate(read_text(path).upper().splitlines(), 1):
+def _parse(path: Path, texts: list[str]) -> tuple[dict[str, str], dict[str, Section]]:
+    fields: dict[str, str] = {}
+    sections: dict[str, Section] = {}
+    section = None
+    for line, text in enumerate(map(str.upper, texts), 1):
         if text.strip() == "EOF":
             break
-        if start := re.fullmatch(r"\s*(\w+)_SECTION\s*:?\s*", text):
-            section = sections.setdefault(start[1], [])
-        elif ":" in text:
-            key, _, value = text.partition(":")
-            fields[key.strip()] = value.strip()
+        if "FIXED_EDGES" in text and "COMMENT" not in text:  # also written without _SECTION
+            raise InputError(f"{path} has fixed edges, which a plain tour cannot keep to")
+        if start := re.match(r"\s*(\w+)_SECTION\s*:?", text):
+            section, text = sections.setdefault(start[1], []), text[start.end() :]
+        if field := re.match(r"\s*([A-Z_]+)\s*[:\s]\s*(.*)", text):
+            fields[field[1]] = field[2].strip()
         elif section is not None and text.strip():
             section.append((line, [number(word, path, line) for word in text.split()]))
-    if "FIXED_EDGES" in sections:
-        raise InputError(f"{path} has fixed edges, which cannot be kept to")
     return fields, sections
 
 
@@ -89,7 +100,4 @@ def _explicit(path: Path, weights: list[float], size: int, layout: str) -> Array
         raise InputError(f"{path} has {len(weights)} weights, where its format needs {given.sum()}")
     matrix = np.zeros((size, size))
     matrix[given] = weights
-    matrix = np.where(given, matrix, matrix.T)
-    if (matrix != matrix.T).any():
-        raise InputError(f"{path} has distances that differ with the direction")
-    return matrix
+    return np.where(given, matrix, matrix.T)
