@@ -19,11 +19,17 @@ Strategy = Literal["plunging", "best-first", "depth-first", "breadth-first"]
 
 @app.command()
 def solve(
-    problem: Annotated[Path, Argument(help="A .mps, .lp or .tsp file, or a list of edges.")],
-    strategy: Annotated[Strategy, Option(help="Which open node comes next.")] = "plunging",
+    problem: Annotated[Path, Argument(help="A .mps, .lp, .tsp or .atsp file, or edges.")],
+    strategy: Annotated[
+        Strategy | None, Option(help="Which open node comes next.", show_default="plunging")
+    ] = None,
     engine: Annotated[
-        Literal["own", "textbook", "highs"], Option(help="Whose rules search a program.")
-    ] = "own",
+        Literal["own", "textbook", "highs"] | None,
+        Option(
+            help="Whose rules search a program.",
+            show_default="highs; own for a strategy, a tree or a report",
+        ),
+    ] = None,
     time_limit: Annotated[float | None, Option(metavar="SECONDS", min=0)] = None,
     node_limit: Annotated[int | None, Option(min=0)] = None,
     tree: Annotated[bool, Option("--tree", help="Draw the search tree.")] = False,
@@ -32,6 +38,8 @@ def solve(
     json: Json = False,
 ) -> None:
     """Solve by branch and bound. At a limit or Ctrl-C, give the best so far and a bound."""
+    if tree or report:
+        engine = engine or "own"  # HiGHS does not show its search
     with reported(report, overwrite, problem) as results:
         result = ungarble.optimize.solve(
             problem, strategy=strategy, engine=engine, time_limit=time_limit, node_limit=node_limit
@@ -42,20 +50,24 @@ def solve(
 
 def show_result(result: "Result", json: bool, *, tree: bool) -> None:
     from ungarble.cli.terminal import say
+    from ungarble.optimize.wording import IMPRECISE, described, figure
 
     record = result.as_json()
     if json:
         print_json(record)
         return
+    if result.problem:
+        say(described(result.problem))
     for line in result.draw() if tree else ():
         say(line)
     figures = [
-        f"{key} {record[key]:.10g}" for key in ("objective", "bound") if record[key] is not None
+        f"{key} {figure(record[key])}" for key in ("objective", "bound") if record[key] is not None
     ]
     say(", ".join([result.status, *figures, f"{result.nodes:,} nodes"]), "bold")
+    if result.imprecise:
+        say(IMPRECISE)
     if isinstance(solution := record["solution"], dict):
-        say(
-            ", ".join(f"{name} = {value:g}" for name, value in solution.items() if value) or "all 0"
-        )
+        values = [f"{name} = {figure(value)}" for name, value in solution.items() if value]
+        say(", ".join(values) or "all 0")
     elif solution is not None:
         say(str(solution))

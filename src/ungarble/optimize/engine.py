@@ -71,12 +71,12 @@ class Result(Displayed):
     route: Array | None = field(default=None, repr=False)  # a tour's coordinates, in its order
     problem: dict[str, Any] | None = None  # what `solve` read: its kind, size and sense
     imprecise: bool = False  # roundoff, and no limit of the caller's, has left the gap open
-    engine: str = "own"
+    engine: str = "own"  # the one whose search gave the status
 
     def as_json(self) -> dict[str, Any]:
-        record = {name: getattr(self, name) for name in ("status", "objective", "bound", "nodes")}
+        names = ("problem", "engine", "status", "imprecise", "objective", "bound", "nodes")
         plain = self.solution.tolist() if isinstance(self.solution, np.ndarray) else self.solution
-        return record | {"solution": plain, "problem": self.problem}
+        return {name: getattr(self, name) for name in names} | {"solution": plain}
 
     def draw(self) -> Iterator[str]:
         """The search tree as lines of text, as far as it was kept."""

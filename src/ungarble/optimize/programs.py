@@ -39,8 +39,9 @@ class Program:
         starts, stops = np.r_[self.low, self.lower], np.r_[self.high, self.upper]
         if not ((starts < np.inf).all() and (stops > -np.inf).all()):
             raise InputError("the program has a limit that is NaN, or infinite on the wrong side")
-        if not self.matrix.data.all():
+        if not (self.matrix.has_canonical_format and self.matrix.data.all()):
             object.__setattr__(self, "matrix", self.matrix.copy())
+            self.matrix.sum_duplicates()  # or SciPy would sort it later, under a view of its data
             self.matrix.eliminate_zeros()
 
     def describe(self) -> dict[str, Any]:

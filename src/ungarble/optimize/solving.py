@@ -65,20 +65,21 @@ def _solve_program(
     objective = Objective(program)
     model = objective.program
     if (model.lower > model.upper).any() or (model.low > model.high).any():
-        return Result("infeasible", None, None, 0, None)
+        return Result("infeasible", None, None, 0, None, engine=engine)
     try:
         if has_ray(model, deadline):
             aimless = replace(program, costs=program.costs * 0)
             found = _solve_program(aimless, engine, strategy, deadline, node_limit)
             status = "unbounded" if found.status == "optimal" else found.status
-            return Result(status, None, None, found.nodes, None, imprecise=found.imprecise)
+            return replace(
+                found, status=status, objective=None, bound=None, solution=None, tree=(), history=()
+            )
         if engine == "highs" and model.integer.any():
             return objective.restored(solve_with_highs(objective, deadline, node_limit))
         textbook = engine == "textbook"
-        return objective.restored(
-            search_program(
-                objective, deadline, textbook=textbook, strategy=strategy, node_limit=node_limit
-            )
+        result = search_program(
+            objective, deadline, textbook=textbook, strategy=strategy, node_limit=node_limit
         )
+        return replace(objective.restored(result), engine=engine)
     except (KeyboardInterrupt, TimeoutError):  # before any search began
-        return Result("limit", None, None, 0, None)
+        return Result("limit", None, None, 0, None, engine=engine)

@@ -6,7 +6,7 @@ import re
 from pathlib import Path
 
 from ungarble._core import InputError
-from ungarble.optimize.formats.draft import Draft, Row
+from ungarble.optimize.formats.draft import Draft, Row, written_by
 from ungarble.optimize.formats.lp_tokens import HEADINGS, Token, tokens
 from ungarble.optimize.programs import Program
 
@@ -28,6 +28,8 @@ class _Reader:
         self._next, self._after = next(self._tokens), next(self._tokens)
         self._heading = self._next
         self._binaries: list[str] = []
+        # OR-Tools states a lower bound of 0, and leaves out one of minus infinity.
+        self._unstated = {">": -math.inf} if written_by("OR-Tools", lines) else {}
 
     def read(self) -> None:
         draft = self._draft
@@ -159,7 +161,8 @@ class _Reader:
             terms, limits = self._comparison()
         if list(terms.values()) != [1]:
             raise self._draft.error("a bound compares one plain variable with a number")
-        variable = self._draft.variable(*terms)
+        variable, limits = self._draft.variable(*terms), self._unstated | limits
+        variable.has_lower |= ">" in limits
         variable.lower = limits.get(">", variable.lower)
         variable.upper = limits.get("<", variable.upper)
 

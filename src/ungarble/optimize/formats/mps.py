@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 
 from ungarble._core import InputError
-from ungarble.optimize.formats.draft import Draft, Row
+from ungarble.optimize.formats.draft import Draft, Row, written_by
 from ungarble.optimize.programs import Program
 
 _NUMBER = re.compile(r"[-+]?((\d+\.?\d*|\.\d+)([ed][-+]?\d+)?|inf(inity)?)", re.IGNORECASE)
@@ -15,33 +15,33 @@ _HEADINGS = ("NAME", "OBJSENSE", "OBJSENS", "OBJNAME")  # their value may be on 
 _SECTIONS = (*_HEADINGS, *_ROW_SECTIONS, "COLUMNS", "RHS", "RANGES", "BOUNDS", "ENDATA")
 _NOT_LINEAR = re.compile(r"SOS|SETS|Q(UADOBJ|C?MATRIX|SECTION)|CSECTION|INDICATORS|GENCONS|PWLOBJ")
 _PULP_SENSE = re.compile(r"\*\s*SENSE\s*:\s*(\w+)", re.IGNORECASE)
-_GLPK_HEADER = re.compile(r"\* Class: +(LP|MIP)\s*")
 
 
 def read_mps(path: Path, lines: list[str]) -> Program:
     try:
-        return _Reader(path, fixed=False).read(lines)
+        return _Reader(path, lines, fixed=False).read()
     except InputError as error:
         try:  # names with spaces in them can be told apart only by their columns
-            return _Reader(path, fixed=True).read(lines)
+            return _Reader(path, lines, fixed=True).read()
         except InputError:
             raise error from None
 
 
 class _Reader:
-    def __init__(self, path: Path, fixed: bool) -> None:
-        self._draft, self._fixed = Draft(path), fixed
+    def __init__(self, path: Path, lines: list[str], fixed: bool) -> None:
+        self._draft, self._lines, self._fixed = Draft(path), lines, fixed
         self._rows: dict[str, tuple[str, Row]] = {}  # each with its kind: N, L, G or E
         self._values: dict[str, dict[str, float]] = {"RHS": {}, "RANGES": {}}
         self._sets: dict[str, str] = {}  # the name that a section gives to its values
-        self._bounded: dict[str, set[str]] = {}  # the kinds of bound that a variable was given
-        self._objective, self._integer, self._glpk = "", False, False
+        self._bounded: set[str] = set()
+        self._objective, self._integer = "", False
 
-    def read(self, lines: list[str]) -> Program:
-        draft, section = self._draft, ""
+    def read(self) -> Program:
+        draft, lines, section = self._draft, self._lines, ""
         for draft.line, line in enumerate(lines, 1):
             if not (words := line.split()) or words[0].startswith("*"):
-                self._comment(line.strip())
+                if sense := _PULP_SENSE.match(line.strip()):
+                    self._entry("OBJSENSE", [sense[1]])
                 continue
             first, indented = words[0].upper(), line[0].isspace()
             if (len(words) == 1 or not indented) and _NOT_LINEAR.fullmatch(first):
@@ -63,11 +63,6 @@ class _Reader:
         if " ".join(words).split() != line.split():
             raise self._draft.error("the fields are not in their columns")
         return words
-
-    def _comment(self, line: str) -> None:
-        if sense := _PULP_SENSE.match(line):
-            self._entry("OBJSENSE", [sense[1]])
-        self._glpk |= bool(_GLPK_HEADER.fullmatch(line))
 
     def _entry(self, section: str, words: list[str]) -> None:
         if len(words) > 3 and words[3].startswith("$") and words[3] not in self._rows:
@@ -136,16 +131,19 @@ class _Reader:
             raise draft.error("semi-continuous variables cannot be solved for")
         if kind not in ("UP", "LO", "FX", "LI", "UI", "FR", "MI", "PL", "BV") or not words:
             raise draft.error(f"expected a kind of bound and a variable, not {kind!r}")
+        if words[1:] and written_by("OR-Tools", self._lines):  # its unused variables have no column
+            draft.variable(words[1])
         if kind in ("UP", "LO", "FX", "LI", "UI") or words[-1] not in draft.variables or words[2:]:
             words, value = words[:-1], self._number(words[-1])
         if len(words) not in (1, 2) or words[-1] not in draft.variables:
             raise draft.error(f"{' '.join(words[-1:])!r} is not a variable")
         self._one_set("BOUNDS", words[:-1])
-        self._bounded.setdefault(words[-1], set()).add(kind)
+        self._bounded.add(words[-1])
         variable = draft.variables[words[-1]]
         variable.integer |= kind in ("LI", "UI", "BV")
         if kind in ("LO", "LI", "FX", "MI", "FR", "BV"):
             variable.lower = {"MI": -math.inf, "FR": -math.inf, "BV": 0}.get(kind, value)
+            variable.has_lower = True
         if kind in ("UP", "UI", "FX", "PL", "FR", "BV"):
             variable.upper = {"PL": math.inf, "FR": math.inf, "BV": 1}.get(kind, value)
 
@@ -156,7 +154,8 @@ class _Reader:
                 raise InputError(f"{draft.path} has no N row called {self._objective}")
             draft.costs = self._rows[self._objective][1].terms
             # The constant is on the right, and so negated, for all writers but GLPK.
-            draft.offset = sides.get(self._objective, 0.0) * (1 if self._glpk else -1)
+            sign = 1 if written_by("GLPK", self._lines) else -1
+            draft.offset = sign * sides.get(self._objective, 0.0)
         for name, (kind, row) in self._rows.items():
             side, width = sides.get(name, 0.0), ranges.get(name, 0 if kind == "E" else math.inf)
             if kind == "L" or (kind == "E" and width < 0):
@@ -166,11 +165,6 @@ class _Reader:
         for name, variable in draft.variables.items():
             if variable.integer and name not in self._bounded:
                 variable.upper = 1
-            if variable.upper < 0 and self._bounded[name] <= {"UP", "UI"}:
-                raise InputError(
-                    f"{draft.path}: {name} has a negative upper bound and no lower one, which "
-                    "solvers read in different ways: add an MI or LO bound"
-                )
         return draft.finished()
 
 

@@ -100,7 +100,9 @@ def has_ray(program: Program, deadline: float) -> bool:
     )
     if not ((program.costs > 0) & (lower < 0) | (program.costs < 0) & (upper > 0)).any():
         return False
-    cone = Program(program.costs, program.matrix, low, high, lower, upper, np.zeros_like(lower, bool))
+    cone = Program(
+        program.costs, program.matrix, low, high, lower, upper, np.zeros_like(lower, bool)
+    )
     for each, units in ((cone, 1.0), _balanced(cone)):
         box = each.lower.clip(-1, 0), each.upper.clip(0, 1)
         point = Relaxation(each, deadline).solve_strictly(*box).point

@@ -20,6 +20,7 @@ MOST_CUTS = 60  # in one round
 SPREAD = 1e5  # between a cut's largest and smallest coefficient
 LARGEST_SUM = 1e8  # of a weighted sum's terms: beyond it, too few digits of the fractions are left
 DEPTH = 1e-4  # the least distance by which a cut must pass the optimum
+DENSE = 20, 0.3  # a cut with more terms than 20 and 0.3 of the variables slows every node
 PARALLEL = 0.9  # the cosine above which two cuts count as one
 
 
@@ -58,8 +59,8 @@ def _gomory(program: Program, rows: Rows, point: Array, weights: Array) -> tuple
     whole = np.r_[program.integer, np.bincount(owners, broken, len(rows.low)) == 0]
     values = np.r_[point, rows.matrix @ point]
     lower, upper = np.r_[program.lower, rows.low], np.r_[program.upper, rows.high]
-    signs = np.where(values - lower <= upper - values, 1.0, -1.0)
-    origins = np.where(signs > 0, lower, upper)
+    signs: Array = np.where(values - lower <= upper - values, 1.0, -1.0)
+    origins: Array = np.where(signs > 0, lower, upper)
     free = np.isinf(origins)
     origins[free] = 0
     whole &= origins % 1 == 0
@@ -95,6 +96,7 @@ def _cleaned(matrix: Array, low: Array, program: Program) -> tuple[Array, Array]
 def _deepest(matrix: Array, low: Array, point: Array) -> list[int]:
     lengths = np.linalg.norm(matrix, axis=1)
     depths, directions = (low - matrix @ point) / lengths, matrix / lengths[:, None]
+    depths[(matrix != 0).sum(axis=1) > DENSE[0] + DENSE[1] * len(point)] = 0
     chosen: list[int] = []
     while len(chosen) < MOST_CUTS and depths.max(initial=0) > DEPTH:
         chosen.append(int(depths.argmax()))

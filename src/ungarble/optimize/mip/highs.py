@@ -3,6 +3,7 @@
 import math
 import time
 from dataclasses import replace
+from typing import Any
 
 import highspy
 import numpy as np
@@ -12,17 +13,21 @@ from ungarble._core import Array
 from ungarble.optimize.engine import Result, Status
 from ungarble.optimize.mip.certificates import Rows
 from ungarble.optimize.mip.completion import complete
-from ungarble.optimize.mip.objective import Objective
+from ungarble.optimize.mip.objective import GAP, Objective
 from ungarble.optimize.mip.presolve import tightened
 from ungarble.optimize.mip.relaxation import NO_LIMIT
 from ungarble.optimize.mip.search import search_program
 from ungarble.optimize.mip.solver import add_rows, cost_factor, new_solver
 from ungarble.optimize.programs import Program, extremes
 
-TOLERANCE = 1e-6  # HiGHS's own, for a whole number and for a row
-WIDEST_ROW = 1e5  # from about 1 / TOLERANCE on, HiGHS cuts off solutions that exist
-WIDEST_COSTS = 1e7
+USUAL, STRICT = 1e-6, 1e-8  # how far from whole, and off a row, HiGHS may be: its default, and less
+# The spread of a row's coefficients, or of the costs: the largest over the smallest.
+TRUSTED_SPREAD = 1e5  # from 1 / USUAL on, a whole step of the smallest is within the tolerance
+TRUSTED_COSTS = 1e7  # the same, for its tolerance on reduced costs
+LARGEST_UNIT = 1e3  # larger costs may all be alike, and differ by steps that it cannot see
+WIDEST_SPREAD = 1e10  # HiGHS can crash on a program that is far beyond its own limit of 1e15
 SMALL, AUDIT_NODES = 25, 200  # with so few integers, a second proof takes hundredths of a second
+_STOPS = (Outcome.kTimeLimit, Outcome.kSolutionLimit, Outcome.kInterrupt)
 
 
 def solve_with_highs(objective: Objective, deadline: float, node_limit: int | None) -> Result:
@@ -32,96 +37,106 @@ def solve_with_highs(objective: Objective, deadline: float, node_limit: int | No
     far apart for HiGHS's tolerances, if its solution does not bear out its bound, or if the
     program is so small that a second proof is nearly free.
     """
-    program = objective.program
-    model = tightened(program)
-    share = 1 if _is_well_scaled(model) else 0.5  # of the time, to leave some for our proof
-    claim = _claim(program, model, share * (deadline - time.monotonic()), node_limit)
-    if not _is_well_scaled(model) and claim.objective is not None and claim.status == "optimal":
-        model = tightened(program, claim.objective)  # a known cost often shrinks a big M
-        if _is_well_scaled(model):
-            left = _left(node_limit, claim.nodes)
-            again = _claim(program, model, deadline - time.monotonic(), left, claim.solution)
-            claim = replace(again, nodes=claim.nodes + again.nodes)
-    believed = _is_well_scaled(model) and not claim.imprecise
-    if claim.status == "limit" and (believed or claim.engine == _INTERRUPTED):
-        return replace(claim, bound=claim.bound if believed else None, engine="highs")
-    left = _left(node_limit, claim.nodes)
-    if believed:
+    program, attempts = objective.program, _Attempts(objective, deadline, node_limit)
+    if _spread(model := tightened(program)) <= WIDEST_SPREAD:
+        attempts.run(model, USUAL)
+    # A known cost often bounds the variables, and so shrinks a big M.
+    if not (attempts.believed or attempts.stopped):
+        model = tightened(program, attempts.cost)
+        if _is_trusted(model):
+            attempts.run(model, STRICT)
+    claim, left = attempts.result(), attempts.nodes_left
+    if attempts.interrupted or (attempts.believed and attempts.stopped):
+        return claim
+    if attempts.believed:
         if program.integer.sum() > SMALL:
             return claim
         most = AUDIT_NODES if left is None else min(left, AUDIT_NODES)
         audit = search_program(objective, deadline, start=claim.solution, node_limit=most)
-        if audit.objective == claim.objective and audit.status in (claim.status, "limit"):
-            agreed = audit if audit.status == claim.status else claim
-            return replace(agreed, engine="highs")
+        if audit.objective is None or audit.objective > objective.cutoff(attempts.cost):
+            return replace(audit, engine="highs") if audit.status == claim.status else claim
         claim = audit
     return search_program(objective, deadline, start=claim.solution, node_limit=left)
 
 
-_INTERRUPTED = "interrupted"
-
-
-def _left(node_limit: int | None, used: int) -> int | None:
-    return None if node_limit is None else max(node_limit - used, 0)
-
-
-def _is_well_scaled(program: Program) -> bool:
+def _spread(program: Program) -> float:
     smallest, largest = extremes(program.sizes)
+    return (largest / smallest).max(initial=1)
+
+
+def _is_trusted(program: Program) -> bool:
     costs = np.abs(program.costs[program.costs != 0])
-    return bool(
-        (largest <= WIDEST_ROW * smallest).all()
-        and costs.max(initial=0) <= WIDEST_COSTS * costs.min(initial=np.inf)
-    )
+    even = costs.max(initial=0) <= TRUSTED_COSTS * costs.min(initial=LARGEST_UNIT)
+    return bool(even and _spread(program) <= TRUSTED_SPREAD)
 
 
-def _claim(
-    program: Program, model: Program, seconds: float, nodes: int | None, start: Array | None = None
-) -> Result:
-    """What HiGHS says of `model`, with its solution completed and checked against `program`."""
-    scale, columns = cost_factor(model.costs), np.flatnonzero(model.integer).astype(np.int32)
+class _Attempts:
+    """The best checked solution of HiGHS's runs, and whether the last one's bound is believed."""
+
+    def __init__(self, objective: Objective, deadline: float, node_limit: int | None) -> None:
+        self._objective, self._deadline, self._node_limit = objective, deadline, node_limit
+        self._point: Array | None = None
+        self._nodes, self._bound, self.cost = 0, -math.inf, math.inf
+        self.believed = self.stopped = self.interrupted = False
+
+    @property
+    def nodes_left(self) -> int | None:
+        return None if self._node_limit is None else max(self._node_limit - self._nodes, 0)
+
+    def run(self, model: Program, tolerance: float) -> None:
+        program, trusted, scale = (
+            self._objective.program,
+            _is_trusted(model),
+            cost_factor(model.costs),
+        )
+        share = 1 if trusted else 0.5  # of the time, to leave some for a proof
+        solver = _searched(
+            replace(model, costs=model.costs * scale),
+            mip_feasibility_tolerance=tolerance,
+            time_limit=max(share * (self._deadline - time.monotonic()), 0.0),
+            mip_max_nodes=NO_LIMIT if self.nodes_left is None else min(self.nodes_left, NO_LIMIT),
+        )
+        outcome, info = solver.getModelStatus(), solver.getInfo()
+        self._nodes += max(info.mip_node_count, 0)
+        self.stopped, self.interrupted = outcome in _STOPS, outcome == Outcome.kInterrupt
+        if info.primal_solution_status == int(highspy.kSolutionStatusFeasible):
+            point = complete(program, np.array(solver.getSolution().col_value), math.inf).point
+            if point is not None and program.costs @ point < self.cost:
+                self._point, self.cost = point, float(program.costs @ point)
+        self._bound = math.inf if outcome == Outcome.kInfeasible else info.mip_dual_bound / scale
+        margin = 0 if self._point is None else USUAL + 10 * GAP * abs(self.cost)
+        if self._objective.stepped:
+            margin = min(margin, 0.5)
+        finished = outcome in (Outcome.kOptimal, Outcome.kInfeasible)
+        met = self.stopped or (finished and self._bound >= self.cost - margin)
+        self.believed = trusted and met and self._bound <= self.cost + margin
+
+    def result(self) -> Result:
+        cost = None if self._point is None else self.cost
+        if self.believed and not self.stopped:
+            status: Status = "infeasible" if cost is None else "optimal"
+            return Result(status, cost, cost, self._nodes, self._point, engine="highs")
+        bound = (
+            min(self._bound, self.cost) if self.believed and math.isfinite(self._bound) else None
+        )
+        return Result("limit", cost, bound, self._nodes, self._point, engine="highs")
+
+
+def _searched(model: Program, **options: Any) -> Any:
+    """A solver that has searched the model to the end, to a limit, or to Ctrl-C."""
     solver = new_solver(
-        model.costs * scale,
-        model.lower,
-        model.upper,
-        mip_rel_gap=0.0,
-        mip_abs_gap=0.0,
-        time_limit=max(seconds, 0.0),
-        mip_max_nodes=NO_LIMIT if nodes is None else min(nodes, NO_LIMIT),
+        model.costs, model.lower, model.upper, mip_rel_gap=0.0, mip_abs_gap=0.0, **options
     )
     add_rows(solver, Rows(model.matrix, model.low, model.high))
+    columns = np.flatnonzero(model.integer).astype(np.int32)
     kinds = np.full(len(columns), int(highspy.HighsVarType.kInteger), np.uint8)
     solver.changeColsIntegrality(len(columns), columns, kinds)
-    solver.HandleUserInterrupt = True
-    solver.startSolve()
+    solver.HandleUserInterrupt = True  # its handling of Ctrl-C would print into the JSON
+    thread = solver.startSolve()
     try:
         while not solver.wait(0.1)[0]:
             pass
     except KeyboardInterrupt:
         solver.cancelSolve()
-        solver.wait()
-    outcome, info = solver.getModelStatus(), solver.getInfo()
-    points = [] if start is None else [start]
-    if info.primal_solution_status == int(highspy.kSolutionStatusFeasible):
-        found = complete(program, np.array(solver.getSolution().col_value), math.inf).point
-        points += [] if found is None else [found]
-    point = min(points, key=lambda each: program.costs @ each, default=None)
-    cost = math.inf if point is None else float(program.costs @ point)
-    bound = math.inf if outcome == Outcome.kInfeasible else info.mip_dual_bound / scale
-    stopped = outcome in (Outcome.kTimeLimit, Outcome.kSolutionLimit, Outcome.kInterrupt)
-    status: Status = "limit" if stopped else "infeasible" if point is None else "optimal"
-    margin = 0 if point is None else TOLERANCE * (1 + 1e-3 * abs(cost))
-    if stopped:
-        sound = bound <= cost + margin
-    else:
-        sound = outcome in (Outcome.kOptimal, Outcome.kInfeasible) and (
-            cost - margin <= bound <= cost + margin
-        )
-    return Result(
-        status,
-        None if point is None else cost,
-        min(bound, cost) if math.isfinite(bound) else None,
-        max(info.mip_node_count, 0),
-        point,
-        engine=_INTERRUPTED if outcome == Outcome.kInterrupt else "highs",
-        imprecise=not sound,
-    )
+    thread.join()
+    return solver

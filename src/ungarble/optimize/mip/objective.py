@@ -23,7 +23,7 @@ class Objective:
     def __init__(self, given: Program) -> None:
         self._given, self.stepped = given, False
         costs, sizes = given.costs, np.abs(given.costs[given.costs != 0])
-        self._unit = power_of_two(max(sizes.min(), sizes.max() / WIDEST)) if len(sizes) else 1.0
+        self._unit = power_of_two(max(sizes.min(initial=1), sizes.max(initial=0) / WIDEST))
         if given.integer[costs != 0].all() and (step := _common_step(sizes)):
             self._unit, self.stepped = step, True
         self._unit *= -1 if given.maximise else 1

@@ -6,12 +6,10 @@ import numpy as np
 from scipy import sparse
 
 from ungarble._core import Array
-from ungarble.optimize.mip.certificates import EPSILON, Rows
+from ungarble.optimize.mip.propagation import EXACT, PROGRESS, Propagator
 from ungarble.optimize.programs import FEASIBLE, ROUNDOFF, Program, extremes
 
-ROUNDS = 20  # of passing bounds from row to row; they can creep for ever
-PROGRESS = 1e-3  # relative; a continuous bound must move this far to be worth a round
-LARGEST_BOUND = 1e8  # a derived bound beyond this helps nothing, and strains the solver
+DUST = 1e-10  # a term that stays below this is far within any tolerance
 
 
 def with_whole_bounds(program: Program) -> Program:
@@ -25,47 +23,24 @@ def tightened(program: Program, cutoff: float = np.inf) -> Program:
 
     A big M shrinks to what the bounds of the row's other variables call for.
     """
-    rows = Rows(program.matrix, program.low, program.high).joined(
-        Rows(sparse.csr_array(program.costs[None]), np.array([-np.inf]), np.array([cutoff]))
-    )
-    matrix = sparse.vstack([rows.matrix, -rows.matrix], format="csr")
-    sides = np.r_[rows.high, -rows.low]
-    matrix, sides = matrix[np.isfinite(sides)].tocoo(), sides[np.isfinite(sides)]
-    lower, upper = program.lower, program.upper
-    for _ in range(ROUNDS):
-        narrower = _propagated(matrix, sides, lower, upper, program.integer)
-        settled = np.array_equal(narrower, (lower, upper))
-        if settled or (narrower[0] > narrower[1]).any():  # the search will prove it infeasible
-            break
-        lower, upper = narrower
-    return _with_smaller_coefficients(replace(program, lower=lower, upper=upper))
+    # If the bounds show that there is no solution, the search will soon prove it too.
+    if bounds := Propagator(program).narrowed(program.lower, program.upper, cutoff):
+        program = replace(program, lower=bounds[0], upper=bounds[1])
+    return _with_smaller_coefficients(_without_dust(program))
 
 
 def _sums(matrix: sparse.coo_array, values: Array) -> Array:
     return np.bincount(matrix.row, values, matrix.shape[0]).astype(float)
 
 
-def _propagated(
-    matrix: sparse.coo_array, sides: Array, lower: Array, upper: Array, integer: Array
-) -> tuple[Array, Array]:
-    """In `matrix @ x <= sides`, each term has the room that the others leave at their least."""
-    row, column, weight = matrix.row, matrix.col, matrix.data
-    least = weight * np.where(weight > 0, lower[column], upper[column])
-    endless = np.isinf(least)
-    least[endless] = 0
-    size = (_sums(matrix, np.abs(least)) + np.abs(sides))[row]
-    exact = (_sums(matrix, least % 1) + sides % 1 == 0)[row] & (size < 1 / EPSILON)
-    margin = np.where(integer[column], 10 * FEASIBLE + ROUNDOFF * size, ROUNDOFF * size * ~exact)
-    limit = ((sides - _sums(matrix, least))[row] + least + margin) / weight
-    known = (_sums(matrix, endless)[row] == endless) & (np.abs(limit) < LARGEST_BOUND)
-    ends = []
-    for sign, old in ((-1, lower), (1, upper)):
-        new, mine = np.full(len(old), np.inf), known & (sign * weight > 0)
-        np.minimum.at(new, column[mine], sign * limit[mine])
-        new = np.where(integer, np.floor(new), new)
-        better = new + ~integer * PROGRESS * (1 + np.abs(new).clip(0, LARGEST_BOUND)) < sign * old
-        ends.append(np.where(better, sign * new + 0.0, old))
-    return ends[0], ends[1]
+def _without_dust(program: Program) -> Program:
+    """Move terms such as 1e-17 x, left by a writer's arithmetic, to the sides of their rows."""
+    matrix = program.matrix.tocoo()
+    reach = np.abs(matrix.data) * np.maximum(-program.lower, program.upper).clip(1)[matrix.col]
+    dust = reach < DUST * np.minimum(extremes(program.sizes)[1], 1)[matrix.row]
+    slack = _sums(matrix, np.where(dust, reach, 0))
+    kept = sparse.csr_array((matrix.data * ~dust, matrix.coords), matrix.shape)
+    return replace(program, matrix=kept, low=program.low - slack, high=program.high + slack)
 
 
 def _with_smaller_coefficients(program: Program) -> Program:
@@ -81,7 +56,7 @@ def _with_smaller_coefficients(program: Program) -> Program:
     ends[np.isinf(ends)] = 0
     most = weight * ends
     size = _sums(matrix, np.abs(most)) + np.abs(sides)
-    roundoff = ROUNDOFF * size * ((_sums(matrix, most % 1) + sides % 1 > 0) | (size > 1 / EPSILON))
+    roundoff = ROUNDOFF * size * ((_sums(matrix, most % 1) + sides % 1 > 0) | (size > EXACT))
     excess = _sums(matrix, most) - sides
     usable &= excess > np.maximum(1e3 * roundoff, PROGRESS * extremes(program.sizes)[0])
     large = usable[row] & program.integer[column] & (np.abs(weight) > (1 + PROGRESS) * excess[row])

@@ -46,7 +46,8 @@ class Relaxation:
 
     def drop_idle(self) -> None:
         """Remove the added rows that the last optimum does not rest on."""
-        idle = np.array(self._solver.getSolution().row_dual) == 0
+        basic = self._solver.getBasicVariables()[1]  # a row counts as -1, -2 and so on
+        idle = np.isin(-1 - np.arange(len(self._factors)), basic)
         idle[: len(self._program.low)] = False
         if idle.any():
             self._solver.deleteRows(idle.sum(), np.flatnonzero(idle).astype(np.int32))

@@ -3,6 +3,7 @@
 import math
 import time
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -16,8 +17,8 @@ from ungarble.optimize.mip.completion import complete
 from ungarble.optimize.mip.cuts import cuts
 from ungarble.optimize.mip.objective import Objective
 from ungarble.optimize.mip.presolve import tightened
+from ungarble.optimize.mip.propagation import Propagator
 from ungarble.optimize.mip.relaxation import Relaxation, Relaxed
-from ungarble.optimize.programs import Program
 
 Lazy = Callable[[Array], Rows | None]  # gives rows that a point breaks, of too many to list
 
@@ -41,6 +42,7 @@ class _Rules:
         self._given, self._deadline = objective.program, deadline
         self._program = self._given if textbook else tightened(self._given, best)
         self._relaxation = Relaxation(self._program, deadline)
+        self._propagator = Propagator(self._program)
         self._pseudo_costs = PseudoCosts(self._relaxation, len(self._given.costs))
         self._leverage = self._given.sizes.T @ np.ones(len(self._given.low)) + 1
         self.root = Box(self._program.lower, self._program.upper)
@@ -50,10 +52,20 @@ class _Rules:
         integer, best = self._given.integer, search.incumbent
         if (box.lower > box.upper).any():
             return None
+        is_root = box is self.root
+        if not (is_root or self._textbook):
+            ends = self._propagator.narrowed(box.lower, box.upper, self._objective.cutoff(best))
+            if ends is None:
+                return None if best == math.inf else Estimate(best)
+            box = replace(
+                box,
+                lower=np.where(integer, ends[0], box.lower),
+                upper=np.where(integer, ends[1], box.upper),
+            )
         if not (integer & (box.lower < box.upper)).any():
             return self._fixed(box, best)
         relaxed = self._relaxed(box, best)
-        if box is self.root and not self._textbook:
+        if is_root and not self._textbook:
             relaxed = self._with_cuts(relaxed, best)
         cost, point, slopes = relaxed
         if cost == math.inf:
@@ -68,9 +80,10 @@ class _Rules:
         if not len(fractional):
             return self._nearly_whole(box, cost, point, best)
         variable = fractional[0]
-        if not self._textbook and self._deadline > time.monotonic():
+        if not self._textbook:
             room = max(self._objective.cutoff(best) - cost, 0)
-            variable = self._pseudo_costs.choose(box, fractional, point, cost, room)
+            with suppress(TimeoutError):  # the bound is still worth having
+                variable = self._pseudo_costs.choose(box, fractional, point, cost, room)
             if room < math.inf:
                 box = box.narrowed(slopes * integer, room)
         return Estimate(proven, refined=Box(box.lower, box.upper, variable, point[variable], cost))
@@ -83,7 +96,9 @@ class _Rules:
         """The relaxation's optimum, once it breaks no lazy row or can no longer beat `best`."""
         relaxed = self._relaxation.solve(box.lower, box.upper)
         while self._lazy and relaxed.point is not None:
-            if relaxed.bound > self._objective.cutoff(best) or not (rows := self._lazy(relaxed.point)):
+            if relaxed.bound > self._objective.cutoff(best) or not (
+                rows := self._lazy(relaxed.point)
+            ):
                 break
             self._relaxation.add(rows)
             relaxed = self._relaxation.solve(box.lower, box.upper)
@@ -96,10 +111,12 @@ class _Rules:
                 break
             if not len((found := cuts(self._program, self._relaxation, relaxed.point)).low):
                 break
-            self._relaxation.drop_idle()
             self._relaxation.add(found)
             try:
                 relaxed = self._relaxed(self.root, best)
+                if relaxed.point is not None:
+                    self._relaxation.drop_idle()
+                    relaxed = self._relaxed(self.root, best)  # no pivots; it renews the tableau
             except TimeoutError:  # the bound so far is worth having
                 break
             bounds.append(relaxed.bound)
@@ -119,7 +136,9 @@ class _Rules:
         cost = math.inf if point is None else float(self._given.costs @ point)
         if bound < min(cost, best):
             self.unsettled = min(self.unsettled, bound)
-        return None if bound == math.inf else Estimate(bound, point, cost, Box(box.lower, box.upper))
+        return (
+            None if bound == math.inf else Estimate(bound, point, cost, Box(box.lower, box.upper))
+        )
 
     def _nearly_whole(self, box: Box, bound: float, near: Array, best: float) -> Estimate[Box]:
         """Round the point. Unless that meets the bound, split where rounding did most harm."""
@@ -166,7 +185,11 @@ def search_program(
     best = math.inf if result.objective is None else result.objective
     if objective.raised(rules.unsettled, best) >= best:
         return result
-    proven = rules.unsettled if result.status != "limit" else min(rules.unsettled, result.bound or -math.inf)
+    searched = -math.inf if result.bound is None else result.bound
+    proven = min(rules.unsettled, math.inf if result.status == "infeasible" else searched)
     return replace(
-        result, status="limit", bound=proven if proven > -math.inf else None, imprecise=True
+        result,
+        status="limit",
+        bound=proven if proven > -math.inf else None,
+        imprecise=result.status != "limit",
     )

@@ -24,11 +24,11 @@ def row_factors(rows: Rows) -> Array:
 
 
 def cost_factor(costs: Array) -> float:
-    """The factor that brings the smallest cost to about 1, as far as the largest allows."""
+    """The factor that raises the smallest cost to about 1, as far as the largest allows."""
     sizes = np.abs(costs[costs != 0])
     if not len(sizes):
         return 1.0
-    return float(power_of_two(min(1 / sizes.min(), LARGEST_COST / sizes.max())))
+    return float(power_of_two(min(max(1 / sizes.min(), 1), LARGEST_COST / sizes.max())))
 
 
 def new_solver(costs: Array, lower: Array, upper: Array, **options: Any) -> Any:

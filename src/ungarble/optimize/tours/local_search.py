@@ -21,7 +21,8 @@ def good_tour(distances: Array, kicks: int, seconds: float, symmetric: bool) -> 
         ways = np.arange(count), np.arange(count)[::-1]
         return min(ways, key=lambda each: tour_length(each, distances))
     distances = np.array(distances, np.float64)
-    np.fill_diagonal(distances, 2 * np.abs(distances).max() + 1)
+    distances -= min(distances.min(), 0)
+    np.fill_diagonal(distances, 2 * distances.max() + 1)
     near = np.ascontiguousarray(np.argsort(distances, axis=1)[:, : min(NEAR, count - 1)])
     tour, left = [0], np.ones(count, bool)
     while len(tour) < count:
@@ -59,9 +60,7 @@ def _descend_one_way(tour: Array, distances: Array, near: Array) -> Array:
 
 
 @compiled
-def _exchange(
-    tour: Array, places: Array, distances: Array, near: Array, i: int
-) -> tuple[int, int]:
+def _exchange(tour: Array, places: Array, distances: Array, near: Array, i: int) -> tuple[int, int]:
     """Steps j and k from place i, such that the stretch from j to k had better come first."""
     count = len(tour)
     point, after = tour[i], tour[(i + 1) % count]
@@ -75,7 +74,7 @@ def _exchange(
             last = tour[(i + k - 1) % count]
             old = distances[point, after] + distances[before, second] + distances[last, third]
             new = distances[point, second] + distances[before, third] + distances[last, after]
-            if k > j and new < old - 1e-12 * abs(old):
+            if k > j and _is_shorter(new, old):
                 return j, k
     return 0, 0
 
@@ -92,25 +91,27 @@ def _descend(tour: Array, distances: Array, near: Array) -> Array:
                 for step in (1, -1):
                     i, j = places[point], places[other]
                     mine, theirs = tour[(i + step) % count], tour[(j + step) % count]
-                    joined = (
-                        distances[point, other] - distances[point, mine] - distances[other, theirs]
-                    )
-                    if joined + distances[mine, theirs] < -1e-9:
+                    parted = distances[point, mine] + distances[other, theirs]
+                    joined = distances[point, other]
+                    if _is_shorter(joined + distances[mine, theirs], parted):
                         _reverse(tour, places, min(i, j) + (step > 0), max(i, j) - (step < 0))
                         improved = True
                         continue
                     behind = tour[(i - step) % count]
-                    moved = (
-                        distances[point, theirs]
-                        + distances[behind, mine]
-                        - distances[behind, point]
-                    )
-                    if theirs != point and joined + moved < -1e-9:
+                    joined += distances[point, theirs] + distances[behind, mine]
+                    parted += distances[behind, point]
+                    if theirs != point and _is_shorter(joined, parted):
                         goal = j + (step > 0) - (i < j)
                         _reverse(tour, places, min(i, goal), max(i, goal))
                         _reverse(tour, places, min(i, goal) + (goal < i), max(i, goal) - (goal > i))
                         improved = True
     return tour
+
+
+@compiled
+def _is_shorter(new: float, old: float) -> bool:
+    """By more than the roundoff, or the same moves could go round for ever. Both are positive."""
+    return new < old * (1 - 1e-12)
 
 
 @compiled

@@ -6,6 +6,7 @@ and a departure, joined by an edge that every tour must use.
 
 import math
 import time
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -17,7 +18,7 @@ from ungarble._core import Array
 from ungarble.optimize.engine import Result
 from ungarble.optimize.mip.objective import Objective
 from ungarble.optimize.mip.search import search_program
-from ungarble.optimize.programs import program
+from ungarble.optimize.programs import ROUNDOFF, program
 from ungarble.optimize.tours.local_search import good_tour, tour_length
 from ungarble.optimize.tours.one_trees import BARRED, FORCED, edge_bounds
 from ungarble.optimize.tours.subtours import subtour_rows
@@ -39,10 +40,8 @@ def solve_tour(
     if len(tour) < 3 + problem.symmetric:
         result = replace(result, status="optimal")
     elif options.get("node_limit") != 0:
-        try:
+        with suppress(KeyboardInterrupt):
             result = _proof(distances, tour, problem.symmetric, deadline, options)
-        except KeyboardInterrupt:
-            pass
     tour = np.roll(result.solution, -result.solution.argmin())
     length = tour_length(tour, distances)
     return replace(
@@ -86,13 +85,12 @@ def _proof(
     )
     searched = -math.inf if result.bound is None else result.bound
     bound = float(max(min(searched, beyond), min(bounds.min(), length)))
-    proven = result.objective is not None and bound >= min(result.objective, length)
+    proven = bound >= length or (
+        result.status == "optimal" and searched <= beyond + ROUNDOFF * abs(beyond)
+    )
     order = _walk(edges[result.solution > 0], first=1 if symmetric else cities)
     return replace(
-        result,
-        status="optimal" if proven or (result.status == "optimal" and beyond == length) else "limit",
-        bound=bound,
-        solution=order[order < cities],
+        result, status="optimal" if proven else "limit", bound=bound, solution=order[order < cities]
     )
 
 
