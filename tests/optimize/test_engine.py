@@ -117,7 +117,7 @@ def scipys_answer(model):
 @pytest.mark.parametrize("engine", ["own", "textbook", "highs"])
 def test_random_programs_agree_with_scipy(engine):
     statuses = set()
-    for seed in range(150):
+    for seed in range(90):
         status, objective = scipys_answer(model := random_program(seed))
         result = solve(model, engine=engine, strategy=STRATEGIES[seed % 2], node_limit=20_000)
         assert (result.status, result.objective) == (

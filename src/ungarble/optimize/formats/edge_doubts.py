@@ -4,6 +4,8 @@ Coordinates, knapsack items and matrices also come as two or three numbers to a 
 a graph is that both columns name the same things, and that those come up again and again.
 """
 
+import math
+
 import numpy as np
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
@@ -11,6 +13,7 @@ from scipy.sparse.csgraph import connected_components
 from ungarble.optimize.formats.edge_tables import NUMERIC
 
 NUMBERED = 0.8  # the share of the numbers up to the highest that a numbering of nodes uses
+CROWDED = 0.1  # the share of their range above which numbers may repeat by chance
 LOOPS = 0.15  # the most lines that join a node to itself though it has edges; a matrix has a third
 
 
@@ -36,18 +39,27 @@ def doubt(rows: list[list[str]]) -> str:
 def _doubt_of_numbers(pairs: list[tuple[str, str]]) -> str:
     if stray := next((end for pair in pairs for end in pair if not end.isdecimal()), ""):
         return f"{stray} looks like a measurement, not a node"
-    labels, ends = np.unique(np.array(pairs, float), return_inverse=True)
-    loops = ends[:, 0] == ends[:, 1]
-    edges = ends[~loops]
-    joined = np.unique(edges)
+    table = np.array(pairs, float)
+    labels, ends = np.unique(table, return_inverse=True)
+    loops, steps = ends[:, 0] == ends[:, 1], np.diff(table[:, 0])
+    edges, joined = ends[~loops], np.unique(ends[~loops])
     if np.isin(ends[loops, 0], joined).sum() > LOOPS * len(ends):
         return "many lines have the same number twice, as in a matrix or in coordinates"
-    if len(labels) >= NUMBERED * labels[-1]:
-        return ""
-    if int(pairs[0][0]) == len(pairs) - 1 and int(pairs[0][1]) == labels[-1]:
+    if len(steps) > 2 and table[0, 0] == len(steps) and table[0, 1] > table[1:, 1].max():
         return "its first line looks like a knapsack's count of items and capacity"
+    # A path, a ring and a list of parents count their lines too, but keep to one direction.
+    one_way = len(set(np.sign(table[:-1, 1] - table[:-1, 0]))) == 1
+    if len(steps) > 2 and (steps == 1).all() and (labels[-1] > table[-1, 0] + 1 or not one_way):
+        return "its first column only counts the lines, as in a list of cities or items"
+    if labels[0] <= 1 and len(labels) >= NUMBERED * labels[-1]:
+        return ""
     graph = sparse.coo_array((np.ones(len(edges)), tuple(edges.T)), (len(labels), len(labels)))
     parts = connected_components(graph, directed=False)[0] - (len(labels) - len(joined))
     if parts > 1 and len(edges) < len(joined):
         return "its numbers are no numbering of nodes, and few come up twice, as in measurements"
+    # Where there is little room between the numbers, they come up twice by chance.
+    crowded = len(labels) * math.gcd(*map(int, labels)) > CROWDED * np.ptp(labels)
+    in_order = (steps >= 0).all() or (table[:, 0] <= table[:, 1]).all()
+    if crowded and not in_order and not (parts == 1 and np.ptp(labels) < len(labels)):
+        return "its numbers are no numbering of nodes, and come in no order, as in measurements"
     return ""

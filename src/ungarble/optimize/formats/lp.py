@@ -12,6 +12,8 @@ from ungarble.optimize.programs import Program
 
 Sum = tuple[dict[str, float], float]  # the coefficients by name, and the constant
 _GLPK_CONSTANT = re.compile(r"\\\* constant term = ([-+]?[\d.]+(e[-+]?\d+)?) \*\\")
+# The format allows these signs in a name, but here they were surely meant as arithmetic.
+_ARITHMETIC = re.compile(r"^[,/;]|[;,]$|^\w+/[\d.]+$|^\([^)]*$|^[^(]*\)$|^\(\w+\)$|[\u2212\u2013]")
 _SPELLINGS = ("bounds", "binary", "binaries", "generals", "integers")
 
 
@@ -127,8 +129,10 @@ class _Reader:
                 return "", value
         if self._next.kind != "name" and self._next.kind not in HEADINGS:
             raise self._unexpected("a number or a variable")
-        if (name := self._take().text)[0] in ",/;" or name.endswith(";"):
-            raise self._draft.error(f"{name!r} is not a variable: write numbers as 1234.5")
+        if (name := self._take().text) not in self._draft.variables and _ARITHMETIC.search(name):
+            raise self._draft.error(
+                f"{name!r} is not a variable: write numbers as 1234.5, and terms as 0.5 x"
+            )
         self._draft.variable(name)
         return name, value
 
