@@ -1,60 +1,99 @@
-"""Branch and bound: proofs within a minute, beside HiGHS; and the engine's pace, beside pybnb."""
+"""Branch and bound: answers beside brute force, proofs beside HiGHS, and its pace beside pybnb."""
 
 import math
+import statistics
+import time
+from collections import Counter
+from functools import partial
 
 import numpy as np
 import pybnb
+from scipy.spatial.distance import cdist
 
 from benchmarks.common import header, row, run, stopwatch
+from benchmarks.solver_peers import FAMILIES, highs_program, highs_tour
 from tests.files import read_csv
+from tests.optimize.big_m import agrees, big_m_program, brute_force
 from tests.real import DATA
-from ungarble.optimize import Bisection, Estimate, branch_and_bound, solve
+from ungarble.optimize import Bisection, Estimate, Tour, branch_and_bound, solve
+from ungarble.optimize.formats import read_problem
 
 LIMIT = 60
+ENGINES = ("own", "textbook", "highs")
 
 
-def timed(problem, **options):
-    with stopwatch() as seconds:
-        result = solve(problem, time_limit=LIMIT, **options)
-    return result, seconds()
+def big_m():
+    right = Counter()
+    for seed in range(100_000, 100_300):
+        truth = brute_force(model := big_m_program(seed))
+        right.update(each for each in ENGINES if agrees(solve(model, engine=each), *truth))
+    header("Engine", "Of 300, agree with brute force")
+    for engine in ENGINES:
+        row(engine, right[engine])
 
 
-def instances(kind):
-    header("Instance", "Status", "Known optimum", "Nodes", "Seconds", "Times HiGHS's")
-    for known in (
-        each for each in read_csv(DATA / "solver" / "optima.csv") if each["kind"] == kind
-    ):
-        result, seconds = timed(path := DATA / "solver" / known["file"])
-        right = math.isclose(result.objective or 0, float(known["optimum"]), rel_tol=1e-5)
-        ratio = f"{seconds / timed(path, engine='highs')[1]:.1f}" if kind == "milp" else ""
-        row(
-            known["name"],
-            result.status,
-            "met" if right else "not met",
-            result.nodes,
-            f"{seconds:.1f}",
-            ratio,
-        )
+def timed(job):
+    """Its value, and the seconds of CPU that it took."""
+    started = time.process_time()
+    return job(), time.process_time() - started
+
+
+def compare(problems, peer, engines=("own",)):
+    """Each problem's time in our engines over that in the peer, once all have been warmed up."""
+    header("Instance", "Engine", "Status", "HiGHS's optimum", "Nodes", "Seconds", "Times HiGHS's")
+    ratios = {engine: [] for engine in engines}
+    solve(next(iter(problems.values())), engine="own", node_limit=3)
+    for name, problem in problems.items():
+        optimum, taken = timed(partial(peer, problem))
+        for engine in engines:
+            result, seconds = timed(partial(solve, problem, engine=engine, time_limit=LIMIT))
+            met = "met" if math.isclose(result.objective, optimum, rel_tol=1e-6) else "NOT MET"
+            ratios[engine].append(seconds / taken)
+            figures = result.nodes, f"{seconds:.2f}", f"{seconds / taken:.1f}"
+            row(name, engine, result.status, met, *figures)
+    for engine in engines:
+        row("median", engine, "", "", "", "", f"{statistics.median(ratios[engine]):.2f}")
+
+
+def published(kind):
+    listed = (each for each in read_csv(DATA / "solver" / "optima.csv") if each["kind"] == kind)
+    return {each["name"]: read_problem(DATA / "solver" / each["file"]) for each in listed}
 
 
 def programs():
-    instances("milp")
+    compare(published("milp"), highs_program, ("own", "highs"))
+
+
+def made_programs():
+    made = {
+        f"{family.__name__} {seed}": family(np.random.default_rng(seed))
+        for family in FAMILIES
+        for seed in range(3)
+    }
+    compare(made, highs_program)
 
 
 def tours():
-    instances("tsp")
+    compare(published("tsp"), highs_tour)
+
+
+def made_tours():
+    made = {}
+    for seed in range(4):
+        rng = np.random.default_rng(seed)
+        places = rng.integers(1000, size=(80, 2))
+        plane = np.rint(cdist(places, places))
+        made[f"80 in a plane {seed}"] = Tour(plane)
+        made[f"50 with detours {seed}"] = Tour(plane[:50, :50] + rng.integers(50, size=(50, 50)))
+    compare(made, highs_tour)
 
 
 def bisections():
-    header("Edges on 40 nodes", "Status", "Nodes", "Seconds", "Times HiGHS's")
-    pairs = np.column_stack(np.triu_indices(40, 1))
+    pairs, made = np.column_stack(np.triu_indices(40, 1)), {}
     for count in (60, 80, 120):
-        graph = Bisection(
-            np.random.default_rng(count).permutation(pairs)[:count].tolist(), range(40)
-        )
-        (result, seconds), (peer, taken) = timed(graph), timed(graph, engine="highs")
-        assert result.bound - 1e-6 <= peer.objective <= result.objective + 1e-6
-        row(count, result.status, result.nodes, f"{seconds:.1f}", f"{seconds / taken:.1f}")
+        edges = np.random.default_rng(count).permutation(pairs)[:count].tolist()
+        made[f"{count} edges on 40 nodes"] = Bisection(edges, range(40))
+    compare(made, lambda graph: highs_program(graph.as_program()))
 
 
 class FullTree(pybnb.Problem):
@@ -99,4 +138,4 @@ def pace():
 
 
 if __name__ == "__main__":
-    run(programs, tours, bisections, pace)
+    run(big_m, programs, made_programs, tours, made_tours, bisections, pace)

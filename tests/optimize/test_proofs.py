@@ -56,7 +56,10 @@ def test_a_plant_that_is_nearly_shut_makes_nothing(engine, big):
 )
 def test_no_size_of_number_changes_the_answer(engine, model, status, optimum):
     result = solve(model, engine=engine)
-    assert (result.status, result.objective) == (status, optimum and pytest.approx(optimum, rel=1e-13, abs=0))
+    assert (result.status, result.objective) == (
+        status,
+        optimum and pytest.approx(optimum, rel=1e-13, abs=0),
+    )
 
 
 def small_program(seed):
