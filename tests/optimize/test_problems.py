@@ -145,6 +145,16 @@ def test_a_bisection_is_the_best_of_all(count):
     )
 
 
+def test_a_bisection_at_a_limit_still_gives_a_good_split():
+    rng = np.random.default_rng(0)
+    pairs = rng.integers(100, size=(800, 2))
+    crossing = pairs.sum(axis=1) % 2 == 1
+    pairs = np.r_[pairs[~crossing], pairs[crossing][:9]]
+    result = solve(Bisection(pairs.tolist(), range(100)), node_limit=0)
+    assert (result.status, result.objective) == ("limit", 9)
+    assert [len({node % 2 for node in side}) for side in result.solution] == [1, 1]
+
+
 @pytest.mark.parametrize(
     "name", ["p0033", "egout", "flugpl", "ulysses22", "gr24", "bayg29", "bays29", "kroA100"]
 )

@@ -80,6 +80,7 @@ READ = {
 REFUSED = {
     "a.mps.gz": ("", "unpack it"),
     "sense.mps": ("OBJSENSE UP\n" + MPS, "neither MAX nor MIN"),
+    "heading.mps": (MPS.replace("ROWS", "OBJ_SENSE\n MAX\nROWS"), "in no section"),
     "objective.mps": ("OBJNAME gain\n" + MPS, "no N row called gain"),
     "bound.mps": (MPS.replace("b y 9", "b z 9"), "line 14: 'z' is not a variable"),
     "twice.mps": (MPS.replace("RHS\n", " y room 1\nRHS\n"), "second coefficient"),

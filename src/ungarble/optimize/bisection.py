@@ -1,7 +1,9 @@
 """Split a graph into two halves of equal size, cutting edges of the least weight."""
 
+import time
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -9,6 +11,8 @@ from scipy import sparse
 
 from ungarble._core import Array, InputError
 from ungarble.optimize.programs import Program, program
+
+PASSES = 10  # of Kernighan and Lin's, which seldom gain after the first few
 
 
 @dataclass(frozen=True)
@@ -23,6 +27,16 @@ class Bisection:
     @property
     def weights(self) -> Array:
         return np.array([(*edge, 1)[2] for edge in self.edges], float)
+
+    @cached_property
+    def _ends(self) -> Array:
+        places = {node: place for place, node in enumerate(self.nodes)}
+        return np.array([[places[edge[0]], places[edge[1]]] for edge in self.edges])
+
+    @property
+    def _anchor(self) -> int:
+        """The two sides could trade names, so the node with most edges is kept on side 0."""
+        return int(np.bincount(self._ends.ravel()).argmax())
 
     def describe(self) -> dict[str, Any]:
         joins = np.array([edge[0] != edge[1] for edge in self.edges], bool)
@@ -40,10 +54,9 @@ class Bisection:
         A positive weight presses its cut down on the difference of the two sides. A negative one
         presses it up against their sum, and against 2 less their sum.
         """
-        places, weights = {node: place for place, node in enumerate(self.nodes)}, self.weights
-        if len(places) < 2 or not len(weights):
+        count, ends, weights = len(self.nodes), self._ends, self.weights
+        if count < 2 or not len(weights):
             raise InputError("a bisection needs two nodes and an edge")
-        count, ends = len(places), np.array([[places[e[0]], places[e[1]]] for e in self.edges])
         negative = weights < 0
         signs = np.column_stack([np.ones(len(ends)), np.where(negative, 1, -1)])
         across = sparse.coo_array(
@@ -52,7 +65,7 @@ class Bisection:
         cuts = sparse.diags_array(np.where(negative, -1.0, 1.0))
         matrix = sparse.block_array([[across, cuts], [-across, cuts], [np.ones((1, count)), None]])
         upper = np.ones(count + len(ends))
-        upper[np.bincount(ends.ravel()).argmax()] = 0  # the two sides could trade names
+        upper[self._anchor] = 0
         return program(
             np.concatenate([np.zeros(count), weights]),
             matrix,
@@ -62,7 +75,35 @@ class Bisection:
             integer=np.arange(len(upper)) < count,
         )
 
+    def good_point(self, deadline: float) -> Array:
+        """A solution of `as_program` with no proof, so that a limit leaves a split to show."""
+        count, (one, other) = len(self.nodes), self._ends.T
+        graph = sparse.csr_array((self.weights * (one != other), (one, other)), (count, count))
+        signs, graph = np.where(np.arange(count) < count // 2, 1.0, -1.0), graph + graph.T
+        for _ in range(PASSES):
+            if not _improve(graph, signs, deadline):
+                break
+        return np.r_[signs != signs[self._anchor], signs[one] != signs[other]] * 1.0
+
     def sides(self, point: Array) -> list[list[Hashable]]:
         """The two halves, from a solution of `as_program`."""
         placed = list(zip(self.nodes, point, strict=False))
         return [[node for node, at in placed if at == side] for side in (0, 1)]
+
+
+def _improve(graph: sparse.csr_array, signs: Array, deadline: float) -> bool:
+    """One pass of Kernighan and Lin: move the best unmoved node of each side in turn, even at a
+    loss, and keep the moves up to where the cut was lightest. Says whether `signs` changed."""
+    unmoved, pulls, moved, gains = signs.copy(), graph @ signs, [], []
+    for side in (1, -1) * (len(signs) // 2):
+        if time.monotonic() > deadline:
+            break
+        node = int(np.where(unmoved == side, -side * pulls, -np.inf).argmax())
+        moved.append(node)
+        gains.append(-side * pulls[node])
+        edges = slice(*graph.indptr[node : node + 2])
+        pulls[graph.indices[edges]] -= 2 * side * graph.data[edges]
+        unmoved[node] = 0
+    swaps = int(np.r_[0, np.cumsum(gains)[1::2]].argmax())
+    signs[moved[: 2 * swaps]] *= -1
+    return swaps > 0

@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Literal, get_args
 
-from ungarble._core import InputError, PathLike
+from ungarble._core import Array, InputError, PathLike
 from ungarble.optimize.bisection import Bisection
 from ungarble.optimize.engine import Result, Strategy, check_options
 from ungarble.optimize.formats import read_problem
@@ -50,7 +50,10 @@ def solve(
     else:
         model = problem.as_program() if isinstance(problem, Bisection) else problem
         deadline = time.monotonic() + (math.inf if time_limit is None else time_limit)
-        result = _solve_program(model, engine, strategy, deadline, node_limit)
+        start = None
+        if isinstance(problem, Bisection) and engine == "own":
+            start = problem.good_point(deadline)
+        result = _solve_program(model, engine, strategy, deadline, node_limit, start)
         if result.solution is not None and isinstance(problem, Bisection):
             result = replace(result, solution=problem.sides(result.solution))
         elif result.solution is not None and model.names:
@@ -60,7 +63,12 @@ def solve(
 
 
 def _solve_program(
-    program: Program, engine: Engine, strategy: Strategy, deadline: float, node_limit: int | None
+    program: Program,
+    engine: Engine,
+    strategy: Strategy,
+    deadline: float,
+    node_limit: int | None,
+    start: Array | None = None,
 ) -> Result:
     objective = Objective(program)
     model = objective.program
@@ -78,7 +86,12 @@ def _solve_program(
             return objective.restored(solve_with_highs(objective, deadline, node_limit))
         textbook = engine == "textbook"
         result = search_program(
-            objective, deadline, textbook=textbook, strategy=strategy, node_limit=node_limit
+            objective,
+            deadline,
+            start=start,
+            textbook=textbook,
+            strategy=strategy,
+            node_limit=node_limit,
         )
         return replace(objective.restored(result), engine=engine)
     except (KeyboardInterrupt, TimeoutError):  # before any search began

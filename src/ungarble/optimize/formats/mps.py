@@ -49,7 +49,7 @@ class _Reader:
             if (first in _SECTIONS and len(words) == 1) or (
                 first in _HEADINGS and not indented and not self._rows
             ):
-                section, words = first, words[1:]
+                section, words = first, [] if first == "NAME" else words[1:]
                 if section == "ENDATA" and not _has_more(lines[draft.line :]):
                     return self._finished()
             elif self._fixed and section not in _HEADINGS:
@@ -82,7 +82,7 @@ class _Reader:
             self._pairs(words[len(words) % 2 :], self._values[section])
         elif section == "BOUNDS":
             self._bound(words[0].upper(), words[1:])
-        elif section != "NAME":
+        else:
             raise self._draft.error(f"{words[0]!r} is in no section of an MPS file")
 
     def _row(self, words: list[str]) -> None:

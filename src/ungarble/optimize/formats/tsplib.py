@@ -50,6 +50,8 @@ def read_tour(path: Path, texts: list[str]) -> Tour:
         raise InputError(f"{path} has a {extra[0]}_SECTION, which a plain tour cannot keep to")
     if not (size.isdecimal() and 0 < int(size) <= MOST_CITIES):
         raise InputError(f"{path} needs a DIMENSION from 1 to {MOST_CITIES}, not {size!r}")
+    if fields.get("TYPE") == "ATSP" and 2 * int(size) > MOST_CITIES:  # each city counts twice
+        raise InputError(f"{path} has more than the {MOST_CITIES // 2} cities that an ATSP may")
     if kind == "EXPLICIT":
         weights = [value for _, values in sections.get("EDGE_WEIGHT", []) for value in values]
         matrix = _explicit(path, weights, int(size), fields.get("EDGE_WEIGHT_FORMAT", ""))

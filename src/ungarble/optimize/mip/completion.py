@@ -105,7 +105,9 @@ def has_ray(program: Program, deadline: float) -> bool:
     )
     for each, units in ((cone, 1.0), _balanced(cone)):
         box = each.lower.clip(-1, 0), each.upper.clip(0, 1)
-        point = Relaxation(each, deadline).solve_strictly(*box).point
+        bound, point, _ = Relaxation(each, deadline).solve_strictly(*box)
+        if bound >= 0:
+            break
         if point is not None:
             ray = np.where(np.abs(point) > 64 * EPSILON, point, 0) * units
             change, noise = program.matrix @ ray, DIGITS * (program.sizes @ np.abs(ray))

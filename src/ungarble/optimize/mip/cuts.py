@@ -58,9 +58,9 @@ def _gomory(program: Program, rows: Rows, point: Array, weights: Array) -> tuple
     owners = np.arange(len(rows.low)).repeat(np.diff(rows.matrix.indptr))
     whole = np.r_[program.integer, np.bincount(owners, broken, len(rows.low)) == 0]
     values = np.r_[point, rows.matrix @ point]
-    lower, upper = np.r_[program.lower, rows.low], np.r_[program.upper, rows.high]
-    signs: Array = np.where(values - lower <= upper - values, 1.0, -1.0)
-    origins: Array = np.where(signs > 0, lower, upper)
+    lower, upper = np.append(program.lower, rows.low), np.append(program.upper, rows.high)
+    signs = np.where(values - lower <= upper - values, 1.0, -1.0)
+    origins = np.where(signs > 0, lower, upper)
     free = np.isinf(origins)
     origins[free] = 0
     whole &= origins % 1 == 0
