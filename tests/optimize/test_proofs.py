@@ -8,9 +8,9 @@ import highspy
 import numpy as np
 import pytest
 
-from tests.optimize.big_m import agrees, big_m_program, brute_force
+from tests.optimize.big_m import agrees, big_m_program, brute_force, mixed
 from ungarble.optimize import program, solve
-from ungarble.optimize.mip import highs, search
+from ungarble.optimize.mip import highs, rules
 from ungarble.optimize.mip.certificates import Certifier, Rows
 from ungarble.optimize.mip.cuts import cuts
 from ungarble.optimize.mip.presolve import tightened
@@ -49,6 +49,7 @@ def test_a_plant_that_is_nearly_shut_makes_nothing(engine, big):
         (program([-1, -1], [0.1, 0.2], high=0.3, upper=1), "optimal", -2),
         (program([1], [0.333333333333], low=1, high=1), "optimal", 3),
         (program([1, 1], [1, 1], low=3e-9, upper=1e-9, integer=False), "infeasible", None),
+        (program([-1, -1], [1, 1], high=5, upper=1), "optimal", -2),  # the row is idle
         (program([1], [1], lower=0.2, upper=0.8), "infeasible", None),
         (program([-1e-11, 1], [0, 1], low=1, integer=False), "unbounded", None),
         (program([-1, 0], [[1, -1e9], [0, 1]], high=[0, 1], integer=[0, 1]), "optimal", -1e9),
@@ -60,6 +61,19 @@ def test_no_size_of_number_changes_the_answer(engine, model, status, optimum):
         status,
         optimum and pytest.approx(optimum, rel=1e-13, abs=0),
     )
+
+
+@pytest.mark.parametrize("engine", ["own", "highs"])
+def test_a_big_m_is_shrunk_by_the_first_solution(engine):
+    def lot_sizes(big, periods=30):
+        rng, each = np.random.default_rng(0), np.eye(periods)
+        rows = [[big * each, -each, 0 * each], [0 * each, each, np.eye(periods, k=-1) - each]]
+        costs = np.r_[rng.integers(200, 600, periods), rng.integers(1, 5, 2 * periods)]
+        low = np.r_[np.zeros(periods), rng.integers(20, 100, periods)]
+        return mixed(costs, np.block(rows), periods, low=low)
+
+    result = solve(lot_sizes(1e9), engine=engine, node_limit=1500)
+    assert agrees(result, "optimal", solve(lot_sizes(3000)).objective)
 
 
 def small_program(seed):
@@ -108,7 +122,7 @@ def test_a_false_proof_of_highs_is_found_out(monkeypatch, upper):
 
 
 def test_what_roundoff_leaves_open_is_not_called_infeasible(monkeypatch):
-    monkeypatch.setattr(search, "complete", lambda *_: Relaxed(2.0))
+    monkeypatch.setattr(rules, "complete", lambda *_: Relaxed(2.0))
     result = solve(program([1], [1], low=2, integer=False))
     assert (result.status, result.imprecise, result.bound) == ("limit", True, 2)
 

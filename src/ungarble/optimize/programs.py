@@ -59,6 +59,12 @@ class Program:
         """The coefficients without their signs."""
         return abs(self.matrix)
 
+    @property
+    def spread(self) -> float:
+        """The most that one coefficient of a row is times another."""
+        smallest, largest = extremes(self.sizes)
+        return float((largest / smallest).max(initial=1))
+
     @cached_property
     def _units(self) -> Array:
         smallest, largest = extremes(self.sizes)

@@ -10,11 +10,11 @@ import numpy as np
 from scipy import sparse
 
 from ungarble._core import Array
-from ungarble.optimize.mip.certificates import EPSILON, Rows
+from ungarble.optimize.mip.certificates import Rows
 from ungarble.optimize.mip.relaxation import Relaxation
 from ungarble.optimize.programs import ROUNDOFF, Program
 
-AWAY = 0.01  # how far from whole a value must be to give a cut; nearer ones magnify roundoff
+AWAY = 1e-4  # how far from whole a value must be to give a cut; nearer ones magnify roundoff
 MOST_NUMBERS = 500_000  # in the dense table of one round's candidates
 MOST_CUTS = 60  # in one round
 SPREAD = 1e5  # between a cut's largest and smallest coefficient
@@ -78,7 +78,9 @@ def _gomory(program: Program, rows: Rows, point: Array, weights: Array) -> tuple
     )
     gains *= signs * (lower < upper)
     matrix = gains[:, :count] + gains[:, count:] @ rows.matrix
-    error = 4 * EPSILON * (size[usable] / AWAY + np.abs(gains) @ np.abs(origins))
+    error = ROUNDOFF * (
+        size[usable] / np.minimum(part, 1 - part)[:, 0] + np.abs(gains) @ np.abs(origins)
+    )
     return matrix, 1 + gains @ origins - error
 
 

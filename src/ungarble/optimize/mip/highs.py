@@ -16,9 +16,9 @@ from ungarble.optimize.mip.completion import complete
 from ungarble.optimize.mip.objective import GAP, Objective
 from ungarble.optimize.mip.presolve import tightened
 from ungarble.optimize.mip.relaxation import NO_LIMIT
-from ungarble.optimize.mip.search import search_program
+from ungarble.optimize.mip.search import SCOUT_NODES, scouting, search_program
 from ungarble.optimize.mip.solver import add_rows, cost_factor, new_solver
-from ungarble.optimize.programs import Program, extremes
+from ungarble.optimize.programs import Program
 
 USUAL, STRICT = 1e-6, 1e-8  # how far from whole, and off a row, HiGHS may be: its default, and less
 # The spread of a row's coefficients, or of the costs: the largest over the smallest.
@@ -26,7 +26,7 @@ TRUSTED_SPREAD = 1e5  # from 1 / USUAL on, a whole step of the smallest is withi
 TRUSTED_COSTS = 1e7  # the same, for its tolerance on reduced costs
 LARGEST_UNIT = 1e3  # larger costs may all be alike, and differ by steps that it cannot see
 WIDEST_SPREAD = 1e10  # HiGHS can crash on a program that is far beyond its own limit of 1e15
-SMALL, AUDIT_NODES = 25, 200  # with so few integers, a second proof takes hundredths of a second
+SMALL = 25  # integers; with so few, a second proof is nearly free
 _STOPS = (Outcome.kTimeLimit, Outcome.kSolutionLimit, Outcome.kInterrupt)
 
 
@@ -38,36 +38,30 @@ def solve_with_highs(objective: Objective, deadline: float, node_limit: int | No
     program is so small that a second proof is nearly free.
     """
     program, attempts = objective.program, _Attempts(objective, deadline, node_limit)
-    if _spread(model := tightened(program)) <= WIDEST_SPREAD:
+    if (model := tightened(program)).spread <= WIDEST_SPREAD:
         attempts.run(model, USUAL)
-    # A known cost often bounds the variables, and so shrinks a big M.
     if not (attempts.believed or attempts.stopped):
-        model = tightened(program, attempts.cost)
-        if _is_trusted(model):
+        # A known cost often bounds the variables, and so shrinks a big M to what can be trusted.
+        if (brief := attempts.scout()).status != "limit" or brief.nodes < SCOUT_NODES:
+            return brief
+        if _is_trusted(model := tightened(program, attempts.cost)):
             attempts.run(model, STRICT)
-    claim, left = attempts.result(), attempts.nodes_left
+    claim = attempts.result()
     if attempts.interrupted or (attempts.believed and attempts.stopped):
         return claim
     if attempts.believed:
         if program.integer.sum() > SMALL:
             return claim
-        most = AUDIT_NODES if left is None else min(left, AUDIT_NODES)
-        audit = search_program(objective, deadline, start=claim.solution, node_limit=most)
-        if audit.objective is None or audit.objective > objective.cutoff(attempts.cost):
+        wanted, audit = objective.cutoff(attempts.cost), attempts.scout()
+        if audit.objective is None or audit.objective > wanted:
             return replace(audit, engine="highs") if audit.status == claim.status else claim
-        claim = audit
-    return search_program(objective, deadline, start=claim.solution, node_limit=left)
-
-
-def _spread(program: Program) -> float:
-    smallest, largest = extremes(program.sizes)
-    return (largest / smallest).max(initial=1)
+    return search_program(objective, deadline, start=attempts.point, node_limit=attempts.nodes_left)
 
 
 def _is_trusted(program: Program) -> bool:
     costs = np.abs(program.costs[program.costs != 0])
     even = costs.max(initial=0) <= TRUSTED_COSTS * costs.min(initial=LARGEST_UNIT)
-    return bool(even and _spread(program) <= TRUSTED_SPREAD)
+    return bool(even and program.spread <= TRUSTED_SPREAD)
 
 
 class _Attempts:
@@ -75,7 +69,7 @@ class _Attempts:
 
     def __init__(self, objective: Objective, deadline: float, node_limit: int | None) -> None:
         self._objective, self._deadline, self._node_limit = objective, deadline, node_limit
-        self._point: Array | None = None
+        self.point: Array | None = None
         self._nodes, self._bound, self.cost = 0, -math.inf, math.inf
         self.believed = self.stopped = self.interrupted = False
 
@@ -102,24 +96,33 @@ class _Attempts:
         if info.primal_solution_status == int(highspy.kSolutionStatusFeasible):
             point = complete(program, np.array(solver.getSolution().col_value), math.inf).point
             if point is not None and program.costs @ point < self.cost:
-                self._point, self.cost = point, float(program.costs @ point)
+                self.point, self.cost = point, float(program.costs @ point)
         self._bound = math.inf if outcome == Outcome.kInfeasible else info.mip_dual_bound / scale
-        margin = 0 if self._point is None else USUAL + 10 * GAP * abs(self.cost)
+        margin = 0 if self.point is None else USUAL + 10 * GAP * abs(self.cost)
         if self._objective.stepped:
             margin = min(margin, 0.5)
         finished = outcome in (Outcome.kOptimal, Outcome.kInfeasible)
         met = self.stopped or (finished and self._bound >= self.cost - margin)
         self.believed = trusted and met and self._bound <= self.cost + margin
 
+    def scout(self) -> Result:
+        """A brief search by our own engine, from the best solution so far."""
+        most = scouting(self.nodes_left)
+        found = search_program(self._objective, self._deadline, start=self.point, node_limit=most)
+        self._nodes += found.nodes
+        if found.objective is not None:
+            self.point, self.cost = found.solution, found.objective
+        return found
+
     def result(self) -> Result:
-        cost = None if self._point is None else self.cost
+        cost = None if self.point is None else self.cost
         if self.believed and not self.stopped:
             status: Status = "infeasible" if cost is None else "optimal"
-            return Result(status, cost, cost, self._nodes, self._point, engine="highs")
-        bound = (
-            min(self._bound, self.cost) if self.believed and math.isfinite(self._bound) else None
-        )
-        return Result("limit", cost, bound, self._nodes, self._point, engine="highs")
+            return Result(status, cost, cost, self._nodes, self.point, engine="highs")
+        bound = None
+        if self.believed and math.isfinite(self._bound):
+            bound = min(self._objective.raised(self._bound - USUAL, math.inf), self.cost)
+        return Result("limit", cost, bound, self._nodes, self.point, engine="highs")
 
 
 def _searched(model: Program, **options: Any) -> Any:

@@ -46,8 +46,7 @@ class Relaxation:
 
     def drop_idle(self) -> None:
         """Remove the added rows that the last optimum does not rest on."""
-        basic = self._solver.getBasicVariables()[1]  # a row counts as -1, -2 and so on
-        idle = np.isin(-1 - np.arange(len(self._factors)), basic)
+        idle = np.isin(-1 - np.arange(len(self._factors)), self._basic())
         idle[: len(self._program.low)] = False
         if idle.any():
             self._solver.deleteRows(idle.sum(), np.flatnonzero(idle).astype(np.int32))
@@ -56,8 +55,7 @@ class Relaxation:
 
     def tableau(self, columns: Array) -> Array:
         """For each of the basic `columns`, the multipliers of the rows that isolate it."""
-        basic = self._solver.getBasicVariables()[1]
-        places = np.flatnonzero(np.isin(basic, columns)).tolist()
+        places = np.flatnonzero(np.isin(self._basic(), columns)).tolist()
         found = [self._solver.getBasisInverseRow(place)[1] for place in places]
         return np.reshape(found, (len(places), len(self._factors))) * self._factors
 
@@ -88,6 +86,12 @@ class Relaxation:
         if outcome == Outcome.kInfeasible:
             return math.inf
         return self._solver.getObjectiveValue() / self._scale
+
+    def _basic(self) -> Array:
+        """The columns of the optimal basis, with the rows as -1, -2 and so on."""
+        # HiGHS solves an empty matrix without a basis, and crashes if it is asked for one.
+        solved = self.rows.matrix.nnz and self._solver.getModelStatus() == Outcome.kOptimal
+        return self._solver.getBasicVariables()[1] if solved else np.zeros(0, int)
 
     def _tolerate(self, size: float) -> None:
         set_options(
