@@ -24,7 +24,7 @@ ENGINES = ("own", "textbook", "highs")
 
 def big_m():
     right = Counter()
-    for seed in range(100_000, 100_300):
+    for seed in range(200_000, 200_300):
         truth = brute_force(model := big_m_program(seed))
         right.update(each for each in ENGINES if agrees(solve(model, engine=each), *truth))
     header("Engine", "Of 300, agree with brute force")
@@ -68,7 +68,7 @@ def made_programs():
     made = {
         f"{family.__name__} {seed}": family(np.random.default_rng(seed))
         for family in FAMILIES
-        for seed in range(3)
+        for seed in range(10, 13)
     }
     compare(made, highs_program)
 
@@ -79,7 +79,7 @@ def tours():
 
 def made_tours():
     made = {}
-    for seed in range(4):
+    for seed in range(10, 14):
         rng = np.random.default_rng(seed)
         places = rng.integers(1000, size=(80, 2))
         plane = np.rint(cdist(places, places))
