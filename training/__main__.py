@@ -1,6 +1,6 @@
 """Gather the corpus, and then plant, train, calibrate and export each model that is asked for.
 
-python -m training [detector] [decision] [appearance]
+python -m training [detector] [decision] [appearance] [faces]
 """
 
 import argparse
@@ -43,8 +43,16 @@ def appearance() -> None:
     appearance.train(Sampler("training", "calibration"), MODELS / "appearance.onnx")
 
 
+def faces() -> None:
+    from training.faces import fitting, network
+    from training.sampling import Sampler
+
+    *_, finder = fitting.train(Sampler("training"))
+    network.export(finder, MODELS / "faces.onnx")
+
+
 def main() -> None:
-    stages: list[Callable[[], None]] = [detector, decision, appearance]
+    stages: list[Callable[[], None]] = [detector, decision, appearance, faces]
     names = [stage.__name__ for stage in stages]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("stages", nargs="*", help=f"of {', '.join(names)}; all if none is named")

@@ -39,7 +39,9 @@ def enroll(
         print_json(model.as_json())
         return
     summaries.show_skipped(model.skipped)
-    terminal.say(f"Enrolled {len(model.people)} people.")
+    terminal.say(f"Enrolled {len(model.people)} people. {model.trial}")
+    if model.warning:
+        terminal.say(model.warning, "bold")
     terminal.say_next("To identify", "faces", "identify", "IMAGES", "--model", out)
 
 
@@ -51,7 +53,7 @@ def identify(
     overwrite: Overwrite = False,
     json: Json = False,
 ) -> None:
-    """Name the nearest person to each face, or call it a stranger's."""
+    """Find every face, and name those that clearly match a person of the gallery."""
     with reported(report, overwrite, source, model) as results:
         matches = ungarble.recognition.identify(source, model)
         results.append(matches)
@@ -65,9 +67,18 @@ def show_matches(matches: "Matches", json: bool, more: dict[str, Any]) -> None:
         print_json(matches.as_json() | more)
         return
     rows = [
-        (m.name, m.person or "a stranger", ", ".join(f"{n} ({d:.2f})" for n, d in m.candidates[:3]))
-        for m in matches.images
+        (
+            match.name,
+            ", ".join(map(str, match.box or ())),
+            match.answer,
+            ", ".join(f"{name} ({d:.2f})" for name, d in match.candidates[: 3 if match.box else 0]),
+        )
+        for match in matches.images
     ]
-    terminal.table(("image", "person", "nearest (distance)"), rows)
+    terminal.table(("image", "left, top, width, height", "person", "nearest (distance)"), rows)
     summaries.show_skipped(matches.skipped)
-    terminal.say(f"Beyond {matches.threshold:.2f} is a stranger. A match is no proof of identity.")
+    if matches.gallery.warning:
+        terminal.say(matches.gallery.warning, "bold")
+    terminal.say(
+        f"No face beyond {matches.threshold:.2f} is named. A match is no proof of identity."
+    )

@@ -1,6 +1,8 @@
 """Principal components, faces, and the glyph network."""
 
-from ungarble.recognition.faces import Gallery, Matches, enroll, identify, load_gallery
+from ungarble.recognition.enrolment import enroll
+from ungarble.recognition.gallery import Gallery, load_gallery
+from ungarble.recognition.matching import Matches, identify
 from ungarble.recognition.pca import Components, pca
 
 __all__ = ["Components", "Gallery", "Matches", "enroll", "identify", "load_gallery", "pca"]

@@ -4,78 +4,100 @@ from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
-from scipy import linalg, ndimage
-from scipy.spatial.distance import cdist
 
 from ungarble._core import Array
+from ungarble.recognition.descriptors import Descriptor, unit
 from ungarble.recognition.pca import pca
 
 Method = Literal["discriminant", "eigenfaces"]
-COMPONENTS: dict[str, int] = {"eigenfaces": 50, "discriminant": 300}
-SHRINKAGE = 0.05
-MOST_ROWS = 1200  # that the components are found from
+COMPONENTS: dict[Descriptor, int] = {"pixels": 50, "gradients": 300}
+SHRINKAGE = 1e-3  # the share of a person's variance from which a direction is damped
+ONE_PICTURE = 1.25  # the distance from one picture counts as so many times that from a mean
+REMOTE = 1.15  # times as far from the middle as most: people photographed alike stay within it
+MOST_ROWS = 1000  # that the components are found from
+
+
+@dataclass(frozen=True, eq=False)
+class Described:
+    """The descriptors of several views of each enrolled picture."""
+
+    rows: Array
+    pictures: Array  # the picture of each row
+    owners: Array  # and its person
+    kept: Array  # whether the row is matched against, or only learnt from
+
+    def __getitem__(self, chosen: Array) -> "Described":
+        return Described(*(each[chosen] for each in vars(self).values()))
 
 
 @dataclass(frozen=True, eq=False)
 class FaceSpace:
-    method: Method
+    """Gradients lose their parts along the axes. Other descriptors are projected onto them."""
+
+    descriptor: Descriptor
     mean: Array
-    axes: Array  # (dimensions, pixels), the most telling first
+    axes: Array  # (dimensions, measurements)
 
-    def place(self, faces: Array) -> Array:
-        """The coordinates of (n, height, width) faces."""
-        points = (_measurements(faces, self.method) - self.mean) @ self.axes.T
-        if self.method == "eigenfaces":
-            return points
-        return points / (np.linalg.norm(points, axis=1, keepdims=True) + 1e-12)
+    @property
+    def method(self) -> Method:
+        return "eigenfaces" if self.descriptor == "pixels" else "discriminant"
+
+    def place(self, rows: Array) -> Array:
+        """The coordinates of descriptors."""
+        centred = rows - self.mean
+        along = centred @ self.axes.T
+        if self.descriptor == "gradients":
+            return centred - along @ self.axes
+        return along if self.descriptor == "pixels" else unit(along)
+
+    def distances(self, rows: Array, points: Array, owners: Array, count: int) -> Array:
+        """(rows, people): how far descriptors are from each person, whose `points` are placed.
+
+        A person who has no points is infinitely far.
+        """
+        people, table = np.unique(owners), np.full((len(rows), count), np.inf)
+        compare = _by_angle if self.descriptor == "gradients" else _from_nearest
+        table[:, people] = compare(self.place(rows), [points[owners == k] for k in people])
+        return table
 
 
-def _measurements(faces: Array, method: Method) -> Array:
-    if method == "eigenfaces":
-        return faces.reshape(len(faces), -1)
-    # On a log scale, light that is brighter or dimmer only adds a constant.
-    logs = np.log(faces + 0.1 * faces.mean(axis=(1, 2), keepdims=True) + 1e-3).reshape(
-        len(faces), -1
-    )
-    logs -= logs.mean(axis=1, keepdims=True)
-    return logs / (logs.std(axis=1, keepdims=True) + 1e-6)
+def _from_nearest(queries: Array, people: list[Array]) -> Array:
+    return np.column_stack([_apart(queries, points).min(axis=1) for points in people])
 
 
-def views(faces: Array, people: Array, method: Method) -> tuple[Array, Array]:
-    """The faces, and for the discriminant, copies that show how little a mirror or a nudge means.
+def _by_angle(queries: Array, people: list[Array]) -> Array:
+    """The distance between directions: to a person's mean, or to one picture if that is far nearer.
 
-    These also stand in for the second photograph that a person may lack.
+    The mean is less swayed by a pose or a light that two pictures share. A person who lies far out
+    may only have been photographed in another way, as a stranger may be too, and counts as farther.
     """
-    if method == "eigenfaces":
-        return faces, people
-    nudge = faces.shape[2] / 40
-    moves = [(nudge, 0), (-nudge, 0), (0, nudge), (0, -nudge)] * (len(faces) < 800)
-    copies = [faces, *(ndimage.shift(faces, (0, *move), order=1, mode="nearest") for move in moves)]
-    copies += [each[:, :, ::-1] for each in copies]
-    return np.concatenate(copies), np.tile(people, len(copies))
+    queries, means = unit(queries), np.array([points.mean(axis=0) for points in people])
+    nearest = _from_nearest(queries, list(map(unit, people)))
+    lengths = np.array([np.linalg.norm(points, axis=1).mean() for points in people])
+    remoteness = (lengths / (REMOTE * np.median(lengths) + 1e-12)).clip(1)
+    return remoteness * np.minimum(ONE_PICTURE * nearest, _apart(queries, unit(means)))
 
 
-def learn_space(faces: Array, people: Array, method: Method, components: int | None) -> FaceSpace:
-    """The discriminant scales the principal components so that one person's faces vary alike in
-    every direction, and then keeps the directions in which people differ."""
-    rows = _measurements(faces, method)
-    some = rows[np.random.default_rng(0).permutation(len(rows))[:MOST_ROWS]]
-    basis = pca(some, components or COMPONENTS[method])
-    if method == "eigenfaces":
-        return FaceSpace(method, basis.mean, basis.axes)
-    points, labels = basis.project(rows), np.unique(people, return_inverse=True)[1]
-    centres = np.array([points[labels == k].mean(axis=0) for k in range(labels.max() + 1)])
-    within = np.atleast_2d(np.cov(points - centres[labels], rowvar=False))
-    within += (SHRINKAGE * np.trace(within) / len(within) + 1e-9) * np.eye(len(within))
-    spreads, directions = linalg.eigh(centres.T @ centres / len(centres), within)
-    # Directions in which the gallery's people agree still count a little: strangers differ there.
-    weights = np.sqrt((spreads.clip(0) + 0.1) / (spreads.clip(0) + 1.1))
-    return FaceSpace(method, basis.mean, (directions * weights).T[::-1] @ basis.axes)
+def learn_space(faces: Described, descriptor: Descriptor, components: int | None) -> FaceSpace:
+    """Eigenfaces keep the directions in which the faces vary most. The discriminant damps those
+    in which one person's faces vary, and keeps all others: so a face's distance from the space
+    that the gallery spans counts in its distance from each person."""
+    some = np.random.default_rng(0).permutation(len(faces.rows))[:MOST_ROWS]
+    components = COMPONENTS[descriptor] if components is None else components
+    if descriptor == "pixels":
+        basis = pca(faces.rows[some], components)
+        return FaceSpace(descriptor, basis.mean, basis.axes)
+    people, owners = np.unique(faces.owners, return_inverse=True)
+    centres = np.array([faces.rows[faces.owners == k].mean(axis=0) for k in people])
+    varying = faces.rows[some] - centres[owners[some]]
+    basis = pca(varying, components)
+    lost = 1 - (1 + basis.eigenvalues / (SHRINKAGE * np.sum(varying**2))) ** -0.5
+    axes = np.sqrt(lost)[:, None] * basis.axes
+    return FaceSpace(descriptor, centres.mean(axis=0), axes.astype(np.float32))
 
 
-def distances(queries: Array, points: Array, people: Array, count: int) -> Array:
-    """(queries, people): the distance to each person's nearest face; infinite if they have none."""
-    apart = cdist(queries, points)
-    return np.column_stack(
-        [apart[:, people == k].min(axis=1, initial=np.inf) for k in range(count)]
-    )
+def _apart(queries: Array, points: Array) -> Array:
+    """Euclidean distances, by a product of matrices: far quicker than by differences."""
+    queries, points = queries.astype(float), points.astype(float)
+    squares = (queries**2).sum(axis=1)[:, None] + (points**2).sum(axis=1) - 2 * queries @ points.T
+    return np.sqrt(squares.clip(0))

@@ -1,0 +1,148 @@
+"""`enroll`: learn the people of a gallery from pictures of them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import get_args
+
+import numpy as np
+
+from ungarble._core import Array, InputError, PathLike
+from ungarble.datasets import Images, Skipped, check_output, staged
+from ungarble.datasets.collections import Collection, collect
+from ungarble.recognition import framing
+from ungarble.recognition.calibration import calibrate
+from ungarble.recognition.descriptors import DESCRIPTORS, Descriptor
+from ungarble.recognition.face_spaces import Described, Method, learn_space
+from ungarble.recognition.finding import find_faces
+from ungarble.recognition.gallery import Gallery
+from ungarble.recognition.poses import Pyramid, compose, grey
+
+FOREGROUND = 1.5  # times as wide as any other, a face is the one that its picture is of
+NUDGE = 0.08  # half sides: a little more than the finder errs
+NUDGES = np.array([*((NUDGE * 1j**k, 1) for k in range(4)), (0, 1 + NUDGE), (0, 1 - NUDGE)])
+MOST_NUDGED = 400  # pictures; more show enough of such errors by themselves
+
+
+@dataclass(frozen=True)
+class _Face:
+    row: int  # in the collection
+    pose: Array
+    place: Array  # the pose within its picture
+    aspect: float  # of the picture: height over width
+
+
+def enroll(
+    images: Images,
+    *,
+    labels: Sequence[object] | Array | None = None,
+    method: Method = "discriminant",
+    components: int | None = None,
+    out: PathLike | None = None,
+    overwrite: bool = False,
+) -> Gallery:
+    """Learn the people of a folder with a subfolder for each, or of images with `labels`.
+
+    A picture with no face, or with several and none in the foreground, is skipped.
+    """
+    if method not in get_args(Method):
+        raise InputError(f"no method is called {method!r}: choose {' or '.join(get_args(Method))}")
+    found = collect(images)
+    if out is not None:
+        check_output(Path(out), found.origin.paths, overwrite=overwrite)
+    gallery = _learn(found, *_faces_by_person(found, labels), method, components)
+    if out is not None:
+        with staged(Path(out)) as file:
+            gallery.save(file)
+    return gallery
+
+
+def _picture(found: Collection, row: int) -> Pyramid:
+    return Pyramid(grey(found.images[row], found.orientations[row]))
+
+
+def _faces_by_person(
+    found: Collection, labels: Sequence[object] | Array | None
+) -> tuple[dict[str, list[_Face]], list[Skipped]]:
+    """The face in each picture of each person, and the pictures that gave none."""
+    rows, where = found.by_label(labels), found.origin.address or "the gallery"
+    if len(rows) < 2:
+        raise InputError(f"{where} needs two people or more, each with a subfolder or a label")
+    people: dict[str, list[_Face]] = {}
+    skipped = list(found.skipped)
+    for person, row in ((person, row) for person, each in rows.items() for row in each):
+        poses, _ = find_faces(picture := _picture(found, row))
+        halves = abs(poses[:, 1])
+        foremost = poses[FOREGROUND * halves > halves.max(initial=0)]
+        if len(foremost) == 1:
+            face = _Face(
+                row, foremost[0], framing.within(picture, foremost[0]), np.divide(*picture.shape)
+            )
+            people.setdefault(person, []).append(face)
+        else:
+            several = f"it shows {len(poses)} faces: crop it to that of {person}"
+            skipped.append(
+                Skipped(found.names[row], several if len(poses) else "no face was found")
+            )
+    if len(people) < 2:
+        raise InputError(
+            f"{where} needs the faces of two people or more, and gave {len(people)}: "
+            f"{skipped[-1].name}: {skipped[-1].reason}"
+        )
+    return people, skipped
+
+
+def _learn(
+    found: Collection,
+    people: dict[str, list[_Face]],
+    skipped: list[Skipped],
+    method: Method,
+    components: int | None,
+) -> Gallery:
+    names, everyone = tuple(people), [face for each in people.values() for face in each]
+    usual = framing.usual_place([face.place for face in everyone])
+    head = framing.head_within(usual, float(np.median([face.aspect for face in everyone])))
+    descriptor: Descriptor = "pixels" if method == "eigenfaces" else "gradients"
+    frame = head if method == "eigenfaces" else framing.FEATURES
+    faces = _described(found, list(people.values()), usual, frame, descriptor)
+    if not np.ptp(faces.rows[np.unique(faces.pictures, return_index=True)[1]], axis=0).any():
+        raise InputError("the gallery's images are all the same")
+    space, kept = learn_space(faces, descriptor, components), faces[faces.kept]
+    trial = calibrate(faces, descriptor, components)
+    portraits = [framing.portrait(_picture(found, f.row), f.pose) for f, *_ in people.values()]
+    return Gallery(
+        names,
+        trial.threshold,
+        trial.recognised,
+        tuple(names[k] for k in trial.confused),
+        frame,
+        usual,
+        space,
+        space.place(kept.rows).astype(np.float32),
+        kept.owners,
+        np.array(portraits),
+        tuple(skipped),
+    )
+
+
+def _described(
+    found: Collection,
+    people: list[list[_Face]],
+    usual: Array,
+    frame: framing.Frame,
+    descriptor: Descriptor,
+) -> Described:
+    """Each face as it was found, first, and copies that show how little a mirror or a nudge means.
+
+    The copies also stand in for the second photograph that a person may lack.
+    """
+    parts = []
+    faces = [(owner, face) for owner, each in enumerate(people) for face in each]
+    nudges = NUDGES if len(faces) <= MOST_NUDGED and descriptor == "gradients" else NUDGES[:0]
+    for number, (owner, face) in enumerate(faces):
+        poses = framing.likely_poses(picture := _picture(found, face.row), face.pose, usual)
+        views = frame.cut(picture, np.concatenate([poses, compose(face.pose, nudges)]))
+        kept = np.tile(np.arange(len(views)) < len(poses), 2)
+        rows = DESCRIPTORS[descriptor](np.concatenate([views, views[..., ::-1]]))
+        parts.append((rows, np.full(len(rows), number), np.full(len(rows), owner), kept))
+    return Described(*map(np.concatenate, zip(*parts, strict=True)))

@@ -1,0 +1,108 @@
+"""The people that were enrolled, and their file."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from ungarble._core import Array, PathLike
+from ungarble._display import Displayed
+from ungarble._saved import Format
+from ungarble.datasets import Skipped
+from ungarble.recognition.calibration import WEAK
+from ungarble.recognition.face_spaces import FaceSpace
+from ungarble.recognition.finding import find_faces
+from ungarble.recognition.framing import FILLING, Frame, usual_place, within
+from ungarble.recognition.poses import Pyramid, grey, inverse
+
+FORMAT = Format("face gallery", 2)
+
+
+@dataclass(frozen=True, eq=False)
+class Gallery(Displayed):
+    people: tuple[str, ...]
+    threshold: float  # a face that is farther from everyone is a stranger's
+    recognised: float | None  # the share of its pictures that it names rightly when they are new
+    confused: tuple[str, ...]  # the people whom it cannot tell from others
+    frame: Frame = field(repr=False)
+    usual: Array = field(repr=False)  # where a face lies within the gallery's pictures
+    space: FaceSpace = field(repr=False)
+    points: Array = field(repr=False)
+    owners: Array = field(repr=False)  # each point's place in `people`
+    portraits: Array = field(repr=False)  # one face of each person
+    skipped: tuple[Skipped, ...] = ()
+
+    @property
+    def weak(self) -> bool:
+        return self.recognised is not None and self.recognised < WEAK
+
+    @property
+    def trial(self) -> str:
+        """How the gallery did on its own pictures."""
+        if self.recognised is None:
+            return "The gallery was not tried on its own pictures: that takes two of a person."
+        return f"Of the gallery's pictures, each left out in turn, {self.recognised:.0%} are recognised."
+
+    @property
+    def warning(self) -> str | None:
+        """What is wrong with the gallery, if anything."""
+        if self.weak:
+            return (
+                "This gallery cannot tell its own people apart well enough, so it names only "
+                "faces that are very like an enrolled picture. Add more pictures of each person, "
+                "from the front and in even light."
+            )
+        if self.confused:
+            return (
+                f"This gallery cannot tell these people from others: {', '.join(self.confused)}. "
+                "Look for misfiled pictures, and for one person under two names."
+            )
+        return None
+
+    def as_json(self) -> dict[str, Any]:
+        keys = ("people", "threshold", "recognised", "confused", "warning")
+        return {key: getattr(self, key) for key in keys} | {
+            "size": self.frame.size,
+            "method": self.space.method,
+            "skipped": [vars(each) for each in self.skipped],
+        }
+
+    def save(self, path: PathLike) -> None:
+        arrays = {key: getattr(self, key) for key in ("usual", "points", "owners", "portraits")}
+        FORMAT.save(
+            path,
+            self.as_json() | {"descriptor": self.space.descriptor},
+            arrays | {"frame": self.frame.move, "mean": self.space.mean, "axes": self.space.axes},
+        )
+
+
+def load_gallery(path: PathLike) -> Gallery:
+    with FORMAT.opened(path) as (notes, arrays):
+        if notes["version"] == 1:
+            notes, arrays = _from_version_1(notes, arrays)
+        return Gallery(
+            tuple(notes["people"]),
+            notes["threshold"],
+            notes["recognised"],
+            tuple(notes["confused"]),
+            Frame(tuple(notes["size"]), arrays["frame"]),
+            arrays["usual"],
+            FaceSpace(notes["descriptor"], arrays["mean"], arrays["axes"]),
+            arrays["points"],
+            arrays["owners"],
+            arrays["portraits"],
+            tuple(Skipped(**each) for each in notes["skipped"]),
+        )
+
+
+def _from_version_1(
+    notes: dict[str, Any], arrays: Mapping[str, Array]
+) -> tuple[dict[str, Any], Mapping[str, Array]]:
+    """Version 1 compared whole crops. Its portraits show where in them the faces lie."""
+    portraits = [Pyramid(grey(each)) for each in arrays["portraits"]]
+    places = [within(each, pose) for each in portraits for pose in find_faces(each)[0][:1]]
+    usual = usual_place(places or [FILLING])
+    descriptor = {"eigenfaces": "pixels", "discriminant": "logs"}[notes["method"]]
+    return (
+        notes | {"descriptor": descriptor, "recognised": None, "confused": []},
+        {**arrays, "usual": usual, "frame": inverse(usual)},
+    )

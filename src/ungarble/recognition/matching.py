@@ -1,0 +1,121 @@
+"""`identify`: find the faces in pictures, and name those that are clearly somebody's in a gallery.
+
+A match says which gallery face is nearest. It is no proof of who someone is.
+"""
+
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+import numpy as np
+
+from ungarble._core import Array, PathLike
+from ungarble._display import Displayed
+from ungarble.datasets import Images, Skipped
+from ungarble.datasets.collections import collect
+from ungarble.recognition import framing
+from ungarble.recognition.calibration import clear
+from ungarble.recognition.descriptors import DESCRIPTORS
+from ungarble.recognition.finding import find_faces
+from ungarble.recognition.gallery import Gallery, load_gallery
+from ungarble.recognition.poses import Box, Pyramid, box_of, compose, grey
+
+CANDIDATES = 5
+BATCH = 256  # views that are compared at once
+
+Outcome = Literal["named", "unsure", "stranger", "no face"]
+
+
+@dataclass(frozen=True)
+class Match:
+    """One face, or a picture that has none."""
+
+    name: str  # of the picture
+    box: Box | None
+    outcome: Outcome
+    person: str | None  # None unless the face is named
+    nearest: str
+    distance: float
+    candidates: tuple[tuple[str, float], ...]  # nearest first
+
+    @property
+    def answer(self) -> str:
+        """The person's name, or in a word or two why there is none."""
+        words = {"unsure": "(unsure)", "stranger": "(a stranger)", "no face": "(no face)"}
+        return words[self.outcome] if self.person is None else self.person
+
+
+@dataclass(frozen=True)
+class Matches(Displayed):
+    images: tuple[Match, ...]
+    threshold: float
+    skipped: tuple[Skipped, ...]
+    faces: Array = field(repr=False)  # a portrait for each match
+    gallery: Gallery = field(repr=False)
+
+    def as_json(self) -> dict[str, Any]:
+        lists = {key: [vars(each) for each in getattr(self, key)] for key in ("images", "skipped")}
+        return lists | {"threshold": self.threshold, "warning": self.gallery.warning}
+
+
+@dataclass(frozen=True)
+class _Query:
+    name: str
+    box: Box | None
+    rows: Array  # the descriptor of each likely view
+    portrait: Array
+
+
+def identify(images: Images, model: Gallery | PathLike) -> Matches:
+    """A match for every face of every picture, the largest of a picture first.
+
+    A picture without a face has one match too, with no box and no person.
+    """
+    gallery, found = model if isinstance(model, Gallery) else load_gallery(model), collect(images)
+    queries = [
+        query
+        for name, plane in zip(
+            found.names, map(grey, found.images, found.orientations), strict=True
+        )
+        for query in _queries(name, Pyramid(plane), gallery)
+    ]
+    matches = map(_match, queries, _distances(queries, gallery), [gallery] * len(queries))
+    portraits = np.array([query.portrait for query in queries])
+    return Matches(tuple(matches), gallery.threshold, tuple(found.skipped), portraits, gallery)
+
+
+def _queries(name: str, picture: Pyramid, gallery: Gallery) -> list[_Query]:
+    """Where no face is found, the place where the gallery has its faces is compared."""
+
+    def query(pose: Array, box: Box | None) -> _Query:
+        views = gallery.frame.cut(picture, framing.likely_poses(picture, pose, gallery.usual))
+        shown = framing.portrait(picture, pose if box else framing.whole(picture))
+        return _Query(name, box, DESCRIPTORS[gallery.space.descriptor](views), shown)
+
+    poses = sorted(find_faces(picture)[0], key=lambda pose: -abs(pose[1]))
+    faces = [query(pose, box_of(pose, picture.shape)) for pose in poses]
+    return faces or [query(compose(framing.whole(picture), gallery.usual), None)]
+
+
+def _distances(queries: list[_Query], gallery: Gallery) -> Array:
+    """(queries, people), each from the query's nearest view."""
+    rows = np.concatenate([query.rows for query in queries])
+    table = [
+        gallery.space.distances(some, gallery.points, gallery.owners, len(gallery.people))
+        for some in np.array_split(rows, len(rows) // BATCH + 1)
+    ]
+    starts = np.cumsum([0, *(len(query.rows) for query in queries[:-1])])
+    return np.minimum.reduceat(np.concatenate(table), starts)
+
+
+def _match(query: _Query, apart: Array, gallery: Gallery) -> Match:
+    ranked = tuple((gallery.people[k], float(apart[k])) for k in np.argsort(apart)[:CANDIDATES])
+    nearest, distance = ranked[0]
+    outcome: Outcome
+    if query.box is None:
+        outcome = "no face"
+    elif distance > gallery.threshold:
+        outcome = "unsure" if gallery.weak else "stranger"
+    else:
+        outcome = "named" if clear(apart[None])[0] else "unsure"
+    person = nearest if outcome == "named" else None
+    return Match(query.name, query.box, outcome, person, nearest, distance, ranked)

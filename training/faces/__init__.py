@@ -1,0 +1,1 @@
+"""The network that finds and aligns faces."""
