@@ -112,7 +112,7 @@ def backgrounds():
 
 def tally(enrolled, asked, labels, people, each, galleries):
     """Cells for galleries drawn from `enrolled`, each asked about all other faces of `asked`."""
-    said, true, known, weak, rng = [], [], [], 0, np.random.default_rng(1000)
+    said, true, known, weak, rng = [], [], [], 0, np.random.default_rng(2000)
     for _ in range(galleries):
         rows = some_of(labels, people, each, rng)
         gallery, rest = (
@@ -129,7 +129,7 @@ def tally(enrolled, asked, labels, people, each, galleries):
 
 
 def held_out():
-    (faces, labels), rng = odd_people("faces_orl"), np.random.default_rng(1001)
+    (faces, labels), rng = odd_people("faces_orl"), np.random.default_rng(2001)
     moved = [askew(face, rng) for face in faces]
     scenes = [snapshot(*each, rng) for each in zip(faces, backgrounds(), strict=False)]
     header(
@@ -154,7 +154,7 @@ def held_out():
 
 def things():
     """Each kind against galleries of ORL, Yale and LFW. Some photographs show people: strangers."""
-    rng, sampler = np.random.default_rng(1002), Sampler("test")
+    rng, sampler = np.random.default_rng(2002), Sampler("test")
     sources = {
         "photographs": "photographs",
         "icons, textures, clip art": "packages",
@@ -193,7 +193,7 @@ def things():
 
 def groups():
     """Photographs of six people each."""
-    (faces, labels), rng = odd_people("faces_orl"), np.random.default_rng(1003)
+    (faces, labels), rng = odd_people("faces_orl"), np.random.default_rng(2003)
     rows = some_of(labels, 20, 3, rng)
     gallery, counts = enroll(faces[rows], labels=labels[rows]), np.zeros(3, int)
     centres = np.array([(x, y) for x in (110, 320, 530) for y in (120, 360)])

@@ -72,3 +72,18 @@ def test_a_classifier_of_version_1_still_reads():
 def test_a_gallery_of_version_1_still_identifies():
     matches = ungarble.recognition.identify(list(FACES), SAVED / "gallery.npz")
     assert [match.person for match in matches.images] == ["a", "b", "c"]
+    assert matches.threshold == 1.3025398269884916
+
+
+def test_a_gallery_of_version_1_finds_faces_and_can_be_saved_again(tmp_path):
+    ungarble.recognition.load_gallery(SAVED / "gallery.npz").save(tmp_path / "again.npz")
+    asked = [np.pad(FACES[1], ((70, 20), (10, 90)), mode="edge"), *cifar()[:5]]
+    matches = ungarble.recognition.identify(asked, tmp_path / "again.npz")
+    assert [match.person for match in matches.images] == ["b", *[None] * 5]
+
+
+def test_a_gallery_of_version_2_still_identifies():
+    asked = portraits(range(4), 1, np.random.default_rng(1))
+    matches = ungarble.recognition.identify(asked, SAVED.with_name("version-2") / "gallery.npz")
+    assert [match.person for match in matches.images] == ["a", "b", "c", None]
+    assert matches.gallery.recognised == 1

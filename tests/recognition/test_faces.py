@@ -1,4 +1,5 @@
 import shutil
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -6,38 +7,20 @@ from PIL import ExifTags, Image
 from skimage import data as samples
 
 from tests.files import write_folder
-from tests.real import large
+from tests.real import cifar, large
+from tests.recognition.snapshots import askew, paste
+from ungarble import InputError
 from ungarble.demo.examples import portraits
-from ungarble.recognition import enroll, identify, pca
+from ungarble.recognition import enroll, identify, load_gallery
 
-APPLES = [
-    [0.15, 10.5],
-    [0.05, 2.5],
-    [0.18, 8.5],
-    [0.1, 5.5],
-    [0.25, 13.5],
-    [0.35, 19.5],
-    [0.4, 15.5],
-    [0.22, 11.5],
-]
+# The finder never saw these faces: it learnt from the other four in five.
+UNSEEN = range(0, 100, 5)
+NAMES = list("abcdefgh")
 
 
-def test_the_apples_lie_along_one_axis():
-    apples = pca(APPLES)
-    assert apples.mean == pytest.approx([0.2125, 10.875])
-    assert apples.eigenvalues == pytest.approx([207.96, 0.0138], rel=3e-3)
-    assert apples.axes[0] == pytest.approx([0.0203, 0.9998], abs=1e-4)
-    line = pca(APPLES, 1)
-    assert ((line.reconstruct(line.project(APPLES)) - APPLES) ** 2).sum() == pytest.approx(
-        apples.eigenvalues[1]
-    )
-
-
-def test_fewer_rows_than_measurements_are_reconstructed_whole():
-    rows = np.random.default_rng(0).normal(size=(5, 40))
-    basis = pca(rows, 30)
-    assert basis.axes @ basis.axes.T == pytest.approx(np.eye(4))
-    assert basis.reconstruct(basis.project(rows)) == pytest.approx(rows)
+@pytest.fixture(scope="module")
+def gallery():
+    return enroll(portraits(UNSEEN[:8], 3, np.random.default_rng(0)), labels=np.repeat(NAMES, 3))
 
 
 @pytest.mark.parametrize("method", ["discriminant", "eigenfaces"])
@@ -56,7 +39,7 @@ def test_one_photograph_each_in_mixed_sizes_is_a_gallery(run, method):
 
 
 def test_the_demo_refuses_its_strangers(run):
-    assert run("demo", "faces", "--json")["right"] >= 15
+    assert run("demo", "faces", "--json")["right"] == 17
 
 
 def test_the_face_is_found_in_the_frames_of_a_clip(tmp_path):
@@ -79,10 +62,101 @@ def test_a_gallery_without_subfolders_is_named(run):
     )
 
 
-def test_real_faces_are_recognised(data):
-    images, labels = large("faces_orl"), large("faces_orl", "labels")
-    matches = identify(images[1::2], enroll(images[::2], labels=labels[::2])).images
-    assert np.mean([int(match.nearest) for match in matches] == labels[1::2]) >= 0.96
+def test_real_faces_are_named_when_askew_and_strangers_are_not(data):
+    images, labels = (
+        large("faces_orl", key).reshape(40, 10, -1)[1::2] for key in ("images", "labels")
+    )
+    images, rng = images.reshape(20, 10, 112, 92), np.random.default_rng(0)
+    gallery = enroll(np.concatenate(images[:8, :3]), labels=labels[:8, :3].ravel())
+    own = identify([askew(face, rng) for face in np.concatenate(images[:8, 3:])], gallery).images
+    named = [
+        m.person == str(k) for m, k in zip(own, labels[:8, 3:].ravel(), strict=True) if m.person
+    ]
+    assert all(named)
+    assert len(named) >= 0.75 * len(own)
+    strangers = identify(np.concatenate(images[8:, :4]), gallery).images
+    assert sum(match.person is not None for match in strangers) <= 2
+
+
+def test_one_person_in_another_light_does_not_draw_the_strangers_in_that_light(data):
+    orl, yale, whose = large("faces_orl"), large("faces_yale"), large("faces_yale", "labels")
+    faces = [*orl.reshape(40, 10, 112, 92)[:7, :3].reshape(-1, 112, 92), *yale[[0, 4, 7]]]
+    strangers = identify(yale[whose > 0][::50], enroll(faces, labels=np.repeat(NAMES, 3))).images
+    assert sum(match.person is not None for match in strangers) <= 2
+
+
+def test_what_is_no_face_gets_no_name(gallery):
+    rng = np.random.default_rng(0)
+    things = [samples.rocket(), samples.brick()[:200, :200], samples.text(), samples.horse()]
+    things += [np.full((50, 50), level, np.uint8) for level in (0, 128, 255)]
+    things += [
+        rng.integers(256, size=size, dtype=np.uint8) for size in ((50, 50), (1, 1), (3, 900))
+    ]
+    things += [np.zeros((60, 60), np.float32), *cifar()[:60]]
+    matches = identify(things, gallery).images
+    assert [(m.outcome, m.box, m.person) for m in matches] == [("no face", None, None)] * len(
+        things
+    )
+
+
+def test_every_face_of_a_photograph_is_reported_with_its_box(gallery, run):
+    scene = Image.fromarray(samples.coffee()).convert("L")
+    faces = portraits([*UNSEEN[:2], UNSEEN[8]], 1, np.random.default_rng(1))
+    places = [((110, 120), 130, 20), ((320, 300), 90, -25), ((500, 90), 60, 0)]
+    for face, place in zip(faces, places, strict=True):
+        paste(scene, np.pad(face, 5, mode="edge"), *place)
+    scene.save("party.jpg")
+    gallery.save("model.npz")
+    asking = ("faces", "identify", "party.jpg", "--model", "model.npz")
+    matches = run(*asking, "--json", "--report", "page.html")["images"]
+    assert [(m["outcome"], m["person"]) for m in matches] == [
+        ("named", "a"),
+        ("named", "b"),
+        ("stranger", None),
+    ]
+    for match, (centre, width, _) in zip(matches, places, strict=True):
+        corner, sides = np.reshape(match["box"], (2, 2))
+        assert corner + sides / 2 == pytest.approx(centre, abs=0.15 * width)
+        assert sides == pytest.approx([0.8 * width] * 2, rel=0.25)
+    assert "Image party.jpg, face 2 of 3 matches person b" in Path("page.html").read_text("utf-8")
+
+
+@pytest.mark.parametrize("stored", [lambda x: x.astype(np.uint16) * 16, lambda x: x / 127.5 - 1])
+def test_the_type_of_the_samples_does_not_matter(gallery, stored):
+    faces = portraits(UNSEEN[:3], 1, np.random.default_rng(2))
+    assert [match.person for match in identify(list(stored(faces)), gallery).images] == NAMES[:3]
+
+
+def test_a_gallery_that_cannot_tell_its_people_apart_says_so_and_names_no_one(run):
+    faces = portraits(range(50), 1, np.random.default_rng(0))
+    write_folder("mixed", {f"p{k // 3}/{k}": face for k, face in enumerate(faces[:18])})
+    assert "cannot tell its own people apart" in run("faces", "enroll", "mixed", "-o", "model.npz")
+    matches = identify(faces[18:], "model.npz")
+    assert {match.outcome for match in matches.images if match.box} == {"unsure"}
+    assert matches.as_json()["warning"] == load_gallery("model.npz").warning
+
+
+def test_one_person_under_two_names_gets_neither():
+    rng, names = np.random.default_rng(0), np.repeat([*NAMES[:6], "twin"], 3)
+    gallery = enroll(portraits([*UNSEEN[:6], UNSEEN[0]], 3, rng), labels=names)
+    assert gallery.confused == ("a", "twin")
+    assert "a, twin" in gallery.warning
+    matches = identify(portraits(UNSEEN[:2], 1, rng), gallery).images
+    assert [(m.outcome, m.person) for m in matches] == [("unsure", None), ("named", "b")]
+
+
+def test_a_picture_without_one_face_in_front_is_not_enrolled():
+    a, b, c = portraits(UNSEEN[:3], 1, np.random.default_rng(0))
+    behind = np.hstack([b.repeat(2, 0).repeat(2, 1), np.pad(c, ((25, 25), (10, 10)), mode="edge")])
+    gallery = enroll([a, behind, np.hstack([b, c]), cifar()[0]], labels=list("abcd"))
+    assert gallery.people == ("a", "b")
+    assert [each.reason for each in gallery.skipped] == [
+        "it shows 2 faces: crop it to that of c",
+        "no face was found",
+    ]
+    assert identify([b], gallery).images[0].person == "b"
+    with pytest.raises(InputError, match="gave 0: 3: no face was found"):
+        enroll(cifar()[:4], labels=list("aabb"))
 
 
 def test_a_gallery_may_be_an_archive_and_a_face_may_be_turned_by_exif(tmp_path):

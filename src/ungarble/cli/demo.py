@@ -74,7 +74,7 @@ def keyboard(json: Json = False) -> None:
 
 @app.command("faces")
 def faces_demo(json: Json = False) -> None:
-    """Enroll some people, then identify new pictures of them, and of strangers."""
+    """Enroll some people, then identify new pictures of them, strangers and a thing."""
     from ungarble.cli.faces import show_matches
     from ungarble.demo import examples
 
@@ -82,9 +82,7 @@ def faces_demo(json: Json = False) -> None:
     right = sum(match.person == true for match, true in zip(matches.images, truth, strict=True))
     show_matches(matches, json, {"right": right})
     if not json:
-        typer.echo(
-            f"{right} of {len(truth)} are right. The last {truth.count(None)} are strangers."
-        )
+        typer.echo(f"{right} of {len(truth)} are right. The last are four strangers and a rocket.")
 
 
 @app.command("gait")

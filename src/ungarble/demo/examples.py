@@ -1,5 +1,7 @@
 """Made-up data for the demonstrations of faces and gait."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from scipy import ndimage
 from skimage import data
@@ -9,10 +11,10 @@ from ungarble.motion import Track
 from ungarble.recognition import Matches, enroll, identify
 
 
-def portraits(people: range, each: int, rng: np.random.Generator) -> Array:
+def portraits(people: Sequence[int], each: int, rng: np.random.Generator) -> Array:
     """Faces from scikit-image's sample of LFW, each nudged, lit and grained anew so many times."""
     pictures = []
-    for face in data.lfw_subset()[people].repeat(each, axis=0):
+    for face in data.lfw_subset()[list(people)].repeat(each, axis=0):
         large = ndimage.shift(ndimage.zoom(face, 2, order=1), rng.normal(0, 0.8, 2), mode="nearest")
         light = rng.uniform(0.6, 1) + rng.normal(0, 0.15) * np.linspace(-1, 1, 50)
         pictures.append((255 * large * light + rng.normal(0, 4, large.shape)).clip(0, 255))
@@ -20,10 +22,11 @@ def portraits(people: range, each: int, rng: np.random.Generator) -> Array:
 
 
 def faces() -> tuple[Matches, list[str | None]]:
-    """The matches for 12 known people and 4 strangers, and what they should be."""
+    """The matches for 12 known people, 4 strangers and a rocket, and what they should be."""
     rng, names = np.random.default_rng(0), [f"person-{k}" for k in range(30)]
-    gallery = enroll(portraits(range(30), 4, rng), labels=np.repeat(names, 4))
-    return identify(portraits(range(18, 34), 1, rng), gallery), [*names[18:], *[None] * 4]
+    gallery = enroll(portraits(range(30), 3, rng), labels=np.repeat(names, 3))
+    asked = [*portraits([*range(18, 30), *range(40, 44)], 1, rng), data.rocket()]
+    return identify(asked, gallery), [*names[18:], *[None] * 5]
 
 
 def walk(name: str, period: float = 1.05, length: float = 1.4, stumble_at: float = np.inf) -> Track:

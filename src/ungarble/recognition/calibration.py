@@ -14,7 +14,7 @@ from ungarble.recognition.descriptors import Descriptor
 from ungarble.recognition.face_spaces import Described, learn_space
 
 FOLDS = 5
-STRANGERS_NAMED = 0.02  # at most, for each of the gallery's own faces that is named rightly
+STRANGERS_NAMED = 0.01  # at most, for each of the gallery's own faces that is named rightly
 WEAK = 1 / 3  # a gallery that names a smaller share of its own pictures is weak
 COPY = 0.7  # of the nearest stranger's distance: all that a weak gallery allows
 # The rest are from galleries of 2 to 15 of the even people of ORL and Yale.
@@ -25,7 +25,7 @@ SPREADS: dict[Descriptor, float] = {
 }  # of strangers' log distances
 UNTRIED = 2  # times as wide is that spread where each person has one picture
 PRIOR_PEOPLE = 10  # a gallery of so many people has half the say in its own spread
-FARTHEST = 1.14  # between gradients: about 2% of strangers come nearer, at any size of gallery
+FARTHEST = 1.11  # between gradients: about 1% of strangers come nearer, at any size of gallery
 
 
 @dataclass(frozen=True)
@@ -46,8 +46,12 @@ def calibrate(faces: Described, descriptor: Descriptor, components: int | None) 
     strangers, table, owners = _trials(faces, descriptor, components)
     right = (table.argmin(axis=1) == owners) & clear(table)
     own = np.where(right, table.min(axis=1), np.inf)
-    # A normal curve gives the tail that few strangers cannot. Quartiles ignore a pair of twins.
-    low, middle = np.quantile(np.log(strangers + 1e-6), special.ndtr([-1, 0]))
+    confused = [k for k in np.unique(owners).tolist() if right[owners == k].mean() < 0.5]
+    # A few confused people are mostly misfiled, and say nothing of how near strangers come.
+    misfiled = confused if 2 * len(confused) < table.shape[1] else []
+    sample = np.log(strangers[~np.isin(faces.owners[faces.first_rows], misfiled)] + 1e-6)
+    # A normal curve gives the tail that so few strangers cannot.
+    low, middle = np.quantile(sample, special.ndtr([-1, 0]))
     prior = SPREADS[descriptor] * (1 if len(own) else UNTRIED)
     spread = np.average([middle - low, prior], weights=[table.shape[1], PRIOR_PEOPLE])
     rates = STRANGERS_NAMED * np.linspace(1, WEAK, 25)
@@ -56,7 +60,6 @@ def calibrate(faces: Described, descriptor: Descriptor, components: int | None) 
     if not len(own):
         return Calibration(float(limits[-1]), None, [])
     named = np.mean(own <= limits[:, None], axis=1)
-    confused = [k for k in np.unique(owners).tolist() if right[owners == k].mean() < 0.5]
     for limit, rate, share in zip(limits, rates, named, strict=True):
         if rate <= STRANGERS_NAMED * share:
             return Calibration(float(limit), float(share), confused)
@@ -69,8 +72,7 @@ def _trials(
     """Each picture's distance as a stranger's. Then, for the people with several pictures, each
     one's distances from all people as a new picture, and its owner."""
     count = faces.owners.max() + 1
-    first_rows = np.unique(faces.pictures, return_index=True)[1]
-    rows, owners = faces.rows[first_rows], faces.owners[first_rows]
+    rows, owners = faces.rows[faces.first_rows], faces.owners[faces.first_rows]
     # Two people cannot spare one of them, so further folds try their pictures.
     folds = min(FOLDS, count + 1)
     as_stranger = owners % folds

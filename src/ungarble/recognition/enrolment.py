@@ -21,7 +21,7 @@ from ungarble.recognition.poses import Pyramid, compose, grey
 FOREGROUND = 1.5  # times as wide as any other, a face is the one that its picture is of
 NUDGE = 0.08  # half sides: a little more than the finder errs
 NUDGES = np.array([*((NUDGE * 1j**k, 1) for k in range(4)), (0, 1 + NUDGE), (0, 1 - NUDGE)])
-MOST_NUDGED = 400  # pictures; more show enough of such errors by themselves
+MOST_NUDGED = {"gradients": 400, "pixels": 20}  # pictures; more show enough such errors themselves
 
 
 @dataclass(frozen=True)
@@ -105,7 +105,7 @@ def _learn(
     descriptor: Descriptor = "pixels" if method == "eigenfaces" else "gradients"
     frame = head if method == "eigenfaces" else framing.FEATURES
     faces = _described(found, list(people.values()), usual, frame, descriptor)
-    if not np.ptp(faces.rows[np.unique(faces.pictures, return_index=True)[1]], axis=0).any():
+    if not np.ptp(faces.rows[faces.first_rows], axis=0).any():
         raise InputError("the gallery's images are all the same")
     space, kept = learn_space(faces, descriptor, components), faces[faces.kept]
     trial = calibrate(faces, descriptor, components)
@@ -132,17 +132,18 @@ def _described(
     frame: framing.Frame,
     descriptor: Descriptor,
 ) -> Described:
-    """Each face as it was found, first, and copies that show how little a mirror or a nudge means.
+    """Each face as it was found, first, and copies that show how little a nudge or a mirror means.
 
-    The copies also stand in for the second photograph that a person may lack.
+    The copies also stand in for the second photograph that a person may lack. Eigenfaces would
+    spend their few components on mirror images, and get none.
     """
-    parts = []
-    faces = [(owner, face) for owner, each in enumerate(people) for face in each]
-    nudges = NUDGES if len(faces) <= MOST_NUDGED and descriptor == "gradients" else NUDGES[:0]
+    faces, parts = [(owner, face) for owner, each in enumerate(people) for face in each], []
+    nudges = NUDGES if len(faces) <= MOST_NUDGED[descriptor] else NUDGES[:0]
+    sides = (1,) if descriptor == "pixels" else (1, -1)
     for number, (owner, face) in enumerate(faces):
         poses = framing.likely_poses(picture := _picture(found, face.row), face.pose, usual)
         views = frame.cut(picture, np.concatenate([poses, compose(face.pose, nudges)]))
-        kept = np.tile(np.arange(len(views)) < len(poses), 2)
-        rows = DESCRIPTORS[descriptor](np.concatenate([views, views[..., ::-1]]))
+        kept = np.tile(np.arange(len(views)) < len(poses), len(sides))
+        rows = DESCRIPTORS[descriptor](np.concatenate([views[..., ::side] for side in sides]))
         parts.append((rows, np.full(len(rows), number), np.full(len(rows), owner), kept))
     return Described(*map(np.concatenate, zip(*parts, strict=True)))

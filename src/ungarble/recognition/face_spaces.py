@@ -26,6 +26,11 @@ class Described:
     owners: Array  # and its person
     kept: Array  # whether the row is matched against, or only learnt from
 
+    @property
+    def first_rows(self) -> Array:
+        """Of each picture: its face as it was found."""
+        return np.unique(self.pictures, return_index=True)[1]
+
     def __getitem__(self, chosen: Array) -> "Described":
         return Described(*(each[chosen] for each in vars(self).values()))
 
@@ -74,7 +79,7 @@ def _by_angle(queries: Array, people: list[Array]) -> Array:
     queries, means = unit(queries), np.array([points.mean(axis=0) for points in people])
     nearest = _from_nearest(queries, list(map(unit, people)))
     lengths = np.array([np.linalg.norm(points, axis=1).mean() for points in people])
-    remoteness = (lengths / (REMOTE * np.median(lengths) + 1e-12)).clip(1)
+    remoteness = (lengths / (REMOTE * np.median(lengths) + 1e-12)).clip(1) ** 2
     return remoteness * np.minimum(ONE_PICTURE * nearest, _apart(queries, unit(means)))
 
 

@@ -16,11 +16,12 @@ from ungarble.recognition.poses import Pyramid, compose, grid
 WINDOW, STRIDE, REACH = 40, 8, 1.25  # the network's view: pixels, and half sides of a face
 HALF = WINDOW / 2 / REACH  # half a face's side, in the window's pixels
 MARGIN = 12  # pixels of a window that may lie beyond the picture
-LONGEST = 1600  # pixels; a larger picture is searched at about this size
-PROPOSED = -1.0  # log odds from which a window is looked at again
-FACE = 0.0  # and from which it is a face: a false one in 130 of the calibration photographs
+LONGEST = 2400  # pixels; a larger picture is searched at this size or less
+POSSIBLE = -6.0  # log odds below which a window is dropped
+PROPOSED = -1.0  # from which it is looked at again
+FACE = 0.5  # and from which it is a face: about 1 calibration photograph in 100 gives a false one
 MOVES = 3  # after which a window has settled to well under a pixel
-MOST_WINDOWS = 2000  # that are looked at again, in one picture
+FEWEST_WINDOWS, MOST_WINDOWS = 2, 3000  # that are looked at again, in one picture
 
 Network = Callable[[Array], Array]
 """(n, 1, height, width) grey levels to (n, 5, rows, columns): log odds, and a move."""
@@ -35,10 +36,11 @@ def find_faces(
 ) -> tuple[Array, Array]:
     """The (n, 2) poses of the faces, and their log odds, the likeliest first."""
     poses, odds = _distinct(*_windows(picture, network), overlap=0.5)
+    poses = poses[: max(np.sum(odds > PROPOSED), FEWEST_WINDOWS)]
+    if not len(poses):
+        return poses, odds
     for _ in range(MOVES):
-        if len(poses):
-            poses, odds = _moved(picture, poses, network)
-            poses, odds = poses[odds > PROPOSED], odds[odds > PROPOSED]
+        poses, odds = _moved(picture, poses, network)
     return _distinct(poses[odds > least], odds[odds > least], overlap=1)
 
 
@@ -49,12 +51,12 @@ def _read(outputs: Array) -> tuple[Array, Array]:
 
 
 def _windows(picture: Pyramid, network: Network) -> tuple[Array, Array]:
-    """The likely windows at every size, each moved once."""
+    """The possible windows at every size, each moved once."""
     poses, odds = [np.empty((0, 2), complex)], [np.empty(0)]
     number = max(int(np.ceil(np.log(max(picture.shape) / LONGEST) / np.log(picture.RATIO))), -1)
     while min((plane := picture.level(number)).shape) + 2 * MARGIN >= WINDOW:
         outputs = network(np.pad(plane, MARGIN, mode="edge")[None, None])[0]
-        rows, columns = np.nonzero(outputs[0] > PROPOSED)
+        rows, columns = np.nonzero(outputs[0] > POSSIBLE)
         down, across = np.divide(picture.shape, plane.shape)
         x, y = np.array([columns, rows]) * STRIDE + WINDOW / 2 - MARGIN
         windows = np.column_stack([x * across + 1j * y * down, np.full(len(x), HALF * across)])

@@ -25,7 +25,7 @@ class Frame:
 
 
 FEATURES = Frame((56, 48), np.array([0, 0.78], complex))  # little hair, and no background
-HEAD = Frame((56, 48), np.array([-0.25j, 1.1]))
+HEAD = Frame((56, 48), np.array([-0.3j, 1.2]))
 
 
 def whole(picture: Pyramid) -> Array:

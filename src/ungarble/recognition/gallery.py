@@ -40,7 +40,7 @@ class Gallery(Displayed):
         """How the gallery did on its own pictures."""
         if self.recognised is None:
             return "The gallery was not tried on its own pictures: that takes two of a person."
-        return f"Of the gallery's pictures, each left out in turn, {self.recognised:.0%} are recognised."
+        return f"Left out in turn, {self.recognised:.0%} of the gallery's pictures are recognised."
 
     @property
     def warning(self) -> str | None:

@@ -15,13 +15,13 @@ from ungarble.transforms import EXIF_TURNS
 Box = tuple[int, int, int, int]
 """Left, top, width and height, in pixels of the picture as it is displayed."""
 
+LUMA = np.array([0.299, 0.587, 0.114], np.float32)
+
 
 def grey(stored: Array, orientation: int = 1) -> Array:
     """(height, width) floats from 0 to 1, as the image is displayed."""
     image = EXIF_TURNS[orientation].apply(np.atleast_3d(stored)[None])[0].astype(np.float32)
-    plane = (
-        image[..., :3] @ np.float32([0.299, 0.587, 0.114]) if image.shape[2] > 2 else image[..., 0]
-    )
+    plane = image[..., :3] @ LUMA if image.shape[2] > 2 else image[..., 0]
     if stored.dtype == np.uint8:
         return plane / 255
     plane = plane - min(plane.min(), 0)
