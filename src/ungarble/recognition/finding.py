@@ -21,7 +21,8 @@ POSSIBLE = -6.0  # log odds below which a window is dropped
 PROPOSED = -1.0  # from which it is looked at again
 FACE = 0.5  # and from which it is a face: about 1 calibration photograph in 100 gives a false one
 MOVES = 3  # after which a window has settled to well under a pixel
-FEWEST_WINDOWS, MOST_WINDOWS = 2, 3000  # that are looked at again, in one picture
+SECOND_LOOKS = 2  # places of a picture that get one, even if they are not proposed
+MOST_WINDOWS = 10_000  # of one picture that are considered: enough for about a thousand faces
 
 Network = Callable[[Array], Array]
 """(n, 1, height, width) grey levels to (n, 5, rows, columns): log odds, and a move."""
@@ -35,13 +36,12 @@ def find_faces(
     picture: Pyramid, least: float = FACE, network: Network = bundled
 ) -> tuple[Array, Array]:
     """The (n, 2) poses of the faces, and their log odds, the likeliest first."""
-    poses, odds = _distinct(*_windows(picture, network), overlap=0.5)
-    poses = poses[: max(np.sum(odds > PROPOSED), FEWEST_WINDOWS)]
+    poses, odds = _distinct(*_windows(picture, network), overlap=0.5, least=PROPOSED)
     if not len(poses):
         return poses, odds
     for _ in range(MOVES):
         poses, odds = _moved(picture, poses, network)
-    return _distinct(poses[odds > least], odds[odds > least], overlap=1)
+    return _distinct(poses[odds > least], odds[odds > least], overlap=1, least=least)
 
 
 def _read(outputs: Array) -> tuple[Array, Array]:
@@ -75,10 +75,15 @@ def _moved(picture: Pyramid, poses: Array, network: Network) -> tuple[Array, Arr
     return compose(poses, moves), odds
 
 
-def _distinct(poses: Array, odds: Array, overlap: float) -> tuple[Array, Array]:
-    """Drop each pose that is within `overlap` half sides of a likelier one."""
+def _distinct(poses: Array, odds: Array, overlap: float, least: float) -> tuple[Array, Array]:
+    """Drop each pose that is within `overlap` half sides of a likelier one.
+
+    Those with less than the `least` log odds are kept only to make up the second looks.
+    """
     kept: list[int] = []
     for k in np.argsort(-odds)[:MOST_WINDOWS]:
+        if odds[k] <= least and len(kept) >= SECOND_LOOKS:
+            break
         halves = np.maximum(abs(poses[kept, 1]), abs(poses[k, 1]))
         apart = abs(poses[kept] - poses[k]).max(axis=1)
         if (apart > overlap * halves).all():

@@ -20,12 +20,11 @@ LUMA = np.array([0.299, 0.587, 0.114], np.float32)
 
 def grey(stored: Array, orientation: int = 1) -> Array:
     """(height, width) floats from 0 to 1, as the image is displayed."""
-    image = EXIF_TURNS[orientation].apply(np.atleast_3d(stored)[None])[0].astype(np.float32)
-    plane = image[..., :3] @ LUMA if image.shape[2] > 2 else image[..., 0]
-    if stored.dtype == np.uint8:
-        return plane / 255
-    plane = plane - min(plane.min(), 0)
-    return plane / max(plane.max(), np.float32(1e-12))
+    image = EXIF_TURNS[orientation].apply(np.atleast_3d(stored)[None])[0]
+    plane = image[..., :3] @ LUMA if image.shape[2] > 2 else image[..., 0] * np.float32(1)
+    black = min(plane.min(), 0)
+    white = 255 if stored.dtype == np.uint8 else plane.max()
+    return ((plane - black) / (white - black or 1)).astype(np.float32)
 
 
 def resized(plane: Array, size: tuple[int, int]) -> Array:
