@@ -18,10 +18,11 @@ from ungarble.recognition.finding import find_faces
 from ungarble.recognition.gallery import Gallery
 from ungarble.recognition.poses import Pyramid, compose, grey
 
+COMPARED: dict[Method, Descriptor] = {"discriminant": "gradients", "eigenfaces": "pixels"}
 FOREGROUND = 1.5  # times as wide as any other, a face is the one that its picture is of
 NUDGE = 0.08  # half sides: a little more than the finder errs
 NUDGES = np.array([*((NUDGE * 1j**k, 1) for k in range(4)), (0, 1 + NUDGE), (0, 1 - NUDGE)])
-MOST_NUDGED = {"gradients": 400, "pixels": 20}  # pictures; more show enough such errors themselves
+MOST_NUDGED = {"discriminant": 400, "eigenfaces": 20}  # pictures; more vary enough by themselves
 
 
 @dataclass(frozen=True)
@@ -102,9 +103,9 @@ def _learn(
     names, everyone = tuple(people), [face for each in people.values() for face in each]
     usual = framing.usual_place([face.place for face in everyone])
     head = framing.head_within(usual, float(np.median([face.aspect for face in everyone])))
-    descriptor: Descriptor = "pixels" if method == "eigenfaces" else "gradients"
+    descriptor = COMPARED[method]
     frame = head if method == "eigenfaces" else framing.FEATURES
-    faces = _described(found, list(people.values()), usual, frame, descriptor)
+    faces = _described(found, list(people.values()), usual, frame, method)
     if not np.ptp(faces.rows[faces.first_rows], axis=0).any():
         raise InputError("the gallery's images are all the same")
     space, kept = learn_space(faces, descriptor, components), faces[faces.kept]
@@ -126,24 +127,20 @@ def _learn(
 
 
 def _described(
-    found: Collection,
-    people: list[list[_Face]],
-    usual: Array,
-    frame: framing.Frame,
-    descriptor: Descriptor,
+    found: Collection, people: list[list[_Face]], usual: Array, frame: framing.Frame, method: Method
 ) -> Described:
-    """Each face as it was found, first, and copies that show how little a nudge or a mirror means.
+    """Each face in its likely poses, and copies that show how little a nudge or a mirror means.
 
     The copies also stand in for the second photograph that a person may lack. Eigenfaces would
     spend their few components on mirror images, and get none.
     """
     faces, parts = [(owner, face) for owner, each in enumerate(people) for face in each], []
-    nudges = NUDGES if len(faces) <= MOST_NUDGED[descriptor] else NUDGES[:0]
-    sides = (1,) if descriptor == "pixels" else (1, -1)
+    nudges = NUDGES if len(faces) <= MOST_NUDGED[method] else NUDGES[:0]
+    sides = (1,) if method == "eigenfaces" else (1, -1)
     for number, (owner, face) in enumerate(faces):
-        poses = framing.likely_poses(picture := _picture(found, face.row), face.pose, usual)
-        views = frame.cut(picture, np.concatenate([poses, compose(face.pose, nudges)]))
+        poses = framing.likely_poses(picture := _picture(found, face.row), face.pose, usual, method)
+        views = frame.cut(picture, np.concatenate([poses, compose(poses[0], nudges)]))
         kept = np.tile(np.arange(len(views)) < len(poses), len(sides))
-        rows = DESCRIPTORS[descriptor](np.concatenate([views[..., ::side] for side in sides]))
+        rows = DESCRIPTORS[COMPARED[method]](np.concatenate([views[..., ::side] for side in sides]))
         parts.append((rows, np.full(len(rows), number), np.full(len(rows), owner), kept))
     return Described(*map(np.concatenate, zip(*parts, strict=True)))

@@ -28,7 +28,7 @@ class Described:
 
     @property
     def first_rows(self) -> Array:
-        """Of each picture: its face as it was found."""
+        """Of each picture: its likeliest view."""
         return np.unique(self.pictures, return_index=True)[1]
 
     def __getitem__(self, chosen: Array) -> "Described":

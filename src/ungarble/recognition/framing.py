@@ -6,10 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from ungarble._core import Array
+from ungarble.recognition.face_spaces import Method
 from ungarble.recognition.poses import Pyramid, compose, grid, inverse
 
 FILLING = np.array([0, 1], complex)  # the pose of a face that fills its picture
 NEAR = 0.25  # half sides: a pose that is so near another may be the finder's error
+CROPPED_ALIKE = 0.4  # half sides: how far the faces of ORL's crops lie from their usual place
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,14 +52,17 @@ def head_within(usual: Array, aspect: float) -> Frame:
     return Frame((round(aspect * width), width), crop) if abs(crop[1]) < abs(HEAD.move[1]) else HEAD
 
 
-def likely_poses(picture: Pyramid, found: Array, usual: Array) -> Array:
+def likely_poses(picture: Pyramid, found: Array, usual: Array, method: Method) -> Array:
     """The pose that was found, and the gallery's usual one if that is near.
 
-    Pictures that were aligned with care are aligned better than the finder can do in poor light.
+    Careful crops are aligned better than the finder can do in poor light. Eigenfaces go by the
+    outline of the head, which a crop holds still, so they take a crop just as it is.
     """
     expected = compose(whole(picture), usual)
-    near = abs(found - expected).max() < NEAR * abs(expected[1])
-    return np.array([found, expected] if near else [found])
+    apart = abs(found - expected).max() / abs(expected[1])
+    if method == "eigenfaces":
+        return np.array([expected if apart < CROPPED_ALIKE else found])
+    return np.array([found, expected] if apart < NEAR else [found])
 
 
 def portrait(picture: Pyramid, pose: Array) -> Array:

@@ -87,7 +87,8 @@ def _queries(name: str, picture: Pyramid, gallery: Gallery) -> list[_Query]:
     """Where no face is found, the place where the gallery has its faces is compared."""
 
     def query(pose: Array, box: Box | None) -> _Query:
-        views = gallery.frame.cut(picture, framing.likely_poses(picture, pose, gallery.usual))
+        poses = framing.likely_poses(picture, pose, gallery.usual, gallery.space.method)
+        views = gallery.frame.cut(picture, poses)
         shown = framing.portrait(picture, pose if box else framing.whole(picture))
         return _Query(name, box, DESCRIPTORS[gallery.space.descriptor](views), shown)
 
