@@ -39,4 +39,4 @@ def test_no_circle_of_imports_among_modules_or_packages():
 
 
 def test_the_bundled_detector_stays_small():
-    assert (ROOT / "diagnosis/evidence/models/detector.onnx").stat().st_size < 2_000_000
+    assert (ROOT / "models/detector.onnx").stat().st_size < 2_000_000

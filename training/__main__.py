@@ -9,7 +9,7 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
-MODELS = Path(__file__).parents[1] / "src" / "ungarble" / "diagnosis" / "evidence" / "models"
+MODELS = Path(__file__).parents[1] / "src" / "ungarble" / "models"
 EXAMPLES, EPOCHS = 560_000, 6
 SEARCHES, PLANTINGS = 30_000, 7_000
 

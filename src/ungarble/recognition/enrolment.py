@@ -2,13 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from typing import get_args
 
 import numpy as np
 
 from ungarble._core import Array, InputError, PathLike
-from ungarble.datasets import Images, Skipped, check_output, staged
+from ungarble.datasets import Images, Skipped, claim
 from ungarble.datasets.collections import Collection, collect
 from ungarble.recognition import framing
 from ungarble.recognition.calibration import calibrate
@@ -49,11 +48,10 @@ def enroll(
     if method not in get_args(Method):
         raise InputError(f"no method is called {method!r}: choose {' or '.join(get_args(Method))}")
     found = collect(images)
-    if out is not None:
-        check_output(Path(out), found.origin.paths, overwrite=overwrite)
+    output = None if out is None else claim(out, found.origin.paths, overwrite=overwrite)
     gallery = _learn(found, *_faces_by_person(found, labels), method, components)
-    if out is not None:
-        with staged(Path(out)) as file:
+    if output:
+        with output.staged() as file:
             gallery.save(file)
     return gallery
 

@@ -10,7 +10,7 @@ from collections.abc import Callable
 import numpy as np
 
 from ungarble._core import Array
-from ungarble.diagnosis.evidence.runtime import model
+from ungarble.models import model
 from ungarble.recognition.poses import Pyramid, compose, grid
 
 WINDOW, STRIDE, REACH = 40, 8, 1.25  # the network's view: pixels, and half sides of a face

@@ -12,8 +12,8 @@ import numpy as np
 
 from ungarble._core import Array
 from ungarble.diagnosis.evidence.record import FIELDS, Evidence
-from ungarble.diagnosis.evidence.runtime import model
 from ungarble.diagnosis.thresholds import FOUNDER, RAREST, RARITY, THIS_FAULT
+from ungarble.models import model
 
 GAIN, STATEMENT = FIELDS.index("gain"), FIELDS.index("statement")
 NO_GAIN = -20.0  # the odds of a repair that saves nothing

@@ -9,8 +9,8 @@ import numpy as np
 
 from ungarble._core import Array
 from ungarble.diagnosis.evidence import measures
-from ungarble.diagnosis.evidence.runtime import model
 from ungarble.diagnosis.evidence.views import planes_of, views
+from ungarble.models import model
 
 SMALLEST_SIDE = 4
 CROPS_AT_ONCE = 16  # their planes fit in the cache of a processor

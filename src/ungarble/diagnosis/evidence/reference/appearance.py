@@ -6,7 +6,7 @@ import numpy as np
 
 from ungarble._core import Array
 from ungarble.diagnosis.evidence.reference.features import undoing
-from ungarble.diagnosis.evidence.runtime import model
+from ungarble.models import model
 from ungarble.transforms import Symmetry
 
 

@@ -1,4 +1,4 @@
-"""Run the models that are bundled in `models/`. `training/` makes them."""
+"""The bundled models, and how they are run. `training/` makes them."""
 
 import os
 from functools import cache
@@ -18,5 +18,5 @@ def model(name: str) -> Any:
 
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = options.inter_op_num_threads = 1
-    weights = (resources.files(__package__) / "models" / f"{name}.onnx").read_bytes()
+    weights = (resources.files(__package__) / f"{name}.onnx").read_bytes()
     return onnxruntime.InferenceSession(weights, options, ["CPUExecutionProvider"])
