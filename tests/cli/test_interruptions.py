@@ -15,13 +15,14 @@ resource = pytest.importorskip("resource")
 
 # The command, with a signal sent to itself when half of the images have been written.
 INTERRUPTED = """
-import os, sys, ungarble.cli, ungarble.datasets.codecs as codecs
+import os, signal, sys, ungarble.cli, ungarble.datasets.codecs as codecs
 number, encode, calls = int(sys.argv.pop(1)), codecs.rewrite, iter(range(99))
 def encoding(*given, **options):
     if next(calls) == 20:
         os.kill(os.getpid(), number)
     return encode(*given, **options)
 codecs.rewrite = encoding
+signal.signal(signal.SIGINT, signal.default_int_handler)  # which a background job lacks
 ungarble.cli.main()
 """
 

@@ -8,7 +8,7 @@ from typing import Protocol
 import numpy as np
 from PIL import ExifTags, Image
 
-from ungarble._core import Array
+from ungarble._core import Array, dimensions
 from ungarble.datasets.source import CannotKeep
 
 Change = Callable[[Array], Array]
@@ -33,7 +33,8 @@ class Edited:
     def check_same_kind(self) -> None:
         """For a format whose header is kept: the sides may change, and nothing else."""
         if (self.old.shape[2:], self.old.dtype) != (self.new.shape[2:], self.new.dtype):
-            raise CannotKeep("the change gives it other channels or another sample type")
+            shape = dimensions(self.new.shape)
+            raise CannotKeep(f"it cannot become {shape} of {self.new.dtype} and keep all else")
 
 
 class Codec(Protocol):
