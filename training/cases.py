@@ -12,19 +12,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from training import garbling, planting
+from training import planting
 from training.made import KINDS
 from training.parallel import on_all_cores
 from training.planting import Damage
 from training.sampling import Rng, Sampler
-from ungarble._core import Array, InputError
-from ungarble.datasets import Hints
+from ungarble._core import Array
 from ungarble.diagnosis import search, thresholds
-from ungarble.diagnosis.evidence.buffers import BufferJudge
 from ungarble.diagnosis.evidence.code_length import coding_cost
 from ungarble.diagnosis.evidence.detector import detect
 from ungarble.diagnosis.evidence.judge import Judge
-from ungarble.diagnosis.evidence.levels import to_bytes
 from ungarble.diagnosis.faults.registry import registered
 from ungarble.diagnosis.hypothesis import Hypothesis, Suspects
 from ungarble.diagnosis.steps.discover.groups import FEWEST_IN_GROUP
@@ -32,13 +29,7 @@ from ungarble.diagnosis.steps.discover.seeds import PEERS
 from ungarble.transforms import SYMMETRIES, Mismatch
 
 CASES_IN_JOB = 50
-PLANS = {
-    "clean": 0.47,
-    "one image": 0.39,
-    "a group": 0.08,
-    "a scrambled group": 0.015,
-    "a buffer": 0.045,
-}
+PLANS = {"clean": 0.49, "one image": 0.41, "a group": 0.085, "a scrambled group": 0.015}
 MOST_SAMPLES = 330_000  # of a damaged image: larger ones are slower, and no harder
 NEAR = 0.7  # the share of the samples that a repair must put right, to count as mending
 NEAR_SHIFT = 2  # pixels by which it may leave the whole picture off
@@ -76,8 +67,6 @@ def _job(sampler: Sampler, seed: tuple[int, int]) -> list[Case]:
     for plan in rng.choice(list(PLANS), CASES_IN_JOB, p=list(PLANS.values())):
         if plan == "clean":
             cases += _clean_cases(sampler, rng)
-        elif plan == "a buffer":
-            cases += _buffer_cases(sampler, rng)
         else:
             cases += _damaged_cases(sampler, rng, plan)
     return cases
@@ -147,24 +136,6 @@ def _damaged_cases(sampler: Sampler, rng: Rng, plan: str) -> list[Case]:
 def _struck(done: Damage) -> list[_Suspect]:
     truths = done.transform.undo(done.images) if done.transform else [None] * len(done.images)
     return [_Suspect(x, True, truth) for x, truth in zip(done.images, truths, strict=True)]
-
-
-def _buffer_cases(sampler: Sampler, rng: Rng) -> list[Case]:
-    """A picture as a bare buffer, or the bytes of a format that no reading fits."""
-    source = _source(sampler, rng, photographs=3, packages=1, arrays=1)
-    images = sampler.draw(source, rng, small=rng.random() < 0.1).images
-    (fault,), truth, shape = registered("bytes"), None, images.shape[1:3]
-    if rng.random() < 0.7:
-        transform, buffer = fault.plant(images, rng)
-        truth = transform.undo(buffer)[0]
-    else:
-        colour = to_bytes(images)[0][..., [0, 1, 2] if images.shape[3] > 2 else [0, 0, 0]]
-        buffer = garbling.foreign_buffer(colour, rng)[None, None, :, None]
-    judge, hints = BufferJudge(buffer), Hints(shape if rng.random() < 0.25 else None)
-    with suppress(InputError):  # the shape may need more bytes than there are
-        hypotheses = search.finalists([fault], Suspects([buffer[0]], hints), judge, [])
-        return _case(source, "raw", hypotheses, [judge], [_Suspect(buffer[0], True, truth)])
-    return []
 
 
 def _searched(

@@ -136,21 +136,3 @@ GARBLINGS: tuple[Callable[[Array, Rng], Array], ...] = (
     *(packed_bits_as_bytes, rgb565, uyvy_as_yuyv, palette_indices, bit_order, inserted_bytes),
     *(jittered_rows, tiles_turned, values_mixed_up),
 )
-
-
-def foreign_buffer(image: Array, rng: Rng) -> Array:
-    """The bytes of one RGB image in a pixel format that no reading of a raw buffer describes."""
-    image = image[: len(image) // 2 * 2, : image.shape[1] // 2 * 2]
-    luma, u, v = np.moveaxis(np.asarray(Image.fromarray(image).convert("YCbCr")), 2, 0)
-    red, green, blue = np.moveaxis(image.astype(np.uint16), 2, 0)
-    pairs = np.dstack([u[:, ::2], v[:, ::2]])
-    formats = [
-        [luma, u[::2, ::2], v[::2, ::2]],
-        [luma, pairs[::2]],
-        [luma, u[:, ::2], v[:, ::2]],
-        [np.dstack([luma, pairs.reshape(luma.shape)][:: rng.choice([1, -1])])],
-        [(red >> 3 << 11 | green >> 2 << 5 | blue >> 3).view(np.uint8)],
-        [packed_bits_as_bytes(image[None], rng)],
-        [rng.permutation(image.ravel())],
-    ]
-    return np.concatenate([plane.ravel() for plane in formats[rng.integers(len(formats))]])

@@ -12,7 +12,7 @@ from ungarble.diagnosis.faults.registry import registered
 from ungarble.diagnosis.hypothesis import Fault
 from ungarble.transforms import Mismatch, Transform, chain
 
-FAULTS = [fault for fault in registered() if fault.works_on != "bytes"]
+FAULTS = registered()
 OTHER = "other"
 SHARES = {"one": 0.78, "two": 0.04, "in part": 0.04, "garbled": 0.14}
 

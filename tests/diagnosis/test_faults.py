@@ -1,7 +1,5 @@
 """Faults that have a formula."""
 
-import io
-
 import numpy as np
 import pytest
 from einops import rearrange
@@ -196,55 +194,6 @@ def test_clean_images_show_that_a_layout_was_transposed_too():
     assert (
         planted.placed(ungarble.repair(damaged, findings)[::8], cifar()[::8], mirror_only=True) == 1
     )
-
-
-def as_bytes(image, header=0, padding=0):
-    rows = np.pad(
-        np.ascontiguousarray(image).reshape(len(image), -1).view("u1"), ((0, 0), (0, padding))
-    )
-    return np.random.default_rng(0).bytes(header) + rows.tobytes()
-
-
-@pytest.mark.parametrize(
-    ("original", "store"),
-    [
-        (CAT, as_bytes),
-        (grey(CAT), as_bytes),
-        (np.dstack([CAT, np.full(CAT.shape[:2], 255, "u1")]), as_bytes),
-        (CAT, lambda x: as_bytes(x, header=54, padding=2)),
-        (grey(COFFEE), lambda x: as_bytes(x, header=1024)),
-        (COFFEE, lambda x: as_bytes(x.transpose(2, 0, 1))),
-        (planted.sixteen_bits(grey(CAT)), as_bytes),
-        (planted.sixteen_bits(CAT), lambda x: as_bytes(x.astype(">u2"))),
-        (grey(COFFEE).astype("u2") * 16, as_bytes),
-        (planted.sixteen_bits(samples.camera()[::4, ::4]) >> 4, as_bytes),
-        ((CAT / 255).astype("f4"), as_bytes),
-    ],
-)
-def test_a_raw_buffer_gives_up_its_width_channels_and_type(original, store):
-    findings = ungarble.scan(store(original))
-    assert same(ungarble.repair(store(original), findings)[0], original)
-    x = np.frombuffer(store(original), "u1")
-    assert (eval(findings.groups[0].code, {"x": x}) == original).all()
-
-
-def test_a_raw_file_is_written_as_a_picture(tmp_path):
-    (tmp_path / "frame.dat").write_bytes(as_bytes(CAT, header=20))
-    ungarble.repair(
-        tmp_path / "frame.dat", raw=True, shape="149x223", dtype="uint8", out=tmp_path / "a.png"
-    )
-    assert same(np.asarray(Image.open(io.BytesIO((tmp_path / "a.png").read_bytes()))), CAT)
-
-
-def test_random_bytes_are_no_picture():
-    assert ungarble.scan(np.random.default_rng(0).bytes(60000)).groups[0].repair == "none"
-
-
-def test_bytes_that_gave_no_picture_are_not_written_as_one(tmp_path):
-    (tmp_path / "noise.raw").write_bytes(np.random.default_rng(0).bytes(9000))
-    with pytest.raises(ungarble.InputError, match="no picture was found"):
-        ungarble.repair(tmp_path / "noise.raw", out=tmp_path / "noise.png")
-    assert not (tmp_path / "noise.png").exists()
 
 
 def test_a_plain_frame_does_not_hide_a_layout_of_unlike_channels():

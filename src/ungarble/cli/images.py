@@ -17,6 +17,7 @@ Shape = Annotated[str | None, Option(metavar="HxW[xC]", help="Of flat rows or a 
 Axes = Annotated[str | None, Option(metavar="nhwc|nchw|hwc|...", help="An array's axes.")]
 Raw = Annotated[bool, Option("--raw", help="Take each file for a bare buffer of samples.")]
 Dtype = Annotated[str | None, Option(metavar="T", help="A raw buffer's type, such as '>u2'.")]
+PixelFormat = Annotated[str | None, Option(metavar="NAME", help="A raw buffer's, such as nv12.")]
 Method = Annotated[Literal["growth", "spectral"], Option(help="How to recover a permutation.")]
 Scheduler = Annotated[str | None, Option(metavar="ADDRESS", help="Scan on this Dask cluster.")]
 
@@ -30,6 +31,7 @@ def scan(
     axes: Axes = None,
     raw: Raw = False,
     dtype: Dtype = None,
+    pixel_format: PixelFormat = None,
     method: Method = "growth",
     scheduler: Scheduler = None,
     overwrite: Overwrite = False,
@@ -46,6 +48,7 @@ def scan(
             axes=axes,
             raw=raw,
             dtype=dtype,
+            pixel_format=pixel_format,
             method=method,
             scheduler=scheduler,
             out=out,
@@ -91,6 +94,7 @@ def repair(
     axes: Axes = None,
     raw: Raw = False,
     dtype: Dtype = None,
+    pixel_format: PixelFormat = None,
     method: Method = "growth",
     scheduler: Scheduler = None,
     overwrite: Overwrite = False,
@@ -120,6 +124,7 @@ def repair(
             axes=axes,
             raw=raw,
             dtype=dtype,
+            pixel_format=pixel_format,
             method=method,
             scheduler=scheduler,
             overwrite=overwrite,

@@ -29,6 +29,8 @@ def show_findings(findings: Findings) -> None:
     for group in findings.groups:
         if group.code:
             say(f"{group.name}: x = {group.code}", "cyan")
+        if command := findings.buffer_facts(group).get("command"):
+            say(f"{group.name}: {command}", "cyan")
     show_skipped(findings.skipped)
     for note in findings.unchecked:
         say(note, "dim")

@@ -1,96 +1,152 @@
 """Raw buffers. Until it is deciphered, each is an image of one row of bytes."""
 
-import io
+import itertools
+import math
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
+from typing import IO
 
 import imagecodecs
 import numpy as np
+import tifffile
 
 from ungarble._core import Array, InputError
-from ungarble.datasets.files import Contents, FileStore
+from ungarble.datasets.containers.folders import Tree
+from ungarble.datasets.containers.numpy_files import write_array
+from ungarble.datasets.foreign import is_buffer, passed_over
 from ungarble.datasets.form import Form
-from ungarble.datasets.limits import check_file_size
-from ungarble.datasets.origin import Origin
+from ungarble.datasets.local import LocalFile, let_go
+from ungarble.datasets.origin import Origin, format_of
 from ungarble.datasets.source import UNTOUCHED, Batch, Edit, Outcome, Skipped, runs
+from ungarble.datasets.stacks import Stream
 
-BUFFER_SUFFIXES = frozenset({".raw", ".bin"})
-
-
-class InMemoryBytes:
-    names, others = ("0",), ()
-
-    def __init__(self, data: bytes) -> None:
-        self._data, self.sizes = data, [len(data)]
-
-    def load(self, position: int) -> bytes:
-        return self._data
-
-    def write(self, target: Path, contents: Contents) -> None:
-        (data,) = contents
-        target.write_bytes(self._data if data is None else data)
+PICTURE_FORMATS = (".png", ".tif", ".npy")
 
 
 class BufferSource:
-    """A repaired buffer is written as packed samples, or in the format that the output names."""
+    """Bytes in memory, a file, or the files of a folder: all, or those with a buffer's suffix.
+
+    Files are mapped, so their size does not matter. A repaired buffer is written a frame at a time,
+    as packed samples or in the format that the output names.
+    """
 
     encoded = False
 
-    def __init__(self, store: FileStore, origin: Origin) -> None:
-        self._store, self.origin = store, origin
-        self.others = list(store.others)
+    def __init__(
+        self, stored: bytes | LocalFile | Tree, origin: Origin, every: bool = True
+    ) -> None:
+        self._stored, self.origin = stored, origin
         self.forms: Mapping[str, Form] = {}
-        self._positions = [position for position, size in enumerate(store.sizes) if size]
-        self.names = [store.names[position] for position in self._positions]
-        self.chunks = runs(len(self.names), 1)
-        if not self.names:
+        self.others: list[Skipped] = []
+        if isinstance(stored, Tree):
+            self.others += stored.others
+            self.names, self.sizes = list[str](), list[int]()
+            for name, size in zip(stored.names, stored.sizes, strict=True):
+                if every or is_buffer(name):
+                    self.names.append(name)
+                    self.sizes.append(size)
+                else:
+                    self.others.append(passed_over(name))
+        else:
+            self.names = [origin.name or "0"]
+            self.sizes = [len(stored) if isinstance(stored, bytes) else stored.size]
+        if not self.names or (not origin.folder and not self.sizes[0]):
             raise InputError(f"no bytes in {origin.address or 'the buffer'}")
-        if not origin.folder:
-            check_file_size(max(store.sizes))
+        self.chunks = runs(len(self.names), 1)
 
-    def _load(self, index: int) -> bytes:
-        check_file_size(self._store.sizes[self._positions[index]])
-        return self._store.load(self._positions[index])
+    def _bytes(self, index: int) -> Array:
+        if isinstance(self._stored, bytes):
+            return np.frombuffer(self._stored, np.uint8)
+        file = (
+            self._stored.file(self.names[index]) if isinstance(self._stored, Tree) else self._stored
+        )
+        if not file.size:
+            raise InputError("the file is empty")
+        return np.asarray(np.memmap(file.path, np.uint8, "r"))
 
     def read(self, indices: Sequence[int]) -> Iterator[Batch | Skipped]:
         for index in indices:
             try:
-                row = np.frombuffer(self._load(index), np.uint8)
+                row = self._bytes(index)
             except (OSError, InputError) as error:
                 yield Skipped.because(self.names[index], error)
                 continue
             yield Batch(np.array([index]), row[None, None, :, None], Form((1, len(row), 1)))
 
-    def edited(self, edit: Edit) -> list[Array]:
-        return [_changed(edit, index, self._load(index)) for index in range(len(self.names))]
+    def _changed(self, edit: Edit, index: int) -> tuple[Stream, int]:
+        """The picture of a buffer, and the number of its frames. Several lie along a first axis."""
+        change, buffer = edit.changes[edit.labels[index]], self._bytes(index)[None, None, :, None]
+        changes = getattr(change, "frames", [change])
+
+        def frames() -> Iterator[Array]:
+            for each in changes:
+                frame = each(buffer)
+                let_go(buffer)
+                yield frame[..., 0] if frame.shape[3] == 1 else frame
+
+        first = next(rest := frames())
+        if len(changes) == 1:
+            return Stream(first.shape[1:], first.dtype, iter(first)), 1
+        shape = (len(changes), *first.shape[1:])
+        return Stream(shape, first.dtype, itertools.chain([first], rest)), len(changes)
+
+    def edited(self, edit: Edit) -> list[Array | None]:
+        copies: list[Array | None] = []
+        for index, item in enumerate(self.read(range(len(self.names)))):
+            if isinstance(item, Skipped) or edit.labels[index] == UNTOUCHED:
+                copies.append(None if isinstance(item, Skipped) else item.images.flatten())
+            else:
+                copies.append(self._changed(edit, index)[0].collect())
+        return copies
 
     def save(self, target: Path, edit: Edit) -> Outcome:
-        suffix = "" if self.origin.folder else target.suffix.lower()
-        if edit.idle and suffix in (".png", ".tif", ".tiff", ".npy"):
-            raise InputError(f"no picture was found to write as {suffix}: try --shape and --dtype")
-        changed = {self._positions[i]: i for i in edit.touched}
-        indices = map(changed.get, range(len(self._store.names)))
-        contents = (i if i is None else _encode(edit, i, suffix, self._load(i)) for i in indices)
-        return Outcome(missing=list(self._store.write(target, contents) or ()))
+        if isinstance(self._stored, Tree):
+            return self._save_folder(self._stored, target, edit)
+        kind = format_of(target.name)
+        if edit.idle and kind in PICTURE_FORMATS:
+            raise InputError(f"no picture was found to write as {kind}")
+        with target.open("wb") as file:
+            if edit.idle:
+                file.write(self._bytes(0).data)
+            else:
+                _write(file, kind, *self._changed(edit, 0))
+        if isinstance(self._stored, LocalFile):
+            self._stored.lend_mode(target)
+        return Outcome()
+
+    def _save_folder(self, tree: Tree, target: Path, edit: Edit) -> Outcome:
+        outcome, changed = Outcome(), {self.names[index]: index for index in edit.touched}
+
+        def contents(name: str) -> Iterator[bytes] | None:
+            try:
+                stream = self._changed(edit, changed[name])[0] if name in changed else None
+            except (OSError, InputError) as error:
+                outcome.include(Outcome.left(name, [changed[name]], error))
+                return None
+            return (part.tobytes() for part in stream.slices) if stream else None
+
+        outcome.missing += tree.write(target, map(contents, tree.names))
+        return outcome
 
 
-def _changed(edit: Edit, index: int, data: bytes) -> Array:
-    row = np.frombuffer(data, np.uint8)
-    if edit.labels[index] == UNTOUCHED:
-        return row
-    image = edit.changes[edit.labels[index]](row[None, None, :, None])[0]
-    return np.ascontiguousarray(image[..., 0] if image.shape[2] == 1 else image)
-
-
-def _encode(edit: Edit, index: int, suffix: str, data: bytes) -> bytes:
-    image = _changed(edit, index, data)
-    if suffix == ".png":
-        if image.dtype not in (np.uint8, np.uint16):
-            raise InputError(f"PNG cannot hold {image.dtype}: name a .tif or .npy output")
-        return bytes(imagecodecs.png_encode(image))
-    if suffix in (".tif", ".tiff"):
-        return bytes(imagecodecs.tiff_encode(image))
-    if suffix == ".npy":
-        np.save(file := io.BytesIO(), image)
-        return file.getvalue()
-    return image.tobytes()
+def _write(file: IO[bytes], kind: str, picture: Stream, frames: int) -> None:
+    if kind == ".npy":
+        write_array(file, picture)
+    elif kind == ".png":
+        if frames > 1 or picture.dtype not in (np.uint8, np.uint16):
+            what = f"{frames:,} frames" if frames > 1 else picture.dtype
+            raise InputError(f"PNG cannot hold {what}: name a .tif or .npy output")
+        file.write(imagecodecs.png_encode(picture.collect()))
+    elif kind == ".tif":
+        channels = picture.shape[2 + (frames > 1) :]
+        tifffile.imwrite(
+            file,
+            (part[0] for part in picture.slices) if frames > 1 else picture.slices,
+            shape=picture.shape,
+            dtype=picture.dtype,
+            photometric="rgb" if channels in ((3,), (4,)) else "minisblack",
+            planarconfig="contig" if channels else None,
+            bigtiff=math.prod(picture.shape) * picture.dtype.itemsize > 1 << 31,
+        )
+    else:
+        file.writelines(part.tobytes() for part in picture.slices)

@@ -5,6 +5,7 @@ import hashlib
 import numpy as np
 
 from ungarble._core import Array
+from ungarble.datasets.local import BLOCK, let_go
 from ungarble.datasets.source import Batch, Source, batches
 
 SPOTS = 16
@@ -13,8 +14,17 @@ SPOTS = 16
 def digests(batch: Batch) -> Array:
     """A fingerprint of each image, by which `repair` knows that findings were made for it."""
     kind = repr((batch.images.shape[1:], batch.images.dtype.name)).encode()
-    hashes = (hashlib.sha256(kind + image.tobytes()).digest() for image in batch.images)
-    return np.array([int.from_bytes(each[:8]) for each in hashes], np.uint64)
+    return np.array([_digest(kind, image) for image in batch.images], np.uint64)
+
+
+def _digest(kind: bytes, image: Array) -> int:
+    """A block at a time, since a raw buffer may be larger than memory."""
+    digest, samples = hashlib.sha256(kind), image.ravel()
+    for start in range(0, len(samples), BLOCK):
+        digest.update(samples[start : start + BLOCK].tobytes())
+        if len(samples) > BLOCK:
+            let_go(samples)
+    return int.from_bytes(digest.digest()[:8])
 
 
 def spot_check(source: Source) -> str:

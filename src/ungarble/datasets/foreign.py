@@ -1,20 +1,29 @@
 """Files that are not opened. One that may hold pictures must not pass for a label."""
 
 from ungarble.datasets.codecs import is_apple_double, is_image
-from ungarble.datasets.origin import kind_of
+from ungarble.datasets.origin import format_of, kind_of
 from ungarble.datasets.source import Skipped
 
+BUFFERS = (
+    "raw yuv nv12 nv21 nv16 i420 yv12 p010 yuyv yuy2 uyvy rgb bgr rgba bgra argb rgb565 gray bayer"
+)
+_MAYBE_BUFFERS = (".bin", ".data", ".dump")  # which hold much else too
 _REASONS = {
     "video is not read": "mp4 m4v mov mkv avi webm mpg mpeg wmv y4m",
     "medical and microscope formats are not read": "dcm dicom nii nrrd mha mhd czi nd2 lif lsm svs",
     "this image format is not read": (
         "avif heic heif jxl jp2 j2k exr hdr pfm pam tga pcx psd dds apng fits dng cr2 cr3 nef arw"
     ),
-    "a raw buffer in a folder is read only with --raw": "raw yuv",
+    "a raw buffer beside other images, or in an archive, is not read": BUFFERS,
     "this kind of container is not opened": "7z rar tfrecord mdb arrow",
     "a container inside an archive is not opened": "zip tar parquet h5 npz npy idx",
 }
 _BY_KIND = {f".{kind}": reason for reason, kinds in _REASONS.items() for kind in kinds.split()}
+
+
+def is_buffer(name: str) -> bool:
+    kind = format_of(name)
+    return (kind[1:] in BUFFERS.split() or kind in _MAYBE_BUFFERS) and not is_apple_double(name)
 
 
 def passed_over(name: str) -> Skipped:

@@ -93,10 +93,16 @@ class Hints:
     axes: str | None = None
     raw: bool = False  # each file is a bare buffer of samples
     dtype: str | None = None  # of such a buffer
+    pixel_format: str | None = None  # likewise
 
     @classmethod
     def parse(
-        cls, shape: str | Sequence[int] | None, axes: str | None, raw: bool, dtype: str | None
+        cls,
+        shape: str | Sequence[int] | None,
+        axes: str | None,
+        raw: bool,
+        dtype: str | None,
+        pixel_format: str | None = None,
     ) -> "Hints":
         if shape is not None:
             text = shape if isinstance(shape, str) else dimensions(shape)
@@ -113,4 +119,4 @@ class Hints:
                     raise TypeError(dtype)
             except (TypeError, ValueError, SyntaxError):
                 raise InputError(f"dtype {dtype!r} is not a type such as uint8 or '>u2'") from None
-        return cls(shape, axes, raw, dtype)
+        return cls(shape, axes, raw or bool(pixel_format), dtype, pixel_format)

@@ -3,6 +3,7 @@
 import bz2
 import gzip
 import lzma
+import mmap
 import os
 import re
 import shutil
@@ -15,7 +16,9 @@ from functools import partial
 from pathlib import Path
 from typing import IO, Any
 
-from ungarble._core import InputError
+import numpy as np
+
+from ungarble._core import Array, InputError
 from ungarble.datasets.limits import check_unpacked
 
 Opener = Callable[[], AbstractContextManager[IO[bytes]]]
@@ -132,3 +135,12 @@ def copy_span(origin: IO[bytes], target: IO[bytes], start: int, stop: int) -> No
     origin.seek(start)
     for position in range(start, stop, BLOCK):
         target.write(origin.read(min(BLOCK, stop - position)))
+
+
+def let_go(samples: Array) -> None:
+    """Release what has been read of a mapped file, which counts as the process's memory."""
+    base: Any = samples
+    while isinstance(base, np.ndarray):
+        base = base.base
+    if isinstance(base, mmap.mmap) and hasattr(base, "madvise"):
+        base.madvise(mmap.MADV_DONTNEED)

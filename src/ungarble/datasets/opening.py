@@ -12,8 +12,9 @@ from PIL import Image
 from ungarble._core import Array, InputError, PathLike
 from ungarble.datasets import codecs
 from ungarble.datasets.arrays import ArraySource, FindForm
-from ungarble.datasets.buffers import BUFFER_SUFFIXES, BufferSource, InMemoryBytes
+from ungarble.datasets.buffers import BufferSource
 from ungarble.datasets.containers.catalogue import (
+    TEXT,
     containers,
     is_container,
     open_container,
@@ -23,10 +24,11 @@ from ungarble.datasets.containers.folders import Folder, OneFile, Tree
 from ungarble.datasets.containers.numpy_files import InMemory
 from ungarble.datasets.containers.remote import Remote, RemoteFolder
 from ungarble.datasets.files import FileSource
+from ungarble.datasets.foreign import is_buffer
 from ungarble.datasets.form import Hints
 from ungarble.datasets.local import LocalFile
 from ungarble.datasets.objects import like, to_array
-from ungarble.datasets.origin import Origin, format_of, is_url
+from ungarble.datasets.origin import Origin, is_url, kind_of
 from ungarble.datasets.sequences import SequenceSource
 from ungarble.datasets.source import Source, with_images
 
@@ -40,7 +42,7 @@ def open_source(images: Images, hints: Hints, find_form: FindForm) -> Source:
         return _open_stored(*locate(os.fspath(images)), hints, find_form)
     if hints.raw or isinstance(images, bytes):
         data = np.asarray(memoryview(images)).tobytes()  # type: ignore[arg-type]
-        return BufferSource(InMemoryBytes(data), Origin())
+        return BufferSource(data, Origin())
     if isinstance(images, Image.Image):
         return SequenceSource([images], hints)
     if hasattr(images, "__array__") and getattr(images, "dtype", None) != np.object_:
@@ -85,13 +87,19 @@ def _locate_url(address: str) -> tuple[Origin, Tree | LocalFile]:
     return origin, RemoteFolder(remote) if folder else remote.file()
 
 
+def _holds_images(name: str) -> bool:
+    """Going by its name. A table beside raw buffers is more likely to hold their labels."""
+    return codecs.is_image(name) or (is_container(name) and kind_of(name) not in TEXT)
+
+
 def _open_stored(
     origin: Origin, stored: Tree | LocalFile, hints: Hints, find_form: FindForm
 ) -> Source:
-    if hints.raw or (not origin.folder and format_of(origin.name) in BUFFER_SUFFIXES):
-        return BufferSource(
-            stored if isinstance(stored, Tree) else OneFile(origin.name, stored), origin
-        )
+    if hints.raw:
+        return BufferSource(stored, origin)
+    names = stored.names if isinstance(stored, Tree) else [origin.name]
+    if any(map(is_buffer, names)) and not any(map(_holds_images, names)):
+        return BufferSource(stored, origin, every=False)
     if hints.dtype:
         raise InputError(f"a dtype is for raw buffers, and {origin} states its own: add --raw?")
     if isinstance(stored, Tree):

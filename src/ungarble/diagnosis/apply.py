@@ -13,6 +13,7 @@ from ungarble.datasets import Edit, Form, Hints, Images, Skipped, Stored, as_giv
 from ungarble.datasets.writing import Destination
 from ungarble.diagnosis.forms import find_form
 from ungarble.transforms import NAMED, Permutation, Raw, Transform, load_transform, steps_of
+from ungarble.transforms.raw import Undoing
 
 
 @dataclass(frozen=True)
@@ -56,7 +57,7 @@ def apply(
         return find_form(array, hints)
 
     source = open_source(images, hints, form)
-    edit = Edit(np.zeros(len(source.names), int), [transform.undo if undo else transform.apply])
+    edit = Edit(np.zeros(len(source.names), int), [Undoing(transform) if undo else transform.apply])
     if out is None:
         return as_given(images, source.edited(edit))
     destination = Destination.checked(Path(out), source, saved_at, overwrite)

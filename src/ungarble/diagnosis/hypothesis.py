@@ -8,11 +8,10 @@ from typing import ClassVar, Literal, NamedTuple
 import numpy as np
 
 from ungarble._core import Array
-from ungarble.datasets import Hints
 from ungarble.transforms import IDENTITIES, Symmetry, Transform, chain, steps_of
 
-Scope = Literal["bytes", "image", "group"]
-"""What a fault is found from: a raw buffer, one image, or many images of one shape."""
+Scope = Literal["image", "group"]
+"""What a fault is found from: one image, or many images of one shape."""
 
 Method = Literal["growth", "spectral"]
 
@@ -46,15 +45,13 @@ class Suspects:
     """What a fault is asked to explain.
 
     Attributes:
-        images: Each is (height, width, channels); a raw buffer is one row of bytes. The first is
-            the one to explain, and the others may share its fault.
-        hints: What the user says of the shape and type.
+        images: Each is (height, width, channels). The first is the one to explain, and the others
+            may share its fault.
         method: How the user wants a permutation to be recovered.
         clean: Fetches clean images of the same shape, if there are enough.
     """
 
     images: Sequence[Array]
-    hints: Hints = field(default_factory=Hints)
     method: Method = "growth"
     clean: Callable[[], Array | None] = lambda: None
 

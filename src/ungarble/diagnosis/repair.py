@@ -29,6 +29,7 @@ from ungarble.diagnosis.findings.results import Findings, Group
 from ungarble.diagnosis.findings.storage import load_findings, write_csv
 from ungarble.diagnosis.hypothesis import Method
 from ungarble.diagnosis.scan import open_inputs, scan_source
+from ungarble.transforms.raw import Undoing
 
 
 @dataclass(frozen=True)
@@ -64,6 +65,7 @@ def repair(
     axes: str | None = None,
     raw: bool = False,
     dtype: str | None = None,
+    pixel_format: str | None = None,
     method: Method = "growth",
     scheduler: str | None = None,
     overwrite: bool = False,
@@ -90,7 +92,7 @@ def repair(
     if isinstance(findings, str | os.PathLike):
         findings = load_findings(findings)
     given += [findings.folder] if findings and findings.folder else []
-    hints = findings.hints if findings else Hints.parse(shape, axes, raw, dtype)
+    hints = findings.hints if findings else Hints.parse(shape, axes, raw, dtype, pixel_format)
     source, clean = open_inputs(images, reference, hints, findings.forms if findings else {})
     destination = None
     if out is not None:
@@ -112,7 +114,7 @@ def repair(
     labels = np.full(len(source.names), UNTOUCHED)
     for label, (indices, _) in enumerate(repairs):
         labels[indices] = label
-    edit = Edit(labels, [transform.undo for _, transform in repairs])
+    edit = Edit(labels, [Undoing(transform) for _, transform in repairs])
     if destination is None:
         return as_given(images, source.edited(edit))
 

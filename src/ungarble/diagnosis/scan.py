@@ -7,8 +7,9 @@ from typing import get_args
 from threadpoolctl import threadpool_limits
 
 from ungarble._core import InputError, PathLike, Progress, silent
-from ungarble.datasets import Form, Hints, Images, Source, Stored, claim, open_source
+from ungarble.datasets import BufferSource, Form, Hints, Images, Source, Stored, claim, open_source
 from ungarble.datasets.digests import spot_check
+from ungarble.diagnosis.buffers import scan_buffers
 from ungarble.diagnosis.findings.results import Findings
 from ungarble.diagnosis.findings.storage import saved_files, write_findings
 from ungarble.diagnosis.forms import find_form
@@ -28,6 +29,7 @@ def scan(
     axes: str | None = None,
     raw: bool = False,
     dtype: str | None = None,
+    pixel_format: str | None = None,
     method: Method = "growth",
     scheduler: str | None = None,
     out: PathLike | None = None,
@@ -43,13 +45,14 @@ def scan(
         axes: The meaning of an array's axes, such as "nchw", where its shape is ambiguous.
         raw: Take each file for a bare buffer of samples.
         dtype: The type of a raw buffer's samples, if it is known.
+        pixel_format: That of a raw buffer, by FFmpeg's or V4L2's name, such as "nv12:bt709:full".
         method: How a pixel permutation is recovered.
         scheduler: The address of a Dask scheduler, whose workers can read the source too.
         out: A new folder to save the findings and their report in.
         overwrite: Replace `out` if it is empty, or holds earlier findings and nothing else.
         progress: Called as the work goes on.
     """
-    hints = Hints.parse(shape, axes, raw, dtype)
+    hints = Hints.parse(shape, axes, raw, dtype, pixel_format)
     source, clean = open_inputs(images, reference, hints, {})
     inputs = [*source.origin.paths, *(clean.origin.paths if clean else ())]
     output = None if out is None else claim(out, inputs, overwrite=overwrite, folder=saved_files)
@@ -90,10 +93,24 @@ def scan_source(
     scheduler: str | None,
     progress: Progress,
 ) -> Findings:
-    """The four steps. The middle two repeat, since a large group may hide another."""
     if method not in get_args(Method):
         raise InputError(f"no method is called {method!r}: choose {' or '.join(get_args(Method))}")
-    options = Suspects((), hints, method)
+    if isinstance(source, BufferSource):
+        findings = scan_buffers(source, hints, progress)
+    else:
+        findings = _scan_images(source, reference, Suspects((), method), scheduler, progress)
+    findings = replace(findings, hints=hints, forms=source.forms, digest=spot_check(source))
+    return findings.of(source)
+
+
+def _scan_images(
+    source: Source,
+    reference: Source | None,
+    options: Suspects,
+    scheduler: str | None,
+    progress: Progress,
+) -> Findings:
+    """The four steps. The middle two repeat, since a large group may hide another."""
     # The sums of linear algebra depend on how many threads share them, and findings must not.
     with open_workers(scheduler, progress) as workers, threadpool_limits(1, "blas"):
         scores = score(source, workers)
@@ -105,6 +122,4 @@ def scan_source(
             discovery := discover(scores, assignment, discovery, clean, options, progress)
         ).found:
             assignment = assign(scores, assignment, discovery.found, workers)
-        findings = summarise(scores, assignment, discovery.groups.related, clean, workers)
-    findings = replace(findings, hints=hints, forms=source.forms, digest=spot_check(source))
-    return findings.of(source)
+        return summarise(scores, assignment, discovery.groups.related, clean, workers)

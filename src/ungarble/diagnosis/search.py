@@ -98,8 +98,7 @@ def choose(hypotheses: Sequence[Hypothesis], judges: Sequence[Judge]) -> Cause |
     decisions = decide(evidence_of(hypotheses, judges))
     winner = best(*np.array([(each.damaged, each.mends, each.exact) for each in decisions]).T)
     hypothesis, decision = hypotheses[winner], decisions[winner]
-    needed = thresholds.READS if hypothesis.faults[0].works_on == "bytes" else thresholds.MENDS
-    if decision.damaged < thresholds.SUSPECTED or decision.mends < needed:
+    if decision.damaged < thresholds.SUSPECTED or decision.mends < thresholds.MENDS:
         return None
     totals = [gains(each, judges)[decision.members].sum() for each in hypotheses]
     if len(families := hypothesis.faults) > 1:

@@ -35,9 +35,6 @@ SUSPECTED = 1.0
 -1 and 1, and as many clean cases as lie above."""
 MENDS = 0.0
 """That the repair undoes most of the damage: it must be likelier than not."""
-READS = -2.0
-"""The same, for a reading of a raw buffer. A true one of grey samples gets as little as this, since
-YUV and 16-bit colour look much the same, and without it the user has no picture at all."""
 EXACT = 3.5
 """That the repair gives the very samples. Calibration: of 13,116 damaged cases, 59 are wrongly
 above 3 and 28 above 4, mostly thumbnails and pairs of faults."""

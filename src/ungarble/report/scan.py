@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from ungarble._core import Array
-from ungarble.datasets import Skipped, Source, batches
+from ungarble.datasets import BufferSource, Skipped, Source, batches
 from ungarble.diagnosis.findings.results import Findings, Group
 from ungarble.diagnosis.repair import Repaired
 from ungarble.report.evidence import permutation_blocks, smoothness_plot
@@ -24,6 +24,7 @@ from ungarble.report.page import (
 )
 from ungarble.report.pictures import address, marked
 from ungarble.transforms import SYMMETRIES
+from ungarble.transforms.raw import each_frame
 
 MOST_CARDS = 16
 SHOWN = 8  # images of a group; half as many if they are large
@@ -52,7 +53,7 @@ def _findings_page(findings: Findings) -> Page:
     figures = {name.replace("_", " "): count for name, count in tally._asdict().items()}
     figures |= {"repairable": mendable}
     sections = [Section(g.name, list(_card(findings, g)), g.repair) for g in groups[:MOST_CARDS]]
-    if findings.source and groups and groups[0].fault != "raw":
+    if findings.source and groups and not isinstance(findings.source, BufferSource):
         sections.append(Section("The evidence", list(_evidence(findings, findings.source))))
     left = [*skipped_blocks(findings.skipped), *map(Text, findings.unchecked)]
     sections += [Section("Not examined", left)] * bool(left)
@@ -98,8 +99,10 @@ def _card(findings: Findings, group: Group) -> Iterator[Block]:
         yield Text(
             f"The chance that these are damaged is put at {min(group.confidence, 0.999):.1%}."
         )
-    if findings.source:
+    if findings.source and (group.hypothesis or not isinstance(findings.source, BufferSource)):
         yield from _pictures(findings, findings.source, group)
+    if player := findings.buffer_facts(group).get("command"):
+        yield Code("To play it", player)
     if group.code:
         yield Code("The line that mends one image", f"x = {group.code}")
     if group.hypothesis:
@@ -122,13 +125,19 @@ def _pictures(findings: Findings, source: Source, group: Group) -> Iterator[Bloc
         yield Pictures("As found", [Picture(name, [address(x)]) for name, x in images], size)
         return
 
-    def views(image: Array) -> list[str]:
-        repaired = hypothesis.transform.undo(image[None])[0]
-        return [address(each) for each in (image, repaired)[group.fault == "raw" :]]
+    transform, buffers = next(each_frame(hypothesis.transform)), isinstance(source, BufferSource)
 
-    yield Pictures("Before, above after", [Picture(name, views(x)) for name, x in images], size)
+    def views(image: Array) -> list[str]:
+        repaired = transform.undo(image[None])[0]
+        return [address(each) for each in (image, repaired)[buffers:]]
+
+    yield Pictures(
+        "As read" if buffers else "Before, above after",
+        [Picture(name, views(x)) for name, x in images],
+        size,
+    )
     first = images[0][1][None]
-    repaired = hypothesis.transform.undo(first)
+    repaired = transform.undo(first)
     if hypothesis.open:
         choices = [
             Picture(
@@ -139,7 +148,7 @@ def _pictures(findings: Findings, source: Source, group: Group) -> Iterator[Bloc
             for name in ("as-is", *hypothesis.open)
         ]
         yield Pictures("Which way round is it?", choices, "large")
-    if (lost := hypothesis.transform.lost(first)[0]).any():
+    if (lost := transform.lost(first)[0]).any():
         caption = f"{lost.mean():.1%} of the samples, in pink"
         yield Pictures(
             "What is lost", [Picture(caption, [address(marked(repaired[0], lost))])], "large"

@@ -1,78 +1,227 @@
-"""A buffer of bytes that holds a picture, without saying how."""
+"""A buffer of bytes that holds a picture, or several frames, without saying how."""
 
-import math
-from dataclasses import dataclass
-from typing import ClassVar
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import ClassVar, NamedTuple
 
 import numpy as np
+from numpy.lib.stride_tricks import as_strided
 
 from ungarble._core import Array, InputError, dimensions
-from ungarble.transforms.protocol import Transform, require
+from ungarble.transforms.pixel_formats import Packing, PixelFormat, colours, pixel_format, twin
+from ungarble.transforms.protocol import Transform, chain, require, steps_of
+from ungarble.transforms.symmetries import ChannelOrder
+
+
+class Plane(NamedTuple):
+    """Where a plane lies in a frame. All but `rows` are bytes."""
+
+    packing: Packing
+    start: int
+    rows: int
+    stride: int
+    used: int  # of each row
+
+    @property
+    def stop(self) -> int:
+        return self.start + self.rows * self.stride
 
 
 @dataclass(frozen=True)
 class Raw(Transform):
-    """The damaged image is one row of bytes: a header, then the rows of the picture."""
+    """The damaged image is one row of bytes: a header, and then frames of one or more planes.
+
+    In the picture, the frames lie one below another.
+
+    Attributes:
+        shape: Height, width and channels of one frame.
+        dtype: Without a `pixel_format`, the samples are of this type, and lie as `planar` says.
+        header: Bytes before the first frame.
+        padding: Bytes after each row.
+        pixel_format: A name from the table.
+        later_padding: Bytes after each row of the planes but the first, if that differs.
+        gaps: Bytes after each plane.
+        colours: For YUV, its matrix and range.
+    """
 
     kind: ClassVar[str] = "raw"
     shape: tuple[int, int, int]
     dtype: str
     planar: bool = False
     header: int = 0
-    padding: int = 0  # bytes after each row
+    padding: int = 0
+    pixel_format: str = ""
+    frames: int = 1
+    later_padding: int | None = None
+    gaps: tuple[int, ...] = ()
+    colours: str = "bt601 limited"
 
     def __post_init__(self) -> None:
-        if np.dtype(self.dtype).kind not in "uif" or min(self.header, self.padding) < 0:
+        sizes = (self.header, self.padding, self.later_padding or 0, self.frames - 1, *self.gaps)
+        if np.dtype(self.dtype).kind not in "uif" or min(sizes) < 0:
             raise InputError(f"{self} does not describe a buffer of numbers")
 
+    @classmethod
+    def of(cls, form: PixelFormat, height: int, width: int) -> "Raw":
+        """One frame in a format of the table, with nothing around it."""
+        shape = (height, width, form.channels)
+        return cls(shape, form.dtype.str, len(form.planes) > 1, pixel_format=form.name)
+
+    @cached_property
+    def form(self) -> PixelFormat:
+        if self.pixel_format:
+            return pixel_format(self.pixel_format)
+        return PixelFormat("", (Packing(f"Y{8 * np.dtype(self.dtype).itemsize}", self.dtype),))
+
     @property
-    def _rows(self) -> tuple[int, int]:
-        """The number of rows in the buffer, and the bytes of picture in each."""
-        rows = self.shape[0] * (self.shape[2] if self.planar else 1)
-        return rows, math.prod(self.shape) // rows * np.dtype(self.dtype).itemsize
+    def _size(self) -> tuple[int, int]:
+        """Samples of no named format are read as one grey picture, which is then cut up."""
+        height, width, channels = self.shape
+        if self.pixel_format:
+            return height, width
+        return (height * channels, width) if self.planar else (height, width * channels)
+
+    @cached_property
+    def planes(self) -> list[Plane]:
+        (height, width), planes, start = self._size, list[Plane](), 0
+        later = self.padding if self.later_padding is None else self.later_padding
+        for k, packing in enumerate(self.form.planes):
+            used = packing.row_bytes(width)
+            stride = used + (later if k else self.padding)
+            planes.append(Plane(packing, start, packing.rows(height), stride, used))
+            start = planes[-1].stop + sum(self.gaps[k : k + 1])
+        return planes
+
+    @property
+    def frame_bytes(self) -> int:
+        return sum(plane.rows * plane.stride for plane in self.planes) + sum(self.gaps)
 
     @property
     def end(self) -> int:
-        """The number of bytes up to the end of the last row."""
-        return self.header + self._rows[0] * (self._rows[1] + self.padding)
+        """The number of bytes up to the last sample."""
+        last = self.planes[-1]
+        before = self.header + (self.frames - 1) * self.frame_bytes
+        return before + last.stop - last.stride + last.used
+
+    def _rows(self, buffers: Array, plane: Plane) -> Array:
+        """A view of (n, frames, rows, bytes)."""
+        shape = (len(buffers), self.frames, plane.rows, plane.used)
+        steps = (buffers.strides[0], self.frame_bytes, plane.stride, 1)
+        return as_strided(buffers[:, self.header + plane.start :], shape, steps)
 
     def apply(self, images: Array) -> Array:
-        require(images.shape[1:] == self.shape, self, f"the shape {self.shape}", images)
-        samples = np.moveaxis(images, 3, 1) if self.planar else images
-        rows = np.ascontiguousarray(samples, self.dtype).view(np.uint8)
-        rows = np.pad(rows.reshape(len(images), *self._rows), ((0, 0), (0, 0), (0, self.padding)))
-        return np.pad(rows.reshape(len(images), -1), ((0, 0), (self.header, 0)))[:, None, :, None]
+        height, width, channels = self.shape
+        stacked = (self.frames * height, width, channels)
+        require(images.shape[1:] == stacked, self, f"the shape {stacked}", images)
+        pictures = images.reshape(-1, *self.shape)
+        if not self.pixel_format:
+            pictures = np.moveaxis(pictures, 3, 1) if self.planar else pictures
+            pictures = pictures.reshape(-1, *self._size, 1)
+        samples = colours.from_picture(self.form, pictures, self.colours)
+        buffers = np.zeros((len(images), self.header + self.frames * self.frame_bytes), np.uint8)
+        for plane in self.planes:
+            rows = self._rows(buffers, plane)
+            rows[:] = plane.packing.pack(samples, *self._size).reshape(rows.shape)
+        return buffers[:, None, :, None]
 
     def undo(self, images: Array) -> Array:
         fits = images.dtype == np.uint8 and images[0].size >= self.end
         require(fits, self, f"{self.end} bytes", images)
-        count, (height, width, channels) = len(images), self.shape
-        rows = images.reshape(count, -1)[:, self.header : self.end]
-        rows = rows.reshape(count, self._rows[0], -1)[..., : self._rows[1]]
-        samples = np.ascontiguousarray(rows).view(self.dtype)
-        samples = samples.astype(samples.dtype.newbyteorder("="))
-        if self.planar:
-            return np.moveaxis(samples.reshape(count, channels, height, width), 1, 3)
-        return samples.reshape(count, *self.shape)
+        buffers = np.ascontiguousarray(images).reshape(len(images), -1)
+        samples: dict[str, Array] = {}
+        for plane in self.planes:
+            samples |= plane.packing.unpack(self._rows(buffers, plane))
+        pictures = colours.to_picture(self.form, samples, self._size, self.colours)
+        height, width, channels = self.shape
+        if self.planar and not self.pixel_format:
+            pictures = np.moveaxis(pictures.reshape(-1, channels, height, width), 1, 3)
+        return pictures.reshape(len(images), -1, width, channels)
+
+    def after(self, earlier: Transform) -> Transform:
+        swapping = earlier == ChannelOrder("bgr") and self.form.model == "rgb"
+        if swapping and (other := twin(self.form)):
+            return replace(self, pixel_format=other.name)
+        return chain(earlier, self)
 
     def describe(self) -> str:
-        dtype = np.dtype(self.dtype)
-        words = [f"the bytes hold a {dimensions(self.shape)} picture of {dtype.name}"]
-        words += ["big-endian"] * (dtype.byteorder == ">") + ["plane by plane"] * self.planar
+        (height, width, _), dtype = self.shape, np.dtype(self.dtype)
+        what = f"{self.frames:,} frames" if self.frames > 1 else "a picture"
+        if self.pixel_format:
+            words = [
+                f"the bytes hold {what} in {self.pixel_format}, {width} wide and {height} high"
+            ]
+            words += [f"as {self.colours} range"] * (self.form.model == "yuv")
+        else:
+            words = [f"the bytes hold {what} of {dimensions(self.shape)} in {dtype.name}"]
+            words += ["big-endian"] * (dtype.byteorder == ">") + ["plane by plane"] * self.planar
         words += [f"after a header of {self.header} bytes"] * bool(self.header)
-        words += [f"with {self.padding} bytes of padding in each row"] * bool(self.padding)
+        words += [f"with a stride of {self.planes[0].stride} bytes"] * bool(self.padding)
+        if any(self.gaps):
+            words.append(f"with {' and '.join(map(str, self.gaps))} bytes after its planes")
         return ", ".join(words)
 
     def code(self) -> str:
+        """With several frames, it gives them along a first axis."""
+        frames = (self.frames,) * (self.frames > 1)
+        stop = self.header + self.frames * self.frame_bytes
+        whole = f"x.ravel()[{self.header or ''}:{stop}]"
+        whole = f"np.resize({whole}, {stop - self.header})" if stop > self.end else whole
+        whole += f".reshape({self.frames}, -1)" * len(frames)
+        names = "pqrs"[: len(self.planes)]
+        planes = []
+        for plane in self.planes:
+            code = "f" if len(names) > 1 else whole
+            code += f"[..., {plane.start or ''}:{plane.stop}]" * (len(names) > 1 or any(self.gaps))
+            code += f".reshape{(*frames, plane.rows, plane.stride)}"
+            code += f"[..., :{plane.used}]" * (plane.used < plane.stride)
+            planes.append(code + f".view('{plane.packing.word}')" * (plane.packing.word != "u1"))
+        holder = {
+            c: n for n, p in zip(names, self.planes, strict=True) for c in p.packing.components
+        }
+        samples = {c: packing.code(c, holder[c]) for c, packing in self.form.holders.items()}
+        code = colours.picture_code(self.form, samples, self._size, self.colours)
         height, width, channels = self.shape
-        code = f"x.ravel()[{self.header or ''}:{self.end}]"
-        if self.padding:
-            code += f".reshape({self._rows[0]}, -1)[:, :{self._rows[1]}].ravel()"
-        code += f".view('{self.dtype}')" * (np.dtype(self.dtype) != np.uint8)
-        if self.planar:
-            return f"{code}.reshape({channels}, {height}, {width}).transpose(1, 2, 0)"
-        return f"{code}.reshape{self.shape if channels > 1 else self.shape[:2]}"
+        first = self.planes[0].packing
+        if self.planar and not self.pixel_format:
+            return f"np.moveaxis({planes[0]}.reshape{(*frames, channels, height, width)}, -3, -1)"
+        if len(names) == 1 and first.is_plain and self.form.model != "yuv":
+            order = [first.components[name][0][0].word for name in self.form.holders]
+            pixel = first.words if self.pixel_format else channels
+            code = planes[0] + f".reshape{(*frames, height, width, pixel)}" * (pixel > 1)
+            return code + f"[..., {order}]" * (order != list(range(first.words)))
+        code = f"(lambda {', '.join(names)}: {code})({', '.join(planes)})"
+        return f"(lambda f: {code})({whole})" if len(names) > 1 else code
 
     @property
     def bits(self) -> float:
         return 24.0 + 12 * (bool(self.header) + bool(self.padding)) + 4 * self.planar
+
+
+@dataclass(frozen=True)
+class Undoing:
+    """A transform's `undo`. That of a raw buffer can also be had a frame at a time."""
+
+    transform: Transform
+
+    def __call__(self, images: Array) -> Array:
+        return self.transform.undo(images)
+
+    @property
+    def frames(self) -> list[Callable[[Array], Array]]:
+        return [each.undo for each in each_frame(self.transform)]
+
+
+def raw_step(transform: Transform | None) -> Raw | None:
+    """The step of a transform that made a buffer of a picture, if there is one."""
+    last = steps_of(transform)[-1] if transform else None
+    return last if isinstance(last, Raw) else None
+
+
+def each_frame(transform: Transform) -> Iterator[Transform]:
+    """For each frame of a buffer, the transform whose `undo` gives that frame alone."""
+    if not (raw := raw_step(transform)):
+        yield transform
+        return
+    for start in range(raw.header, raw.end, raw.frame_bytes):
+        yield chain(*steps_of(transform)[:-1], replace(raw, header=start, frames=1))

@@ -4,13 +4,16 @@ import os
 import re
 import shutil
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from pathlib import Path
 
 from ungarble._core import InputError
 from ungarble.datasets.files import Contents
 from ungarble.datasets.local import BLOCK, LocalFile
 from ungarble.datasets.source import Skipped
+
+Parts = Iterable[bytes | Iterable[bytes] | None]
+"""`Contents`, in which a large file may come a part at a time."""
 
 _DIGITS = re.compile(r"(\d+)")
 
@@ -44,13 +47,14 @@ class Tree(ABC):
         kept = [position for position, name in enumerate(self.names) if name not in names]
         self.names, self.sizes = [self.names[k] for k in kept], [self.sizes[k] for k in kept]
 
-    def write(self, target: Path, contents: Contents) -> list[Skipped]:
+    def write(self, target: Path, contents: Parts) -> list[Skipped]:
         for folder in ("", *self._folders):
             (target / folder).mkdir(parents=True, exist_ok=True)
         missing = [each for each in self.others if each.unreadable]
         for position, (name, data) in enumerate(zip(self.names, contents, strict=True)):
             if data is not None:
-                (target / name).write_bytes(data)
+                with (target / name).open("wb") as file:
+                    file.writelines([data] if isinstance(data, bytes) else data)
                 self.file(name).lend_mode(target / name)
                 continue
             try:
@@ -114,7 +118,7 @@ class Folder(Tree):
         else:
             self.others.append(Skipped(name, "a special file, which is not copied"))
 
-    def write(self, target: Path, contents: Contents) -> list[Skipped]:
+    def write(self, target: Path, contents: Parts) -> list[Skipped]:
         missing = super().write(target, contents)
         for folder in (*self._folders, ""):  # innermost first, since some may be read-only
             shutil.copystat(self._root + folder, target / folder)
@@ -150,4 +154,3 @@ class OneFile:
             self._file.copy_to(target)
         else:
             target.write_bytes(data)
-            self._file.lend_mode(target)

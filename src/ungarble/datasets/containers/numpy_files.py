@@ -26,7 +26,7 @@ def _read_header(stream: IO[bytes], file: LocalFile) -> Mapped:
     return Mapped(shape, dtype, file, stream.tell(), "F" if fortran else "C")
 
 
-def _write(file: IO[bytes], stream: Stream, order: Literal["C", "F"] = "C") -> None:
+def write_array(file: IO[bytes], stream: Stream, order: Literal["C", "F"] = "C") -> None:
     header = {"descr": npy.dtype_to_descr(stream.dtype), "shape": stream.shape}
     npy.write_array_header_1_0(file, header | {"fortran_order": order == "F"})
     write_samples(file, stream, order)
@@ -41,7 +41,7 @@ class InMemory:
     def write(self, target: Path, changed: Mapping[str, Stream]) -> None:
         array = self.arrays[""]
         with target.open("wb") as file:
-            _write(file, changed.get("", Stream(array.shape, array.dtype, iter([array]))))
+            write_array(file, changed.get("", Stream(array.shape, array.dtype, iter([array]))))
 
 
 class Npy:
@@ -68,7 +68,7 @@ class Npy:
             done = 0
             for key, stream in changed.items():
                 copy_span(old, file, done, self._starts[key])
-                _write(file, stream, self.arrays[key].order)
+                write_array(file, stream, self.arrays[key].order)
                 done = self.arrays[key].end
             copy_span(old, file, done, self._file.size)
 
@@ -97,7 +97,7 @@ class Npz:
 
     def write(self, target: Path, changed: Mapping[str, Stream]) -> None:
         writers = {
-            f"{key}.npy": partial(_write, stream=stream, order=self.arrays[key].order)
+            f"{key}.npy": partial(write_array, stream=stream, order=self.arrays[key].order)
             for key, stream in changed.items()
         }
         self._archive.write(target, (writers.get(m.filename) for m in self._archive.members))

@@ -25,12 +25,6 @@ class Detection:
     beliefs: Array  # the log chance of each of `families()`, if it is
     measures: Array
 
-    @classmethod
-    def of_buffers(cls, count: int) -> "Detection":
-        """Bare bytes are no picture until they are deciphered, so there is nothing to look at."""
-        unknown = np.full((count, measures.MEASURES), np.nan, np.float32)
-        return cls(np.full(count, 30, np.float32), np.zeros((count, len(families()))), unknown)
-
     def belief(self, family: str) -> Array:
         """The log chance of one family. One that the detector was not trained on gets even odds."""
         if family not in families():

@@ -1,5 +1,6 @@
 """What a scan found."""
 
+import posixpath
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -14,6 +15,8 @@ from ungarble.datasets import UNTOUCHED, Form, Hints, Origin, Skipped, Source
 from ungarble.diagnosis.evidence.record import Evidence
 from ungarble.diagnosis.hypothesis import Hypothesis
 from ungarble.transforms import Transform, steps_of, substitute
+from ungarble.transforms.players import ffplay_command
+from ungarble.transforms.raw import raw_step
 
 Verdict = Literal["exact", "up-to-symmetry", "estimated", "partial", "suspected", "none"]
 GARBLED = ("unknown", "unsolved")  # the groups without a repair that count as damage
@@ -183,21 +186,39 @@ class Findings(Displayed):
     def repair_command(self) -> list[str]:
         """The arguments of the command that repairs the source, or `SOURCE` if that is unknown."""
         origin = self.origin if self.origin.address else Origin("SOURCE", "SOURCE")
-        raw = not origin.folder and any(group.fault == "raw" for group in self.groups)
-        out = origin.beside(f"{origin.stem}-repaired{'.png' if raw else origin.suffix}")
+        suffix, raws = origin.suffix, [*filter(None, (raw_step(g.transform) for g in self.groups))]
+        if raws and not origin.folder:
+            small = np.dtype(raws[0].dtype).char in "BH" and raws[0].shape[2] <= 4
+            suffix = ".png" if small and raws[0].frames == 1 else ".tif"
+        out = origin.beside(f"{origin.stem}-repaired{suffix}")
         words = ["repair", _operand(origin.address), "-o", _operand(out)]
         if self.folder:
             return [*words, "--findings", _operand(self.folder)]
         shape = dimensions(self.hints.shape or ())
         hints = {"--shape": shape, "--axes": self.hints.axes, "--dtype": self.hints.dtype}
+        hints["--pixel-format"] = self.hints.pixel_format
         given = [word for option, value in hints.items() if value for word in (option, value)]
         return [*words, *given, *["--raw"] * self.hints.raw]
+
+    def buffer_facts(self, group: Group) -> dict[str, Any]:
+        """For a group of raw buffers: its format, size and frames, and a line that plays one."""
+        if not (raw := raw_step(group.transform)):
+            return {}
+        path = self.origin.address or "FILE"
+        if self.origin.folder:
+            path = posixpath.join(path, self.names[group.indices[0]])
+        return {
+            "pixel_format": raw.pixel_format or None,
+            "shape": list(raw.shape[:2]),
+            "frames": raw.frames,
+            "command": ffplay_command(raw, path),
+        }
 
     def as_json(self) -> dict[str, Any]:
         return {
             "images": len(self.names),
             **self.tally._asdict(),
-            "groups": [group.as_json() for group in self.groups],
+            "groups": [group.as_json() | self.buffer_facts(group) for group in self.groups],
             "skipped": [vars(each) for each in self.skipped],
             "unchecked": list(self.unchecked),
             "read_as": {key: vars(form) for key, form in self.forms.items()},

@@ -12,7 +12,7 @@ from ungarble.diagnosis import thresholds
 from ungarble.diagnosis.evidence.decision import NO_GAIN, membership
 from ungarble.diagnosis.evidence.judge import Judge
 from ungarble.diagnosis.search import Cause, clearly_more
-from ungarble.diagnosis.steps.score import Scores, judge_for
+from ungarble.diagnosis.steps.score import Scores
 from ungarble.execution.workers import Chunk, Workers
 
 
@@ -81,7 +81,7 @@ def _fits(causes: Sequence[Cause], source: Source, chunk: Chunk) -> list[Array]:
     """For each cause, three rows: the images that it saves bits on, those bits, and the odds."""
     parts = [[np.zeros((3, 0))] for _ in causes]
     for batch in readable(source, chunk):
-        judge = judge_for(source, batch.images, batch.lossy)
+        judge = Judge(batch.images, batch.lossy)
         for cause, own in zip(causes, parts, strict=True):
             gains, odds = fit(cause, judge)
             own.append(np.stack([batch.indices, gains, odds])[:, gains > 0])

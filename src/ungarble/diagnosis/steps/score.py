@@ -7,10 +7,8 @@ from functools import cached_property
 import numpy as np
 
 from ungarble._core import Array
-from ungarble.datasets import Batch, BufferSource, Skipped, Source
-from ungarble.diagnosis.evidence.buffers import BufferJudge
+from ungarble.datasets import Batch, Skipped, Source
 from ungarble.diagnosis.evidence.detector import SMALLEST_SIDE, Detection, detect
-from ungarble.diagnosis.evidence.judge import Judge
 from ungarble.diagnosis.evidence.measures import disorder
 from ungarble.diagnosis.evidence.reference.features import FEATURES, describe
 from ungarble.diagnosis.evidence.reference.table import FeatureFile, Features
@@ -70,15 +68,6 @@ class _Part:
     features: Array
 
 
-def holds_buffers(source: Source) -> bool:
-    return isinstance(source, BufferSource)
-
-
-def judge_for(source: Source, images: Array, lossy: bool) -> Judge:
-    """The judge of some images of a source, or of one of its raw buffers."""
-    return BufferJudge(images) if holds_buffers(source) else Judge(images, lossy)
-
-
 def score(source: Source, workers: Workers, title: str = "Scoring") -> Scores:
     """Read every image once. Those that cannot be judged are listed as skipped."""
     count, features, skipped = len(source.names), FeatureFile(), list(source.others)
@@ -102,8 +91,6 @@ def _score_chunk(source: Source, chunk: Chunk) -> list[_Part | Skipped]:
     for item in source.read(list(chunk)):
         if isinstance(item, Skipped):
             parts.append(item)
-        elif holds_buffers(source):
-            parts.append(_part(item, [], Detection.of_buffers(1), np.zeros((1, FEATURES))))
         else:
             reasons = _reasons_to_skip(item)
             names = {row: source.names[item.indices[row]] for row in reasons}

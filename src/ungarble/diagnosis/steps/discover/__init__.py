@@ -11,7 +11,7 @@ from ungarble.diagnosis.hypothesis import Suspects
 from ungarble.diagnosis.steps.assign import Assignment, Found
 from ungarble.diagnosis.steps.discover.groups import GroupSearch, from_groups
 from ungarble.diagnosis.steps.discover.seeds import choose_seeds, from_seeds
-from ungarble.diagnosis.steps.score import Scores, holds_buffers
+from ungarble.diagnosis.steps.score import Scores
 
 MOST_CAUSES = 300
 
@@ -33,7 +33,7 @@ def discover(
     options: Suspects,
     progress: Progress,
 ) -> Discovery:
-    """One round. `options` carries the user's hints and method to the families."""
+    """One round. `options` carries the user's method to the families."""
     if len(assignment.causes) >= MOST_CAUSES:
         return replace(earlier, found=())
     # Only a cause that is likely to be applied can have kept others out of the last sample.
@@ -41,7 +41,7 @@ def discover(
     seeds = choose_seeds(scores, assignment, earlier.seeds) if hidden else {}
     found = from_seeds(scores, assignment.causes, seeds, options, progress)
     searched = replace(earlier, found=tuple(found), seeds=earlier.seeds | set(seeds))
-    if found or holds_buffers(scores.source):
+    if found:
         return searched
     groups = from_groups(scores, assignment, earlier.groups, reference, options, progress)
     return replace(searched, found=groups.found, groups=groups)

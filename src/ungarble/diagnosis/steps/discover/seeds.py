@@ -13,7 +13,7 @@ from ungarble.diagnosis.faults.registry import registered
 from ungarble.diagnosis.hypothesis import Suspects
 from ungarble.diagnosis.search import Cause
 from ungarble.diagnosis.steps.assign import Assignment, Found, fit
-from ungarble.diagnosis.steps.score import Scores, holds_buffers, judge_for
+from ungarble.diagnosis.steps.score import Scores
 from ungarble.execution.workers import gather
 
 PEERS, PEER_SAMPLES = 32, 2_000_000  # suspects that are heard beside a seed, and their size in all
@@ -29,8 +29,6 @@ def choose_seeds(scores: Scores, assignment: Assignment, done: frozenset[int]) -
     thin out, so that a crowd of odd but clean images hides no fault.
     """
     waiting = np.flatnonzero((scores.odds > thresholds.TRIED) & (assignment.labels == UNTOUCHED))
-    if holds_buffers(scores.source):
-        return {index: waiting[:0] for index in waiting.tolist() if index not in done}
     waiting = waiting[np.argsort(-scores.odds[waiting], kind="stable")]
     ranks, picks = (0, 1, 2, 3, 4, 6, *(9 << k for k in range(24))), []
     for family in np.unique(scores.rows["family"][waiting]):
@@ -61,7 +59,7 @@ def from_seeds(
     progress: Progress,
 ) -> list[Found]:
     source, found, explained = scores.source, list[Found](), set[int]()
-    faults = registered("bytes" if holds_buffers(source) else "image")
+    faults = registered("image")
     for done, (seed, peers) in enumerate(seeds.items()):
         progress("Looking for known faults", done, len(seeds))
         if seed in explained or not (own := _judges(source, np.array([seed]))):
@@ -89,7 +87,7 @@ def _judges(source: Source, indices: Array) -> list[tuple[Array, Judge]]:
         alike.setdefault(key, []).append((batch.indices, batch.images, batch.lossy))
     columns = (zip(*parts, strict=True) for parts in alike.values())
     return [
-        (np.concatenate(rows), judge_for(source, np.concatenate(images), lossy[0]))
+        (np.concatenate(rows), Judge(np.concatenate(images), lossy[0]))
         for rows, images, lossy in columns
     ]
 

@@ -14,7 +14,7 @@ from ungarble.diagnosis.evidence.reference.stretches import Examiner
 from ungarble.diagnosis.evidence.reference.weighing import FEWEST_COMPARED
 from ungarble.diagnosis.findings.results import Findings, Group
 from ungarble.diagnosis.steps.assign import Assignment
-from ungarble.diagnosis.steps.score import Scores, holds_buffers
+from ungarble.diagnosis.steps.score import Scores
 from ungarble.diagnosis.steps.summarise.comparisons import compared_groups
 from ungarble.diagnosis.steps.summarise.leftovers import garbled_groups, overlaid_groups
 from ungarble.diagnosis.steps.summarise.repairs import repaired_groups
@@ -52,14 +52,12 @@ def summarise(
     for group in groups:
         samples = scores.shapes(group.indices).prod(axis=1)
         ranking[group.indices] = 1.001 + assignment.gains[group.indices] / samples
-    unchecked = _unchecked(scores, len(clean.clean), reference is not None)
+    unchecked = _unchecked(len(clean.clean), reference is not None)
     examined, skipped = int(scores.examined.sum()), tuple(scores.skipped)
     return Findings(_named(groups), scores.source.names, ranking, examined, skipped, unchecked)
 
 
-def _unchecked(scores: Scores, clean: int, referenced: bool) -> tuple[str, ...]:
-    if holds_buffers(scores.source):
-        return ("Flips, turns and channel orders are not checked in raw buffers.",)
+def _unchecked(clean: int, referenced: bool) -> tuple[str, ...]:
     if clean < FEWEST_COMPARED * (1 if referenced else 3):
         return (NOT_COMPARED.format("at all", f"{FEWEST_COMPARED} or more"),)
     return () if referenced else (NOT_COMPARED.format("for the set as a whole", "other"),)

@@ -15,11 +15,10 @@ from ungarble.diagnosis.evidence.decision import rarity
 from ungarble.diagnosis.faults import overlays
 from ungarble.diagnosis.findings.results import Group
 from ungarble.diagnosis.steps.discover.groups import sample
-from ungarble.diagnosis.steps.score import Scores, holds_buffers
+from ungarble.diagnosis.steps.score import Scores
 from ungarble.execution.workers import Chunk, Workers
 
 MANY = 4
-NO_READING = "no reading of these bytes gives a picture: try --shape and --dtype"
 UNSOLVED = (
     "these seem to share one pixel order, but no picture emerges from them: they are too few, or "
     "they never were pictures"
@@ -39,9 +38,6 @@ def garbled_groups(scores: Scores, unexplained: Array, related: Sequence[Array])
     suspects = unexplained & (scores.odds > thresholds.GARBLED)
     needed = thresholds.GARBLED - rarity(suspects.sum() / max(scores.examined.sum(), 1))
     garbled = suspects & (scores.odds > needed)
-    if holds_buffers(scores.source):
-        yield group(np.flatnonzero(garbled), "noise", NO_READING)
-        return
     noise = unexplained & (scores.rows["disorder"] > thresholds.NOISE)
     # One small image of noise passes for a texture. Many, which are mostly suspect, do not.
     noise &= garbled | (noise.sum() > MANY and np.median(scores.odds[noise]) > thresholds.NOISY_SET)

@@ -14,7 +14,7 @@ from ungarble.diagnosis.faults import symmetries
 from ungarble.diagnosis.findings.results import Group
 from ungarble.diagnosis.hypothesis import Hypothesis
 from ungarble.diagnosis.steps.assign import Assignment
-from ungarble.diagnosis.steps.score import Scores, holds_buffers
+from ungarble.diagnosis.steps.score import Scores
 from ungarble.diagnosis.steps.summarise.review import Review, review
 from ungarble.execution.workers import Workers
 
@@ -28,11 +28,9 @@ def repaired_groups(
     for label, cause in enumerate(assignment.causes):
         if not len(members := assignment.members(label)):
             continue
-        odds, needed = cause.decision.damaged, thresholds.SUSPECTED
-        if not holds_buffers(scores.source):  # bare bytes cannot be a clean picture
-            odds += rarity(len(members) / scores.examined.sum())
-            lossy = cause.hypothesis.transform.loss
-            needed = thresholds.APPLIED_WITH_LOSS if lossy else thresholds.APPLIED
+        odds = cause.decision.damaged + rarity(len(members) / scores.examined.sum())
+        lossy = cause.hypothesis.transform.loss
+        needed = thresholds.APPLIED_WITH_LOSS if lossy else thresholds.APPLIED
         if odds < thresholds.SUSPECTED:
             continue
         seen = review(workers, scores.source, members, cause.hypothesis.transform)

@@ -1,0 +1,117 @@
+"""Raw buffers: real dumps, every format of the table, bytes that are no picture, and speed."""
+
+import subprocess
+import sys
+import tempfile
+import time
+from collections import Counter
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+
+import ungarble
+from benchmarks.common import header, row, run
+from benchmarks.corpus import photographs
+from tests.buffers import is_right, no_pictures, planted_buffer
+from tests.files import read_csv
+from tests.real import DATA
+from ungarble.transforms import NAMED, Raw
+from ungarble.transforms.pixel_formats import FORMATS
+
+
+def group_of(data, **hints):
+    return ungarble.scan(data.tobytes(), **hints).groups[0]
+
+
+def real():
+    header("Dump", "Read as", "Right size and frames", "Verdict")
+    for each in read_csv(DATA / "raw" / "manifest.csv"):
+        group = group_of(np.fromfile(DATA / "raw" / each["file"], "u1"))
+        truth = tuple(int(each[key]) for key in ("height", "width", "frames"))
+        raw = group.transform
+        row(each["format"], raw.pixel_format, (*raw.shape[:2], raw.frames) == truth, group.repair)
+
+
+def table(draws=2):
+    """Each format, with a random choice of odd sizes, stride, header and frames."""
+    pool = [x for x in photographs() if min(x.shape[:2]) >= 200 and is_colourful(x)]
+    rng, counts = np.random.default_rng(2027), {}
+    for number, form in enumerate(list(FORMATS.values()) * draws):
+        twists = {name: rng.random() < 0.4 for name in ("odd", "stride", "header")}
+        some = [pool[k] for k in rng.integers(len(pool), size=3)]
+        truth, data = planted_buffer(
+            form, some, rng, frames=rng.choice([1, 1, 1, 2, 3, 5]), **twists
+        )
+        runs = {
+            "none": {},
+            "shape": {"shape": truth.shape[:2]},
+            "format": {"pixel_format": form.name},
+        }
+        family = "under 8 bits" if form.model == "grey" and form.bits("Y") < 8 else form.model
+        outcomes = Counter(cases=1)
+        for name, hints in runs.items() if number < len(FORMATS) else [("none", {})]:
+            group = group_of(data, **hints)
+            right = bool(group.transform and is_right(group.transform, truth, data))
+            outcomes[name] = right
+            outcomes["wrong and exact"] += not right and group.repair == "exact"
+            outcomes["hinted"] += name == "shape"
+            outcomes["worse"] += outcomes["none"] and not right
+        for key in (family, "all"):
+            counts[key] = counts.get(key, Counter()) + outcomes
+    header(
+        "Formats",
+        "Buffers",
+        "Right",
+        "With --shape",
+        "With --pixel-format",
+        "Worse for a hint",
+        "Wrong and exact",
+    )
+    for family, n in counts.items():
+        shares = (n["none"] / n["cases"], n["shape"] / n["hinted"], n["format"] / n["hinted"])
+        row(
+            family,
+            n["cases"],
+            *(f"{each:.1%}" for each in shares),
+            n["worse"],
+            n["wrong and exact"],
+        )
+
+
+def is_colourful(photograph):
+    """A mosaic of a grey photograph is that photograph, and a blank corner has no rows."""
+    tint = np.abs(photograph[..., 0] - photograph[..., 2].astype(int)).mean()
+    return tint > 2 and photograph[:96, :110].std(axis=(0, 1)).min() > 8
+
+
+def others(draws=10):
+    rng = np.random.default_rng(2027)
+    buffers = [data for _ in range(draws) for data in no_pictures(rng).values()]
+    buffers += [np.fromfile(path, "u1") for path in sorted((DATA / "photos_more").iterdir())[:30]]
+    header("Sound, text and compressed bytes", "Verdicts")
+    row(len(buffers), dict(Counter(group_of(data).repair for data in buffers)))
+
+
+def speed():
+    """Whole processes: the least of three runs, after one that compiles."""
+    tiles = [np.asarray(Image.fromarray(x).resize((320, 216))) for x in photographs()[:30]]
+    frame = np.vstack([np.hstack(tiles[k : k + 6]) for k in range(0, 30, 6)])
+    files = {"clean.png": frame, "damaged.png": NAMED["chw-as-hwc"].apply(frame[None])[0]}
+    header("One frame of 1080p", "Seconds")
+    with tempfile.TemporaryDirectory() as folder:
+        for name, picture in files.items():
+            Image.fromarray(picture).save(Path(folder, name))
+        Raw.of(FORMATS["nv12"], 1080, 1920).apply(frame[None]).tofile(Path(folder, "frame.raw"))
+        for name in (*files, "frame.raw"):
+            times = []
+            for _ in range(4):
+                start = time.perf_counter()
+                command = [sys.executable, "-m", "ungarble", "scan", Path(folder, name)]
+                subprocess.run(command, capture_output=True)
+                times.append(time.perf_counter() - start)
+            row(name, f"{min(times[1:]):.2f}")
+
+
+if __name__ == "__main__":
+    run(real, table, others, speed)

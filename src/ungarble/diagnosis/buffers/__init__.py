@@ -1,0 +1,92 @@
+"""Raw buffers: from the bytes alone to a pixel format, a size, a stride and frames.
+
+A buffer is no picture until it is read, so there is no damage to decide on, only a reading. The
+dumps of one folder mostly come from one device, so a reading is found once and tried on the others.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+
+from ungarble._core import Array, Progress
+from ungarble.datasets import Batch, BufferSource, Hints, Skipped
+from ungarble.datasets.digests import digests
+from ungarble.diagnosis.buffers.clues import Clues
+from ungarble.diagnosis.buffers.verdicts import explain, suits
+from ungarble.diagnosis.findings.results import Findings, Group
+from ungarble.diagnosis.hypothesis import Hypothesis
+from ungarble.transforms import Raw
+
+NO_READING = "no reading of these bytes gives a picture"
+UNCHECKED = "Flips and turns are not checked in raw buffers."
+WITNESSES = 3  # dumps of one size that are searched, to find the reading that they share
+
+_Known = tuple[Hypothesis, int]
+"""A reading, and the size of the buffer that it was found in."""
+
+
+def scan_buffers(source: BufferSource, hints: Hints, progress: Progress) -> Findings:
+    """A group for each reading, and one for the buffers that have none."""
+    members: dict[Hypothesis | None, dict[int, int]] = {}  # each one's index and digest
+    skipped, known = list(source.others), list[_Known]()
+    for index, name in enumerate(source.names):
+        progress("Reading buffers", index, len(source.names))
+        (item,) = source.read([index])
+        if isinstance(item, Skipped):
+            skipped.append(item)
+            continue
+        fitting = (_fitted(each, item.images.ravel()) for each in known)
+        if not (hypothesis := next(filter(None, fitting), None)):
+            hypothesis = _shared_reading(source, index, Clues(hints, name))
+            known += [(hypothesis, item.images.size)] if hypothesis else []
+        members.setdefault(hypothesis, {})[index] = int(digests(item)[0])
+    advice = "" if hints.shape else ": try --shape and --pixel-format"
+    groups = [_group(each, own, NO_READING + advice) for each, own in members.items()]
+    groups.sort(key=lambda group: (group.hypothesis is None, -group.count))
+    named = [
+        replace(g, name=f"raw-{k}" if g.hypothesis else "noise-1") for k, g in enumerate(groups, 1)
+    ]
+    examined, scores = sum(group.count for group in groups), np.zeros(len(source.names), np.float32)
+    for group in groups:
+        scores[group.indices] = 1.001
+    return Findings(tuple(named), source.names, scores, examined, tuple(skipped), (UNCHECKED,))
+
+
+def _group(hypothesis: Hypothesis | None, members: dict[int, int], remark: str) -> Group:
+    indices, prints = np.array(list(members)), np.array(list(members.values()), np.uint64)
+    if hypothesis is None:
+        return Group("", indices, None, "noise", remark, confidence=0.5)
+    lossy = np.zeros(len(indices), bool)
+    return Group("", indices, hypothesis, confidence=1.0, digests=prints, lossy=lossy)
+
+
+def _shared_reading(source: BufferSource, index: int, clues: Clues) -> Hypothesis | None:
+    """The reading of a buffer, unless most of the next few of its size agree on another."""
+    alike = [k for k in range(index, len(source.sizes)) if source.sizes[k] == source.sizes[index]]
+    heard = alike[:: len(alike) // WITNESSES or 1][:WITNESSES]
+    buffers = [item.images.ravel() for item in source.read(heard) if isinstance(item, Batch)]
+    own, *others = (
+        explain(data, clues) for data in (buffers if len(buffers) == WITNESSES else buffers[:1])
+    )
+    agreed = others and all(others) and len({_framing(each) for each in others if each}) == 1
+    return (agreed and others[0] and _fitted((others[0], len(buffers[0])), buffers[0])) or own
+
+
+def _framing(hypothesis: Hypothesis) -> object:
+    assert isinstance(hypothesis.transform, Raw)
+    return replace(hypothesis.transform, colours="")
+
+
+def _fitted(known: _Known, data: Array) -> Hypothesis | None:
+    """A known reading with as many frames as this buffer has, if that makes a picture of it."""
+    hypothesis, size = known
+    raw = hypothesis.transform
+    assert isinstance(raw, Raw)
+    more, left = divmod(len(data) - size, raw.frame_bytes)
+    if (
+        left
+        or raw.frames + more < 1
+        or not suits(data, raw := replace(raw, frames=raw.frames + more))
+    ):
+        return None
+    return replace(hypothesis, transform=raw)

@@ -1,0 +1,75 @@
+"""What is known of a buffer besides its bytes. A hint is an order, and a file name is evidence."""
+
+import re
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from ungarble._core import InputError
+from ungarble.datasets import Hints
+from ungarble.transforms.pixel_formats import FORMATS, PixelFormat, known_as, pixel_format
+from ungarble.transforms.pixel_formats.colours import MATRICES, RANGES
+
+SIZES = {"qcif": (144, 176), "cif": (288, 352), "qvga": (240, 320), "vga": (480, 640)}
+SIZES |= {"720p": (720, 1280), "1080p": (1080, 1920), "2160p": (2160, 3840)}
+
+
+@dataclass(frozen=True)
+class Clues:
+    hints: Hints
+    name: str = ""
+
+    @cached_property
+    def _words(self) -> list[str]:
+        return re.findall(r"[a-z0-9]+", self.name.rpartition("/")[2].lower())
+
+    @cached_property
+    def named_size(self) -> tuple[int, int] | None:
+        """Height and width. A name gives the width first."""
+        if found := re.search(
+            r"(?<!\d)([1-9]\d{0,4})[x*]([1-9]\d{0,4})(?!\d)", " ".join(self._words)
+        ):
+            return int(found[2]), int(found[1])
+        return next((SIZES[word] for word in self._words if word in SIZES), None)
+
+    @cached_property
+    def named_formats(self) -> list[PixelFormat]:
+        pairs = ("_".join(pair) for pair in zip(self._words, self._words[1:], strict=False))
+        return list(filter(None, map(known_as, [*self._words, *pairs])))
+
+    @cached_property
+    def told_format(self) -> PixelFormat | None:
+        name = self.hints.pixel_format
+        return pixel_format(name.partition(":")[0]) if name else None
+
+    @cached_property
+    def told_colours(self) -> tuple[str, str]:
+        """The matrix and the range, as in `nv12:bt709:full`. Either may be empty."""
+        words = (self.hints.pixel_format or "").lower().split(":")[1:]
+        if unknown := set(words) - {*MATRICES, *RANGES}:
+            options = ", ".join([*MATRICES, *RANGES])
+            raise InputError(f"{min(unknown)!r} is no matrix or range: choose from {options}")
+        return next((w for w in words if w in MATRICES), ""), next(
+            (w for w in words if w in RANGES), ""
+        )
+
+    @cached_property
+    def formats(self) -> list[PixelFormat]:
+        """Those that the hints allow."""
+        if self.told_format:
+            return [self.told_format]
+        return [form for form in FORMATS.values() if self._allows(form)]
+
+    def _allows(self, form: PixelFormat) -> bool:
+        shape, dtype, axes = self.hints.shape or (), self.hints.dtype, self.hints.axes or ""
+        word = np.dtype(form.planes[0].word)
+        lanes = sum(len(plane.components) for plane in form.planes)
+        if shape[2:] and shape[2] not in (form.channels, lanes):
+            return False
+        if dtype and np.dtype(dtype) not in (
+            word,
+            form.dtype if not form.planes[0].is_plain else word,
+        ):
+            return False
+        return "c" not in axes or lanes == 1 or axes.endswith("chw") == (len(form.planes) > 1)

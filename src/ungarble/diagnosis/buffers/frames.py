@@ -1,0 +1,160 @@
+"""Given a first plane's rows: the height of a frame, its other planes, and how many there are."""
+
+import itertools
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ungarble.diagnosis.buffers.code_length import spare_bits
+from ungarble.diagnosis.buffers.seams import Profile, Rows
+from ungarble.transforms import Raw
+from ungarble.transforms.pixel_formats import PixelFormat
+
+LOWEST = 8  # rows of a frame, where there are several planes or frames
+WIDEST = 5  # times its height, likewise
+SEAM, LONE_SEAM, FAINT_SEAM = np.log([1.3, 1.5, 1.1])  # within a picture it is 1 give or take 0.1
+RESEMBLING = 0.25
+PLAIN_SEAM = 1.2  # a stronger one says no more
+ROW_ALIGNMENTS, BYTE_ALIGNMENTS = (2, 4, 8, 16, 32, 64, 128), (64, 256, 1024, 4096)
+STRIDE_ALIGNMENTS = (2, 4, 8, 16, 32, 64, 128, 256)
+NAMED = 0.5  # the support of a height in the file's name
+MOST_HEARD, CLOSE = 3, 1.0  # framings of one format, and how far behind the best they may be
+NO_SEAM, TRAILER, GAPS = 0.3, 0.7, 0.4  # what each takes off the seams' support
+
+
+@dataclass(frozen=True)
+class Framing:
+    raw: Raw
+    support: float = 0.0  # of the seams: under 0 where there should be some and there are none
+    doubt: str = ""
+
+
+def framings(
+    form: PixelFormat, profile: Profile, width: int, height: int | None, named: int | None
+) -> list[Framing]:
+    """The best few for a format. `height` is what the user says, and `named` what a name does."""
+    padding = profile.rows.stride - form.planes[0].row_bytes(width)
+    first = replace(Raw.of(form, 1, width), header=profile.start, padding=padding)
+    if len(form.planes) == 1:
+        return list(filter(None, [_single_plane(first, profile, height, named)]))
+    found = [
+        Framing(option, _support(option, profile) + NAMED * (option.shape[0] == named))
+        for option in _options(first, profile, height, named)
+    ]
+    found.sort(key=lambda each: (-round(each.support, 1), each.raw.shape[0]))
+    least = max(found[0].support - CLOSE, -np.inf if height else -NO_SEAM) if found else 0
+    return [each for each in found[:MOST_HEARD] if each.support > least]
+
+
+def _sized(raw: Raw, height: int, size: int) -> Raw | None:
+    """With this height, and as many frames as the buffer holds."""
+    one = replace(raw, shape=(height, *raw.shape[1:]), frames=1)
+    frames = (size - one.end) // one.frame_bytes + 1
+    return replace(one, frames=frames) if frames > 0 else None
+
+
+def _single_plane(
+    raw: Raw, profile: Profile, height: int | None, named: int | None
+) -> Framing | None:
+    size, tall = len(profile.rows.data), raw.planes[0].packing.stride_rows
+    if height:
+        return Framing(sized) if (sized := _sized(raw, height, size)) else None
+    junk, sure = profile.junk(last=True)
+    count = profile.count - junk * sure
+    if count * tall < 4:
+        return None
+    lowest = max(LOWEST, raw.shape[1] // WIDEST) // tall
+    even = [count // n for n in range(2, count // max(lowest, 1) + 1) if count % n == 0]
+    marked = np.argsort(-profile.seams)[:3].tolist()
+    uneven = [rows for rows in marked if lowest <= rows <= count // 2 and count % rows < rows / 4]
+    for rows in sorted({*even, *uneven}):
+        seams = profile.seams[rows : count - rows + 1 : rows]
+        if not len(seams):
+            continue
+        plain = np.median(seams) > (SEAM if len(seams) > 1 else LONE_SEAM) + 0.4 * bool(
+            count % rows
+        )
+        plain &= (seams > FAINT_SEAM).mean() > 0.7
+        resembling = not count % rows and profile.resemblance(rows) > RESEMBLING
+        if plain or resembling or rows * tall == named:
+            doubt = "" if plain and seams.min() > LONE_SEAM else "the frames may be one picture"
+            stacked = replace(raw, shape=(rows * tall, *raw.shape[1:]), frames=count // rows)
+            return Framing(stacked, doubt=doubt)
+    if named and named <= count * tall < 1.1 * named:
+        count = -(-named // tall)
+    whole = replace(raw, shape=(count * tall, *raw.shape[1:]))
+    stacked_look = count * tall >= 1.8 * raw.shape[1] or profile.seams.max() > LONE_SEAM
+    return Framing(whole, doubt="it may be several frames, or end sooner" * bool(stacked_look))
+
+
+def _options(raw: Raw, profile: Profile, height: int | None, named: int | None) -> Iterator[Raw]:
+    """Frames that fill the buffer, and those whose first plane ends at a seam."""
+    size, width = len(profile.rows.data), raw.shape[1]
+    lowest = max(LOWEST, width // WIDEST)
+    marked = [lowest + k for k in np.argsort(-profile.exits[lowest:])[:4].tolist()]
+    marked += (lowest + np.flatnonzero(profile.exits[lowest:] > 0.7)[:2]).tolist()
+    marked = [height] if height else list(dict.fromkeys([*marked, *filter(None, [named])]))
+    for later in _later_paddings(raw):
+        strided = replace(raw, later_padding=later)
+        heights = np.arange(lowest, min(profile.count, 16_384))
+        sizes = sum(-(-heights // p.packing.down) * p.stride for p in strided.planes)
+        filling = [] if height else heights[(size - raw.header) % sizes == 0].tolist()
+        for rows in dict.fromkeys([*filling, *marked]):
+            plain = replace(strided, shape=(rows, *raw.shape[1:]))
+            for gaps in _gaps(plain) if rows in marked else [()]:
+                sized = _sized(replace(plain, gaps=gaps), rows, size)
+                # What follows the last frame is short, or else it is a frame that was cut off.
+                if sized and (
+                    height or size - sized.end < sized.frame_bytes / (1 if sized.frames > 1 else 4)
+                ):
+                    yield sized
+
+
+def _later_paddings(raw: Raw) -> list[int]:
+    first, second = raw.planes[:2]
+    if not raw.padding:
+        return [0]
+    across = second.packing.across * first.packing.block / second.packing.block
+    strides = [int(np.ceil(first.stride / across)), first.stride]
+    strides += [
+        _up(second.used, n) for n in STRIDE_ALIGNMENTS if _up(first.used, n) == first.stride
+    ]
+    return [stride - second.used for stride in dict.fromkeys(strides) if stride >= second.used]
+
+
+def _gaps(raw: Raw) -> list[tuple[int, ...]]:
+    """None, or what is left after each plane if heights or offsets are rounded up."""
+    found: list[tuple[int, ...]] = [()]
+    for rows in (_up(raw.shape[0], n) for n in ROW_ALIGNMENTS):
+        found.append(tuple((p.packing.rows(rows) - p.rows) * p.stride for p in raw.planes))
+    found += [tuple(-p.rows * p.stride % n for p in raw.planes) for n in BYTE_ALIGNMENTS]
+    found += [(*gaps[:-1], 0) for gaps in found[1:]]
+    return list(dict.fromkeys(gaps if any(gaps) else () for gaps in found))
+
+
+def _up(size: int, multiple: int) -> int:
+    return size + -size % multiple
+
+
+def _support(raw: Raw, profile: Profile) -> float:
+    """How plainly each plane starts where it should, less the cost of what is left unused."""
+    data, support = profile.rows.data, 0.0
+    left = len(data) - raw.header - raw.frames * raw.frame_bytes
+    support -= TRAILER * (left > 0 or (len(data) > raw.end and left < 0)) + GAPS * any(raw.gaps)
+    gaps = [*(raw.gaps or [0] * len(raw.planes))]
+    frames = sorted({0, raw.frames - 1})
+    for (k, plane), frame in itertools.product(enumerate(raw.planes), frames):
+        rows = Rows(data, plane.packing, plane.stride, plane.used)
+        origin = raw.header + frame * raw.frame_bytes
+        if k or frame:
+            entry = rows.seam(origin + plane.start, profile.floor)[1]
+            support += (min(entry, PLAIN_SEAM) - NO_SEAM) / (len(frames) if k else 2)
+            if k == 1 and entry < FAINT_SEAM and not frame:
+                return support - 1
+        if not k and not frame and gaps[0] >= plane.stride:
+            gap = data[origin + plane.stop :][: min(gaps[0], 1 << 14)]
+            if 0.5 < spare_bits(gap) < 7.5:  # neither blank nor noise, so more of the picture
+                return -np.inf
+            support += min(rows.seam(origin + plane.stop, profile.floor)[0], PLAIN_SEAM) - NO_SEAM
+    return support

@@ -1,0 +1,118 @@
+"""The ways in which samples may be unlike those that a format holds. Each counts about 1."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from ungarble._core import Array
+from ungarble.diagnosis.buffers.code_length import floats
+from ungarble.diagnosis.buffers.mosaics import mosaic_misfit
+from ungarble.transforms.pixel_formats import PixelFormat, colours
+
+SUITED = 0.5  # is taken off the misfit of several planes
+AGREEING = 0.2  # the likeness of the detail in two channels; photographs have 0.8 or more
+FAINTER = 0.6  # the detail of chroma over that of luma, at the most; photographs have 0.1 to 0.3
+
+
+def misfit_of(form: PixelFormat, samples: Mapping[str, Array]) -> float:
+    """`samples` are (bands, rows, columns) of each component. Infinite, if they cannot be."""
+    # Planes that suit their format say more than that they could be grey frames.
+    misfit = _type_misfit(form, samples) - SUITED * (len(form.planes) > 1)
+    if misfit == np.inf:
+        return misfit
+    if "X" in samples:
+        misfit += 1.0 * _varies(samples["X"]) + 0.02 * bool(samples["X"].any())
+    if "A" in samples:
+        misfit += _alpha_misfit(samples["A"])
+    if form.model == "rgb":
+        misfit += _rgb_misfit([floats(samples[name]) for name in "RGB"], len(form.planes) > 1)
+    elif form.model == "yuv":
+        misfit += _yuv_misfit(form, samples)
+    elif form.channels == 1:
+        plane = floats(samples["Y"])
+        misfit += mosaic_misfit(form, plane) + (0 if form.mosaic else _grey_misfit(form, plane))
+    return misfit
+
+
+def _varies(samples: Array) -> bool:
+    return bool((samples != samples.flat[0]).any())
+
+
+def _detail(plane: Array) -> Array:
+    steps = np.diff(plane, axis=-1).ravel()
+    return np.sign(steps) * np.sqrt(np.abs(steps))
+
+
+def _type_misfit(form: PixelFormat, samples: Mapping[str, Array]) -> float:
+    first = samples[next(iter(form.holders))]
+    kind, size = first.dtype.kind, first.itemsize
+    if kind != "f" and size == 4 and np.abs(floats(first)).max() >= 1 << 28:
+        return 1.5  # as floats and colours are, when they are taken for whole numbers
+    if kind == "f" and size == 2:  # whole numbers spread over many octaves, if taken for these
+        low, middle, high = np.quantile(np.abs(floats(first)), [0.25, 0.5, 0.75]) + 1e-4
+        return float(np.clip(np.log2(high / low) - 2.5, 0, 1) + (not 0.02 < middle < 2000))
+    if kind == "i":  # they lie on both sides of zero
+        return 0.3 * (first.min() >= 0) + 1.0 * (first.max() < 0)
+    return _depth_misfit(form, samples) if size == 2 and form.planes[0].is_plain else 0.0
+
+
+def _depth_misfit(form: PixelFormat, samples: Mapping[str, Array]) -> float:
+    """Of the depths that hold words of 16 bits, the least is meant. An idle low byte is unusual."""
+    used = int(np.bitwise_or.reduce([np.bitwise_or.reduce(samples[c], None) for c in form.holders]))
+    depth = form.depth or 16
+    if (used & (1 << 16 - depth) - 1) if form.high else used >> depth:
+        return np.inf
+    return 0.002 * depth + 0.05 * (not form.high and not used & 0xFF)
+
+
+def _alpha_misfit(alpha: Array) -> float:
+    """Most pixels are opaque or clear, and not all are clear."""
+    top = 1 if alpha.dtype.kind == "f" else np.iinfo(alpha.dtype).max
+    if not _varies(alpha):
+        return 0.0 if alpha.flat[0] == top else 0.5 if alpha.flat[0] == 0 else 1.0
+    return float(2 * np.clip(1 - 5 * ((alpha == top) | (alpha == 0)).mean(), 0, 1))
+
+
+def _rgb_misfit(channels: list[Array], planar: bool) -> float:
+    """The detail of a picture's colours agrees. Their differences are smooth, unlike frames'."""
+    channels = [each / (each.std() + 1e-20) for each in channels]
+    details = [_detail(each) for each in channels]
+    pairs = [(details[1], details[0]), (details[1], details[2])]
+    likeness = min(2 * a @ b / (a @ a + b @ b + 1e-20) for a, b in pairs)
+    misfit = float(np.clip(2 - likeness / AGREEING, 0, 2))
+    if planar:
+        first, second = channels[1] - channels[0], channels[1] - channels[2]
+        rough = min(
+            np.diff(each).std() / (np.diff(channels[1]).std() + 1e-20) for each in (first, second)
+        )
+        tinted = max(each.std() / (np.diff(each).std() + 1e-20) for each in (first, second))
+        misfit += float(np.clip(5 * rough - 4, 0, 2) + np.clip(1.6 - tinted, 0, 1) * 2)
+    return misfit
+
+
+def _yuv_misfit(form: PixelFormat, samples: Mapping[str, Array]) -> float:
+    """Chroma is fainter than luma, and the colours are ones that a screen can show."""
+    (down, across), luma = form.steps("U"), floats(samples["Y"])
+    luma = luma[:, ::down, ::across]
+    width = min(luma.shape[2], samples["U"].shape[2])
+    planes = [
+        each[:, : luma.shape[1], :width] for each in (luma, *(floats(samples[c]) for c in "UV"))
+    ]
+    own, *chroma = (np.abs(np.diff(each)).mean() for each in planes)
+    offsets, matrix = colours.conversion(form, "bt601 full")
+    rgb = (np.stack(planes, -1)[:, ::2, ::3] - offsets) @ matrix / colours.white(form)
+    outside = (np.abs(rgb - 0.5) > 0.56).any(axis=-1).mean()
+    tint = np.abs([np.median(each) / offsets[1] - 1 for each in planes[1:]]).max()
+    detail = max(chroma) / (own + 1e-20)
+    return float(
+        np.clip(5 * outside, 0, 1.5) + np.clip(4 * (detail - FAINTER), 0, 1.5) + tint**2 * 3
+    )
+
+
+def _grey_misfit(form: PixelFormat, plane: Array) -> float:
+    """A sample is most like the next one, unless it is one channel or one part of several."""
+    if plane.shape[2] < 8:
+        return 0.0
+    near, *far = (np.sqrt(np.abs(plane[..., k:] - plane[..., :-k])).mean() for k in (1, 2, 3, 4))
+    two_tone = form.bits("Y") == 2 and np.isin(plane, (1, 2)).mean() < 0.2
+    return float(near > 1.05 * min(far)) + two_tone

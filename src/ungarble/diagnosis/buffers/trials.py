@@ -1,0 +1,112 @@
+"""Try each way to pack a row on a few rows, at each likely stride, and keep the best."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ungarble._core import Array
+from ungarble.diagnosis.buffers import penalties, strides
+from ungarble.diagnosis.buffers.clues import Clues
+from ungarble.diagnosis.buffers.code_length import CONTEXT_ROWS, plane_bits, rows_at
+from ungarble.diagnosis.buffers.columns import Columns, Extent
+from ungarble.transforms.pixel_formats import Packing
+
+ROWS, BYTES = 8, 630  # of each stretch that a packing is tried on
+FINALISTS = 14
+BEHIND = 0.25  # the best trial, by which a finalist may be
+PLANAR_BEHIND = 1.0  # likewise for a first plane, since a trial may fall on chroma
+TURN = 0.015  # by which each further extent of one packing falls behind
+WORST_RATE = 12.0
+
+
+@dataclass(frozen=True)
+class Trial:
+    packing: Packing
+    extent: Extent
+    mosaic: bool
+    rate: float  # bits a byte, with the penalties of its extent
+    first_plane: bool  # of some format that has several
+
+
+def finalists(data: Array, clues: Clues, likely: Sequence[int]) -> list[Trial]:
+    """The trials that are worth framing, at these strides and those that the clues suggest."""
+    if not (trials := sorted(_trials(data, clues, likely), key=lambda trial: trial.rate)):
+        return []
+    best, scale = trials[0].rate, penalties.scale(trials[0].rate)
+    turns, places = Counter[object](), {}
+    for each in trials:
+        turns[key := (each.packing, each.mosaic, each.extent.stride)] += 1
+        if each.rate <= best + BEHIND * max(scale, best / 2):
+            places[each] = each.rate + turns[key] * TURN * scale
+    planar = [
+        each for each in trials if each.first_plane and each.rate <= best * (1 + PLANAR_BEHIND)
+    ]
+    by_stride = {each.extent.stride: each for each in reversed(planar)}
+    chosen = sorted(places, key=places.__getitem__)[:FINALISTS]
+    return list(dict.fromkeys([*chosen, *planar[:3], *by_stride.values()]))
+
+
+def _trials(data: Array, clues: Clues, likely: Sequence[int]) -> Iterator[Trial]:
+    kinds = {(form.planes[0].layout, bool(form.mosaic)): form.planes[0] for form in clues.formats}
+    planar = {(form.planes[0].layout, False) for form in clues.formats if len(form.planes) > 1}
+    first = likely[0] if likely else 1
+    tops, columns = strides.busiest(data, first, ROWS * first), dict[int, Columns]()
+    for kind, packing in kinds.items():
+        own = [*likely, *_suggested(packing, clues, likely)]
+        if kind in planar and likely:
+            own.append(strides.first_plane_stride(data, first, packing.block))
+        for stride in (each for each in dict.fromkeys(own) if each <= len(data) // 4):
+            if stride not in columns:
+                columns[stride] = Columns(data, stride)
+            rates: dict[int, float] = {}
+            for extent in _extents(columns[stride], packing, kind[1], clues):
+                if (phase := extent.start % packing.block) not in rates:
+                    rates[phase] = min(_rate(data, packing, extent, tops, kind[1]), WORST_RATE)
+                share = penalties.of_extent(extent, len(data)) + penalties.HEADER * bool(
+                    extent.start
+                )
+                share += penalties.ELONGATED * (
+                    extent.used // packing.block * packing.pixels < penalties.NARROWEST
+                )
+                rate = rates[phase] + share * penalties.scale(rates[phase])
+                yield Trial(packing, extent, kind[1], rate, kind in planar)
+
+
+def _suggested(packing: Packing, clues: Clues, likely: Sequence[int]) -> Iterator[int]:
+    """The stride of the width that the user gives, or that a name gives and the bytes nearly do."""
+    if clues.hints.shape:
+        yield packing.row_bytes(clues.hints.shape[1])
+    elif clues.named_size:
+        stride = packing.row_bytes(clues.named_size[1])
+        near = (abs(stride * parts - each) <= 8 for each in likely for parts in (0.5, 1, 2, 3, 4))
+        yield from [stride] * any(near)
+
+
+def _extents(columns: Columns, packing: Packing, mosaic: bool, clues: Clues) -> list[Extent]:
+    block, found = packing.block, dict[tuple[int, int], Extent]()
+    for extent in columns.extents(block, 1 + (mosaic and packing.pixels == 1)):
+        used = min(-(-extent.used // block), extent.stride // block) * block
+        if clues.hints.shape:
+            told = packing.row_bytes(clues.hints.shape[1])
+            extent, used = replace(extent, padded=extent.padded and used <= told), told
+        if used <= extent.stride:
+            found.setdefault((extent.start, used), replace(extent, used=used))
+    return list(found.values())
+
+
+def _rate(data: Array, packing: Packing, extent: Extent, tops: Array, mosaic: bool) -> float:
+    """Bits a byte, from some rows at each of the offsets `tops`."""
+    block, stride = packing.block, extent.stride
+    length, rows = min(extent.used, BYTES) // block * block, (len(data) - extent.start) // stride
+    count = max(min(max(ROWS, ROWS * BYTES // 2 // length), rows) // 2 * 2, 4)
+    lefts = np.minimum((tops - extent.start) % stride, extent.used - length) // block * block
+    firsts = np.minimum(tops // stride, max(rows - count, 0)) // 2 * 2
+    offsets = extent.start + lefts[:, None] + (firsts[:, None] + np.arange(count)) * stride
+    weights = np.tile(np.arange(count) >= CONTEXT_ROWS, len(tops))
+    sample = rows_at(data, offsets.ravel(), length)
+    # Blank bytes are not counted, or a reading that takes in the padding would look cheap.
+    same = np.diff(sample[weights].ravel()) == 0
+    busy = len(same) - int(np.count_nonzero(same[2:] & same[1:-1] & same[:-2]))
+    return plane_bits(packing, sample, weights, mosaic) / max(busy, 1)

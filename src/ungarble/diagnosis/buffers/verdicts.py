@@ -1,0 +1,147 @@
+"""Whether the best reading of a buffer is a picture at all, and what it leaves in doubt."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from ungarble._core import Array, InputError, dimensions
+from ungarble.diagnosis.buffers.clues import Clues
+from ungarble.diagnosis.buffers.code_length import floats
+from ungarble.diagnosis.buffers.meanings import Meanings, excerpt
+from ungarble.diagnosis.buffers.others import is_sound, is_text
+from ungarble.diagnosis.buffers.search import Reading, readings
+from ungarble.diagnosis.evidence.code_length import variation
+from ungarble.diagnosis.hypothesis import Hypothesis
+from ungarble.transforms import Raw
+from ungarble.transforms.pixel_formats import twin
+
+NEAR = 0.03  # behind the best reading's score, for a rival to be named
+# The step from one row to the next, over that to a row which is shifted along. Photographs have
+# 0.3 to 0.7, and sound, text and compressed bytes about 1.
+COHERENT, SURELY_COHERENT = 0.88, 0.75
+SUITING, WORST_MISFIT = 0.4, 2.0
+
+
+def explain(data: Array, clues: Clues) -> Hypothesis | None:
+    """The reading of a buffer, or None if its bytes fit no format."""
+    found = [] if is_text(data) and not clues.hints.shape else readings(data, clues)
+    coherence = coherence_of(data, found[0].raw) if found else 1.0
+    if clues.hints.shape and not found:
+        return _as_told(data, clues)
+    if not clues.hints.shape:
+        misfit = found[0].misfit if found and not clues.told_format else 0
+        if coherence > COHERENT or misfit > WORST_MISFIT or is_sound(data):
+            return None
+    best = found[0]
+    raw = Meanings(data, best.raw).coloured(best.raw)
+    pairs = zip(clues.told_colours, raw.colours.split(), strict=True)
+    raw = replace(raw, colours=" ".join(told or guessed for told, guessed in pairs))
+    doubts = [*_open_choices(raw, clues), *_weak_points(data, best, found, clues)]
+    doubts += ["its rows are less alike than a picture's"] * (coherence > SURELY_COHERENT)
+    swappable = raw.form.model == "rgb" and not clues.told_format
+    return Hypothesis(raw, ("bgr",) * swappable, "; ".join(doubts))
+
+
+def suits(data: Array, raw: Raw) -> bool:
+    """Whether another buffer's reading makes a picture of this one, or this one is blank."""
+    coherence = coherence_of(data, raw)
+    if not coherence or not raw.pixel_format:
+        return coherence < COHERENT
+    return coherence < SURELY_COHERENT and Meanings(data, raw).misfit(raw.form) < SUITING
+
+
+def coherence_of(data: Array, raw: Raw) -> float:
+    """The step between rows, over that to a row shifted along. 0 for a blank picture."""
+    packing, lag = raw.planes[0].packing, 2 if raw.form.mosaic else 1
+    near = far = 0.0
+    for plane in map(floats, packing.unpack(excerpt(data, raw)[0]).values()):
+        width = plane.shape[2]
+        steps = [
+            np.sqrt(np.abs(plane[:, lag:] - np.roll(plane[:, :-lag], shift // 2 * 2, 2))).sum()
+            for shift in (0, width // 7 + 2, width // 3 + 2)
+        ]
+        near, far = near + steps[0], far + np.mean(steps[1:])
+    return float(near / far) if far else 0.0
+
+
+def _as_told(data: Array, clues: Clues) -> Hypothesis:
+    """For hints that no format of the table fits, or a picture too plain to show its rows."""
+    height, width, *channels = clues.hints.shape or ()
+    if clues.told_format:
+        options = [Raw.of(clues.told_format, height, width)]
+    else:
+        dtype, axes = np.dtype(clues.hints.dtype or "u1"), clues.hints.axes or ""
+        count = channels[0] if channels else max(len(data) // (height * width * dtype.itemsize), 1)
+        orders = [axes.endswith("chw")] if "c" in axes else [False, True][: 1 + (count > 1)]
+        options = [Raw((height, width, count), dtype.str, planar) for planar in orders]
+    if (spare := len(data) - options[0].end) < 0:
+        shape = dimensions((height, width, *channels))
+        raise InputError(f"{len(data):,} bytes are too few for a picture of {shape}")
+    frames, header = divmod(len(data), options[0].frame_bytes)
+    options = [replace(each, header=start) for each in options for start in {0, header}]
+    best = min(options, key=lambda raw: variation(raw.undo(data[None, None, :, None]))[0])
+    sure = not spare and len(options) == 1 and bool(clues.told_format or clues.hints.dtype)
+    sure &= best.form.model != "yuv"
+    return Hypothesis(
+        replace(best, frames=frames), doubt="it rests on the hints alone" * (not sure)
+    )
+
+
+def _open_choices(raw: Raw, clues: Clues) -> Iterator[str]:
+    """What no bytes can settle, with the hint that does."""
+    form, other = raw.form, twin(raw.form)
+    if not clues.told_format:
+        if form.model == "yuv":
+            yield "U and V may be exchanged" + (f" (--pixel-format {other.name})" if other else "")
+        elif form.model == "bayer" and other:
+            yield f"red and blue may be exchanged (--pixel-format {other.name})"
+        elif form.model == "rgb" and len(form.planes) > 1:
+            yield "the planes may be in another order, or be grey frames"
+        elif form.model == "grey" and form.bits("Y") < 8:
+            yield "zero may be white"
+    if form.model == "yuv" and not all(clues.told_colours):
+        yield f"the matrix and the range are a guess (--pixel-format {form.name}:bt709:full)"
+
+
+def _weak_points(
+    data: Array, best: Reading, found: Sequence[Reading], clues: Clues
+) -> Iterator[str]:
+    raw, told = best.raw, clues.hints.shape
+    spare = len(data) - raw.frames * raw.frame_bytes
+    near = (each.raw for each in found if each.score < best.score + NEAR)
+    essence = _essence(data, raw)
+    if rival := next((each for each in near if _essence(data, each) != essence), None):
+        yield f"it fits nearly as well that {rival.describe()}"
+    elif best.misfit > 0.25 and not clues.told_format:
+        yield "the samples are unusual for this format"
+    elif spare and (best.extent.mismatch > 0.5 or not best.extent.plain):
+        yield "the edges of the rows do not show plainly"
+    yield from [best.doubt] * bool(best.doubt)
+    packing = raw.planes[0].packing
+    if not told and (raw.padding >= packing.block or packing.pixels > 1):
+        yield "the last columns may be a border, or padding"
+    if not told and spare >= raw.planes[0].stride:
+        yield "the header or trailer may be a row longer or shorter"
+    elif spare > raw.header > 0:
+        yield "with a header and a trailer, the start may be a little off"
+    elif not told and _has_blank_end(data, raw):
+        yield "the blank rows at one end may be a header or padding"
+
+
+def _has_blank_end(data: Array, raw: Raw) -> bool:
+    used = raw.planes[0].used
+    return any(
+        not np.ptp(row) for row in (data[raw.header :][:used], data[raw.end - used : raw.end])
+    )
+
+
+def _essence(data: Array, raw: Raw) -> object:
+    """What two readings share if they give the same samples, but for red and blue, or U and V."""
+    planes = [
+        p.packing.unpack(rows) for p, rows in zip(raw.planes, excerpt(data, raw), strict=True)
+    ]
+    parts = {
+        hash(floats(own[name]).tobytes()) for own in planes for name in own if name not in "AX"
+    }
+    return raw.shape[:2], raw.frames, raw.header, raw.form.model == "yuv", parts

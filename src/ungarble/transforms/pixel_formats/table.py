@@ -1,0 +1,178 @@
+"""Every pixel format that is read and written. Of those that look alike, the commoner is first."""
+
+import itertools
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+
+from ungarble._core import InputError
+from ungarble.transforms.pixel_formats.format import PixelFormat
+from ungarble.transforms.pixel_formats.packing import Packing
+
+ENDS = {"le": "<", "be": ">"}
+MOSAICS = ("rggb", "bggr", "grbg", "gbrg")
+
+
+def _single(name: str, fields: str, word: str = "u1", *, ffmpeg: bool = True) -> PixelFormat:
+    return PixelFormat(name, (Packing(fields, word),), ffmpeg=ffmpeg)
+
+
+def _each(letters: str, bits: int) -> str:
+    return " ".join(f"{letter}{bits}" for letter in letters.upper().replace("0", "X"))
+
+
+def _grey() -> Iterator[PixelFormat]:
+    yield _single("gray", "Y8")
+    yield _single("ya8", "Y8 A8")
+    yield _single("int8", "Y8", "i1", ffmpeg=False)
+    for end, mark in ENDS.items():
+        for depth in (16, 10, 12, 14):
+            yield replace(_single(f"gray{depth}{end}", "Y16", f"{mark}u2"), depth=depth)
+        yield _single(f"ya16{end}", "Y16 A16", f"{mark}u2")
+        yield _single(f"gray32{end}", "Y32", f"{mark}u4")
+        for bits in (16, 32):
+            yield _single(f"int{bits}{end}", f"Y{bits}", f"{mark}i{bits // 8}", ffmpeg=False)
+        for bits in (16, 32, 64):
+            yield _single(f"grayf{bits}{end}", f"Y{bits}", f"{mark}f{bits // 8}", ffmpeg=bits < 64)
+
+
+def _shallow() -> Iterator[PixelFormat]:
+    """Those of printers, electronic paper and small displays."""
+    yield _single("monob", "Y1 " * 8)
+    yield replace(_single("monow", "Y1 " * 8), inverted=True)
+    for bits, lowest_first in itertools.product((1, 2, 4), (False, True)):
+        if bits > 1 or lowest_first:
+            packing = Packing(f"Y{bits} " * (8 // bits), lowest_first=lowest_first)
+            yield PixelFormat(f"gray{bits}{'_lsb' * lowest_first}", (packing,), ffmpeg=False)
+    for name, lowest_first in (("pages", True), ("pages_msb", False)):
+        packing = Packing("Y1 " * 8, lowest_first=lowest_first, upright=True)
+        yield PixelFormat(name, (packing,), ffmpeg=False)
+
+
+def _rgb() -> Iterator[PixelFormat]:
+    for order in ("rgb", "bgr"):
+        yield _single(f"{order}24", _each(order, 8))
+        for name in (f"{order}a", f"a{order}", f"{order}0", f"0{order}"):
+            yield _single(name, _each(name, 8))
+        first, last = order[0].upper(), order[2].upper()
+        for end, mark in ENDS.items():
+            yield _single(f"{order}565{end}", f"{first}5 G6 {last}5", f"{mark}u2")
+            yield _single(f"{order}555{end}", f"X1 {_each(order, 5)}", f"{mark}u2")
+            yield _single(f"{order}444{end}", f"X4 {_each(order, 4)}", f"{mark}u2")
+            yield _single(f"x2{order}10{end}", f"X2 {_each(order, 10)}", f"{mark}u4")
+            yield _single(f"{order}48{end}", _each(order, 16), f"{mark}u2")
+            yield _single(f"{order}a64{end}", _each(f"{order}a", 16), f"{mark}u2")
+    for (end, mark), name, bits in itertools.product(ENDS.items(), ("rgb", "rgba"), (16, 32, 64)):
+        yield _single(
+            f"{name}f{bits}{end}", _each(name, bits), f"{mark}f{bits // 8}", ffmpeg=bits < 64
+        )
+    words = {"": "u1"} | {f"16{end}": f"{mark}u2" for end, mark in ENDS.items()}
+    words |= {f"f32{end}": f"{mark}f4" for end, mark in ENDS.items()} | {"f64le": "<f8"}
+    for order, (suffix, word) in itertools.product(("rgb", "bgr", "gbr", "rgba"), words.items()):
+        planes = tuple(Packing(_each(letter, 8 * int(word[-1])), word) for letter in order)
+        yield PixelFormat(f"{order}p{suffix}", planes, ffmpeg=order == "gbr" and word != "<f8")
+
+
+def _yuv() -> Iterator[PixelFormat]:
+    semi_planar = {"420": ("nv12", "nv21"), "422": ("nv16", "NV61"), "444": ("nv24", "nv42")}
+    for sampling, (across, down) in {"420": (2, 2), "422": (2, 1), "444": (1, 1)}.items():
+
+        def planes(
+            word: str, *chroma: str, steps: tuple[int, int] = (across, down)
+        ) -> tuple[Packing, ...]:
+            bits = 8 * int(word[-1])
+            rest = (Packing(_each(each, bits), word, False, *steps) for each in chroma)
+            return Packing(f"Y{bits}", word), *rest
+
+        yield PixelFormat(f"yuv{sampling}p", planes("u1", "u", "v"))
+        yield PixelFormat(f"YVU{sampling}", planes("u1", "v", "u"), ffmpeg=False)
+        for name, chroma in zip(semi_planar[sampling], ("uv", "vu"), strict=True):
+            yield PixelFormat(name, planes("u1", chroma), ffmpeg=name.islower())
+        for (end, mark), depth in itertools.product(ENDS.items(), (16, 10, 12)):
+            yield PixelFormat(f"yuv{sampling}p{depth}{end}", planes(f"{mark}u2", "u", "v"), depth)
+            name = f"p{sampling[2]}{depth}{end}"
+            yield PixelFormat(name, planes(f"{mark}u2", "uv"), depth, high=True)
+    for order in ("yuyv", "uyvy", "yvyu"):
+        yield _single(f"{order}422", _each(order, 8))
+    yield _single("VYUY", _each("vyuy", 8), ffmpeg=False)
+    yield _single("YUV24", _each("yuv", 8), ffmpeg=False)
+    for name, order in (("vuya", "vuya"), ("vuyx", "vuy0"), ("ayuv", "ayuv")):
+        yield _single(name, _each(order, 8))
+    for depth in (16, 10, 12):
+        yield replace(_single(f"y2{depth}le", _each("yuyv", 16), "<u2"), depth=depth, high=True)
+    yield _single("xv30le", "X2 V10 Y10 U10", "<u4")
+    yield _single("ayuv64le", _each("ayuv", 16), "<u2")
+    v210 = "U10 Y10 V10 X2 Y10 U10 Y10 X2 V10 Y10 U10 X2 Y10 V10 Y10 X2"
+    yield PixelFormat("v210", (Packing(v210, "<u4", lowest_first=True),), ffmpeg=False)
+
+
+def _sensor_packings() -> Iterator[tuple[str, str, Packing]]:
+    """Each packing, with its name for grey and a pattern for the name of a mosaic."""
+    for bits, count in ((10, 4), (12, 2), (14, 4)):
+        high = [f"Y{k}:{bits - 1}-{bits - 8}" for k in range(count)]
+        low = [f"Y{k}:{bits - 9}-0" for k in range(count)]
+        yield f"Y{bits}P", f"S{{0}}{bits}P", Packing(" ".join(high + low), lowest_first=True)
+        stream = f"Y{bits} " * count
+        yield f"Mono{bits}p", f"Bayer{{1}}{bits}p", Packing(stream, lowest_first=True)
+        yield f"Y{bits}BPACK", f"S{{0}}{bits}BPACK", Packing(stream)
+        if bits < 14:
+            gap = f"X{12 - bits}" * (bits < 12)
+            packing = Packing(f"{high[0]} {low[0]} {gap} {low[1]} {gap} {high[1]}", "u1", True)
+            yield f"Mono{bits}Packed", f"Bayer{{1}}{bits}Packed", packing
+
+
+def _sensors() -> Iterator[PixelFormat]:
+    for name, _, packing in _sensor_packings():
+        yield PixelFormat(name, (packing,), ffmpeg=False)
+    for mosaic in MOSAICS:
+        names = mosaic.upper(), mosaic[:2].upper()
+        rows = [_single(f"bayer_{mosaic}8", "Y8")]
+        rows += [
+            _single(f"bayer_{mosaic}16{end}", "Y16", f"{mark}u2") for end, mark in ENDS.items()
+        ]
+        for depth in (10, 12, 14):
+            rows.append(
+                replace(_single(f"S{names[0]}{depth}", "Y16", "<u2", ffmpeg=False), depth=depth)
+            )
+        for _, pattern, packing in _sensor_packings():
+            rows.append(PixelFormat(pattern.format(*names), (packing,), ffmpeg=False))
+        yield from (replace(row, mosaic=mosaic) for row in rows)
+
+
+FORMATS = {each.name: each for rows in (_grey, _rgb, _yuv, _sensors, _shallow) for each in rows()}
+
+# Other names in wide use: V4L2's, the FourCC's, and FFmpeg's without a byte order.
+_ALIASES = {
+    **dict.fromkeys(["grey", "gray8", "y8", "y800", "mono8"], "gray"),
+    **dict.fromkeys(["i420", "iyuv", "yu12", "yuv420"], "yuv420p"),
+    **{"yv12": "YVU420", "yv16": "YVU422", "yv24": "YVU444", "i422": "yuv422p", "i444": "yuv444p"},
+    **{"yuyv": "yuyv422", "yuy2": "yuyv422", "uyvy": "uyvy422", "yvyu": "yvyu422"},
+    **{"rgb": "rgb24", "bgr": "bgr24", "rgb888": "rgb24", "bgr888": "bgr24", "yuv444": "yuv444p"},
+    **{"rgbx": "rgb0", "bgrx": "bgr0", "xrgb": "0rgb", "xbgr": "0bgr", "rgb565x": "rgb565be"},
+    **{f"y{depth}": f"gray{depth}le" for depth in (10, 12, 14, 16)},
+    **{f"s{each}8": f"bayer_{each}8" for each in MOSAICS},
+    **{f"s{each}16": f"bayer_{each}16le" for each in MOSAICS},
+    **{name.removesuffix("le"): name for name in FORMATS if name.endswith("le")},
+    **{name.lower(): name for name in FORMATS},
+}
+
+
+def known_as(word: str) -> PixelFormat | None:
+    return FORMATS.get(_ALIASES.get(re.sub(r"^v4l2_pix_fmt_", "", word.lower()), ""))
+
+
+def pixel_format(name: str) -> PixelFormat:
+    """The format with this name, in any case."""
+    if not (found := known_as(name)):
+        examples = "nv12, yuv420p, yuyv422, rgb565le, bgra, bayer_rggb8 or SRGGB10P"
+        raise InputError(f"no pixel format is called {name!r}: give one such as {examples}")
+    return found
+
+
+def twin(given: PixelFormat) -> PixelFormat | None:
+    """The format that has red for blue, or U for V."""
+    swap = str.maketrans("RBUVrb", "BRVUbr")
+    planes = tuple(replace(plane, fields=plane.fields.translate(swap)) for plane in given.planes)
+    wanted = (planes, given.mosaic.translate(swap), given.depth, given.high)
+    others = (each for each in FORMATS.values() if each is not given and given.model != "grey")
+    return next((f for f in others if (f.planes, f.mosaic, f.depth, f.high) == wanted), None)

@@ -1,0 +1,117 @@
+"""The table of pixel formats, against FFmpeg and against the specifications."""
+
+import shlex
+from dataclasses import replace
+
+import av
+import numpy as np
+import pytest
+
+from tests.buffers import in_terms_of
+from tests.planted import same
+from tests.real import cifar
+from ungarble.transforms import Raw
+from ungarble.transforms.pixel_formats import FORMATS, pixel_format, twin
+from ungarble.transforms.players import ffplay_command
+
+# Each colour fills two pixels by two, so that chroma can be resampled in any way.
+PICTURE = cifar()[3, :8, :12].repeat(2, axis=0).repeat(2, axis=1)
+
+
+def written(form, picture=PICTURE, **layout):
+    raw = replace(Raw.of(form, *picture.shape[:2]), **layout)
+    frame = in_terms_of(form, picture, np.random.default_rng(0))
+    return raw, frame, raw.apply(np.concatenate([frame] * raw.frames)[None])
+
+
+@pytest.mark.parametrize("layout", [{}, {"header": 5, "padding": 3, "frames": 2, "gaps": (7,)}])
+def test_every_format_goes_there_and_back_and_has_a_line_of_python(layout):
+    for form in FORMATS.values():
+        raw, frame, buffer = written(form, PICTURE[:15, :23] if layout else PICTURE, **layout)
+        picture = raw.undo(buffer)
+        if form.model != "yuv":
+            assert same(raw.apply(picture), buffer), form.name
+        coarse = form.model == "yuv" or (
+            min(map(form.bits, form.holders)) < 16 and form.model != "bayer"
+        )
+        white = np.iinfo(frame.dtype).max if frame.dtype.kind == "u" else 0
+        allowed = coarse * white * (0.02 + 0.5 / (2 ** min(map(form.bits, form.holders)) - 1))
+        assert np.abs(picture[0, : len(frame)] - frame.astype(float)).max() <= allowed, form.name
+        result = eval(raw.code(), {"x": buffer.ravel(), "np": np})
+        assert np.array_equal(result.reshape(picture.shape), picture), form.name
+
+
+def by_ffmpeg(raw, data, target):
+    codec = av.CodecContext.create("rawvideo", "r")
+    codec.height, codec.width, codec.pix_fmt = *raw.shape[:2], raw.pixel_format
+    (frame,) = codec.decode(av.Packet(data.tobytes()))
+    matrix, extent = raw.colours.split()
+    options = {"src_colorspace": {"bt601": "ITU601", "bt709": "ITU709"}[matrix]}
+    options["src_color_range"] = "JPEG" if extent == "full" else "MPEG"
+    options = options if raw.form.model == "yuv" else {"src_color_range": "JPEG"}
+    return frame.reformat(format=target, interpolation="POINT", **options).to_ndarray()
+
+
+@pytest.mark.parametrize("colours", ["bt601 limited", "bt709 full"])
+def test_ffmpeg_reads_its_formats_as_we_do(colours):
+    compared = 0
+    for form in (each for each in FORMATS.values() if each.ffmpeg):
+        layout = av.VideoFormat(form.name, 24, 16)
+        raw, _, buffer = written(form, colours=colours)
+        assert layout.padded_bits_per_pixel * 24 * 16 == 8 * buffer.size, form.name
+        try:
+            theirs = by_ffmpeg(raw, buffer, "rgb24")
+        except av.FFmpegError:  # it has a name for more formats than it converts
+            continue
+        ours = raw.undo(buffer)[0, ..., : 1 if form.channels < 3 else 3].astype(float)
+        top = 2**form.depth - 1 if form.depth and form.model == "grey" else None
+        ours *= 255 / (top or (1 if form.dtype.kind == "f" else np.iinfo(form.dtype).max))
+        if form.model == "grey" and form.dtype.kind == "f":  # which it takes for limited range
+            ours = ((ours - 16) * 255 / 219).clip(0, 255)
+        error = np.abs(theirs.astype(int) - (PICTURE if form.mosaic else ours))[2:-2, 2:-2]
+        shallow = form.model == "rgb" and form.bits("R") < 8  # whose low bits it leaves at zero
+        assert error.mean() < (9 if form.mosaic else 6 if shallow else 2), form.name
+        compared += 1
+    assert compared > 100
+
+
+@pytest.mark.parametrize(
+    ("name", "samples", "packed"),
+    [
+        ("Y10P", [0x3FC, 0x001, 0x202, 0x103], "ff 00 80 40 e4"),
+        ("Y12P", [0xABC, 0x123], "ab 12 3c"),
+        ("Y14P", [0x3FC1, 0x0002, 0x2003, 0x1004], "ff 00 80 40 81 30 10"),
+        ("Mono12Packed", [0xABC, 0x123], "ab 3c 12"),
+        ("Mono10Packed", [0x3FD, 0x006], "ff 21 01"),
+        ("Mono12p", [0xABC, 0x123], "bc 3a 12"),
+        ("Mono10p", [0x3FF, 0, 0x001, 0x200], "ff 03 10 00 80"),
+        ("Y10BPACK", [0x3FF, 0, 0x001, 0x200], "ff c0 00 06 00"),
+        ("gray2", [255, 0, 85, 170], "c6"),
+        ("gray4_lsb", [17, 255], "f1"),
+        ("gray1_lsb", [255, 255, 0, 0, 0, 0, 0, 0], "03"),
+    ],
+)
+def test_a_packing_is_that_of_its_specification(name, samples, packed):
+    raw = Raw.of(FORMATS[name], 1, len(samples))
+    assert raw.apply(np.array(samples, raw.dtype).reshape(1, 1, -1, 1)).tobytes().hex(" ") == packed
+
+
+def test_a_page_of_a_small_display_is_a_byte_for_each_column():
+    picture = np.eye(8, 2, dtype="u1")[None, ..., None] * np.uint8(255)
+    assert Raw.of(FORMATS["pages"], 8, 2).apply(picture).tobytes() == b"\1\2"
+
+
+def test_formats_have_their_other_names_and_their_twins():
+    names = ("I420", "yv12", "YUY2", "V4L2_PIX_FMT_SBGGR8", "p010", "srggb10p")
+    assert [twin(pixel_format(name)).name for name in names[:4]] == [
+        *("YVU420", "yuv420p", "yvyu422", "bayer_rggb8")
+    ]
+    assert [pixel_format(name).name for name in names[4:]] == ["p010le", "SRGGB10P"]
+
+
+def test_the_player_is_told_of_padding_or_there_is_no_line():
+    raw = replace(Raw.of(FORMATS["YVU420"], 1080, 1912), header=54, padding=8, later_padding=4)
+    words = shlex.split(ffplay_command(raw, "it's a.yuv"))
+    assert (words[4], words[6], words[8], words[-1]) == ("yuv420p", "1920x1080", "54", "it's a.yuv")
+    assert words[10].startswith("swapuv,crop=1912:1080")
+    assert ffplay_command(replace(raw, later_padding=8), "a.yuv") is None
