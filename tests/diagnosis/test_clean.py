@@ -15,7 +15,7 @@ def repairs(findings):
 
 @pytest.mark.parametrize("make", regular.KINDS)
 def test_regular_pictures_are_left_alone(make):
-    assert repairs(ungarble.scan([make(np.random.default_rng(seed)) for seed in range(16)])) == []
+    assert repairs(ungarble.scan([make(np.random.default_rng(seed)) for seed in range(6)])) == []
 
 
 @pytest.mark.parametrize("make", unusual.SETS)

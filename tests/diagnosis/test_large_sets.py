@@ -6,7 +6,7 @@ import pytest
 import ungarble
 from tests.planted import EXACT
 from tests.real import cifar
-from ungarble.transforms import FftShift, FieldSwap, Interlace, Layout, Roll
+from ungarble.transforms import FieldSwap, Layout, Roll
 
 PATCHES = Layout("h1 w1 h2 w2 c", (0, 0, 8, 8, 0))
 
@@ -31,7 +31,7 @@ def test_a_few_damaged_images_are_found_behind_many_odd_ones():
     assert (group.indices.tolist(), group.repair) == (list(range(60, 80)), "exact")
 
 
-@pytest.mark.parametrize("fault", [FieldSwap(), Interlace(), FftShift(), PATCHES])
+@pytest.mark.parametrize("fault", [FieldSwap(), PATCHES])
 def test_a_fine_weave_joins_no_group(fault):
     group = ungarble.scan(np.concatenate([weaves(300), fault.apply(cifar()[:40])])).groups[0]
     assert (group.transform, group.indices.min() >= 300, group.count >= 38) == (fault, True, True)

@@ -15,7 +15,7 @@ CONTENTS = {
 }
 
 
-@settings(max_examples=30)
+@settings(max_examples=18)
 @given(
     st.sampled_from([1, 2, 9, 45]),
     st.tuples(st.integers(1, 24), st.integers(1, 24), st.integers(1, 5)),

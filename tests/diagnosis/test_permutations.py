@@ -38,14 +38,14 @@ def test_half_of_a_set_comes_back_up_to_a_mirror():
 @pytest.mark.parametrize(
     "store",
     [
-        lambda x: x[:, 4:28],
+        lambda x: x,
         lambda x: grey(x).astype("u2") * 250,
         lambda x: (x / 255 - 0.4).astype("f4"),
         lambda x: grey(x).astype(">i4"),
     ],
 )
 def test_no_clean_images_are_needed_whatever_the_type(store):
-    original = store(cifar()[:60])
+    original = store(cifar()[:60, 6:26, 4:28])
     repaired = ungarble.repair(scramble(original, 3))
     assert repaired.dtype == original.dtype
     assert placed(repaired, original) == 1

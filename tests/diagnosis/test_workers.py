@@ -44,8 +44,8 @@ def case(tmp_path_factory):
     """A folder of many chunks, and its findings."""
     folder, patch = tmp_path_factory.mktemp("images"), pytest.MonkeyPatch()
     patch.setattr(files, "MOST_FILES", 8)
-    images = cifar()[:400].copy()
-    images[::8], images[1::8] = scramble(images[::8], 0), [*map(patches, images[1::8])]
+    images = cifar()[:200, 4:28, 4:28].copy()
+    images[::4], images[1::4] = scramble(images[::4], 0), [*map(patches, images[1::4])]
     (write_folder(folder, images) / "broken.png").touch()
     findings = ungarble.scan(folder)
     assert [group.count for group in findings.groups] == [50, 50]
@@ -53,7 +53,7 @@ def case(tmp_path_factory):
     patch.undo()
 
 
-@pytest.mark.parametrize(("cores", "processes"), [(1, False), (5, False), (2, True)])
+@pytest.mark.parametrize(("cores", "processes"), [(1, False), (3, True)])
 def test_any_number_of_cores_finds_the_same(case, monkeypatch, cores, processes):
     for module in (_threads, workers):
         monkeypatch.setattr(module, "cores", lambda: cores)

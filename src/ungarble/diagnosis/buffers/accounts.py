@@ -45,8 +45,9 @@ class Sample:
                 )
                 edges[first[last > first]] += 1
                 edges[last[last > first]] -= 1
-                # A plane's first rows are their own context, as if it were mirrored there.
-                above = np.abs(numbers[0] - np.arange(CONTEXT_ROWS, 0, -1)) % plane.rows
+                # A plane's first rows have none above them, so the next ones stand in.
+                above = numbers[0] - np.arange(CONTEXT_ROWS, 0, -1)
+                above = np.where(above < 0, above % 2 + 2 if mosaic else -above, above) % plane.rows
                 weights = np.r_[above * 0, weight * (last - first) / plane.used]
                 _, parts = rows.setdefault((plane.packing.layout, plane.used), (plane, []))
                 parts.append((np.r_[origin + above * plane.stride, starts], weights))

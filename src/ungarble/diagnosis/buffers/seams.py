@@ -13,6 +13,7 @@ MOST_ROWS = 9000  # that are looked at: two frames of 4K
 MOST_BLOCKS = 192  # of a row
 NOISE = 72  # the mean step between bytes, from which a row is noise; random ones have 85
 USUAL_HEADERS = (512, 1024, 2048, 4096)
+PAN = 3  # rows by which a camera may move from one frame to the next
 ROUGHER = 2  # than the rows beside it, for a row to be noise or text
 LONGEST_JUNK = 1 << 14  # bytes of a header or a trailer that is told from the picture by its look
 
@@ -105,9 +106,10 @@ class Profile:
         def distance(lag: int) -> float:
             return float(np.abs(coarse[lag:] - coarse[:-lag])[: 8 * height].mean()) + self.floor
 
-        shift = max(height // 16, 1) * 2
+        shift = max(height // 12, 1) * 2
         others = min(map(distance, (height - shift, height + shift, height // 4 * 2)))
-        return max(1 - distance(height) / others, 0)
+        pan = min(PAN, shift // 3)
+        return max(1 - min(map(distance, range(height - pan, height + pan + 1))) / others, 0)
 
     def junk(self, last: bool) -> tuple[int, bool]:
         """How many of the first or last rows may be no picture, and whether that is sure.
