@@ -75,6 +75,8 @@ READ = {
         5,
     ),
     "OR-Tools' free variable.lp": (OR_TOOLS + "Bounds\n x <= 9\nEnd", -4),
+    "switch on the right.lp": (lp("x <= 9 y", "Binary\n y"), 9),
+    "signs in names.lp": (lp("x + a/b + f(1,2) <= 2e1", "Bounds\n unused <= 1e30"), 20),
     "fixed binary.lp": (lp("x <= 5", "Bounds\n x = 0\nbin\n x\nsemi"), 0),
 }
 REFUSED = {
@@ -102,6 +104,17 @@ REFUSED = {
     "indicator.lp": (lp("c: b = 1 -> x <= 4"), "indicators"),
     "semi.lp": (lp("x <= 4", "Semi-continuous\n x"), "Semi-continuous cannot"),
     "negative.lp": (lp("x >= -4", "Bounds\n x <= -1"), "x has a negative upper bound"),
+    "range or two rows.lp": (lp("2 >= x\n -y >= -3"), "line 5: this may end a range"),
+    "spaced thousands.lp": (lp("x <= 1 000\n y <= 1"), "a number without spaces"),
+    "unit.lp": (lp("x <= 10 hours\n 2 x <= 30 hours"), "line 4: 'hours' may be a unit"),
+    "remark.lp": (lp("x <= 10 #cap"), "'#cap' may be a unit or a remark"),
+    "two in a bound.lp": (lp("x + y <= 9", "Bounds\n x,y <= 3"), "'x,y' is not a variable"),
+    "capital bound.lp": (lp("x <= 9", "Bounds\n X <= 3"), "line 6: .* is 'x' meant"),
+    "all.lp": (lp("x <= 9.5", "General\n all"), "a list of every variable"),
+    "ratio.lp": (lp("x/y <= 2\n y <= 1"), "'x/y' is not a variable"),
+    "unequal.lp": (lp("x <= 3\n x!=3"), "'x!' is not a variable"),
+    "dollars.lp": (lp("x <= 3", goal="max $3x"), "line 1: .* is not a variable"),
+    "exponent.lp": (lp("e1 <= 3", goal="max 2e1"), "2e1 may be a number or a term"),
     "after the end.lp": (lp("x <= 4") + "General\n x\n", "nothing after End"),
 }
 

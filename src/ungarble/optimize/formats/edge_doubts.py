@@ -26,6 +26,8 @@ def doubt(rows: list[list[str]]) -> str:
         return f"its titles {first[0]} and {first[1]} do not name the two ends of an edge"
     if numeric[0] != numeric[1]:
         return "one column has names and the other has numbers"
+    if [row[k : k + 1] for k, row in enumerate(rows[:4])] == [["0"]] * 3:
+        return "its three lines have zeros on the diagonal, as in a matrix"
     if all(numeric):
         return _doubt_of_numbers(pairs)
     left, right = ({pair[k] for pair in pairs} for k in (0, 1))

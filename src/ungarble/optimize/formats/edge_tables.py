@@ -23,6 +23,7 @@ _ENDS = (
 _WEIGHTS = ("weight", "weights", "cost", "value")
 _NOT_WEIGHTS = ("", "id", "index", "key", "label", "edgeid", "unnamed0")
 NUMERIC = re.compile(r"[-+]?[.,]?\d[\d.,]*([eE][-+]?\d+)?")
+_POINTED = re.compile(r"[-+]?[1-9]\d{0,2}(\.\d{3})+(,\d*)?")  # thousands, as in 1.200,5
 
 
 def without_comments(path: Path, lines: list[tuple[int, str]]) -> list[Line]:
@@ -135,7 +136,7 @@ def _weight_column(path: Path, words: list[str], ends: list[int], body: list[Lin
 
 
 def weights(path: Path, rows: list[Line]) -> list[float]:
-    """The number in each row, or 1 for none. The whole column says what a comma means."""
+    """The number in each row, or 1 for none. The whole column says what a mark means."""
     given = [(line, words[0]) for line, words in rows if words]
     commas = [(line, word) for line, word in given if "," in word]
     thousands = all(re.fullmatch(r"[-+]?[1-9]\d{0,2}(,\d{3})+(\.\d*)?", word) for _, word in commas)
@@ -146,11 +147,19 @@ def weights(path: Path, rows: list[Line]) -> list[float]:
             f"{path}, line {line}: the weight {word} may be {word.replace(',', '')} or "
             f"{word.replace(',', '.')}: write it as one of those"
         )
+    points = [(line, word) for line, word in given if "." in word]
+    hundreds = any(re.fullmatch(r"[-+]?\d{3}", word) for _, word in given)
+    if points and hundreds and not commas and all(_POINTED.fullmatch(word) for _, word in points):
+        line, word = points[0]
+        raise InputError(
+            f"{path}, line {line}: beside weights in the hundreds, {word} may be "
+            f"{word.replace('.', '')}: write that, or {word}0"
+        )
 
     def plain(word: str) -> str:
         if thousands:
             return word.replace(",", "")
-        if re.fullmatch(r"[-+]?[1-9]\d{0,2}(\.\d{3})+(,\d*)?", word):
+        if _POINTED.fullmatch(word):
             word = word.replace(".", "")
         return word.replace(",", ".")
 

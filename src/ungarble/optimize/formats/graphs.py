@@ -40,6 +40,11 @@ def read_graph(path: Path, texts: list[str]) -> Bisection:
     if _has_header(path, rows):
         nodes, count = map(int, rows[0][1])
         return _numbered(path, _edges(path, rows[1:]), nodes, count)
+    if len(first := rows[0][1]) == 3 and first[2].isalpha() and rows[1:]:
+        raise InputError(
+            f"{path}, line {rows[0][0]}: {', '.join(first)} is no edge with a weight. "
+            "Above a list of edges, the titles of the two ends are source and target"
+        )
     edges = _edges(path, rows)
     declared = path.suffix.lower() in (".edgelist", ".edges") or any(
         re.match(r"#\s*(FromNodeId|Nodes: \d+)", text) for _, text in lines[:10]

@@ -1,12 +1,12 @@
 """Programs in CPLEX's LP format, as solvers and modelling tools write it, or as people type it."""
 
-import difflib
 import math
 import re
 from pathlib import Path
 
 from ungarble._core import InputError
-from ungarble.optimize.formats.draft import Draft, Row, written_by
+from ungarble.optimize.formats.draft import Draft, Row, Variable, written_by
+from ungarble.optimize.formats.lp_slips import Mentions, refuse_slips
 from ungarble.optimize.formats.lp_tokens import HEADINGS, Token, tokens
 from ungarble.optimize.programs import Program
 
@@ -14,7 +14,6 @@ Sum = tuple[dict[str, float], float]  # the coefficients by name, and the consta
 _GLPK_CONSTANT = re.compile(r"\\\* constant term = ([-+]?[\d.]+(e[-+]?\d+)?) \*\\")
 # The format allows these signs in a name, but here they were surely meant as arithmetic.
 _ARITHMETIC = re.compile(r"^[,/;]|[;,]$|^\w+/[\d.]+$|^\([^)]*$|^[^(]*\)$|^\(\w+\)$|[\u2212\u2013]")
-_SPELLINGS = ("bounds", "binary", "binaries", "generals", "integers")
 
 
 def read_lp(path: Path, lines: list[str]) -> Program:
@@ -30,6 +29,7 @@ class _Reader:
         self._next, self._after = next(self._tokens), next(self._tokens)
         self._heading = self._next
         self._binaries: list[str] = []
+        self._mentions = Mentions()
         # OR-Tools states a lower bound of 0, and leaves out one of minus infinity.
         self._unstated = {">": -math.inf} if written_by("OR-Tools", lines) else {}
 
@@ -55,6 +55,7 @@ class _Reader:
         self._take()
         if self._next.kind:
             raise self._unexpected("nothing after End")
+        refuse_slips(draft, self._mentions)
         for variable in map(draft.variable, self._binaries):
             variable.lower, variable.upper = max(variable.lower, 0), min(variable.upper, 1)
 
@@ -93,17 +94,22 @@ class _Reader:
 
     def _statement(self, section: str) -> None:
         if section == "constraints":
-            self._skip("label")
-            terms, limits = self._comparison()
-            self._draft.rows.append(
-                Row(terms, limits.get(">", -math.inf), limits.get("<", math.inf))
-            )
+            self._row()
         elif section == "bounds":
             self._bound()
         elif section == "unsupported":
             raise self._draft.error(f"the section {self._heading.text} cannot be solved for")
         else:
             self._integer(binary=section == "binaries")
+
+    def _row(self) -> None:
+        draft, labelled, line = self._draft, self._skip("label"), self._next.line
+        terms, limits = self._comparison()
+        if self._next.kind == "number" and self._next.line == draft.line:
+            raise self._unexpected("the end of the line, or a number without spaces")
+        if not labelled and draft.line > line and len({*limits.values()}) > 1:
+            raise draft.error("this may end a range or be a row of its own: label the rows")
+        draft.rows.append(Row(terms, limits.get(">", -math.inf), limits.get("<", math.inf)))
 
     def _sum(self, wraps: bool = True) -> Sum:
         """Terms with signs between them. Unless it `wraps`, the sum ends with its line."""
@@ -123,9 +129,10 @@ class _Reader:
         while self._next.kind == "sign":
             value *= -1 if self._take().text == "-" else 1
         if self._next.kind == "number":
-            value *= float(self._take().text)
+            value *= float(text := self._take().text)
             named = self._next.kind == "name" and (wraps or self._next.line == self._draft.line)
             if not (named or self._skip("times")):
+                self._mentions.constants.setdefault(text, self._draft.line)
                 return "", value
         if self._next.kind != "name" and self._next.kind not in HEADINGS:
             raise self._unexpected("a number or a variable")
@@ -133,8 +140,12 @@ class _Reader:
             raise self._draft.error(
                 f"{name!r} is not a variable: write numbers as 1234.5, and terms as 0.5 x"
             )
-        self._draft.variable(name)
+        self._variable(name)
         return name, value
+
+    def _variable(self, name: str) -> Variable:
+        self._mentions.add(name, self._draft.line)
+        return self._draft.variable(name)
 
     def _relation(self) -> str:
         if self._next.kind != "comparison":
@@ -144,8 +155,10 @@ class _Reader:
     def _comparison(self) -> tuple[dict[str, float], dict[str, float]]:
         """`sum <= sum`, or `number <= sum <= number`: the terms, and their limits by relation."""
         (left, start), relation = self._sum(), self._relation()
+        numbered = self._next.kind == "number"
         right, end = self._sum(wraps=not left and self._heading.kind != "bounds")
         if left:
+            self._mentions.as_unit.update(list(right) if numbered and len(right) == 1 else [])
             left |= {name: left.get(name, 0) - value for name, value in right.items()}
             limits = {relation: end - start}
         else:
@@ -165,7 +178,7 @@ class _Reader:
             terms, limits = self._comparison()
         if list(terms.values()) != [1]:
             raise self._draft.error("a bound compares one plain variable with a number")
-        variable, limits = self._draft.variable(*terms), self._unstated | limits
+        variable, limits = self._variable(*terms), self._unstated | limits
         variable.has_lower |= ">" in limits
         variable.lower = limits.get(">", variable.lower)
         variable.upper = limits.get("<", variable.upper)
@@ -173,11 +186,5 @@ class _Reader:
     def _integer(self, binary: bool) -> None:
         if self._next.kind != "name" and self._next.kind not in HEADINGS:
             raise self._unexpected("a variable")
-        known = self._draft.variables
-        if (name := self._take().text) not in known:  # writers list unused variables too
-            slips = [each for each in (name.lower(), name.upper()) if each in known]
-            slips += [each for each in name.split(",") if each in known]
-            if slips := slips or difflib.get_close_matches(name.lower(), _SPELLINGS, cutoff=0.8):
-                raise self._draft.error(f"{name!r} is in no constraint: is {slips[0]!r} meant?")
-        self._draft.variable(name).integer = True
+        self._variable(name := self._take().text).integer = True
         self._binaries += [name] * binary
