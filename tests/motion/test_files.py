@@ -128,6 +128,12 @@ TABLES = {
     "an empty axis": table("t,x,y,z", turned(0) * (1, 1, np.nan, 1)),
     "missing rows": table("t,x,z", np.delete(ROWS, np.s_[120:140], axis=0)),
     "empty cells": table("t,x,z", np.where(FRAMES[:, None] % 9, ROWS, ROWS * (1, np.nan, np.nan))),
+    "placeholders": table(
+        "t,x,z", np.column_stack([TIME, np.where(FRAMES[:, None] % 90 < 85, LEFT[:, ::2], -9999)])
+    ),
+    "other times": table("t_norm,step time,time_sec,x,z", np.c_[TIME / 2, 0 * TIME, ROWS]),
+    "row numbers": "t x z\n" + "".join(f"{k} {t} {x} {z}\n" for k, (t, x, z) in enumerate(ROWS)),
+    "thousands": "t;x;z\n" + "".join(f"{t};{1e3 * x:,.0f};{1e3 * z:.1f}\n" for t, x, z in ROWS),
     "nearly along y": table("time,x,y,z", turned(87)),
     "diagonal": table("time,x,y,z", turned(30)),
     "y up": table("time,x,y,z", turned(0)[:, [0, 1, 3, 2]]),
@@ -159,6 +165,8 @@ MALFORMED = {
     "is in 'px'": table("t,x (px),y (px)", ROWS * (1, 200, 200)),
     "time in 'frames'": table("time (frames),x,z"),
     "counts in ones": table("t,x,z", np.column_stack([FRAMES, LEFT[:, ::2]])),
+    "has a sample every 10 s": table("t,x,z", ROWS * (1e6, 1, 1)),
+    "is a clock's time": "t,x,z\n12:00:01.5,0,0",
     "share a title": table("t,x,z,x,z", np.column_stack([ROWS, HIP[:, ::2]])),
     "a second sample at one time": table("t,x,z", np.vstack([ROWS, ROWS * (1, 2, 1)])),
     "no section of Trajectories": "Devices\n1000\n,,Plate\nFrame,Sub Frame,Fx\n1,0,5",

@@ -60,7 +60,7 @@ def to_track(marker: Marker) -> Track:
     """Find a marker's unit and vertical, and turn the floor so that it moves mostly forward."""
     with naming(marker.name):
         stated = _stated_units(marker)
-        points = _without_zeros(marker.points) * (1 if stated is None else stated)
+        points = _without_placeholders(marker.points) * (1 if stated is None else stated)
         heel = resample(*sound_samples(marker.time, points))
         axis, sign, lift = find_vertical(heel.moved(belt_travel(belt_velocity(heel))))
         points = points * (_likely_unit(lift) if stated is None else 1)
@@ -83,13 +83,16 @@ def naming(name: str) -> Iterator[None]:
         raise InputError(f"{name} {error}") from None
 
 
-def _without_zeros(points: Array) -> Array:
-    """Many systems write a hidden marker as zeros. Those that it jumps to become gaps."""
-    zero: Array = np.count_nonzero(points, axis=1) == 0
+def _without_placeholders(points: Array) -> Array:
+    """Many systems write a hidden marker with one number on every axis, such as 0 or -9999.
+
+    Those that it jumps to become gaps.
+    """
+    alike: Array = np.ptp(points, axis=1) == 0
     steps = np.nan_to_num(np.linalg.norm(np.diff(points, axis=0), axis=1))
-    into, others = steps[zero[1:] != zero[:-1]], steps[~zero[1:] & ~zero[:-1]]
+    into, others = steps[alike[1:] != alike[:-1]], steps[~alike[1:] & ~alike[:-1]]
     hidden = not len(others) or into.max(initial=0) > JUMP * np.quantile(others, 0.99)
-    return np.where((zero & hidden)[:, None], np.nan, points)
+    return np.where((alike & hidden)[:, None], np.nan, points)
 
 
 def _stated_units(marker: Marker) -> Array | None:

@@ -73,9 +73,14 @@ def sound_samples(time: Array, points: Array) -> tuple[Array, Array]:
     time, first = np.unique(time[seen], return_index=True)
     points = points[seen][first]
     if len(time) < FEWEST_SAMPLES:
-        raise InputError(f"has {len(time)} samples, which are too few")
+        raise InputError(f"has {len(time)} samples, which are too few: {FEWEST_SAMPLES} are needed")
     if np.ptp(time) > LONGEST:
         raise InputError(f"lasts {np.ptp(time):.0f} s, and the limit is {LONGEST} s")
+    if (interval := np.median(np.diff(time))) > BRIEF_GAP:
+        raise InputError(
+            f"has a sample every {interval:.2g} s, and 10 a second are needed: "
+            "is the unit of time right?"
+        )
     if np.ptp(time) < FEWEST_SAMPLES / RATE:
         raise InputError(f"lasts {np.ptp(time):.2g} s, which is too short")
     median = ndimage.median_filter(points, (5, 1), mode="nearest")

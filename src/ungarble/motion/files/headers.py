@@ -16,6 +16,7 @@ _TIMES = ("t", "time", "timestamp", "seconds")
 _AXES = (("x", "forward", "ap"), ("y", "lateral", "ml"), ("z", "height", "vertical", "up"))
 _FILLERS = {"pos", "position", "coord", "coordinate", "in"}
 _UNITS = {"m", "cm", "mm", "inch", "inches", "ft", "px", "pixels", "s", "ms", "us", "ns"}
+_UNITS |= {"sec", "msec"}
 _BRACKETS = re.compile(r"[(\[]\s*([^()\[\]\s]+)\s*[)\]]\s*$")  # around one word, at the end
 
 
@@ -89,16 +90,19 @@ def _plain(path: Path, lines: list[str], start: int, separator: str) -> Layout |
     """The layout, if this line has titles for a time and for two or three axes of some marker."""
     text = lines[start].lstrip("# ")
     titles = cells(re.sub(r" +(?=[(\[])", "", text) if separator == " " else text, separator)
-    below = cells(lines[start + 1], separator) if start + 1 < len(lines) else []
+    below, second, *_ = (cells(line, separator) for line in [*lines[start + 1 : start + 3], "", ""])
+    if _has_row_numbers(len(titles), below, second):
+        titles = ["", *titles]
     if separator == " " and len(below) != len(titles) and len(titles) > 5:
         return None  # a sentence
     units = [cell.strip("()[]").lower() for cell in below] + [""] * len(titles)
     parsed = [_title(title, unit) for title, unit in zip(titles, units, strict=False)]
     times = [
         Column(k, unit)
+        for alone in (True, False)  # `time` comes before `step time` and `t_norm`
         for word in _TIMES
         for k, (name, axis, unit) in enumerate(parsed)
-        if axis is None and word in words(name)
+        if axis is None and (words(name) == [word] if alone else word in words(name))
     ]
     if not times:
         return None
@@ -111,6 +115,12 @@ def _plain(path: Path, lines: list[str], start: int, separator: str) -> Layout |
     markers = _grouped(placed) or _grouped([(k, "", axis, unit) for k, _, axis, unit in placed])
     rows = range(start + 1, len(lines))
     return Layout(rows, separator, len(titles), times[0], markers) if markers else None
+
+
+def _has_row_numbers(width: int, first: list[str], second: list[str]) -> bool:
+    """Whether a column without a title counts the rows, as R and pandas write it."""
+    wider = all(len(row) == width + 1 and row[-1] and row[0].isdecimal() for row in (first, second))
+    return wider and int(second[0]) == int(first[0]) + 1
 
 
 def _title(title: str, unit_below: str) -> tuple[str, str | None, str]:

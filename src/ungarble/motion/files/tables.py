@@ -2,6 +2,7 @@
 
 import csv
 import re
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
@@ -12,6 +13,8 @@ from ungarble.motion.files.headers import Column, Layout, find_layout
 from ungarble.motion.files.markers import Marker, choose, track_name
 
 _GAPS = {"", "nan", "-nan", "na", "n/a", "#n/a", "null", "none", "-"}
+_GROUPED = re.compile(r"-?[1-9]\d{0,2}([,.]\d{3})+")
+_HUNDREDS = re.compile(r"-?\d{3}")
 _SECONDS = {"s": 1.0, "sec": 1.0, "seconds": 1.0, "ms": 1e-3, "msec": 1e-3, "milliseconds": 1e-3}
 _SECONDS |= {"us": 1e-6, "\N{MICRO SIGN}s": 1e-6, "ns": 1e-9}
 
@@ -49,7 +52,7 @@ def _marker(path: Path, lines: list[str], layout: Layout, name: str) -> Marker:
 
 def _samples(path: Path, lines: list[str], layout: Layout, columns: list[Column]) -> Array:
     """(samples, columns + 1): the values, and last the number of their line."""
-    samples = []
+    rows, numbers = [], []
     for index in layout.rows:
         row, line = cells(lines[index], layout.separator), index + 1
         chosen = [row[each.index] if each.index < len(row) else "" for each in columns]
@@ -61,13 +64,28 @@ def _samples(path: Path, lines: list[str], layout: Layout, columns: list[Column]
             )
         if layout.separator == " " and len(row) < layout.width and index != layout.rows[-1]:
             raise InputError(f"{path}, line {line}: fewer cells than titles; write gaps as NaN")
-        samples.append([_value(word, path, line) for word in chosen] + [line])
-    return np.array(samples).reshape(-1, len(columns) + 1)
+        rows.append(chosen)
+        numbers.append(line)
+    values = [
+        [_value(word, path, line) for word, line in zip(_ungrouped(column), numbers, strict=True)]
+        for column in zip(*rows, strict=True)
+    ]
+    return np.array([*values, numbers], float).T.reshape(-1, len(columns) + 1)
+
+
+def _ungrouped(column: Sequence[str]) -> Sequence[str]:
+    """A column of whole numbers that passes from 999 to 1,000 or 1.000, without those marks."""
+    marked = (word for word in column if "," in word or "." in word)
+    if all(map(_GROUPED.fullmatch, marked)) and any(map(_HUNDREDS.fullmatch, column)):
+        return [re.sub("[,.]", "", word) for word in column]
+    return column
 
 
 def _value(word: str, path: Path, line: int) -> float:
     if word.lower() in _GAPS:
         return np.nan
+    if ":" in word:
+        raise InputError(f"{path}, line {line}: {word!r} is a clock's time, and seconds are needed")
     plain = re.sub(r"[\s']", "", word.replace("\N{MINUS SIGN}", "-"))
     if "," in plain and "." in plain:  # the first of the two marks groups the thousands
         plain = plain.replace(min(",.", key=plain.index), "")
