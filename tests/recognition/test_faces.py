@@ -4,6 +4,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from PIL import ExifTags, Image
+from scipy import ndimage
 from skimage import data as samples
 
 from tests.files import write_folder
@@ -83,6 +84,21 @@ def test_one_person_in_another_light_does_not_draw_the_strangers_in_that_light(d
     faces = [*orl.reshape(40, 10, 112, 92)[:7, :3].reshape(-1, 112, 92), *yale[[0, 4, 7]]]
     strangers = identify(yale[whose > 0][::50], enroll(faces, labels=np.repeat(NAMES, 3))).images
     assert sum(match.person is not None for match in strangers) <= 2
+
+
+def test_a_person_enrolled_out_of_focus_does_not_draw_the_blurred_strangers(data):
+    faces = large("faces_orl").reshape(40, 10, 112, 92)[1::2]
+    blurred = ndimage.gaussian_filter(faces[:, :3], (0, 0, 4, 4))
+    gallery = enroll([*blurred[3], *np.concatenate(faces[4:11, :3])], labels=np.repeat(NAMES, 3))
+    strangers = identify(np.concatenate(blurred[11:]), gallery).images
+    assert sum(match.person is not None for match in strangers) <= 2
+
+
+def test_copies_of_a_picture_do_not_pass_for_a_trial():
+    a, b = portraits(UNSEEN[:2], 1, np.random.default_rng(0))
+    gallery = enroll([a, a, b, b], labels=list("aabb"))
+    assert gallery.recognised is None
+    assert [each.reason for each in gallery.skipped] == ["it is a copy of 0", "it is a copy of 2"]
 
 
 def test_what_is_no_face_gets_no_name(gallery):

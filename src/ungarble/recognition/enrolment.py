@@ -2,9 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from hashlib import sha256
 from typing import get_args
 
 import numpy as np
+from scipy import ndimage
 
 from ungarble._core import Array, InputError, PathLike
 from ungarble.datasets import Images, Skipped, claim
@@ -22,6 +24,7 @@ FOREGROUND = 1.5  # times as wide as any other, a face is the one that its pictu
 NUDGE = 0.08  # half sides: a little more than the finder errs
 NUDGES = np.array([*((NUDGE * 1j**k, 1) for k in range(4)), (0, 1 + NUDGE), (0, 1 - NUDGE)])
 MOST_NUDGED = {"discriminant": 400, "eigenfaces": 20}  # pictures; more vary enough by themselves
+BLUR = 3.0  # pixels of a view; chosen on the even people of ORL, where 2 is too little
 
 
 @dataclass(frozen=True)
@@ -43,7 +46,7 @@ def enroll(
 ) -> Gallery:
     """Learn the people of a folder with a subfolder for each, or of images with `labels`.
 
-    A picture with no face, or with several and none in the foreground, is skipped.
+    A copy is skipped, as is a picture with no face, or with several and none in the foreground.
     """
     if method not in get_args(Method):
         raise InputError(f"no method is called {method!r}: choose {' or '.join(get_args(Method))}")
@@ -68,9 +71,15 @@ def _faces_by_person(
     if len(rows) < 2:
         raise InputError(f"{where} needs two people or more, each with a subfolder or a label")
     people: dict[str, list[_Face]] = {}
+    originals: dict[tuple[str, bytes], int] = {}
     skipped = list(found.skipped)
     for person, row in ((person, row) for person, each in rows.items() for row in each):
-        poses, _ = find_faces(picture := _picture(found, row))
+        picture = _picture(found, row)
+        first = originals.setdefault((person, sha256(picture.level(0).tobytes()).digest()), row)
+        if first != row:  # it would pass the gallery's trial for a new picture
+            skipped.append(Skipped(found.names[row], f"it is a copy of {found.names[first]}"))
+            continue
+        poses, _ = find_faces(picture)
         halves = abs(poses[:, 1])
         foremost = poses[FOREGROUND * halves > halves.max(initial=0)]
         if len(foremost) == 1:
@@ -127,10 +136,11 @@ def _learn(
 def _described(
     found: Collection, people: list[list[_Face]], usual: Array, frame: framing.Frame, method: Method
 ) -> Described:
-    """Each face in its likely poses, and copies that show how little a nudge or a mirror means.
+    """Each face in its likely poses, and copies that that a nudge, blur or mirror means little.
 
-    The copies also stand in for the second photograph that a person may lack. Eigenfaces would
-    spend their few components on mirror images, and get none.
+    The copies also stand in for the second photograph that a person may lack. Without the blurred
+    one, any blurred face is like a person who was enrolled out of focus. Eigenfaces would spend
+    their few components on blur and mirror images, and get neither.
     """
     faces, parts = [(owner, face) for owner, each in enumerate(people) for face in each], []
     nudges = NUDGES if len(faces) <= MOST_NUDGED[method] else NUDGES[:0]
@@ -138,6 +148,8 @@ def _described(
     for number, (owner, face) in enumerate(faces):
         poses = framing.likely_poses(picture := _picture(found, face.row), face.pose, usual, method)
         views = frame.cut(picture, np.concatenate([poses, compose(poses[0], nudges)]))
+        if method == "discriminant":
+            views = np.concatenate([views, ndimage.gaussian_filter(views[:1], (0, BLUR, BLUR))])
         kept = np.tile(np.arange(len(views)) < len(poses), len(sides))
         rows = DESCRIPTORS[COMPARED[method]](np.concatenate([views[..., ::side] for side in sides]))
         parts.append((rows, np.full(len(rows), number), np.full(len(rows), owner), kept))
