@@ -75,6 +75,7 @@ READ = {
         5,
     ),
     "OR-Tools' free variable.lp": (OR_TOOLS + "Bounds\n x <= 9\nEnd", -4),
+    "HiGHS's empty row.lp": (lp("none: <= +1\n c: +1 x <= +2"), 2),
     "switch on the right.lp": (lp("x <= 9 y", "Binary\n y"), 9),
     "signs in names.lp": (lp("x + a/b + f(1,2) <= 2e1", "Bounds\n unused <= 1e30"), 20),
     "fixed binary.lp": (lp("x <= 5", "Bounds\n x = 0\nbin\n x\nsemi"), 0),

@@ -104,7 +104,7 @@ class _Reader:
 
     def _row(self) -> None:
         draft, labelled, line = self._draft, self._skip("label"), self._next.line
-        terms, limits = self._comparison()
+        terms, limits = self._comparison(empty=labelled and self._next.kind == "comparison")
         if self._next.kind == "number" and self._next.line == draft.line:
             raise self._unexpected("the end of the line, or a number without spaces")
         if not labelled and draft.line > line and len({*limits.values()}) > 1:
@@ -152,12 +152,15 @@ class _Reader:
             raise self._unexpected("a sign, <=, >= or =")
         return self._take().text.strip("=") or "="
 
-    def _comparison(self) -> tuple[dict[str, float], dict[str, float]]:
-        """`sum <= sum`, or `number <= sum <= number`: the terms, and their limits by relation."""
-        (left, start), relation = self._sum(), self._relation()
+    def _comparison(self, empty: bool = False) -> tuple[dict[str, float], dict[str, float]]:
+        """`sum <= sum`, or `number <= sum <= number`: the terms, and their limits by relation.
+
+        HiGHS writes nothing on the left of a row that is `empty`.
+        """
+        (left, start), relation = ({}, 0.0) if empty else self._sum(), self._relation()
         numbered = self._next.kind == "number"
-        right, end = self._sum(wraps=not left and self._heading.kind != "bounds")
-        if left:
+        right, end = self._sum(wraps=not (left or empty) and self._heading.kind != "bounds")
+        if left or empty:
             self._mentions.as_unit.update(list(right) if numbered and len(right) == 1 else [])
             left |= {name: left.get(name, 0) - value for name, value in right.items()}
             limits = {relation: end - start}
