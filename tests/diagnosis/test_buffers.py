@@ -1,6 +1,7 @@
 """A raw buffer gives up its format, size, stride and frames, or is said to have none."""
 
 import io
+import re
 import shlex
 from dataclasses import replace
 from pathlib import Path
@@ -187,6 +188,7 @@ def test_an_unknown_format_is_named(run):
 def test_real_dumps_are_read_with_no_hints(data):
     for row in read_csv(data / "raw" / "manifest.csv"):
         raw = reading(np.fromfile(data / "raw" / row["file"], "u1")).transform
+        assert raw.shape[2] == (1 if re.search("bayer|u2", row["format"]) else 3)
         assert (*raw.shape[:2], raw.frames) == tuple(
             int(row[k]) for k in ("height", "width", "frames")
         )

@@ -23,7 +23,8 @@ def misfit_of(form: PixelFormat, samples: Mapping[str, Array]) -> float:
     if "X" in samples:
         misfit += 1.0 * _varies(samples["X"]) + 0.02 * bool(samples["X"].any())
     if "A" in samples:
-        misfit += _alpha_misfit(samples["A"])
+        blank = not _varies(samples[next(iter(form.holders))])  # so alpha would be the picture
+        misfit += _alpha_misfit(samples["A"]) + blank
     if form.model == "rgb":
         misfit += _rgb_misfit([floats(samples[name]) for name in "RGB"], len(form.planes) > 1)
     elif form.model == "yuv":

@@ -17,6 +17,7 @@ from ungarble.transforms import Tiles
 MOST_TILES, MOST_LINES = 1024, 4096
 MOST_UNEVEN = 16  # tiles along a side that they do not divide
 POOLING = 1_000_000  # joins that peers may add to those of the image itself
+EASY = 64  # lines; a proof shortened 1 of 300 such paths, and put none right
 PROVABLE, PROOF = 500, 2_000_000  # lines whose best order is searched for, and the effort
 CUT = 0.07  # the mean contrast of the seams of a grid; JPEG's own blocks stay below it
 SHUFFLED_LINES = 0.93  # of the step between distant lines
@@ -83,7 +84,7 @@ def _line_up(misfits: Array, pooled: int) -> Array:
     """The shortest path through all lines: a tour, cut at an extra point that is near to all."""
     steps = np.exp((misfits + misfits.T) / 2 / pooled)
     # The limit is on work and not on time, so that a scan gives the same answer on any machine.
-    nodes = PROOF // misfits.size if len(misfits) <= PROVABLE else 0
+    nodes = PROOF // misfits.size if EASY < len(misfits) <= PROVABLE else 0
     tour = solve_tour(Tour(np.pad(steps, (0, 1))), kicks=60, node_limit=min(nodes, 50)).solution
     return np.roll(tour, -tour.argmax())[1:]
 
