@@ -99,7 +99,7 @@ def _yuv_misfit(form: PixelFormat, samples: Mapping[str, Array]) -> float:
     planes = [
         each[:, : luma.shape[1], :width] for each in (luma, *(floats(samples[c]) for c in "UV"))
     ]
-    own, *chroma = (np.abs(np.diff(each)).mean() for each in planes)
+    own, *chroma = (np.abs(np.diff(each)).sum() for each in planes)
     offsets, matrix = colours.conversion(form, "bt601 full")
     rgb = (np.stack(planes, -1)[:, ::2, ::3] - offsets) @ matrix / colours.white(form)
     outside = (np.abs(rgb - 0.5) > 0.56).any(axis=-1).mean()
