@@ -1,6 +1,8 @@
 """Pictures as raw buffers in any pixel format, and whether a reading of one is right."""
 
+import inspect
 import lzma
+import marshal
 import zlib
 from dataclasses import replace
 
@@ -128,6 +130,7 @@ def no_pictures(rng):
         "deflate": zlib.compress(rumble.astype("f4").tobytes()),
         "xz": lzma.compress(text),
         "zeros": bytes(50_000),
+        "a program": marshal.dumps(compile(inspect.getsource(inspect), "", "exec")),
     }
     return {k: v.ravel().view("u1") for k, v in sounds.items()} | {
         k: np.frombuffer(v, "u1") for k, v in others.items()

@@ -58,6 +58,10 @@ def as_bytes(image, header=0, padding=0):
         (grey(COFFEE).astype("u2") * 16, as_bytes),
         (planted.sixteen_bits(samples.camera()[::4, ::4]) >> 4, as_bytes),
         ((CAT / 255).astype("f4"), as_bytes),
+        ((COFFEE / 255).astype("f2"), as_bytes),
+        (COFFEE / 255, as_bytes),
+        (samples.page(), as_bytes),
+        (COFFEE, lambda x: as_bytes(x) + bytes(7 * x.size)),
     ],
 )
 def test_a_raw_buffer_gives_up_its_width_channels_and_type(original, store):
@@ -65,6 +69,31 @@ def test_a_raw_buffer_gives_up_its_width_channels_and_type(original, store):
     assert same(ungarble.repair(store(original), findings)[0], original)
     x = np.frombuffer(store(original), "u1")
     assert (eval(findings.groups[0].code, {"x": x, "np": np}) == original).all()
+
+
+@pytest.mark.parametrize("dtype", ["i1", "i2", "i4", "u4", "i8"])
+def test_an_array_of_a_type_that_no_device_writes_is_read_when_the_type_is_told(dtype):
+    original = (CAT.astype(int) - 128 * (dtype[0] == "i")).astype(dtype)
+    assert same(ungarble.repair(original.tobytes(), dtype=dtype)[0], original)
+
+
+@pytest.mark.parametrize("alpha", [0, 255])
+def test_the_channels_that_are_told_are_kept(alpha):
+    original = np.dstack([CAT, np.full(CAT.shape[:2], alpha, "u1")])
+    assert same(ungarble.repair(original.tobytes(), shape=original.shape)[0], original)
+
+
+def test_a_screen_that_is_mostly_grey_keeps_its_colours():
+    screen = np.dstack([np.pad(samples.text(), 20, constant_values=255)] * 4)
+    screen[:12], screen[..., 3] = (60, 60, 200, 0), 255
+    assert same(ungarble.repair(screen.tobytes())[0], screen)
+
+
+@pytest.mark.parametrize("name", ["nv12", "yuyv422", "bgra"])
+def test_the_whole_frames_of_a_clip_that_was_cut_off_are_found(name):
+    truth, data = planted_buffer(FORMATS[name], PHOTOGRAPHS[:1], np.random.default_rng(0), frames=4)
+    data = data[: len(data) * 9 // 10]
+    assert is_right(reading(data).transform, replace(truth, frames=3), data)
 
 
 def test_a_raw_file_is_written_as_a_picture(tmp_path):
@@ -163,6 +192,8 @@ def test_a_video_comes_out_with_its_frames_first(run):
     for out, read in (("a.npy", np.load), ("a.tif", tifffile.imread)):
         run("repair", "my clip.yuv", "-o", out, "--findings", "found")
         assert same(read(out), wanted)
+    other = ("--findings", "found", "--pixel-format", "yv12")
+    assert "scan again" in run("repair", "my clip.yuv", "-o", "b.npy", *other, status=2)
     assert "4 frames" in run("repair", "my clip.yuv", "-o", "a.png", status=2)
 
 

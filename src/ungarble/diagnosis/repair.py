@@ -91,6 +91,11 @@ def repair(
     given = [each for each in (known or {}).values() if isinstance(each, str | os.PathLike)]
     if isinstance(findings, str | os.PathLike):
         findings = load_findings(findings)
+    if findings and pixel_format and pixel_format != findings.hints.pixel_format:
+        raise InputError(
+            f"the findings were not made with the pixel format {pixel_format}: leave them out, "
+            "or scan again with it"
+        )
     given += [findings.folder] if findings and findings.folder else []
     hints = findings.hints if findings else Hints.parse(shape, axes, raw, dtype, pixel_format)
     source, clean = open_inputs(images, reference, hints, findings.forms if findings else {})

@@ -10,6 +10,7 @@ from ungarble._core import InputError
 from ungarble.datasets import Hints
 from ungarble.transforms.pixel_formats import FORMATS, PixelFormat, known_as, pixel_format
 from ungarble.transforms.pixel_formats.colours import MATRICES, RANGES
+from ungarble.transforms.pixel_formats.table import ARRAYS
 
 SIZES = {"qcif": (144, 176), "cif": (288, 352), "qvga": (240, 320), "vga": (480, 640)}
 SIZES |= {"720p": (720, 1280), "1080p": (1080, 1920), "2160p": (2160, 3840)}
@@ -59,17 +60,18 @@ class Clues:
         """Those that the hints allow."""
         if self.told_format:
             return [self.told_format]
-        return [form for form in FORMATS.values() if self._allows(form)]
+        forms = [*FORMATS.values(), *(ARRAYS.values() if self.hints.dtype else ())]
+        return [form for form in forms if self._allows(form)]
 
     def _allows(self, form: PixelFormat) -> bool:
         shape, dtype, axes = self.hints.shape or (), self.hints.dtype, self.hints.axes or ""
         word = np.dtype(form.planes[0].word)
-        lanes = sum(len(plane.components) for plane in form.planes)
-        if shape[2:] and shape[2] not in (form.channels, lanes):
+        if shape[2:] and shape[2] != form.channels:
             return False
         if dtype and np.dtype(dtype) not in (
             word,
             form.dtype if not form.planes[0].is_plain else word,
         ):
             return False
-        return "c" not in axes or lanes == 1 or axes.endswith("chw") == (len(form.planes) > 1)
+        ordered = "c" in axes and form.channels > 1
+        return not ordered or axes.endswith("chw") == (len(form.planes) > 1)

@@ -109,14 +109,21 @@ def _levels(plane: Array) -> tuple[Array, float] | None:
         return None
     if len(usual) and np.ptp(np.log2(np.quantile(usual, [0.25, 0.75]))) > FLOAT_OCTAVES:
         return None
+    words = plane.view(f"i{plane.itemsize}").astype(np.int64)
+    ordered = np.where(words < 0, ~(words & np.iinfo(f"i{plane.itemsize}").max), words)
+    values, places, ranks = np.unique(ordered, return_index=True, return_inverse=True)
+    levels = ranks.reshape(plane.shape).astype(np.float32)
+    if _evenly_apart(floats(plane.ravel()[places])):  # whole numbers that were scaled
+        return levels, 0.0
     if plane.itemsize == 2:  # as dense as whole numbers of their size, and so coded alike
         return _levels(plane.view(np.int16))
-    words = plane.view(f"i{plane.itemsize}").astype(np.int64)
-    values, ranks = np.unique(
-        np.where(words < 0, ~(words & np.iinfo(f"i{plane.itemsize}").max), words),
-        return_inverse=True,
-    )
-    return ranks.reshape(plane.shape).astype(np.float32), _listing(values)
+    return levels, _listing(values)
+
+
+def _evenly_apart(values: Array) -> bool:
+    """But for rounding, and for some that are missing. They are in order."""
+    low, high = np.quantile(np.diff(values), [0.1, 0.7]) if len(values) > 8 else (0, 0)
+    return bool(high < 1.3 * low)
 
 
 def _listing(values: Array) -> float:

@@ -48,7 +48,7 @@ class Columns:
         """The columns that are constant, and those that are noise. Later rows may be chroma."""
         down = np.abs(np.diff(self._rows, axis=0))
         spans = [down, down[:FEW_ROWS]][: 1 + (len(down) > FEW_ROWS)]
-        constant = [(each == 0).mean(axis=0) > 0.97 for each in spans]
+        constant = [(each == 0).mean(axis=0) > 0.99 for each in spans]
         return [
             *constant,
             constant[-1] & (self._rows[len(spans[-1]) // 2] == 0),

@@ -28,6 +28,7 @@ class Framing:
     raw: Raw
     support: float = 0.0  # of the seams: under 0 where there should be some and there are none
     doubt: str = ""
+    coded: Raw | None = None  # what its bits are counted on, if that takes in a cut-off frame
 
 
 def framings(
@@ -67,24 +68,26 @@ def _single_plane(
     lowest = max(LOWEST, raw.shape[1] // WIDEST) // tall
     even = [count // n for n in range(2, count // max(lowest, 1) + 1) if count % n == 0]
     marked = np.argsort(-profile.seams)[:3].tolist()
-    uneven = [rows for rows in marked if lowest <= rows <= count // 2 and count % rows < rows / 4]
+    uneven = [rows for rows in marked if lowest <= rows <= count // 2]
+    whole = replace(raw, shape=(count * tall, *raw.shape[1:]))
     for rows in sorted({*even, *uneven}):
-        seams = profile.seams[rows : count - rows + 1 : rows]
+        cut_off = count % rows >= rows / 4
+        seams = profile.seams[rows : count - rows * (not cut_off) + 1 : rows]
         if not len(seams):
             continue
-        plain = np.median(seams) > (SEAM if len(seams) > 1 else LONE_SEAM) + 0.4 * bool(
-            count % rows
-        )
-        plain &= (seams > FAINT_SEAM).mean() > 0.7
-        resembling = not count % rows and profile.resemblance(rows) > RESEMBLING
-        if plain or resembling or rows * tall == named:
-            doubt = "" if plain and seams.min() > LONE_SEAM else "the frames may be one picture"
+        needed = (SEAM if len(seams) > 1 else LONE_SEAM) + 0.4 * bool(count % rows)
+        plain = np.median(seams) > needed and (seams > FAINT_SEAM).mean() > 0.7
+        resembling = profile.resemblance(rows) > RESEMBLING
+        shown = (plain and resembling) if cut_off else plain or (resembling and not count % rows)
+        if shown or rows * tall == named:
             stacked = replace(raw, shape=(rows * tall, *raw.shape[1:]), frames=count // rows)
-            return Framing(stacked, doubt=doubt)
+            if cut_off:
+                return Framing(stacked, doubt="a last frame is cut off, and left out", coded=whole)
+            sure = plain and seams.min() > LONE_SEAM
+            return Framing(stacked, doubt="" if sure else "the frames may be one picture")
     if named and named <= count * tall < 1.1 * named:
-        count = -(-named // tall)
-    whole = replace(raw, shape=(count * tall, *raw.shape[1:]))
-    stacked_look = count * tall >= 1.8 * raw.shape[1] or profile.seams.max() > LONE_SEAM
+        whole = replace(raw, shape=(-(-named // tall) * tall, *raw.shape[1:]))
+    stacked_look = whole.shape[0] >= 1.8 * raw.shape[1] or profile.seams.max() > LONE_SEAM
     return Framing(whole, doubt="it may be several frames, or end sooner" * bool(stacked_look))
 
 

@@ -13,6 +13,7 @@ from ungarble.transforms.pixel_formats import PixelFormat, colours
 
 SIDE = 192  # of the part of a frame that is looked at
 FOLDED = 0.35  # of the likeness of one row to the next; a row's two halves have about 0
+FOLDING = 1.5  # its misfit. Dither makes rows that lie side by side the cheaper to code
 OUT_OF_RANGE = 0.01  # of the luma samples, from which the range is taken to be full
 HIGH_DEFINITION = 720  # rows, from which players assume BT.709
 
@@ -77,7 +78,7 @@ class Meanings:
 
     def misfit(self, form: PixelFormat) -> float:
         """About 1 for each way in which the samples are not what the format's are."""
-        return misfit_of(form, self._samples(form)) + self.folding
+        return misfit_of(form, self._samples(form)) + FOLDING * self.folding
 
     def coloured(self, raw: Raw) -> Raw:
         """With the usual matrix for its size, and the range that its luma keeps to."""

@@ -94,7 +94,7 @@ def _framed(trial: Trial, clues: Clues, sample: Sample) -> Iterator[_Framed]:
             alike.setdefault(key, []).append(form)
     for forms, profile in itertools.product(alike.values(), profiles):
         for found in framings(forms[0], profile, width, told[0] if told else None, height):
-            if (bits := sample.bits(found.raw, trial.mosaic)) < np.inf:
+            if (bits := sample.bits(found.coded or found.raw, trial.mosaic)) < np.inf:
                 yield _Framed(found, forms, bits, extent)
 
 

@@ -8,6 +8,7 @@ from ungarble.diagnosis.buffers.code_length import rows_at
 
 WINDOW = 1 << 18  # bytes that are enough to find a stride
 LONGEST_BLOCK = 32  # bytes of the widest pixel
+DIP = 0.9  # of the steps at the distances on both sides, for one to be that of a block
 SHORTEST = 6
 FEWEST_ROWS = 6
 MANY_ROWS, INNER = 7, 0.15  # in a frame; and their likeness as a share of the frames'
@@ -39,9 +40,12 @@ def block_lengths(data: Array) -> list[int]:
     """The distances at which bytes are most alike. One is a pixel's size, or a multiple."""
     some = [each[len(each) // 4 :][: WINDOW // 4] for each in windows(data)]
     lags = range(1, min(LONGEST_BLOCK, len(some[0]) // 4) + 1)
-    best = sorted(lags, key=lambda lag: sum(steps(each, lag).mean() for each in some))
-    # The bytes of one sample may be alike too, as when 8 bits were stretched to 16.
-    return list(dict.fromkeys([*best[:2], next(lag for lag in best if lag > 2)]))
+    step = {lag: sum(steps(each, lag).mean() for each in some) for lag in lags}
+    best = sorted(lags, key=step.__getitem__)
+    # The bytes of one sample may be alike too, as when 8 bits were stretched to 16 or made floats.
+    longer = [lag for lag in best if lag > 2]
+    dips = [n for n in longer if step[n] < DIP * min(step[n - 1], step.get(n + 1, np.inf))]
+    return list(dict.fromkeys([*dips[: best[0] == 1], *best[:2], (dips or longer)[0]]))
 
 
 def likely_strides(data: Array) -> list[int]:
@@ -51,7 +55,9 @@ def likely_strides(data: Array) -> list[int]:
     rows = dict.fromkeys(row for period in periods for row in _one_row(data, period, lags))
     found = [_sharpened(data, row, lags[0]) for row in rows if row >= SHORTEST]
     found = list(dict.fromkeys(found))[:MOST_STRIDES]
-    found += [n for n in list(rows)[:1] if found and len(data) % n == 0 != len(data) % found[0]]
+    if found and len(data) % found[0]:  # most buffers are whole rows
+        near = [next(iter(rows)), *(found[0] + k * lags[0] for k in (1, -1, 2, -2))]
+        found += [n for n in near if n > 0 and len(data) % n == 0][:1]
     found += [n // 2 for n in found[:1] if n % 2 == 0]
     usable = (
         n

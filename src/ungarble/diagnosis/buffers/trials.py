@@ -51,7 +51,7 @@ def finalists(data: Array, clues: Clues, likely: Sequence[int]) -> list[Trial]:
 def _trials(data: Array, clues: Clues, likely: Sequence[int]) -> Iterator[Trial]:
     kinds = {(form.planes[0].layout, bool(form.mosaic)): form.planes[0] for form in clues.formats}
     planar = {(form.planes[0].layout, False) for form in clues.formats if len(form.planes) > 1}
-    first = likely[0] if likely else 1
+    first, height = likely[0] if likely else 1, (clues.hints.shape or [1])[0]
     tops, columns = strides.busiest(data, first, ROWS * first), dict[int, Columns]()
     for kind, packing in kinds.items():
         own = [*likely, *_suggested(packing, clues, likely)]
@@ -62,6 +62,8 @@ def _trials(data: Array, clues: Clues, likely: Sequence[int]) -> Iterator[Trial]
                 columns[stride] = Columns(data, stride)
             rates: dict[int, float] = {}
             for extent in _extents(columns[stride], packing, kind[1], clues):
+                if extent.start + (packing.rows(height) - 1) * stride + extent.used > len(data):
+                    continue
                 if (phase := extent.start % packing.block) not in rates:
                     rates[phase] = min(_rate(data, packing, extent, tops, kind[1]), WORST_RATE)
                 share = penalties.of_extent(extent, len(data)) + penalties.HEADER * bool(

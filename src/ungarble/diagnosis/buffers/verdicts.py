@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from ungarble._core import Array, InputError, dimensions
+from ungarble.diagnosis.buffers import penalties
 from ungarble.diagnosis.buffers.clues import Clues
 from ungarble.diagnosis.buffers.code_length import floats
 from ungarble.diagnosis.buffers.meanings import Meanings, excerpt
@@ -19,21 +20,52 @@ from ungarble.transforms.pixel_formats import twin
 NEAR = 0.03  # behind the best reading's score, for a rival to be named
 # The step from one row to the next, over that to a row which is shifted along. Photographs have
 # 0.3 to 0.7, and sound, text and compressed bytes about 1.
-COHERENT, SURELY_COHERENT = 0.88, 0.75
+COHERENT, SURELY_COHERENT, PLAINLY_COHERENT = 0.88, 0.75, 0.55
+DENSE = 4  # bits a byte. A picture of single bits needs 1 to 3, and a program 5 or 6
 SUITING, WORST_MISFIT = 0.4, 2.0
+FILLED = 0.55  # the share of a buffer before its last zeros, under which they are unused room
+CHUNK, LAST_PIXELS = 1 << 22, 64  # bytes
 
 
 def explain(data: Array, clues: Clues) -> Hypothesis | None:
     """The reading of a buffer, or None if its bytes fit no format."""
-    found = [] if is_text(data) and not clues.hints.shape else readings(data, clues)
-    coherence = coherence_of(data, found[0].raw) if found else 1.0
-    if clues.hints.shape and not found:
-        return _as_told(data, clues)
-    if not clues.hints.shape:
-        misfit = found[0].misfit if found and not clues.told_format else 0
-        if coherence > COHERENT or misfit > WORST_MISFIT or is_sound(data):
-            return None
+    if clues.hints.shape:
+        found = readings(data, clues)
+        return _hypothesis(data, found, clues) if found else _as_told(data, clues)
+    if is_text(data) or is_sound(data):
+        return None
+    filled = _without_unused_room(data)
+    found = readings(filled, clues)
+    if not found or not _is_picture(filled, found[0], clues):
+        return None
+    hypothesis = _hypothesis(filled, found, clues)
+    if len(filled) == len(data):
+        return hypothesis
+    unused = "most of the bytes are zeros at the end, and are left out"
+    return replace(hypothesis, doubt="; ".join(filter(None, [hypothesis.doubt, unused])))
+
+
+def _without_unused_room(data: Array) -> Array:
+    """A capture may fill only the start of the room that was set aside for it."""
+    for stop in range(len(data), 0, -CHUNK):
+        if (chunk := data[max(stop - CHUNK, 0) : stop]).any():
+            end = stop - int((chunk[::-1] != 0).argmax())
+            return data[: end + LAST_PIXELS] if end < FILLED * len(data) else data
+    return data
+
+
+def _is_picture(data: Array, best: Reading, clues: Clues) -> bool:
+    (height, width, _), form = best.raw.shape, best.raw.form
+    # The code and the tables of a program repeat a little, in narrow rows or in single bits.
+    dense = form.model == "grey" and form.bits("Y") == 1 and best.bits > DENSE * len(data)
+    coherent = PLAINLY_COHERENT if dense or height > penalties.WIDEST * width else COHERENT
+    suiting = best.misfit <= WORST_MISFIT or bool(clues.told_format)
+    return suiting and coherence_of(data, best.raw) <= coherent
+
+
+def _hypothesis(data: Array, found: Sequence[Reading], clues: Clues) -> Hypothesis:
     best = found[0]
+    coherence = coherence_of(data, best.raw)
     raw = Meanings(data, best.raw).coloured(best.raw)
     pairs = zip(clues.told_colours, raw.colours.split(), strict=True)
     raw = replace(raw, colours=" ".join(told or guessed for told, guessed in pairs))

@@ -139,7 +139,23 @@ def _sensors() -> Iterator[PixelFormat]:
         yield from (replace(row, mosaic=mosaic) for row in rows)
 
 
+def _arrays() -> Iterator[PixelFormat]:
+    """The other types that an array may have. No device writes them."""
+    kinds = [("int", 8), ("int", 16), ("int", 32), ("int", 64), ("uint", 32), ("uint", 64)]
+    for (kind, bits), (end, mark) in itertools.product(kinds, ENDS.items()):
+        name = f"{kind}{bits}{end * (bits > 8)}"
+        word = f"{mark * (bits > 8)}{kind[0]}{bits // 8}"
+        if bits == 64:
+            yield _single(name, "Y64", word, ffmpeg=False)
+        for order in ("rgb", "bgr", "rgba", "bgra"):
+            yield _single(f"{order}_{name}", _each(order, bits), word, ffmpeg=False)
+            planes = tuple(Packing(_each(letter, bits), word) for letter in order)
+            yield PixelFormat(f"{order}p_{name}", planes, ffmpeg=False)
+
+
 FORMATS = {each.name: each for rows in (_grey, _rgb, _yuv, _sensors, _shallow) for each in rows()}
+ARRAYS = {each.name: each for each in _arrays()}
+_NAMED = FORMATS | ARRAYS
 
 # Other names in wide use: V4L2's, the FourCC's, and FFmpeg's without a byte order.
 _ALIASES = {
@@ -153,12 +169,12 @@ _ALIASES = {
     **{f"s{each}8": f"bayer_{each}8" for each in MOSAICS},
     **{f"s{each}16": f"bayer_{each}16le" for each in MOSAICS},
     **{name.removesuffix("le"): name for name in FORMATS if name.endswith("le")},
-    **{name.lower(): name for name in FORMATS},
+    **{name.lower(): name for name in _NAMED},
 }
 
 
 def known_as(word: str) -> PixelFormat | None:
-    return FORMATS.get(_ALIASES.get(re.sub(r"^v4l2_pix_fmt_", "", word.lower()), ""))
+    return _NAMED.get(_ALIASES.get(re.sub(r"^v4l2_pix_fmt_", "", word.lower()), ""))
 
 
 def pixel_format(name: str) -> PixelFormat:
@@ -174,5 +190,5 @@ def twin(given: PixelFormat) -> PixelFormat | None:
     swap = str.maketrans("RBUVrb", "BRVUbr")
     planes = tuple(replace(plane, fields=plane.fields.translate(swap)) for plane in given.planes)
     wanted = (planes, given.mosaic.translate(swap), given.depth, given.high)
-    others = (each for each in FORMATS.values() if each is not given and given.model != "grey")
+    others = (each for each in _NAMED.values() if each is not given and given.model != "grey")
     return next((f for f in others if (f.planes, f.mosaic, f.depth, f.high) == wanted), None)
