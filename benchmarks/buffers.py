@@ -51,10 +51,13 @@ def table(draws=2):
         family = "under 8 bits" if form.model == "grey" and form.bits("Y") < 8 else form.model
         outcomes = Counter(cases=1)
         for name, hints in runs.items() if number < len(FORMATS) else [("none", {})]:
-            group = group_of(data, **hints)
-            right = bool(group.transform and is_right(group.transform, truth, data))
+            try:
+                group = group_of(data, **hints)
+            except ungarble.InputError:  # no reading was found, and the shape alone does not fit
+                group = None
+            right = bool(group and group.transform and is_right(group.transform, truth, data))
             outcomes[name] = right
-            outcomes["wrong and exact"] += not right and group.repair == "exact"
+            outcomes["wrong and exact"] += bool(group and not right and group.repair == "exact")
             outcomes["hinted"] += name == "shape"
             outcomes["worse"] += outcomes["none"] and not right
         for key in (family, "all"):
