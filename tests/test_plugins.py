@@ -14,7 +14,8 @@ from skimage import data as samples
 import ungarble
 
 PICTURE = samples.coffee()[::2, ::2][:192, :256]
-DAMAGED = PICTURE.reshape(192, -1, 8, 3)[:, :, ::-1].reshape(PICTURE.shape)
+# If every run were backwards, shuffled bands of the mirrored picture would explain it as well.
+DAMAGED = PICTURE[:, [k + 16 * n for n in range(16) for k in (*range(8), *range(15, 7, -1))]]
 
 
 def with_plugin(folder, *words):

@@ -15,13 +15,14 @@ class Backwards(Transform):
     run: int
 
     def apply(self, images):
-        order = np.arange(images.shape[2]) ^ (self.run - 1)
-        return images[:, :, np.where(order < len(order), order, np.arange(len(order)))]
+        columns = np.arange(images.shape[2])
+        order = columns ^ (self.run - 1) * (columns // self.run % 2)
+        return images[:, :, np.where(order < len(order), order, columns)]
 
     undo = apply
 
     def describe(self):
-        return f"each run of {self.run} columns is backwards"
+        return f"every other run of {self.run} columns is backwards"
 
     def code(self):
         return None
