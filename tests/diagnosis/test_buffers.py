@@ -161,6 +161,13 @@ def test_what_bytes_cannot_settle_is_not_exact_until_it_is_chosen():
     assert same(picture[..., :3], COFFEE[:128, :192])
 
 
+def test_three_grey_frames_may_be_one_colour_picture():
+    data = np.stack([grey(each[:128, :192]) for each in PHOTOGRAPHS])
+    guessed = reading(data)
+    assert (guessed.transform.frames, guessed.repair) == (3, "estimated")
+    assert "planes of colour pictures" in guessed.summary
+
+
 def test_a_name_is_evidence_and_no_order(tmp_path):
     _, data = dump("nv21")
     data.tofile(tmp_path / "a_192x128_nv21.yuv"), data.tofile(tmp_path / "a_96x128.rgb")

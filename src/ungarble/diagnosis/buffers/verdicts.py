@@ -132,6 +132,8 @@ def _open_choices(raw: Raw, clues: Clues) -> Iterator[str]:
             yield "the planes may be in another order, or be grey frames"
         elif form.model == "grey" and form.bits("Y") < 8:
             yield "zero may be white"
+        elif form.model == "grey" and (raw.frames % 3 == 0 or raw.frames % 4 == 0):
+            yield f"the frames may be the planes of colour pictures, unless told to be {form.name}"
     if form.model == "yuv" and not all(clues.told_colours):
         yield f"the matrix and the range are a guess (--pixel-format {form.name}:bt709:full)"
 
