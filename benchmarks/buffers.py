@@ -71,7 +71,7 @@ def table(draws=2):
         "Worse for a hint",
         "Wrong and exact",
     )
-    for family, n in counts.items():
+    for family, n in sorted(counts.items(), key=lambda each: each[0] == "all"):
         shares = (n["none"] / n["cases"], n["shape"] / n["hinted"], n["format"] / n["hinted"])
         row(
             family,
@@ -98,8 +98,7 @@ def others(draws=10):
 
 def speed():
     """Whole processes: the least of three runs, after one that compiles."""
-    tiles = [np.asarray(Image.fromarray(x).resize((320, 216))) for x in photographs()[:30]]
-    frame = np.vstack([np.hstack(tiles[k : k + 6]) for k in range(0, 30, 6)])
+    frame = np.asarray(Image.fromarray(photographs()[0]).resize((1920, 1080)))
     files = {"clean.png": frame, "damaged.png": NAMED["chw-as-hwc"].apply(frame[None])[0]}
     header("One frame of 1080p", "Seconds")
     with tempfile.TemporaryDirectory() as folder:
