@@ -65,13 +65,11 @@ class Clues:
 
     def _allows(self, form: PixelFormat) -> bool:
         shape, dtype, axes = self.hints.shape or (), self.hints.dtype, self.hints.axes or ""
-        word = np.dtype(form.planes[0].word)
+        first = form.planes[0]
+        types = [np.dtype(first.word)] + [form.dtype] * (not first.is_plain)
         if shape[2:] and shape[2] != form.channels:
             return False
-        if dtype and np.dtype(dtype) not in (
-            word,
-            form.dtype if not form.planes[0].is_plain else word,
-        ):
+        if dtype and np.dtype(dtype) not in types:
             return False
         ordered = "c" in axes and form.channels > 1
         return not ordered or axes.endswith("chw") == (len(form.planes) > 1)

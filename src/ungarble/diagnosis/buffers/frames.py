@@ -77,8 +77,10 @@ def _single_plane(
             continue
         needed = (SEAM if len(seams) > 1 else LONE_SEAM) + 0.4 * bool(count % rows)
         plain = np.median(seams) > needed and (seams > FAINT_SEAM).mean() > 0.7
-        resembling = profile.resemblance(rows) > RESEMBLING
-        shown = (plain and resembling) if cut_off else plain or (resembling and not count % rows)
+        if cut_off:
+            shown = plain and profile.resemblance(rows) > RESEMBLING
+        else:
+            shown = plain or (not count % rows and profile.resemblance(rows) > RESEMBLING)
         if shown or rows * tall == named:
             stacked = replace(raw, shape=(rows * tall, *raw.shape[1:]), frames=count // rows)
             if cut_off:
