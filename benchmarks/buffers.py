@@ -13,7 +13,7 @@ from PIL import Image
 import ungarble
 from benchmarks.common import header, row, run
 from benchmarks.corpus import photographs
-from tests.buffers import is_right, no_pictures, planted_buffer
+from tests.buffers import is_colourful, is_right, no_pictures, random_buffer
 from tests.files import read_csv
 from tests.real import DATA
 from ungarble.transforms import NAMED, Raw
@@ -35,14 +35,10 @@ def real():
 
 def table(draws=2):
     """Each format, with a random choice of odd sizes, stride, header and frames."""
-    pool = [x for x in photographs() if min(x.shape[:2]) >= 200 and is_colourful(x)]
-    rng, counts = np.random.default_rng(2027), {}
+    pool = [x for x in photographs() if is_colourful(x)]
+    rng, counts = np.random.default_rng(1), {}
     for number, form in enumerate(list(FORMATS.values()) * draws):
-        twists = {name: rng.random() < 0.4 for name in ("odd", "stride", "header")}
-        some = [pool[k] for k in rng.integers(len(pool), size=3)]
-        truth, data = planted_buffer(
-            form, some, rng, frames=rng.choice([1, 1, 1, 2, 3, 5]), **twists
-        )
+        truth, data = random_buffer(form, pool, rng)
         runs = {
             "none": {},
             "shape": {"shape": truth.shape[:2]},
@@ -80,12 +76,6 @@ def table(draws=2):
             n["worse"],
             n["wrong and exact"],
         )
-
-
-def is_colourful(photograph):
-    """A mosaic of a grey photograph is that photograph, and a blank corner has no rows."""
-    tint = np.abs(photograph[..., 0] - photograph[..., 2].astype(int)).mean()
-    return tint > 2 and photograph[:96, :110].std(axis=(0, 1)).min() > 8
 
 
 def others(draws=10):

@@ -13,7 +13,7 @@ from PIL import Image
 
 import ungarble
 from benchmarks.common import drawn, header, row, run, stopwatch
-from tests import foreign, regular, rivals, unusual
+from tests import decodings, foreign, regular, rivals, unusual
 from tests.planted import EXACT, PARTIAL, placed, same, scramble
 from training import corpus
 from ungarble.datasets.collections import collect
@@ -135,6 +135,43 @@ def unknown_families():
     )
 
 
+def wrong_decodings():
+    """One photograph in each wrong pixel format. A `suspected` repair is not applied."""
+    header("Fault", "Images", "Reported", "Restored", "Wrongly exact", "Wrongly applied", "Usually")
+    for title, makes in (("listed", decodings.LISTED), ("untrained", decodings.UNTRAINED)):
+        totals = Counter()
+        for salt, make in enumerate(makes):
+            counts, answers = Counter(), Counter()
+            for best, got in map(make, some_photographs(salt, 20)):
+                findings = ungarble.scan(images := [np.ascontiguousarray(got)])
+                (group, *_), (repaired,) = (
+                    (*findings.groups, None),
+                    ungarble.repair(images, findings),
+                )
+                verdict = group.repair if group else ""
+                restored = best is not None and decodings.is_restored(
+                    repaired, best, title != "listed"
+                )
+                exactly = restored and (title != "listed" or np.array_equal(repaired, best))
+                counts.update(
+                    images=1,
+                    reported=bool(group),
+                    restored=restored,
+                    wrongly_exact=verdict == "exact" and not exactly,
+                    wrongly_applied=verdict in APPLIED and not restored,
+                )
+                answers[f"{group.fault} ({verdict})" if group else "nothing"] += 1
+            totals += counts
+            _decoding_row(make.__name__, counts, answers.most_common(1)[0][0])
+        _decoding_row(f"all {title}", totals, "")
+
+
+def _decoding_row(name, counts, answer):
+    shares = (f"{counts[key] / counts['images']:.1%}" for key in ("reported", "restored"))
+    wrong = counts["wrongly_exact"], counts["wrongly_applied"]
+    row(name.replace("_", " "), counts["images"], *shares, *wrong, answer)
+
+
 def sprites():
     """Groups of 50 icons or sprites of one shape, with up to 200 clean ones of that shape."""
     faults = {name: EXACT[name][1] for name in (*FAMILIAR[:3], "fields swapped", "interlaced")}
@@ -197,4 +234,4 @@ def planes():
 
 
 if __name__ == "__main__":
-    run(clean, catalogue, near_rivals, unknown_families, sprites, planes)
+    run(clean, catalogue, near_rivals, unknown_families, wrong_decodings, sprites, planes)

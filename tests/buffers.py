@@ -47,6 +47,9 @@ def planted_buffer(form, photographs, rng, *, odd=False, stride=False, header=Fa
         each for each in USUAL_SIZES if each[0] + 8 <= len(first) and each[1] + 8 <= first.shape[1]
     ]
     height, width = sizes[rng.integers(len(sizes))]
+    if rng.random() < 0.2:  # upright
+        height, width, photographs = width, height, [x.swapaxes(0, 1) for x in photographs]
+        first = photographs[0]
     if odd:
         height, width = (int(side - rng.integers(1, 24)) for side in (height, width))
     height += -height % 8 * form.planes[0].upright
@@ -83,6 +86,21 @@ def planted_buffer(form, photographs, rng, *, odd=False, stride=False, header=Fa
     if rng.random() < 0.6:
         data[: raw.header] = rng.integers(256, size=raw.header)
     return raw, data
+
+
+def is_colourful(x):
+    """A mosaic of a grey photograph is that photograph, and a blank corner has no rows."""
+    if x.shape[2] != 3 or min(x.shape[:2]) < 200:
+        return False
+    tint = np.abs(x[..., 0] - x[..., 2].astype(int)).mean()
+    return tint > 2 and x[:96, :110].std(axis=(0, 1)).min() > 8
+
+
+def random_buffer(form, pool, rng):
+    """With a random choice of photographs, odd sizes, stride, header and frames."""
+    twists = {name: rng.random() < 0.4 for name in ("odd", "stride", "header")}
+    some = [pool[k] for k in rng.integers(len(pool), size=3)]
+    return planted_buffer(form, some, rng, frames=rng.choice([1, 1, 1, 2, 3, 5]), **twists)
 
 
 def is_right(found, truth, data):

@@ -6,7 +6,6 @@ Each function takes one RGB photograph.
 import hashlib
 
 import numpy as np
-from PIL import Image
 from scipy import fft
 
 from tests.planted import cropped, square
@@ -69,10 +68,9 @@ def repeating_key(x):
     return x ^ np.resize(np.frombuffer(hashlib.sha256(b"key").digest(), "u1"), x.shape)
 
 
-def nv12_as_rgb(x):
-    luma, *chroma = map(np.asarray, Image.fromarray(cropped(x, 2)).convert("YCbCr").split())
-    buffer = np.concatenate([luma.ravel(), np.dstack(chroma)[::2, ::2].ravel()])
-    return buffer.reshape(len(luma) // 2, -1, 3)
+def rows_sorted(x):
+    """The pixels of each row, in the order of their green."""
+    return np.take_along_axis(x, np.argsort(x[..., 1:2], axis=1, kind="stable"), axis=1)
 
 
 def columns_slid(x):
@@ -82,6 +80,6 @@ def columns_slid(x):
 
 FAMILIES = [
     *(hilbert_order, diagonal_order, spiral_order, png_filter_left_in, png_filter_undone_twice),
-    *(dct_coefficients, gray_code, nibbles_swapped, bit_planes, repeating_key, nv12_as_rgb),
+    *(dct_coefficients, gray_code, nibbles_swapped, bit_planes, repeating_key, rows_sorted),
     columns_slid,
 ]

@@ -1,6 +1,6 @@
 """Gather the corpus, and then plant, train, calibrate and export each model that is asked for.
 
-python -m training [detector] [decision] [appearance] [faces]
+python -m training [detector] [decision] [buffers] [appearance] [faces]
 """
 
 import argparse
@@ -10,8 +10,9 @@ from collections.abc import Callable
 from pathlib import Path
 
 MODELS = Path(__file__).parents[1] / "src" / "ungarble" / "models"
-EXAMPLES, EPOCHS = 560_000, 6
-SEARCHES, PLANTINGS = 30_000, 7_000
+EXAMPLES, EPOCHS = 620_000, 6
+SEARCHES, PLANTINGS = 31_200, 7_000
+BUFFERS = 1_470
 
 
 def detector() -> None:
@@ -36,6 +37,16 @@ def decision() -> None:
     decision.print_calibration(cases, decision.fit(cases, MODELS))
 
 
+def buffers() -> None:
+    """It prints the weights for `diagnosis/buffers/penalties.py`."""
+    from training import buffers
+    from training.sampling import Sampler
+
+    rankings = buffers.make_rankings(Sampler("training"), BUFFERS, seed=4)
+    weights = buffers.fit(rankings)
+    print(weights, f"{buffers.share_right(rankings, weights):.1%} right")
+
+
 def appearance() -> None:
     from training import appearance
     from training.sampling import Sampler
@@ -52,7 +63,7 @@ def faces() -> None:
 
 
 def main() -> None:
-    stages: list[Callable[[], None]] = [detector, decision, appearance, faces]
+    stages: list[Callable[[], None]] = [detector, decision, buffers, appearance, faces]
     names = [stage.__name__ for stage in stages]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("stages", nargs="*", help=f"of {', '.join(names)}; all if none is named")

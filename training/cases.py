@@ -29,9 +29,10 @@ from ungarble.diagnosis.steps.discover.seeds import PEERS
 from ungarble.transforms import SYMMETRIES, Mismatch
 
 CASES_IN_JOB = 50
-PLANS = {"clean": 0.49, "one image": 0.41, "a group": 0.085, "a scrambled group": 0.015}
+PLANS = {"clean": 0.47, "one image": 0.395, "a group": 0.082, "a scrambled group": 0.053}
 MOST_SAMPLES = 330_000  # of a damaged image: larger ones are slower, and no harder
 NEAR = 0.7  # the share of the samples that a repair must put right, to count as mending
+LEVELS = 0.05  # of their range, by which samples that were converted may be off
 NEAR_SHIFT = 2  # pixels by which it may leave the whole picture off
 
 
@@ -180,6 +181,8 @@ def _grade(hypothesis: Hypothesis, damaged: Array, truth: Array) -> tuple[bool, 
     """Whether a repair is right, and whether it is near. Which way round is judged elsewhere,
     and a repair that loses samples may lose a few more than the best one."""
     repaired, shares = hypothesis.transform.undo(damaged), [0.0]
+    if hypothesis.faults[0].rereads:
+        return _grade_reading(hypothesis, repaired[0], truth)
     before = (damaged[0] == truth).mean() if damaged[0].shape == truth.shape else 0
     for name in dict.fromkeys(["as-is", "transpose", *hypothesis.open]):
         with suppress(Mismatch):
@@ -193,6 +196,23 @@ def _grade(hypothesis: Hypothesis, damaged: Array, truth: Array) -> tuple[bool, 
         given, found, true = (coding_cost(each)[0] for each in (damaged, repaired, truth[None]))
         near |= bool(given - found > NEAR * (given - true))
     return near and bool(hypothesis.transform.loss) and max(shares) > 0.9, near
+
+
+def _grade_reading(hypothesis: Hypothesis, repaired: Array, truth: Array) -> tuple[bool, bool]:
+    """The same for other samples than were given. A conversion may leave them some levels off."""
+    if repaired.shape[1] != truth.shape[1] or repaired.dtype.itemsize != truth.dtype.itemsize:
+        return False, False
+    rows, colours = min(len(repaired), len(truth)), 1 if truth.shape[2] < 3 else 3
+    ours, true = (1.0 * np.nan_to_num(each[:rows, :, :colours]) for each in (repaired, truth))
+    if ours.shape != true.shape or not (shown := true.any(axis=2) | ours.any(axis=2)).any():
+        return False, False
+    orders = [ours, ours[..., ::-1]]
+    share = max((np.abs(each - true)[shown] <= LEVELS * np.ptp(true)).mean() for each in orders)
+    same = [np.array_equal(each, true) for each in orders][: 1 + bool(hypothesis.open)]
+    hedged = bool(hypothesis.transform.loss or hypothesis.doubt)
+    return bool(
+        len(repaired) == len(truth) and (any(same) or (hedged and share > 0.9))
+    ), share > NEAR
 
 
 def _agreement(image: Array, truth: Array, reach: int) -> float:

@@ -7,13 +7,15 @@ import numpy as np
 
 from training.made import KINDS
 from training.parallel import on_all_cores
-from training.planting import FAULTS, OTHER, Damage, damage
+from training.planting import FAULTS, OTHER, PALETTE, Damage, damage
 from training.sampling import Sampler
 from ungarble._core import Array
 from ungarble.diagnosis.evidence.code_length import coding_cost
 from ungarble.diagnosis.evidence.views import views
+from ungarble.transforms import Decoding
 
-CLASSES = ("clean", *(fault.name for fault in FAULTS), OTHER)
+CLASSES = ("clean", *(fault.name for fault in FAULTS), PALETTE, OTHER)
+REREADING = {fault.name: fault for fault in FAULTS if fault.rereads}
 DRAWS = 500  # of clean images, in one job
 SMALL = 0.64  # the share of them that are drawn small
 PLANTED_IN_MADE = 0.5  # a damaged pattern is often just another pattern, and should pass for one
@@ -54,7 +56,10 @@ def _job(sampler: Sampler, seed: tuple[int, int], draws: int = DRAWS) -> list[li
         for _ in range(3 * (drawn.pictures and not rare)):
             done = damage(drawn.images, rng)
             if done and _is_visible(done, drawn.images):
-                labelled.append((done.images, done.family))
+                labelled = [
+                    (_unharmed(done, drawn.images, rng), "clean"),
+                    (done.images, done.family),
+                ]
                 break
         for images, label in labelled:
             seen = views(images)
@@ -63,8 +68,21 @@ def _job(sampler: Sampler, seed: tuple[int, int], draws: int = DRAWS) -> list[li
     return [[np.array(column) for column in zip(*each, strict=True)] for each in rows.values()]
 
 
+def _unharmed(done: Damage, clean: Array, rng: np.random.Generator) -> Array:
+    """The clean image, or at times what its format left of it: a mosaic, two tones, a top part."""
+    decoding = done.transform
+    if not isinstance(decoding, Decoding) or rng.random() >= 0.5:
+        return clean
+    if decoding.read_form.model == "yuv" != decoding.true_form.model:
+        return clean  # too much of it was clipped
+    repaired = REREADING[done.family].preview(decoding, done.images)
+    return repaired if min(repaired.shape[1:3]) >= 8 else clean
+
+
 def _is_visible(done: Damage, clean: Array) -> bool:
     """Whether the damage lengthens the code. With no repair to compare with, the rate must rise."""
+    if done.family in REREADING:  # it has seen to that itself, by its own code
+        return bool(np.ptp(clean) > 0 and coding_cost(clean)[0] > 0.3 * clean[0, ..., 0].size)
     if done.transform and not done.transform.loss and not done.lossy:
         clean = done.transform.undo(done.images)
     before, after = (coding_cost(each)[0] / each.size for each in (clean, done.images))

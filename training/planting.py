@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from training.garbling import GARBLINGS
+from training.garbling import GARBLINGS, palette_indices
 from training.sampling import Rng, through_jpeg
 from ungarble._core import Array
 from ungarble.diagnosis.evidence.levels import to_bytes
@@ -13,8 +13,8 @@ from ungarble.diagnosis.hypothesis import Fault
 from ungarble.transforms import Mismatch, Transform, chain
 
 FAULTS = registered()
-OTHER = "other"
-SHARES = {"one": 0.78, "two": 0.04, "in part": 0.04, "garbled": 0.14}
+PALETTE, OTHER = "palette", "other"  # what the detector names besides the families
+SHARES = {"one": 0.82, "two": 0.04, "in part": 0.04, "garbled": 0.1}
 
 
 @dataclass(frozen=True)
@@ -57,8 +57,11 @@ def damage(images: Array, rng: Rng, how: str = "", faults: list[Fault] = FAULTS)
 def _damage(images: Array, rng: Rng, how: str, faults: list[Fault]) -> Damage:
     if how == "garbled":
         colour = to_bytes(images)[..., [0, 1, 2] if images.shape[3] > 2 else [0, 0, 0]]
-        garbled = GARBLINGS[rng.integers(len(GARBLINGS))](np.ascontiguousarray(colour), rng)
-        return Damage(OTHER, np.ascontiguousarray(garbled), None)
+        garble = GARBLINGS[rng.integers(len(GARBLINGS))]
+        garbled = np.ascontiguousarray(garble(np.ascontiguousarray(colour), rng))
+        return Damage(PALETTE if garble is palette_indices else OTHER, garbled, None)
+    if how != "one" and not (faults := [fault for fault in faults if not fault.rereads]):
+        raise Mismatch("a fault that rereads strikes alone, and all of an image")
     fault = random_fault(rng, faults)
     transform, damaged = fault.plant(images, rng)
     if how == "two" and not transform.loss:

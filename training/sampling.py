@@ -15,6 +15,8 @@ from training.made.canvas import as_bytes, resized
 from ungarble._core import Array
 from ungarble.datasets import batches
 from ungarble.datasets.collections import open_plain
+from ungarble.transforms import Raw
+from ungarble.transforms.pixel_formats import FORMATS
 
 MOST_IMAGES, MOST_BYTES = 3000, 200e6  # of one source, in memory
 LONGEST = 512  # a larger image is shrunk or cropped to this
@@ -158,6 +160,9 @@ def _restyled(image: Array, style: Rng, rng: Rng) -> Array:
         image = as_bytes(
             image + rng.standard_normal(image.shape, np.float32) * style.uniform(1, 12)
         )
+    elif grain < 0.17 and image.shape[2] == 3:  # rightly decoded from a format of video or displays
+        raw = Raw.of(FORMATS[style.choice(["nv12", "yuyv422", "rgb565le"])], *image.shape[:2])
+        image = raw.undo(raw.apply(image[None]))[0]
     if tone < 0.04 and image.shape[2] in (1, 3):
         image = ~image
     elif tone < 0.1:

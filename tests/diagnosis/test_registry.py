@@ -37,7 +37,7 @@ def test_a_family_proposes_most_of_what_it_plants(fault):
     assert np.mean(found) >= 0.6
 
 
-@pytest.mark.parametrize("family", families()[:-1])
+@pytest.mark.parametrize("family", families()[:-2])
 def test_the_detector_sees_each_family_that_it_was_trained_on(family):
     (fault,) = (each for each in registered() if each.name == family)
     rng = np.random.default_rng(0)

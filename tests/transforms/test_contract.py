@@ -74,6 +74,24 @@ CASES = [
     (t.SignedView(), (DEEP,)),
     *((t.FloatBytes(size, white), (COLOUR, GREY)) for size, white in ((4, 1.0), (8, 255.0))),
     (t.Overflow(), (COLOUR,)),
+    (t.Unextended(13), (DEEP.view("i2") >> 3,)),
+    (t.TextMode(), (COLOUR // 8, GREY // 8, DEEP // 8)),
+    *((t.Decoding("rgba", read, opaque=True), (COLOUR, ODD)) for read in ("rgb24", "gray")),
+    *((t.Decoding("rgb24", "rgba", kept), (COLOUR,)) for kept in ("size", "width", "rows")),
+    (t.Decoding("gray", "rgb24", "width"), (GREY,)),
+    (t.Decoding("argb", "rgba"), (ALPHA,)),
+    (t.Decoding("gray16be", "gray", "rows"), (DEEP[..., :1],)),
+    (t.Decoding("rgb48le", "gray", "rows", folded=6), (DEEP,)),
+    *((t.Decoding(name, "gray", "rows"), (DEEP[..., :1] >> 6,)) for name in ("Y10P", "Mono12p")),
+    (t.Decoding("rgb565le", "bgr565be", widening="shifted"), (COLOUR & np.uint8([248, 252, 248]),)),
+    *(
+        (t.Decoding("gray4_lsb", "gray4", widening=widening), (GREY // 16 * step,))
+        for widening, step in (("rounded", 17), ("repeated", 17), ("floored", 17), ("bare", 1))
+    ),
+    (t.Decoding("gray1_lsb", "monob"), (GREY // 128 * 255,)),
+    (t.Decoding("gray", "monob", widening="bare"), (GREY,)),
+    (t.Decoding("uyvy422", "yuyv422"), (GREY.repeat(3, axis=3),)),
+    *((t.Decoding("nv12", "nv12", late=late), (GREY.repeat(3, axis=3) // 2,)) for late in (2, -2)),
     (t.Pattern(RNG.integers(-25, 26, (24, 32, 3)), np.zeros((24, 32, 3), bool)), (COLOUR,)),
     (t.Sensitivity(RNG.normal(0, 0.02, (24, 32))), (COLOUR, GREY)),
     (t.Curve(np.arange(256, dtype="u1"), (np.arange(256) ** 1.5).astype("u2")), (COLOUR,)),
@@ -84,6 +102,7 @@ CASES = [
     (t.Doubled(), (COLOUR,)),
     (t.Raw((24, 32, 3), ">u2", planar=True, header=7, padding=3), (DEEP,)),
     (t.Raw((24, 32, 1), "|u1"), (GREY,)),
+    (t.Raw((24, 32, 1), "|u1", text_mode=True), (GREY // 8,)),
     (t.chain(t.SignBit(), t.Turn("turn-left"), t.NAMED["swapped-sides"]), (COLOUR, GREY)),
     (t.chain(t.Negative(255), t.Stride(2), t.Offset(4)), (COLOUR,)),
 ]
@@ -105,7 +124,8 @@ def test_undo_brings_back_all_that_is_not_declared_lost(transform, images):
     assert repaired.dtype == images.dtype
     if transform.loss:
         right = repaired == images[:, : repaired.shape[1]]
-        if isinstance(transform, Rotation | Resize | t.Sensitivity):
+        converted = isinstance(transform, t.Decoding) and transform.read_form.model == "yuv"
+        if converted or isinstance(transform, Rotation | Resize | t.Sensitivity):
             assert np.median(np.abs(repaired * 1.0 - images)[~lost]) <= 1
         else:
             inferred = isinstance(transform, t.Overflow | t.Doubled)
@@ -127,11 +147,10 @@ def test_the_code_does_what_undo_does(transform, images):
     damaged = transform.apply(images)
     if (code := transform.code()) is None:
         tabled = (t.Permutation, t.Tiles, t.Pattern, t.Sensitivity, t.Curve, Linear)
-        assert isinstance(transform, (*tabled, t.Overflow, t.Doubled))
+        assert isinstance(transform, (*tabled, t.Overflow, t.Doubled, t.Decoding))
         return
-    x, expected = damaged[0], transform.undo(damaged)[0]
-    if expected.shape[2] == 1:
-        x, expected = x[..., 0], expected[..., 0]
+    pair = damaged[0], transform.undo(damaged)[0]
+    x, expected = (each[..., 0] if each.shape[2] == 1 else each for each in pair)
     result = eval(code, {"x": frozen(x), "np": np, "rearrange": rearrange})
     np.testing.assert_array_equal(result, expected)
 

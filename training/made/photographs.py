@@ -2,14 +2,17 @@
 
 import numpy as np
 from PIL import Image, ImageFilter
+from skimage.color import rgb2lab
 
 from training.made.canvas import Canvas, as_bytes, resized
 from ungarble._core import Array
 
 
 def colour_spaces(c: Canvas) -> Array:
-    space = c.pick("HSV", "HSV", "HSV", "YCbCr", "LAB", "CMYK", "hue")
+    space = c.pick("HSV", "HSV", "HSV", "CIELAB", "CIELAB", "LAB", "CMYK", "hue")
     picture = c.photograph()
+    if space == "CIELAB":  # as OpenCV keeps it in bytes
+        return as_bytes(rgb2lab(picture) * [2.55, 1, 1] + [0, 128, 128])
     if space == "LAB":  # opponent colours, signed or not
         red, green, blue = np.moveaxis(picture.astype(int), 2, 0)
         opponents = np.dstack([(red - green) // 2, (red + green) // 4 - blue // 2]) + c.pick(0, 128)

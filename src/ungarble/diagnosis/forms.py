@@ -137,11 +137,13 @@ def _weigh(samples: Array, form: Form, repair: bool = True) -> _Weighed:
         np.zeros(len(judge.images)),
         list(judge.images),
     )
+    # Channels that were cut into grey images would each pass for a wrong pixel format.
+    faults = [fault for fault in registered("image") if not fault.rereads]
     for row in np.argsort(-judge.detection.odds)[:SEEDS] if repair else ():
         if gains[row] or judge.detection.odds[row] < 0:
             continue
         seed = Judge(judge.images[row : row + 1])
-        finalists = search.finalists(registered("image"), Suspects([seed.images[0]]), seed, [])
+        finalists = search.finalists(faults, Suspects([seed.images[0]]), seed, [])
         if (cause := search.choose(finalists, [seed])) and cause.is_firm:
             saved, odds = fit(cause, judge)
             for member in np.flatnonzero((odds > FITS) & (saved > gains)):

@@ -8,6 +8,7 @@ from typing import ClassVar, Literal, NamedTuple
 import numpy as np
 
 from ungarble._core import Array
+from ungarble.diagnosis import thresholds
 from ungarble.transforms import IDENTITIES, Symmetry, Transform, chain, steps_of
 
 Scope = Literal["image", "group"]
@@ -31,6 +32,16 @@ class Hypothesis:
     open: tuple[str, ...] = ()
     doubt: str = ""
     faults: tuple["Fault", ...] = field(default=(), compare=False, repr=False)
+
+    @property
+    def caveat(self) -> str:
+        """Why its images may be as they are on purpose, if so. It is then never applied unasked."""
+        return self.faults[0].caveat(self.transform)
+
+    @property
+    def least_odds(self) -> float:
+        """Those of damage, from which it is worth offering."""
+        return thresholds.LOOK_ALIKE if self.caveat else thresholds.SUSPECTED
 
     def turned(self, symmetry: Symmetry) -> "Hypothesis":
         """The hypothesis whose repair is this one's, followed by `symmetry`."""
@@ -74,6 +85,9 @@ class Fault(ABC):
     works_on: ClassVar[Scope] = "image"
     commonness: ClassVar[float] = 1.0
     """How often it is planted in training, relative to other families."""
+    rereads: ClassVar[bool] = False
+    """Its repair reads the bytes as other samples, so it gives its own `saving` and is never one
+    of two faults in a row."""
 
     @abstractmethod
     def propose(self, suspects: Suspects) -> Iterable[Hypothesis]:
@@ -94,6 +108,18 @@ class Fault(ABC):
     def preview(self, transform: Transform, images: Array) -> Array:
         """The repair, in the form whose code length is measured."""
         return transform.undo(images)
+
+    def saving(self, transform: Transform, images: Array) -> Array:
+        """For a fault that rereads: the share of each image's code that the repair saves."""
+        return np.zeros(len(images))
+
+    def caveat(self, transform: Transform) -> str:
+        """Why images may be like this on purpose, if that keeps any repair at `suspected`."""
+        return ""
+
+    def excuses(self, images: Array) -> Array:
+        """Marks the clean look-alikes, among images that the detector takes for this family's."""
+        return np.zeros(len(images), bool)
 
     def subsets(self, images: Array) -> list[Array]:
         """For a fault that works on a group: the rows of `images` that may share one transform."""

@@ -98,7 +98,7 @@ def choose(hypotheses: Sequence[Hypothesis], judges: Sequence[Judge]) -> Cause |
     decisions = decide(evidence_of(hypotheses, judges))
     winner = best(*np.array([(each.damaged, each.mends, each.exact) for each in decisions]).T)
     hypothesis, decision = hypotheses[winner], decisions[winner]
-    if decision.damaged < thresholds.SUSPECTED or decision.mends < thresholds.MENDS:
+    if decision.damaged < hypothesis.least_odds or decision.mends < thresholds.MENDS:
         return None
     totals = [gains(each, judges)[decision.members].sum() for each in hypotheses]
     if len(families := hypothesis.faults) > 1:
@@ -186,11 +186,13 @@ def _chains(faults: Sequence[Fault], leads: list[Hypothesis], seed: Judge) -> li
     """The best leads, each with a further fault that its repair brings to light."""
     if seed.detection.odds[0] < 0 or faults[0].works_on != "image":
         return []
-    chains = []
+    chains, faults = [], [fault for fault in faults if not fault.rereads]
     for first, *_ in _promising(leads, seed, 2):
         remaining = _after(first, seed)
         if remaining.detection.odds[0] < STILL_DAMAGED:
             break
+        if first.faults[0].rereads:
+            continue
         seconds = _first_faults(faults, Suspects([remaining.images[0]]), remaining)
         seconds = [each for each in seconds if _can_join(first, each)]
         for family in _promising(seconds, remaining, 2):

@@ -33,6 +33,9 @@ APPLIED_WITH_LOSS = 4.5
 SUSPECTED = 1.0
 """Below this a repair is not worth offering. Calibration: 2% of the mending repairs lie between
 -1 and 1, and as many clean cases as lie above."""
+LOOK_ALIKE = -0.5
+"""The same where clean images look alike in principle, so that the odds stay near even. Of 16
+calibration photographs in YCbCr, 15 lie above."""
 MENDS = 0.0
 """That the repair undoes most of the damage: it must be likelier than not."""
 EXACT = 3.5
@@ -45,14 +48,14 @@ RAREST = 1e-3
 """A smaller share counts as this one, since the number of images that are searched is bounded."""
 
 # The odds for one image and a known cause.
-MEMBER = 4.5
+MEMBER = 5.0
 """The likelihood ratio over a clean image, above which one joins a group that is half of its set.
-RARITY raises it for a rarer group. Calibration: 1 clean image in 3,000 is above 5, and 1 in 40,000
+RARITY raises it for a rarer group. Calibration: 1 clean image in 4,500 is above 5, and 1 in 32,000
 above 8."""
 FITS = 4.0
-"""The same, for as long as the size of the group is unknown. Calibration: 96% of members are."""
+"""The same, for as long as the size of the group is unknown. Calibration: 97% of members are."""
 THIS_FAULT = 0.5
-"""The likelihood ratio that a member needs over another fault of the family. Calibration: 98% of
+"""The likelihood ratio that a member needs over another fault of the family. Calibration: 99% of
 members are above 0, and 3% of the others."""
 FOUNDER = 4.0
 """The first stage's odds above which an image that a cause was found from joins it in any case.

@@ -2,6 +2,7 @@
 
 from ungarble.transforms import resampling
 from ungarble.transforms.catalogue import NAMED
+from ungarble.transforms.decoding import Decoding
 from ungarble.transforms.layout import Layout
 from ungarble.transforms.passes import Passes
 from ungarble.transforms.permutation import Permutation
@@ -30,6 +31,7 @@ from ungarble.transforms.symmetries import (
     Symmetry,
     Turn,
 )
+from ungarble.transforms.text_mode import TextMode
 from ungarble.transforms.tiles import Tiles
 from ungarble.transforms.values import (
     ByteSwap,
@@ -37,6 +39,7 @@ from ungarble.transforms.values import (
     Rescaled,
     SignBit,
     SignedView,
+    Unextended,
     UnsignedView,
 )
 from ungarble.transforms.wrapping import Doubled, Overflow
@@ -54,6 +57,7 @@ __all__ = [
     "Chain",
     "ChannelOrder",
     "Curve",
+    "Decoding",
     "Doubled",
     "FftShift",
     "FieldSwap",
@@ -75,9 +79,11 @@ __all__ = [
     "SignedView",
     "Stride",
     "Symmetry",
+    "TextMode",
     "Tiles",
     "Transform",
     "Turn",
+    "Unextended",
     "UnsignedView",
     "Width",
     "chain",

@@ -1,6 +1,6 @@
 """A buffer of bytes that holds a picture, or several frames, without saying how."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import ClassVar, NamedTuple
@@ -10,8 +10,9 @@ from numpy.lib.stride_tricks import as_strided
 
 from ungarble._core import Array, InputError, dimensions
 from ungarble.transforms.pixel_formats import Packing, PixelFormat, colours, pixel_format, twin
-from ungarble.transforms.protocol import Transform, chain, require, steps_of
+from ungarble.transforms.protocol import Transform, chain, require, steps_of, substitute
 from ungarble.transforms.symmetries import ChannelOrder
+from ungarble.transforms.text_mode import TextMode
 
 
 class Plane(NamedTuple):
@@ -43,6 +44,7 @@ class Raw(Transform):
         later_padding: Bytes after each row of the planes but the first, if that differs.
         gaps: Bytes after each plane.
         colours: For YUV, its matrix and range.
+        text_mode: Then every byte 0A became 0D 0A. The sizes above are those before that.
     """
 
     kind: ClassVar[str] = "raw"
@@ -56,6 +58,7 @@ class Raw(Transform):
     later_padding: int | None = None
     gaps: tuple[int, ...] = ()
     colours: str = "bt601 limited"
+    text_mode: bool = False
 
     def __post_init__(self) -> None:
         sizes = (self.header, self.padding, self.later_padding or 0, self.frames - 1, *self.gaps)
@@ -118,20 +121,39 @@ class Raw(Transform):
         if not self.pixel_format:
             pictures = np.moveaxis(pictures, 3, 1) if self.planar else pictures
             pictures = pictures.reshape(-1, *self._size, 1)
-        samples = colours.from_picture(self.form, pictures, self.colours)
-        buffers = np.zeros((len(images), self.header + self.frames * self.frame_bytes), np.uint8)
+        buffers = self.pack(colours.from_picture(self.form, pictures, self.colours))
+        if self.text_mode:
+            room = (buffers == ord("\n")).sum(axis=1).max()
+            buffers = TextMode().apply(np.pad(buffers, ((0, 0), (0, room))))
+        return buffers[:, None, :, None]
+
+    def pack(self, samples: Mapping[str, Array]) -> Array:
+        """(n, bytes), from (n * frames, rows, columns) of each component."""
+        count = len(next(iter(samples.values()))) // self.frames
+        buffers = np.zeros((count, self.header + self.frames * self.frame_bytes), np.uint8)
         for plane in self.planes:
             rows = self._rows(buffers, plane)
             rows[:] = plane.packing.pack(samples, *self._size).reshape(rows.shape)
-        return buffers[:, None, :, None]
+        return buffers
+
+    def unpack(self, buffers: Array) -> dict[str, Array]:
+        """(n, frames, rows, columns) of each component, from (n, bytes)."""
+        buffers = np.ascontiguousarray(buffers[:, : self.end]).reshape(len(buffers), self.end)
+        planes = (plane.packing.unpack(self._rows(buffers, plane)) for plane in self.planes)
+        return {name: samples for plane in planes for name, samples in plane.items()}
+
+    def held(self, size: int) -> Array:
+        """Marks the bytes that hold samples, among its own or so many if that is more."""
+        held = np.zeros((1, max(size, self.header + self.frames * self.frame_bytes)), bool)
+        for plane in self.planes:
+            self._rows(held, plane)[:] = True
+        return held[0]
 
     def undo(self, images: Array) -> Array:
         fits = images.dtype == np.uint8 and images[0].size >= self.end
         require(fits, self, f"{self.end} bytes", images)
-        buffers = np.ascontiguousarray(images).reshape(len(images), -1)
-        samples: dict[str, Array] = {}
-        for plane in self.planes:
-            samples |= plane.packing.unpack(self._rows(buffers, plane))
+        buffers = images.reshape(len(images), -1)
+        samples = self.unpack(TextMode().undo(buffers) if self.text_mode else buffers)
         pictures = colours.to_picture(self.form, samples, self._size, self.colours)
         height, width, channels = self.shape
         if self.planar and not self.pixel_format:
@@ -159,10 +181,13 @@ class Raw(Transform):
         words += [f"with a stride of {self.planes[0].stride} bytes"] * bool(self.padding)
         if any(self.gaps):
             words.append(f"with {' and '.join(map(str, self.gaps))} bytes after its planes")
+        words += ["written in text mode, which put 0D before every 0A"] * self.text_mode
         return ", ".join(words)
 
     def code(self) -> str:
         """With several frames, it gives them along a first axis."""
+        if self.text_mode:
+            return substitute(replace(self, text_mode=False).code(), TextMode().code())
         frames = (self.frames,) * (self.frames > 1)
         stop = self.header + self.frames * self.frame_bytes
         whole = f"x.ravel()[{self.header or ''}:{stop}]"

@@ -113,6 +113,33 @@ class UnsignedView(Transform):
 
 
 @dataclass(frozen=True)
+class Unextended(Transform):
+    """Signed samples of `depth` bits lie in words of 16, whose higher bits were left at zero."""
+
+    kind: ClassVar[str] = "sign-extension"
+    moves: ClassVar[bool] = False
+    depth: int
+
+    def apply(self, images: Array) -> Array:
+        require(images.dtype == np.int16, self, "int16", images)
+        return images.astype(np.uint16) & (1 << self.depth) - 1
+
+    def undo(self, images: Array) -> Array:
+        require(images.dtype in (np.uint16, np.int16), self, "words of 16 bits", images)
+        return images.astype(np.int16) << 16 - self.depth >> 16 - self.depth
+
+    def describe(self) -> str:
+        return f"signed samples of {self.depth} bits were read as unsigned, so some are too bright"
+
+    def code(self) -> str:
+        return f"x.astype('int16') << {16 - self.depth} >> {16 - self.depth}"
+
+    @property
+    def bits(self) -> float:
+        return 7.0
+
+
+@dataclass(frozen=True)
 class Rescaled(Transform):
     """Bytes were multiplied by 255 as if they lay in [0, 1]. That wraps round to 256 - v."""
 

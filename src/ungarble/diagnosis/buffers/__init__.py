@@ -12,6 +12,7 @@ from ungarble._core import Array, Progress
 from ungarble.datasets import Batch, BufferSource, Hints, Skipped
 from ungarble.datasets.digests import digests
 from ungarble.diagnosis.buffers.clues import Clues
+from ungarble.diagnosis.buffers.line_ends import without_line_ends
 from ungarble.diagnosis.buffers.verdicts import explain, suits
 from ungarble.diagnosis.findings.results import Findings, Group
 from ungarble.diagnosis.hypothesis import Hypothesis
@@ -35,10 +36,16 @@ def scan_buffers(source: BufferSource, hints: Hints, progress: Progress) -> Find
         if isinstance(item, Skipped):
             skipped.append(item)
             continue
-        fitting = (_fitted(each, item.images.ravel()) for each in known)
+        data = without_line_ends(item.images.ravel())
+        fitting = (_fitted(each, data) for each in known)
         if not (hypothesis := next(filter(None, fitting), None)):
             hypothesis = _shared_reading(source, index, Clues(hints, name))
-            known += [(hypothesis, item.images.size)] if hypothesis else []
+            known += [(hypothesis, len(data))] if hypothesis else []
+        if hypothesis and len(data) < item.images.size:
+            assert isinstance(hypothesis.transform, Raw)
+            hypothesis = replace(
+                hypothesis, transform=replace(hypothesis.transform, text_mode=True)
+            )
         members.setdefault(hypothesis, {})[index] = int(digests(item)[0])
     advice = "" if hints.shape else ": try --shape and --pixel-format"
     groups = [_group(each, own, NO_READING + advice) for each, own in members.items()]
@@ -64,7 +71,8 @@ def _shared_reading(source: BufferSource, index: int, clues: Clues) -> Hypothesi
     """The reading of a buffer, unless most of the next few of its size agree on another."""
     alike = [k for k in range(index, len(source.sizes)) if source.sizes[k] == source.sizes[index]]
     heard = alike[:: len(alike) // WITNESSES or 1][:WITNESSES]
-    buffers = [item.images.ravel() for item in source.read(heard) if isinstance(item, Batch)]
+    items = (item for item in source.read(heard) if isinstance(item, Batch))
+    buffers = [without_line_ends(item.images.ravel()) for item in items]
     own, *others = (
         explain(data, clues) for data in (buffers if len(buffers) == WITNESSES else buffers[:1])
     )

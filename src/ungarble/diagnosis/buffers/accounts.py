@@ -15,10 +15,12 @@ BAND_ROWS, SHORTEST_BAND, FEWEST_BANDS = 8, 1 << 14, 8
 class Sample:
     """Bands of a buffer that stand for all of it. Every reading is measured on the same ones."""
 
-    def __init__(self, data: Array, stride: int) -> None:
+    def __init__(
+        self, data: Array, stride: int, budget: int = BUDGET, shortest: int = SHORTEST_BAND
+    ) -> None:
         self.data, self._known = data, dict[object, float]()
-        length = max(BAND_ROWS * stride, SHORTEST_BAND)
-        count, inner = max(BUDGET // length, FEWEST_BANDS), len(data) - 2 * length
+        length = max(BAND_ROWS * stride, shortest)
+        count, inner = max(budget // length, FEWEST_BANDS), len(data) - 2 * length
         self._bands = [(0, len(data), 1.0)]
         if len(data) > 1.5 * count * length:
             # Steps by the golden ratio keep the bands from falling in step with the frames.

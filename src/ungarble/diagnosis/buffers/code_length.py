@@ -93,10 +93,8 @@ def _levels(plane: Array) -> tuple[Array, float] | None:
     """Samples as whole numbers with no steps to spare, and the bits that list their values."""
     if plane.dtype.kind != "f":
         values = plane.astype(np.int64) - int(plane.min())
-        if plane.itemsize == 2 and len(used := np.flatnonzero(np.bincount(values.ravel()))) > 8:
-            low, high = np.quantile(np.diff(used), [0.1, 0.7])
-            if low > 1 and high <= 1.02 * low + 1:  # evenly apart, as stretched samples are
-                return np.searchsorted(used, values).astype(np.float32), 0.0
+        if plane.itemsize == 2 and (ranks := _unstretched(values)) is not None:
+            return ranks[values], 0.0
         step = max(np.gcd.reduce(values, axis=None), 1) if plane.itemsize > 1 else 1
         low_bits = max(int(values.max() // step).bit_length() - 24, 0)  # which a float32 would drop
         return (values // step >> low_bits).astype(np.float32), float(low_bits * values.size)
@@ -118,6 +116,21 @@ def _levels(plane: Array) -> tuple[Array, float] | None:
     if plane.itemsize == 2:  # as dense as whole numbers of their size, and so coded alike
         return _levels(plane.view(np.int16))
     return levels, _listing(values)
+
+
+def _unstretched(values: Array) -> Array | None:
+    """If whole numbers were stretched to give these, a table from each of these to its own."""
+    if len(gaps := np.diff(used := np.flatnonzero(np.bincount(values.ravel())))) < 8:
+        return None
+    low, high = np.sort(gaps)[[len(gaps) // 10, len(gaps) * 7 // 10]]
+    unit = gaps[np.abs(gaps - low) <= 1].mean()
+    counts = np.rint(gaps / unit).clip(1)
+    dense = low > 1 and high <= 1.02 * low + 1
+    if not dense and (low < 4 or (np.abs(gaps - counts * unit) > 1).mean() > 0.05):
+        return None
+    table = np.zeros(used[-1] + 1, np.float32)
+    table[used[1:]] = np.cumsum(counts) if not dense else np.arange(1, len(used))
+    return table
 
 
 def _evenly_apart(values: Array) -> bool:
@@ -196,6 +209,7 @@ def _pattern_bits(plane: Array, weights: Array, bits: int) -> float:
                 context = context << bits | near
             if bits == 1:
                 context = (context << 1 | row[max(x - 2, 0)] * (x > 1)) << 1 | higher[x]
+                context = (context << 1 | above[max(x - 2, 0)]) << 1 | above[min(x + 2, last)]
             counts[context, row[x]] += weights[y]
     return _entropy(counts, weights)
 

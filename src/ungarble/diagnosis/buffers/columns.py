@@ -11,7 +11,7 @@ from ungarble.diagnosis.buffers.code_length import rows_at
 MOST_ROWS, FEW_ROWS = 240, 48
 NOISE_STEP = 68  # the mean step between random bytes is 85
 PLAIN_BREAK = 5.0  # deviations of the columns' steps, from which a break is no accident
-NEAR = 0.8  # of the strongest break, for another place to be tried
+NEAR = 0.5  # of the strongest break, for another place to be tried
 
 
 @dataclass(frozen=True)
@@ -64,7 +64,8 @@ class Columns:
                 continue
             # The first bytes of a pixel may be idle too, as an opaque alpha is.
             early = next((k for k in range(block) if not idle[(stop + block - 1 - k) % stride]), 0)
-            for back in {0, early, *([stop] if stop <= early else [])}:
+            evens = (stop, (stop - self._size) % stride)  # that start or end the buffer with a row
+            for back in {0, early, *(each for each in evens if each <= early)}:
                 start, used = (stop - back) % stride, stride - length + back
                 found.append(Extent(stride, start, used, 0, True, True))
             if 0 < (own := self._size % stride) != stop and 0 < (stop - own) % stride < length:

@@ -13,7 +13,10 @@ from ungarble.transforms.pixel_formats import PixelFormat
 
 LOWEST = 8  # rows of a frame, where there are several planes or frames
 WIDEST = 5  # times its height, likewise
-SEAM, LONE_SEAM, FAINT_SEAM = np.log([1.3, 1.5, 1.1])  # within a picture it is 1 give or take 0.1
+STRONG_SEAM, LONE_SEAM, FAINT_SEAM = np.log(
+    [1.8, 1.5, 1.1]
+)  # within a picture it is 1 give or take 0.1
+NEARLY = -4  # the odds of frames, from which one picture is in doubt
 RESEMBLING = 0.25
 PLAIN_SEAM = 1.2  # a stronger one says no more
 ROW_ALIGNMENTS, BYTE_ALIGNMENTS = (2, 4, 8, 16, 32, 64, 128), (64, 256, 1024, 4096)
@@ -70,27 +73,38 @@ def _single_plane(
     marked = np.argsort(-profile.seams)[:3].tolist()
     uneven = [rows for rows in marked if lowest <= rows <= count // 2]
     whole = replace(raw, shape=(count * tall, *raw.shape[1:]))
-    for rows in sorted({*even, *uneven}):
-        cut_off = count % rows >= rows / 4
-        seams = profile.seams[rows : count - rows * (not cut_off) + 1 : rows]
-        if not len(seams):
-            continue
-        needed = (SEAM if len(seams) > 1 else LONE_SEAM) + 0.4 * bool(count % rows)
-        plain = np.median(seams) > needed and (seams > FAINT_SEAM).mean() > 0.7
-        if cut_off:
-            shown = plain and profile.resemblance(rows) > RESEMBLING
-        else:
-            shown = plain or (not count % rows and profile.resemblance(rows) > RESEMBLING)
-        if shown or rows * tall == named:
-            stacked = replace(raw, shape=(rows * tall, *raw.shape[1:]), frames=count // rows)
-            if cut_off:
-                return Framing(stacked, doubt="a last frame is cut off, and left out", coded=whole)
-            sure = plain and seams.min() > LONE_SEAM
-            return Framing(stacked, doubt="" if sure else "the frames may be one picture")
+    odds = {
+        rows: _odds_of_frames(profile, rows, count, tall / raw.shape[1])
+        + 20 * (rows * tall == named)
+        for rows in sorted({*even, *uneven})
+    }
+    if odds and odds[rows := max(odds, key=odds.__getitem__)] > 0:
+        stacked = replace(raw, shape=(rows * tall, *raw.shape[1:]), frames=count // rows)
+        if count % rows >= rows / 4:
+            return Framing(stacked, doubt="a last frame is cut off, and left out", coded=whole)
+        sure = profile.seams[rows : count - rows + 1 : rows].min(initial=np.inf) > LONE_SEAM
+        return Framing(stacked, doubt="" if sure else "the frames may be one picture")
     if named and named <= count * tall < 1.1 * named:
         whole = replace(raw, shape=(-(-named // tall) * tall, *raw.shape[1:]))
-    stacked_look = whole.shape[0] >= 1.8 * raw.shape[1] or profile.seams.max() > LONE_SEAM
+    stacked_look = whole.shape[0] >= 1.8 * raw.shape[1] or profile.seams.max() > STRONG_SEAM
+    stacked_look |= max(odds.values(), default=-np.inf) > NEARLY
     return Framing(whole, doubt="it may be several frames, or end sooner" * bool(stacked_look))
+
+
+def _odds_of_frames(profile: Profile, rows: int, count: int, aspect: float) -> float:
+    """The log odds of frames of so many rows against one picture. `aspect` is that of one row.
+
+    The weights are those of a logistic fit to buffers planted from the training photographs.
+    """
+    cut_off = count % rows >= rows / 4
+    seams = profile.seams[rows : count - rows * (not cut_off) + 1 : rows].clip(-0.1, 0.9)
+    resemblance = min(profile.resemblance(rows), 0.5)
+    if not len(seams) or (cut_off and resemblance < RESEMBLING):
+        return -np.inf
+    # Slices that are dark all round have no seams, however many they are.
+    marked = max((seams - 0.2).sum() / np.sqrt(len(seams)), -0.25)
+    one, each = (2 * (not 0.45 < n * aspect < 1.85) + (n * aspect > 1.05) for n in (count, rows))
+    return float(9 * marked + 13 * resemblance + one - each - 2 - 5 * bool(count % rows))
 
 
 def _options(raw: Raw, profile: Profile, height: int | None, named: int | None) -> Iterator[Raw]:
@@ -107,6 +121,10 @@ def _options(raw: Raw, profile: Profile, height: int | None, named: int | None) 
         filling = [] if height else heights[(size - raw.header) % sizes == 0].tolist()
         for rows in dict.fromkeys([*filling, *marked]):
             plain = replace(strided, shape=(rows, *raw.shape[1:]))
+            # Most buffers end with a frame. That tells the start, where the rows' edges do not.
+            spare = size % plain.frame_bytes
+            if rows in marked and 0 < abs(spare - raw.header) < raw.planes[0].stride:
+                yield from filter(None, [_sized(replace(plain, header=spare), rows, size)])
             for gaps in _gaps(plain) if rows in marked else [()]:
                 sized = _sized(replace(plain, gaps=gaps), rows, size)
                 # What follows the last frame is short, or else it is a frame that was cut off.
@@ -154,6 +172,9 @@ def _support(raw: Raw, profile: Profile) -> float:
         origin = raw.header + frame * raw.frame_bytes
         if k or frame:
             entry = rows.seam(origin + plane.start, profile.floor)[1]
+            row, beside = divmod(origin + plane.start - profile.start, profile.rows.stride)
+            if not beside and row < len(profile.seams) and plane.stride == profile.rows.stride:
+                entry = max(entry, profile.seams[row])
             support += (min(entry, PLAIN_SEAM) - NO_SEAM) / (len(frames) if k else 2)
             if k == 1 and entry < FAINT_SEAM and not frame:
                 return support - 1

@@ -7,7 +7,7 @@ import numpy as np
 
 from ungarble._core import Array
 from ungarble.diagnosis.buffers.code_length import floats, rows_at
-from ungarble.diagnosis.buffers.misfits import misfit_of
+from ungarble.diagnosis.buffers.misfits import picture_misfit, type_misfit
 from ungarble.transforms import Raw
 from ungarble.transforms.pixel_formats import PixelFormat, colours
 
@@ -36,6 +36,7 @@ class Meanings:
     def __init__(self, data: Array, raw: Raw) -> None:
         self._parts, self._raw = excerpt(data, raw), raw
         self._unpacked: dict[object, dict[str, Array]] = {}
+        self._misfits: dict[object, float] = {}
 
     def _whole(self, form: PixelFormat) -> dict[str, Array]:
         if form.planes not in self._unpacked:
@@ -78,7 +79,13 @@ class Meanings:
 
     def misfit(self, form: PixelFormat) -> float:
         """About 1 for each way in which the samples are not what the format's are."""
-        return misfit_of(form, self._samples(form)) + FOLDING * self.folding
+        samples = self._samples(form)
+        if (misfit := type_misfit(form, samples)) == np.inf:
+            return misfit
+        key = form.planes, form.model, form.mosaic[:1] == "g", form.model == "yuv" and form.name
+        if key not in self._misfits:
+            self._misfits[key] = picture_misfit(form, samples)
+        return misfit + self._misfits[key] + FOLDING * self.folding
 
     def coloured(self, raw: Raw) -> Raw:
         """With the usual matrix for its size, and the range that its luma keeps to."""

@@ -6,25 +6,28 @@ import numpy as np
 
 from ungarble._core import Array
 from ungarble.diagnosis.buffers.code_length import floats
-from ungarble.diagnosis.buffers.mosaics import mosaic_misfit
+from ungarble.diagnosis.buffers.mosaics import mosaic_misfit, noisiness
 from ungarble.transforms.pixel_formats import PixelFormat, colours
 
 SUITED = 0.5  # is taken off the misfit of several planes
 AGREEING = 0.2  # the likeness of the detail in two channels; photographs have 0.8 or more
+NOISE = 0.75  # the `noisiness` of a picture, at the most
+SHARED_EDGES = 0.12  # photographs have 0.1 to 0.6
 FAINTER = 0.6  # the detail of chroma over that of luma, at the most; photographs have 0.1 to 0.3
 
 
-def misfit_of(form: PixelFormat, samples: Mapping[str, Array]) -> float:
-    """`samples` are (bands, rows, columns) of each component. Infinite, if they cannot be."""
+def picture_misfit(form: PixelFormat, samples: Mapping[str, Array]) -> float:
+    """`samples` are (bands, rows, columns) of each component."""
     # Planes that suit their format say more than that they could be grey frames.
-    misfit = _type_misfit(form, samples) - SUITED * (len(form.planes) > 1)
-    if misfit == np.inf:
-        return misfit
+    misfit = -SUITED * (len(form.planes) > 1)
     if "X" in samples:
         misfit += 1.0 * _varies(samples["X"]) + 0.02 * bool(samples["X"].any())
     if "A" in samples:
-        blank = not _varies(samples[next(iter(form.holders))])  # so alpha would be the picture
-        misfit += _alpha_misfit(samples["A"]) + blank
+        first = samples[next(iter(form.holders))]
+        # Alpha that is a picture, beside samples that are none, is not alpha.
+        noise = noisiness(floats(first)) > NOISE > 1.3 * noisiness(floats(samples["A"])) > 0
+        no_picture = noise or not _varies(first)
+        misfit += _alpha_misfit(samples["A"]) + no_picture
     if form.model == "rgb":
         misfit += _rgb_misfit([floats(samples[name]) for name in "RGB"], len(form.planes) > 1)
     elif form.model == "yuv":
@@ -44,14 +47,17 @@ def _detail(plane: Array) -> Array:
     return np.sign(steps) * np.sqrt(np.abs(steps))
 
 
-def _type_misfit(form: PixelFormat, samples: Mapping[str, Array]) -> float:
+def type_misfit(form: PixelFormat, samples: Mapping[str, Array]) -> float:
+    """That of their type and depth alone. It is infinite if they cannot be such samples."""
     first = samples[next(iter(form.holders))]
     kind, size = first.dtype.kind, first.itemsize
     if kind != "f" and size == 4 and np.abs(floats(first)).max() >= 1 << 28:
         return 1.5  # as floats and colours are, when they are taken for whole numbers
     if kind == "f" and size == 2:  # whole numbers spread over many octaves, if taken for these
         low, middle, high = np.quantile(np.abs(floats(first)), [0.25, 0.5, 0.75]) + 1e-4
-        return float(np.clip(np.log2(high / low) - 2.5, 0, 1) + (not 0.02 < middle < 2000))
+        beyond_white = 1.02 < floats(first).max() < 2.01 and first.min() >= 0  # as 14 bits reach
+        spread = np.clip(np.log2(high / low) - 2.5, 0, 1)
+        return float(spread + (not 0.02 < middle < 2000) + 0.3 * beyond_white)
     if kind == "i":  # they lie on both sides of zero
         return 0.3 * (first.min() >= 0) + 1.0 * (first.max() < 0)
     return _depth_misfit(form, samples) if size == 2 and form.planes[0].is_plain else 0.0
@@ -92,9 +98,12 @@ def _rgb_misfit(channels: list[Array], planar: bool) -> float:
 
 
 def _yuv_misfit(form: PixelFormat, samples: Mapping[str, Array]) -> float:
-    """Chroma is fainter than luma, and the colours are ones that a screen can show."""
+    """Luma is no noise, chroma is fainter than it, and a screen can show the colours."""
     (down, across), luma = form.steps("U"), floats(samples["Y"])
-    luma = luma[:, ::down, ::across]
+    noise, luma = (
+        noisiness(luma) - max(noisiness(floats(samples["U"])), NOISE),
+        luma[:, ::down, ::across],
+    )
     width = min(luma.shape[2], samples["U"].shape[2])
     planes = [
         each[:, : luma.shape[1], :width] for each in (luma, *(floats(samples[c]) for c in "UV"))
@@ -106,8 +115,22 @@ def _yuv_misfit(form: PixelFormat, samples: Mapping[str, Array]) -> float:
     tint = np.abs([np.median(each) / offsets[1] - 1 for each in planes[1:]]).max()
     detail = max(chroma) / (own + 1e-20)
     return float(
-        np.clip(5 * outside, 0, 1.5) + np.clip(4 * (detail - FAINTER), 0, 1.5) + tint**2 * 3
+        np.clip(15 * noise, 0, 2.5)
+        + np.clip(1 - _shared_edges(*planes) / SHARED_EDGES, 0, 1) / 2
+        + np.clip(5 * outside, 0, 1.5)
+        + np.clip(4 * (detail - FAINTER), 0, 1.5)
+        + tint**2 * 3
     )
+
+
+def _shared_edges(luma: Array, *chroma: Array) -> float:
+    """The correlation of the sizes of the steps in luma and in chroma. 1 if either has none."""
+    if luma.shape[-1] < 2:
+        return 1.0
+    own, other = (sum(np.sqrt(np.abs(np.diff(p))) for p in each) for each in ([luma], chroma))
+    own, other = (each - np.mean(each, axis=-1, keepdims=True) for each in (own, other))
+    energy = np.sqrt(np.vdot(own, own) * float(np.vdot(other, other)))
+    return float(np.vdot(own, other) / energy) if energy else 1.0
 
 
 def _grey_misfit(form: PixelFormat, plane: Array) -> float:
@@ -116,4 +139,4 @@ def _grey_misfit(form: PixelFormat, plane: Array) -> float:
         return 0.0
     near, *far = (np.sqrt(np.abs(plane[..., k:] - plane[..., :-k])).mean() for k in (1, 2, 3, 4))
     two_tone = form.bits("Y") == 2 and np.isin(plane, (1, 2)).mean() < 0.2
-    return float(near > 1.05 * min(far)) + two_tone
+    return float(near > 1.05 * min(far)) + 2 * two_tone

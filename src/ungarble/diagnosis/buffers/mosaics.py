@@ -6,18 +6,28 @@ from ungarble._core import Array
 from ungarble.transforms.pixel_formats import PixelFormat
 
 CHEQUERED = 2.0  # a mosaic's energy at the finest pattern, over that beside it; grey has about 1
+UNEVEN = 0.2  # by which its colours may differ in `noisiness`. Low bytes are far noisier than high
 
 
 def mosaic_misfit(form: PixelFormat, plane: Array) -> float:
-    """A mosaic is chequered, and its two greens lie on the diagonal that differs less."""
+    """A mosaic is chequered, each colour is a picture, and its greens are on one diagonal."""
     chequered = _chequering(plane) > CHEQUERED
-    if not form.mosaic or not chequered:
-        return 1.0 * (chequered != bool(form.mosaic))
+    if not form.mosaic:
+        return 1.0 * chequered
     height, width = plane.shape[1] // 2 * 2, plane.shape[2] // 2 * 2
     a, b, c, d = (plane[:, y:height:2, x:width:2] for y in (0, 1) for x in (0, 1))
+    noise = float(np.clip(5 * (np.ptp([*map(noisiness, (a, b, c, d))]) - UNEVEN), 0, 2))
+    if not chequered:
+        return 1 + noise
     falling, rising = (np.abs(_blocks(each)).mean() for each in (a - d, b - c))
     unlike_greens = np.clip(4 * min(falling, rising) / (np.abs(plane).mean() + 1e-20) - 0.6, 0, 1)
-    return float(unlike_greens + 0.5 * ((falling < rising) != form.mosaic.startswith("g")))
+    return float(noise + unlike_greens + 0.5 * ((falling < rising) != form.mosaic.startswith("g")))
+
+
+def noisiness(plane: Array) -> float:
+    """The step between neighbours over that between strangers. Photographs have 0.1 to 0.6."""
+    far = np.abs(plane - np.roll(plane, plane.shape[-1] // 3, axis=-1)).mean()
+    return float(np.abs(np.diff(plane)).mean() / far) if far else 0.0
 
 
 def _blocks(plane: Array, side: int = 4) -> Array:

@@ -1,20 +1,63 @@
-"""What speaks against a reading besides its code, as a share of the bits that tell readings apart.
+"""What speaks against a reading besides its code, in shares of the bits that tell them apart."""
 
-They were set by trial, on buffers planted from the training photographs.
-"""
+from typing import NamedTuple
+
+import numpy as np
 
 from ungarble.diagnosis.buffers.columns import Extent
 
-MISFIT = 0.08  # for each way in which the samples do not suit the format
-HEADER, TRAILER = 0.012, 0.016
-ROLLED = 0.05  # for a header and a trailer that happen to make whole rows
-MISMATCH = 0.02  # for rows that plainly break elsewhere
-PADDED = -0.015  # for leaving out idle columns, which cost nothing either way
-FRAMED = -0.03  # for frames or planes, which only seams or their likeness can have shown
-UNSUPPORTED = 0.02  # for planes whose seams are faint
-UNNAMED = 0.02  # for a size, and for a format, other than the file name's
-ELONGATED = 0.3  # for a picture that is narrower than so many pixels, or so many times too wide
-NARROWEST, WIDEST = 12, 10
+HEADER_BITS = 100  # a header costs these besides, which counts where a picture needs few
+NARROWEST, WIDEST = 12, 10  # pixels, and times its height, of a picture that is not elongated
+
+
+class Traits(NamedTuple):
+    """Of a reading. Each is 0 or 1, or lies between, unless it says otherwise."""
+
+    misfit: float = 0  # the ways in which the samples do not suit the format
+    header: float = 0
+    odd_header: float = 0  # of a length that is no multiple of four
+    trailer: float = 0
+    rolled: float = 0  # a header and a trailer happen to make whole rows
+    junk: float = 0  # its first rows look like a header
+    mismatch: float = 0  # its rows plainly break elsewhere
+    padded: float = 0  # it leaves out idle columns, which cost nothing either way
+    padding: float = 0  # their share
+    odd_stride: float = 0  # it has padding, and yet no round stride
+    frames: float = 0  # which only seams or their likeness can have shown
+    planes: float = 0  # likewise
+    unsupported: float = 0  # the seams of its planes are faint
+    seamed: float = 0  # its first plane has a plain seam inside, where another may start
+    small: float = 0  # under 48 pixels on a side
+    unusual: float = 0  # over twice as long one way as the other
+    elongated: float = 0
+    unnamed: float = 0  # for each of the size and the format that a file name gives otherwise
+
+    @property
+    def penalty(self) -> float:
+        return float(np.dot(self, WEIGHTS))
+
+
+WEIGHTS = Traits(
+    misfit=0.09,
+    header=0.018,
+    odd_header=0.01,
+    trailer=0.04,
+    rolled=0.05,
+    junk=0.05,
+    mismatch=0.025,
+    padded=-0.015,
+    padding=-0.1,
+    odd_stride=0.006,
+    frames=-0.02,
+    planes=-0.04,
+    unsupported=0.025,
+    seamed=0.035,
+    small=0.025,
+    unusual=0.04,
+    elongated=0.3,
+    unnamed=0.02,
+)
+"""`python -m training buffers` fits them, on buffers planted from the training photographs."""
 
 
 def scale(rate: float) -> float:
@@ -22,7 +65,11 @@ def scale(rate: float) -> float:
     return max(min(rate, 8 - rate), 0) + 0.05
 
 
-def of_extent(extent: Extent, size: int) -> float:
-    rolled = bool(extent.start) and size % extent.stride == 0
-    padding = extent.padded * (1 + 3 * (1 - extent.used / extent.stride))
-    return MISMATCH * extent.mismatch + PADDED * padding + ROLLED * rolled
+def of_extent(extent: Extent, size: int) -> Traits:
+    return Traits(
+        header=bool(extent.start),
+        rolled=bool(extent.start) and size % extent.stride == 0,
+        mismatch=extent.mismatch,
+        padded=extent.padded,
+        padding=extent.padded * (1 - extent.used / extent.stride),
+    )

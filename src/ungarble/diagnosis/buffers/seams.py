@@ -13,6 +13,7 @@ MOST_ROWS = 9000  # that are looked at: two frames of 4K
 MOST_BLOCKS = 192  # of a row
 NOISE = 72  # the mean step between bytes, from which a row is noise; random ones have 85
 USUAL_HEADERS = (512, 1024, 2048, 4096)
+BROAD = 16  # samples of a row that make one broad shade
 PAN = 3  # rows by which a camera may move from one frame to the next
 ROUGHER = 2  # than the rows beside it, for a row to be noise or text
 LONGEST_JUNK = 1 << 14  # bytes of a header or a trailer that is told from the picture by its look
@@ -75,9 +76,9 @@ class Profile:
         self._steps = rows.steps(self._samples)
         self.floor = 0.15 * float(np.nanmean(self._steps[: max(self.count // 3, 3)])) + 1e-20
 
-    def _ratios(self, *distances: int) -> Array:
+    def _ratios(self, steps: Array, *distances: int) -> Array:
         """The log of each row's step over the largest of those so many rows away."""
-        steps, lag = self._steps + self.floor, 1 + self.rows.mosaic
+        steps, lag = steps + self.floor, 1 + self.rows.mosaic
         padded = np.pad(steps, 16, constant_values=np.nan)
 
         def away(distance: int) -> Array:
@@ -90,12 +91,18 @@ class Profile:
     @cached_property
     def seams(self) -> Array:
         """For each row, how plainly a new picture starts there. JPEG leaves steps eight apart."""
-        return self._ratios(-8, -1, 1, 8)
+        # In broad shades, a seam shows even beside a texture that is as rough as it is.
+        tall = self.rows.packing.stride_rows if self.rows.packing.upright else 1
+        lines = self._samples.reshape(len(self._samples) * tall, -1)
+        span = min(BROAD, lines.shape[1])
+        broad = lines[:, : lines.shape[1] // span * span].reshape(len(lines), -1, span).mean(axis=2)
+        fine, coarse = (self._ratios(self.rows.steps(x), -8, -1, 1, 8) for x in (lines, broad))
+        return (fine + coarse)[::tall] / 2
 
     @cached_property
     def exits(self) -> Array:
         """For each row, how plainly the picture above it has ended."""
-        return self._ratios(-3, -2, -1)
+        return self._ratios(self._steps, -3, -2, -1)
 
     def resemblance(self, height: int) -> float:
         """How much more the rows resemble those one frame on than others, from 0 to 1."""
@@ -125,6 +132,7 @@ class Profile:
         offsets = stop - stride - steps if last else self.start + steps
         rows = rows_at(data, offsets, self.rows.used).astype(np.int16)
         grain = np.abs(rows[:, block:] - rows[:, :-block]).mean(axis=1)
+        grain *= (rows % 255 == 0).mean(axis=1) < 0.15  # single bits are rough, but not random
         planes = (each.reshape(len(rows), -1) for each in self.rows.planes(offsets))
         rough = np.sum([np.abs(p - np.roll(p, 2, axis=1)).mean(axis=1) for p in planes], axis=0)
         blank = ((rows == 0).mean(axis=1) > 0.8) | (rows == min(data[-1 if last else 0], 254)).all(

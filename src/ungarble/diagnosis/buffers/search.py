@@ -11,19 +11,22 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ungarble._core import Array
+from ungarble.datasets import Hints
 from ungarble.diagnosis.buffers import penalties, strides
 from ungarble.diagnosis.buffers.accounts import Sample
 from ungarble.diagnosis.buffers.clues import Clues
 from ungarble.diagnosis.buffers.columns import Extent
 from ungarble.diagnosis.buffers.frames import Framing, framings
 from ungarble.diagnosis.buffers.meanings import Meanings
+from ungarble.diagnosis.buffers.penalties import Traits
 from ungarble.diagnosis.buffers.seams import Profile, Rows
-from ungarble.diagnosis.buffers.trials import Trial, finalists
+from ungarble.diagnosis.buffers.trials import Trial, finalists, kin, tried
 from ungarble.transforms import Raw
 from ungarble.transforms.pixel_formats import PixelFormat
 
 SHORTEST = 64  # bytes
 FAINT_SEAMS = 0.3  # the support under which planes are penalised
+WORST_MISFIT = 5.0
 HOPELESS = 0.45  # behind the best, for a framing whose formats are not worth a look
 
 
@@ -31,8 +34,7 @@ HOPELESS = 0.45  # behind the best, for a framing whose formats are not worth a 
 class Reading:
     raw: Raw
     bits: float  # of all of the buffer
-    penalty: float
-    misfit: float
+    traits: Traits
     extent: Extent
     doubt: str = ""
     score: float = 0.0  # the bits with the penalty, as a multiple of those that tell readings apart
@@ -44,6 +46,33 @@ class _Framed:
     forms: list[PixelFormat]  # that lie alike in the bytes
     bits: float
     extent: Extent
+    traits: Traits  # as far as the rows have shown them
+
+
+def hinted_readings(data: Array, clues: Clues) -> list[Reading]:
+    """The best first. Hints that bear out what the bytes say alone do not change the answer."""
+    free = Clues(Hints(), clues.name)
+    if not set(clues.formats) <= set(free.formats):  # some are searched for only when told
+        return readings(data, clues)
+    found = readings(data, free)
+    if clues == free:
+        return found
+    borne_out = [_as_hinted(each, clues) for each in found]
+    return [*filter(None, borne_out)] if found and borne_out[0] else readings(data, clues)
+
+
+def _as_hinted(reading: Reading, clues: Clues) -> Reading | None:
+    """The reading in a format that the hints allow, if they only name its samples otherwise."""
+    raw, told = reading.raw, clues.hints.shape
+    if told and tuple(told[:2]) != raw.shape[:2]:
+        return None
+    if raw.form in clues.formats:
+        return reading
+    if not (form := clues.told_format) or form.layout != raw.form.layout:
+        return None
+    shape = (*raw.shape[:2], form.channels)
+    named = replace(raw, shape=shape, dtype=form.dtype.str, pixel_format=form.name)
+    return replace(reading, raw=named)
 
 
 def readings(data: Array, clues: Clues) -> list[Reading]:
@@ -51,29 +80,52 @@ def readings(data: Array, clues: Clues) -> list[Reading]:
     if len(data) < SHORTEST:
         return []
     likely = strides.likely_strides(data)
-    chosen = finalists(data, clues, likely)
+    trials = tried(data, clues, likely)
+    chosen = finalists(trials)
     sample = Sample(data, max((each.extent.stride for each in chosen), default=1))
-    found = _ranked(data, clues, [f for trial in chosen for f in _framed(trial, clues, sample)])
-    if found and found[0].misfit + (found[0].penalty > penalties.ELONGATED / 2) >= 0.5:
+    framed: dict[Trial, list[_Framed]] = {}
+    meant: dict[int, list[Reading]] = {}
+
+    def ranked(more: Sequence[Trial]) -> list[Reading]:
+        framed.update({t: [*_framed(t, clues, sample)] for t in more if t not in framed})
+        return _ranked(data, clues, [*itertools.chain(*framed.values())], meant)
+
+    found = ranked(chosen)
+    if found and _is_odd(found[0]):
         # The rows may be several side by side, or parts of one.
         stride = found[0].extent.stride
         parts = [stride // n for n in range(2, 17) if stride % n == 0]
-        related = [*parts[:4], 2 * stride]
-        more = finalists(
-            data, clues, [n for n in related if n not in likely and n >= strides.SHORTEST]
-        )
-        framed = [f for trial in [*chosen, *more] for f in _framed(trial, clues, sample)]
-        found = _ranked(data, clues, framed)
+        tall = found[0].raw.shape[0] * found[0].raw.frames > 2 * found[0].raw.shape[1]
+        multiples = [n * stride for n in (2, 3, 4)[: 1 + 2 * tall]]
+        related = [n for n in (*parts[:4], *multiples) if n >= strides.SHORTEST]
+        trials += tried(data, clues, [n for n in related if n not in likely])
+        trials.sort(key=lambda each: each.rate)
+        found = ranked(finalists([each for each in trials if each.extent.stride in related]))
+    if found:
+        found = ranked(kin(trials, found[0].raw.planes[0].packing, found[0].extent.stride))
     return found
 
 
-def _ranked(data: Array, clues: Clues, framed: Sequence[_Framed]) -> list[Reading]:
+def _is_odd(reading: Reading) -> bool:
+    return reading.traits.misfit >= 0.5 or bool(reading.traits.unusual or reading.traits.small)
+
+
+def _ranked(
+    data: Array, clues: Clues, framed: Sequence[_Framed], meant: dict[int, list[Reading]]
+) -> list[Reading]:
+    """`meant` keeps the readings of each framing from one call to the next."""
     least = min((each.bits for each in framed), default=0)
     scale = penalties.scale(least / len(data)) * len(data)
-    hopeful = (each for each in framed if each.bits < least + HOPELESS * max(scale, least))
-    found = (reading for each in hopeful for reading in _meant(data, each, clues))
-    scored = (replace(each, score=each.bits / scale + each.penalty) for each in found)
+    hopeful = [each for each in framed if each.bits < least + HOPELESS * max(scale, least)]
+    meant.update({id(f): [*_meant(data, f, clues)] for f in hopeful if id(f) not in meant})
+    found = (reading for each in hopeful for reading in meant[id(each)])
+    scored = (replace(each, score=_stated(each) / scale + each.traits.penalty) for each in found)
     return sorted(scored, key=lambda reading: reading.score)
+
+
+def _stated(reading: Reading) -> float:
+    """A few blank rows cost less as a header than in a code that has yet to learn of them."""
+    return reading.bits + penalties.HEADER_BITS * bool(reading.raw.header)
 
 
 def _framed(trial: Trial, clues: Clues, sample: Sample) -> Iterator[_Framed]:
@@ -82,7 +134,7 @@ def _framed(trial: Trial, clues: Clues, sample: Sample) -> Iterator[_Framed]:
         return
     rows = Rows(data, packing, extent.stride, extent.used).as_they_alternate(extent.start)
     junk, sure = (whole := Profile(rows, extent.start)).junk(last=False)
-    profiles = [whole] * (not junk or not sure)
+    profiles = [whole]
     profiles += [Profile(rows, extent.start + junk * extent.stride)] if junk else []
     told, named = clues.hints.shape, clues.named_size
     width = told[1] if told else extent.used // packing.block * packing.pixels
@@ -90,32 +142,42 @@ def _framed(trial: Trial, clues: Clues, sample: Sample) -> Iterator[_Framed]:
     alike: dict[object, list[PixelFormat]] = {}
     for form in clues.formats:
         if form.planes[0].layout == packing.layout and (form.mosaic or not trial.mosaic):
-            key = tuple((plane.layout, plane.across, plane.down) for plane in form.planes)
-            alike.setdefault(key, []).append(form)
+            alike.setdefault(form.layout, []).append(form)
     for forms, profile in itertools.product(alike.values(), profiles):
         for found in framings(forms[0], profile, width, told[0] if told else None, height):
             if (bits := sample.bits(found.coded or found.raw, trial.mosaic)) < np.inf:
-                yield _Framed(found, forms, bits, extent)
+                inner = profile.seams[2 : found.raw.planes[0].rows - 2].max(initial=0)
+                traits = penalties.of_extent(extent, len(data))._replace(
+                    seamed=np.clip(inner - 1, 0, 1) * (len(found.raw.planes) > 1),
+                    junk=profile is whole and sure and junk > 0,
+                )
+                yield _Framed(found, forms, bits, extent, traits)
 
 
 def _meant(data: Array, framed: _Framed, clues: Clues) -> Iterator[Reading]:
     """A reading for each of the formats that share a framing."""
     raw, told = framed.framing.raw, clues.hints.shape
-    meanings, planar = Meanings(data, raw), len(raw.planes) > 1
-    shared = penalties.of_extent(framed.extent, len(data)) + penalties.HEADER * bool(raw.header)
-    shared += penalties.TRAILER * (len(data) > raw.header + raw.frames * raw.frame_bytes)
-    shared += penalties.FRAMED * (raw.frames > 1 or planar)
-    faint = float(np.clip(FAINT_SEAMS - framed.framing.support, 0, 1))
-    shared += penalties.UNSUPPORTED * faint * planar
-    usual = penalties.NARROWEST <= raw.shape[1] <= penalties.WIDEST * raw.shape[0]
-    shared += penalties.ELONGATED * (not usual and not told)
+    meanings, planar, (height, width, _) = Meanings(data, raw), len(raw.planes) > 1, raw.shape
+    usual = penalties.NARROWEST <= width <= penalties.WIDEST * height <= penalties.WIDEST**3 * width
+    shared = framed.traits._replace(
+        header=bool(raw.header),
+        odd_header=bool(raw.header % 4),
+        trailer=len(data) > raw.header + raw.frames * raw.frame_bytes,
+        odd_stride=bool(raw.padding and raw.planes[0].stride % 16),
+        frames=raw.frames > 1,
+        planes=planar,
+        unsupported=np.clip(FAINT_SEAMS - framed.framing.support, 0, 1) * planar,
+        small=min(height, width) < 48 and not told,
+        unusual=not 0.45 < height / width < 2.2 and not told,
+        elongated=not usual and not told,
+    )
     for rank, form in enumerate(framed.forms):
         if (misfit := meanings.misfit(form)) == np.inf and not clues.told_format:
             continue
-        shape = (raw.shape[0], raw.shape[1] if told else meanings.width(form), form.channels)
+        shape = (height, width if told else meanings.width(form), form.channels)
         own = replace(raw, shape=shape, dtype=form.dtype.str, pixel_format=form.name)
         unnamed = int(bool(clues.named_size and clues.named_size != shape[:2]))
         unnamed += bool(clues.named_formats and form not in clues.named_formats)
-        penalty = shared + penalties.MISFIT * min(misfit, 5) + penalties.UNNAMED * unnamed
-        doubt = framed.framing.doubt
-        yield Reading(own, framed.bits, penalty + 1e-6 * rank, misfit, framed.extent, doubt)
+        misfit = min(misfit, WORST_MISFIT) + 1e-5 * rank
+        traits = shared._replace(misfit=misfit, unnamed=unnamed)
+        yield Reading(own, framed.bits, traits, framed.extent, framed.framing.doubt)

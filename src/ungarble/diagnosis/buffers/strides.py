@@ -12,6 +12,7 @@ DIP = 0.9  # of the steps at the distances on both sides, for one to be that of 
 SHORTEST = 6
 FEWEST_ROWS = 6
 MANY_ROWS, INNER = 7, 0.15  # in a frame; and their likeness as a share of the frames'
+HEADER = 2048  # bytes at the start that may be noise, and so would pass for the busiest
 BANDS = 5  # stretches on which strides and packings are compared
 WIDEST = 12  # times as wide as high
 SECOND = 0.4  # of the strongest period's likeness, for another to be tried
@@ -57,11 +58,17 @@ def likely_strides(data: Array) -> list[int]:
     found = list(dict.fromkeys(found))[:MOST_STRIDES]
     if found and len(data) % found[0]:  # most buffers are whole rows
         near = [next(iter(rows)), *(found[0] + k * lags[0] for k in (1, -1, 2, -2))]
-        found += [n for n in near if n > 0 and len(data) % n == 0][:1]
+        near += [each + k for each in found[1:] for k in (1, -1)]
+        found += [n for n in near if n > 0 and len(data) % n == 0][:2]
     found += [n // 2 for n in found[:1] if n % 2 == 0]
     usable = (
         n
-        for n in (*found, *_ink_period(data), *(lag for lag in lags if lag > 12))
+        for n in (
+            *found,
+            *_ink_period(data),
+            _busy_period(data, lags[0]),
+            *(lag for lag in lags if lag > 12),
+        )
         if SHORTEST <= n <= len(data) // FEWEST_ROWS
     )
     return list(dict.fromkeys(usable))
@@ -71,7 +78,8 @@ def busiest(data: Array, stride: int, span: int) -> Array:
     """Offsets of the stretches that change most from row to row, which are luma and no border."""
     span = min(span, len(data) // 2)
     last = max(len(data) - span - 2 * stride, 0)
-    tops = np.linspace(min(len(data) // 50, last), last, 6 * BANDS).astype(int)
+    first_top = max(len(data) // 50, min(len(data) // 4, HEADER))
+    tops = np.linspace(min(first_top, last), last, 6 * BANDS).astype(int)
     first, second = (
         rows_at(data, tops + k * stride, span)[:, :: span // 4096 * 16 + 1] for k in (0, 2)
     )
@@ -88,6 +96,15 @@ def _signs(samples: Array, lag: int) -> Array:
         return signs - signs.mean()
     cycles = signs[..., :whole].reshape(len(signs), -1, CYCLE)
     return (cycles - cycles.mean(axis=1, keepdims=True)).reshape(len(signs), -1)
+
+
+def _busy_period(data: Array, lag: int) -> int:
+    """The period of how busy the bytes are. Padding shows in it, and JPEG's blocks hardly do."""
+    busy = np.stack([steps(each, lag) for each in windows(data)])
+    longest = min(busy.shape[1] // 4, int(np.sqrt(WIDEST * lag * len(data))))
+    likeness = _likeness(busy - busy.mean(), lag, longest)
+    first = int((likeness > 0.8 * likeness.max()).argmax())
+    return first + int(likeness[first : first + 2 * lag + 1].argmax())
 
 
 def _ink_period(data: Array) -> list[int]:

@@ -1,7 +1,7 @@
 """Try each way to pack a row on a few rows, at each likely stride, and keep the best."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -14,10 +14,12 @@ from ungarble.diagnosis.buffers.columns import Columns, Extent
 from ungarble.transforms.pixel_formats import Packing
 
 ROWS, BYTES = 8, 630  # of each stretch that a packing is tried on
-FINALISTS = 14
+FINALISTS, OTHER_KINDS = 10, 6
 BEHIND = 0.25  # the best trial, by which a finalist may be
 PLANAR_BEHIND = 1.0  # likewise for a first plane, since a trial may fall on chroma
 TURN = 0.015  # by which each further extent of one packing falls behind
+KIN = 20
+OTHER_END = str.maketrans("<>", "><")
 WORST_RATE = 12.0
 
 
@@ -30,9 +32,14 @@ class Trial:
     first_plane: bool  # of some format that has several
 
 
-def finalists(data: Array, clues: Clues, likely: Sequence[int]) -> list[Trial]:
-    """The trials that are worth framing, at these strides and those that the clues suggest."""
-    if not (trials := sorted(_trials(data, clues, likely), key=lambda trial: trial.rate)):
+def tried(data: Array, clues: Clues, likely: Sequence[int]) -> list[Trial]:
+    """The trials at these strides and those that the clues suggest. The best is first."""
+    return sorted(_trials(data, clues, likely), key=lambda trial: trial.rate)
+
+
+def finalists(trials: Sequence[Trial]) -> list[Trial]:
+    """Those that are worth framing."""
+    if not trials:
         return []
     best, scale = trials[0].rate, penalties.scale(trials[0].rate)
     turns, places = Counter[object](), {}
@@ -40,12 +47,28 @@ def finalists(data: Array, clues: Clues, likely: Sequence[int]) -> list[Trial]:
         turns[key := (each.packing, each.mosaic, each.extent.stride)] += 1
         if each.rate <= best + BEHIND * max(scale, best / 2):
             places[each] = each.rate + turns[key] * TURN * scale
-    planar = [
-        each for each in trials if each.first_plane and each.rate <= best * (1 + PLANAR_BEHIND)
-    ]
-    by_stride = {each.extent.stride: each for each in reversed(planar)}
     chosen = sorted(places, key=places.__getitem__)[:FINALISTS]
-    return list(dict.fromkeys([*chosen, *planar[:3], *by_stride.values()]))
+    # A few rows favour one stride or packing by chance, so the best of each other kind is heard.
+    near = [each for each in trials if each.rate <= best + 2 * BEHIND * max(scale, best / 2)]
+    chosen += _best_of_each(near, lambda each: (each.extent.stride, each.mosaic))[:OTHER_KINDS]
+    chosen += _best_of_each(near, lambda each: each.packing.block)[:OTHER_KINDS]
+    planar = [t for t in trials if t.first_plane and t.rate <= best * (1 + PLANAR_BEHIND)]
+    chosen += planar[:2] + _best_of_each(planar, lambda each: each.packing)[:3]
+    return list(dict.fromkeys(chosen + _best_of_each(planar, lambda each: each.extent.stride)))
+
+
+def _best_of_each(trials: Sequence[Trial], kind: Callable[[Trial], object]) -> list[Trial]:
+    return sorted({kind(each): each for each in reversed(trials)}.values(), key=lambda t: t.rate)
+
+
+def kin(trials: Sequence[Trial], packing: Packing, stride: int) -> list[Trial]:
+    """Those that a few rows cannot rank: one packing at every start and in either byte order, and
+    the others whose blocks are as long, or twice as long."""
+    layouts = replace(packing, word=packing.word.translate(OTHER_END)).layout, packing.layout
+    alike = [each for each in trials if each.extent.stride == stride]
+    blocks = [each for each in alike if each.packing.block in (packing.block, 2 * packing.block)]
+    others = _best_of_each(blocks, lambda each: (each.packing, each.mosaic))[: KIN // 2]
+    return [each for each in alike if each.packing.layout in layouts][:KIN] + others
 
 
 def _trials(data: Array, clues: Clues, likely: Sequence[int]) -> Iterator[Trial]:
@@ -65,13 +88,9 @@ def _trials(data: Array, clues: Clues, likely: Sequence[int]) -> Iterator[Trial]
                 if extent.start + (packing.rows(height) - 1) * stride + extent.used > len(data):
                     continue
                 if (phase := extent.start % packing.block) not in rates:
-                    rates[phase] = min(_rate(data, packing, extent, tops, kind[1]), WORST_RATE)
-                share = penalties.of_extent(extent, len(data)) + penalties.HEADER * bool(
-                    extent.start
-                )
-                share += penalties.ELONGATED * (
-                    extent.used // packing.block * packing.pixels < penalties.NARROWEST
-                )
+                    rates[phase] = min(rate_of(data, packing, extent, tops, kind[1]), WORST_RATE)
+                narrow = extent.used // packing.block * packing.pixels < penalties.NARROWEST
+                share = penalties.of_extent(extent, len(data))._replace(elongated=narrow).penalty
                 rate = rates[phase] + share * penalties.scale(rates[phase])
                 yield Trial(packing, extent, kind[1], rate, kind in planar)
 
@@ -98,7 +117,7 @@ def _extents(columns: Columns, packing: Packing, mosaic: bool, clues: Clues) -> 
     return list(found.values())
 
 
-def _rate(data: Array, packing: Packing, extent: Extent, tops: Array, mosaic: bool) -> float:
+def rate_of(data: Array, packing: Packing, extent: Extent, tops: Array, mosaic: bool) -> float:
     """Bits a byte, from some rows at each of the offsets `tops`."""
     block, stride = packing.block, extent.stride
     length, rows = min(extent.used, BYTES) // block * block, (len(data) - extent.start) // stride
@@ -111,4 +130,4 @@ def _rate(data: Array, packing: Packing, extent: Extent, tops: Array, mosaic: bo
     # Blank bytes are not counted, or a reading that takes in the padding would look cheap.
     same = np.diff(sample[weights].ravel()) == 0
     busy = len(same) - int(np.count_nonzero(same[2:] & same[1:-1] & same[:-2]))
-    return plane_bits(packing, sample, weights, mosaic) / max(busy, 1)
+    return (plane_bits(packing, sample, weights, mosaic) + 8) / (busy + 1)

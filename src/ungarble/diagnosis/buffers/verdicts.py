@@ -11,7 +11,7 @@ from ungarble.diagnosis.buffers.clues import Clues
 from ungarble.diagnosis.buffers.code_length import floats
 from ungarble.diagnosis.buffers.meanings import Meanings, excerpt
 from ungarble.diagnosis.buffers.others import is_sound, is_text
-from ungarble.diagnosis.buffers.search import Reading, readings
+from ungarble.diagnosis.buffers.search import Reading, hinted_readings
 from ungarble.diagnosis.evidence.code_length import variation
 from ungarble.diagnosis.hypothesis import Hypothesis
 from ungarble.transforms import Raw
@@ -30,12 +30,12 @@ CHUNK, LAST_PIXELS = 1 << 22, 64  # bytes
 def explain(data: Array, clues: Clues) -> Hypothesis | None:
     """The reading of a buffer, or None if its bytes fit no format."""
     if clues.hints.shape:
-        found = readings(data, clues)
+        found = hinted_readings(data, clues)
         return _hypothesis(data, found, clues) if found else _as_told(data, clues)
-    if is_text(data) or is_sound(data):
+    if not clues.told_format and (is_text(data) or is_sound(data)):
         return None
     filled = _without_unused_room(data)
-    found = readings(filled, clues)
+    found = hinted_readings(filled, clues)
     if not found or not _is_picture(filled, found[0], clues):
         return None
     hypothesis = _hypothesis(filled, found, clues)
@@ -59,7 +59,7 @@ def _is_picture(data: Array, best: Reading, clues: Clues) -> bool:
     # The code and the tables of a program repeat a little, in narrow rows or in single bits.
     dense = form.model == "grey" and form.bits("Y") == 1 and best.bits > DENSE * len(data)
     coherent = PLAINLY_COHERENT if dense or height > penalties.WIDEST * width else COHERENT
-    suiting = best.misfit <= WORST_MISFIT or bool(clues.told_format)
+    suiting = best.traits.misfit <= WORST_MISFIT or bool(clues.told_format)
     return suiting and coherence_of(data, best.raw) <= coherent
 
 
@@ -147,7 +147,7 @@ def _weak_points(
     essence = _essence(data, raw)
     if rival := next((each for each in near if _essence(data, each) != essence), None):
         yield f"it fits nearly as well that {rival.describe()}"
-    elif best.misfit > 0.25 and not clues.told_format:
+    elif best.traits.misfit > 0.25 and not clues.told_format:
         yield "the samples are unusual for this format"
     elif spare and (best.extent.mismatch > 0.5 or not best.extent.plain):
         yield "the edges of the rows do not show plainly"

@@ -34,7 +34,7 @@ class Detection:
 
 @cache
 def families() -> list[str]:
-    """The families of faults that the detector tells apart. The last stands for all others."""
+    """The families of faults that the detector tells apart. The last two have no search."""
     return json.loads(model("detector").get_modelmeta().custom_metadata_map["classes"])[1:]
 
 

@@ -78,9 +78,13 @@ class Judge:
         if not len(rows):
             return as_rows(0)
         coded, steps = self._coded[transform], steps_of(transform)
-        repaired = self.repaired(transform, rows)
-        before, after = self._detected(rows), detect(repaired)
-        family = hypothesis.faults[-1].name
+        fault, lost = hypothesis.faults[-1], coded.lost
+        if fault.rereads:
+            repaired = fault.preview(transform, self.images[rows])
+            lost = float(transform.lost(self.images[:1])[..., 0].mean())
+        else:
+            repaired = self.repaired(transform, rows)
+        before, after, family = self._detected(rows), detect(repaired), fault.name
         return as_rows(
             len(rows),
             pixels=repaired[0, ..., 0].size,
@@ -91,7 +95,8 @@ class Judge:
             steps=len(steps),
             moves=sum(step.moves for step in steps) / len(steps),
             loses=bool(transform.loss),
-            lost=coded.lost,
+            lost=lost,
+            rereads=fault.rereads,
             doubted=bool(hypothesis.doubt),
             marks=coded.marks[rows],
             gain=coded.gains[rows],
@@ -138,6 +143,10 @@ class Judge:
 
     def _code(self, hypothesis: Hypothesis) -> Coded:
         gains, before, marks = np.zeros((3, len(self.images)))
+        if (fault := hypothesis.faults[0]).rereads:
+            shares = fault.saving(hypothesis.transform, self.images)
+            before[shares > 0] = self._whole.bits(np.flatnonzero(shares > 0))
+            return Coded(shares.clip(0) * before, before, marks + 1)
         lost = _lost(move := _moves(hypothesis.transform), self.images)
         if thin := self._thinning(hypothesis.transform, move):
             given, rows, marks = self._bright, np.arange(len(self.images)), marks + 1
@@ -180,7 +189,9 @@ class Judge:
     ) -> dict[str, Array | float]:
         """What the repair of these rows does to their shape, their parts and their edges."""
         gains = self._coded[transform].gains[rows]
-        worse = np.log(part_variations(repaired) / part_variations(self.images[rows]))
+        now, then = part_variations(repaired), part_variations(self.images[rows])
+        common = min(now.shape[1], then.shape[1])
+        worse = np.log(now[:, :common] / then[:, :common])
         fields: dict[str, Array | float] = {
             "reshapes": abs(np.log(repaired.shape[2] / self.images.shape[2])),
             "harm": worse.max(axis=1),

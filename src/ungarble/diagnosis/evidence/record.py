@@ -30,6 +30,7 @@ class Evidence(NamedTuple, Generic[Number]):
     steps: Number
     moves: Number  # the share of its steps that move samples
     reshapes: Number  # the log of the factor by which it changes the width
+    rereads: Number  # whether it reads the bytes as other samples
     loses: Number  # whether it destroys samples
     lost: Number  # the share of the picture that it leaves out
     doubted: Number  # by its own family

@@ -20,6 +20,7 @@ from ungarble.transforms import (
     SignBit,
     SignedView,
     Transform,
+    Unextended,
     UnsignedView,
 )
 
@@ -45,6 +46,8 @@ class Values(Fault):
             # Wide samples may be signed in their own right, as may bytes that crowd round zero.
             signed = depth > 8 or np.median(np.abs(image.view(np.int8) * 1.0)) < NEAR_CUT / 2
             yield Hypothesis(SignBit(depth), doubt=MAY_BE_SIGNED if signed else "")
+        if depth == 16 and 8 < (used := int(image.view(np.uint16).max()).bit_length()) < 16:
+            yield Hypothesis(Unextended(used))
         if image.dtype == "uint8":
             yield Hypothesis(Doubled())
             yield from (Hypothesis(FloatBytes(n, white)) for n in (4, 8) for white in (1.0, 255.0))
@@ -54,7 +57,11 @@ class Values(Fault):
         deep = plain.astype(np.uint16) * 256 + rng.integers(256, size=plain.shape, dtype=np.uint16)
         shallow = deep >> int(rng.integers(3, 7))
         gain, lift = rng.uniform(1.1, 1.8), rng.choice([0, 0, -40, 30])
+        used, room = int(rng.integers(10, 15)), int(rng.integers(2))
+        scaled = deep[..., : rng.choice([1, 1, 3])] >> 16 - used + room
+        zero = np.quantile(scaled, rng.uniform(0.1, 0.7)) if room else 1 << used - 1
         options: list[tuple[Transform, Array]] = [
+            (Unextended(used), (scaled - float(zero)).astype("i2")),
             (ByteSwap(), images if images.itemsize > 1 else deep),
             (ByteSwap(), shallow[..., :1]),
             (ByteSwap(), shallow if rng.random() < 0.5 else (plain / 255).astype(np.float32)),
@@ -74,9 +81,12 @@ class Values(Fault):
             return np.zeros(len(images))
         if (spacing := images[0].size // ENOUGH + 1) > 1:  # some bands of rows will do
             images = images[:, np.arange(images.shape[1]) // 16 % spacing == 0]
-        turn = 256**images.itemsize
-        values = np.subtract(images, np.iinfo(images.dtype).min, dtype=np.int32, order="C")
+        turn, least = 256**images.itemsize, np.iinfo(images.dtype).min
+        if isinstance(transform, Unextended):
+            turn, least = 1 << transform.depth, 0
+        values = np.subtract(images, least, dtype=np.int32, order="C")
         marks, free = _crossings(values, turn)
+        marks *= ((values >= 0) & (values < turn)).all(axis=(1, 2, 3))
         # Unwrapping would smooth any sharp drawing, and a change of sign any of ink on paper.
         at_ends = np.minimum(values, turn - 1 - values) < NEAR_CUT
         strict = (at_ends.mean(axis=(1, 2, 3)) > 0.5) | bool(transform.loss)

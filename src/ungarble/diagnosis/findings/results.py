@@ -19,7 +19,7 @@ from ungarble.transforms.players import ffplay_command
 from ungarble.transforms.raw import raw_step
 
 Verdict = Literal["exact", "up-to-symmetry", "estimated", "partial", "suspected", "none"]
-GARBLED = ("unknown", "unsolved")  # the groups without a repair that count as damage
+GARBLED = ("unknown", "unsolved", "palette")  # the groups without a repair that count as damage
 
 
 @dataclass(frozen=True, eq=False)

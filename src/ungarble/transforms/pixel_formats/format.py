@@ -45,6 +45,11 @@ class PixelFormat:
             return "bayer"
         return "rgb" if "R" in self.holders else "yuv" if "U" in self.holders else "grey"
 
+    @cached_property
+    def layout(self) -> object:
+        """What formats share that differ only in what their samples mean."""
+        return tuple((plane.layout, plane.across, plane.down) for plane in self.planes)
+
     @property
     def channels(self) -> int:
         return len(self.holders)

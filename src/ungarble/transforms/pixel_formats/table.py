@@ -4,6 +4,7 @@ import itertools
 import re
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import cache
 
 from ungarble._core import InputError
 from ungarble.transforms.pixel_formats.format import PixelFormat
@@ -185,6 +186,7 @@ def pixel_format(name: str) -> PixelFormat:
     return found
 
 
+@cache
 def twin(given: PixelFormat) -> PixelFormat | None:
     """The format that has red for blue, or U for V."""
     swap = str.maketrans("RBUVrb", "BRVUbr")

@@ -16,7 +16,12 @@ from ungarble.diagnosis.findings.results import Findings, Group
 from ungarble.diagnosis.steps.assign import Assignment
 from ungarble.diagnosis.steps.score import Scores
 from ungarble.diagnosis.steps.summarise.comparisons import compared_groups
-from ungarble.diagnosis.steps.summarise.leftovers import garbled_groups, overlaid_groups
+from ungarble.diagnosis.steps.summarise.leftovers import (
+    excused,
+    garbled_groups,
+    indexed_group,
+    overlaid_groups,
+)
 from ungarble.diagnosis.steps.summarise.repairs import repaired_groups
 from ungarble.execution.workers import Workers
 
@@ -46,6 +51,9 @@ def summarise(
     unexplained = scores.examined.copy()
     for group in groups:
         unexplained[group.indices] = False
+    groups.append(indexed_group(scores, unexplained, workers))
+    unexplained[groups[-1].indices] = False
+    unexplained[excused(scores, unexplained, workers)] = False
     groups += garbled_groups(scores, unexplained, related)
 
     ranking = expit(scores.odds).round(3)

@@ -1,7 +1,7 @@
-"""Groups without a repair: garbled images that no cause explains, and shared overlays."""
+"""Groups without a repair: garbled images that no cause explains, indices, and shared overlays."""
 
 import itertools
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 
 import numpy as np
@@ -12,11 +12,17 @@ from ungarble._threads import threaded
 from ungarble.datasets import Source, chunked, readable
 from ungarble.diagnosis import thresholds
 from ungarble.diagnosis.evidence.decision import rarity
-from ungarble.diagnosis.faults import overlays
+from ungarble.diagnosis.evidence.detector import families
+from ungarble.diagnosis.faults import overlays, palettes
+from ungarble.diagnosis.faults.registry import registered
 from ungarble.diagnosis.findings.results import Group
+from ungarble.diagnosis.hypothesis import Fault
 from ungarble.diagnosis.steps.discover.groups import sample
 from ungarble.diagnosis.steps.score import Scores
 from ungarble.execution.workers import Chunk, Workers
+
+Test = Callable[[Array], Array]
+"""From a batch of images to a mark for each."""
 
 MANY = 4
 UNSOLVED = (
@@ -49,6 +55,32 @@ def garbled_groups(scores: Scores, unexplained: Array, related: Sequence[Array])
     yield group(np.flatnonzero(noise), "noise", ONE_NOISY if noise.sum() == 1 else NOISY)
 
 
+def excused(scores: Scores, unexplained: Array, workers: Workers) -> Array:
+    """The images that would be called garbled, but that their likeliest family knows for clean."""
+    suspects, found = unexplained & (scores.odds > thresholds.GARBLED), [np.zeros(0, int)]
+    for fault in registered():
+        if fault.name in families() and type(fault).excuses is not Fault.excuses:
+            own = suspects & (scores.rows["family"] == families().index(fault.name))
+            found.append(_passing(fault.excuses, scores, np.flatnonzero(own), workers))
+    return np.concatenate(found)
+
+
+def indexed_group(scores: Scores, unexplained: Array, workers: Workers) -> Group:
+    """The images that the detector and their own statistics take for the indices of a palette."""
+    suspects = unexplained & (scores.rows["family"] == families().index("palette"))
+    suspects &= (scores.shapes()[:, 2] == 1) & (scores.odds > thresholds.SEARCHED)
+    suspects &= scores.odds > thresholds.SEARCHED - rarity(suspects.mean())
+    members = _passing(_hold_indices, scores, np.flatnonzero(suspects), workers)
+    confidence = (
+        float(expit(np.median(scores.odds[members]) - thresholds.SEARCHED)) if len(members) else 0
+    )
+    return Group("", members, None, "palette", palettes.REMARK, confidence=confidence)
+
+
+def _hold_indices(images: Array) -> Array:
+    return np.array([*map(palettes.holds_indices, images)])
+
+
 def overlaid_groups(scores: Scores, pictures: Array, workers: Workers) -> Iterator[Group]:
     """Groups among `pictures` that share a fixed pattern or a watermark."""
 
@@ -61,12 +93,19 @@ def overlaid_groups(scores: Scores, pictures: Array, workers: Workers) -> Iterat
     for done, (left, found) in enumerate(zip(kinds, threaded(search, kinds), strict=True)):
         workers.progress("Looking for shared patterns", done, len(kinds))
         for overlay in found:
-            chunks = chunked(scores.source, left)
-            parts = workers.map(partial(_bearers, overlay), scores.source, chunks, "Assigning")
-            members = np.sort(np.concatenate([left[:0], *itertools.chain.from_iterable(parts)]))
+            members = _passing(overlay.is_on, scores, left, workers)
             left = np.setdiff1d(left, members)
             yield Group("", members, None, "pattern", overlay.describe(), confidence=0.5)
 
 
-def _bearers(overlay: overlays.Overlay, source: Source, chunk: Chunk) -> list[Array]:
-    return [batch.indices[overlay.is_on(batch.images)] for batch in readable(source, chunk)]
+def _passing(test: Test, scores: Scores, indices: Array, workers: Workers) -> Array:
+    """Those of some images that pass a test, in order."""
+    if not len(indices):
+        return indices
+    chunks = chunked(scores.source, indices)
+    parts = workers.map(partial(_passing_in, test), scores.source, chunks, "Assigning")
+    return np.sort(np.concatenate([indices[:0], *itertools.chain.from_iterable(parts)]))
+
+
+def _passing_in(test: Test, source: Source, chunk: Chunk) -> list[Array]:
+    return [batch.indices[test(batch.images)] for batch in readable(source, chunk)]

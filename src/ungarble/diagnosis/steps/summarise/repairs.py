@@ -31,10 +31,10 @@ def repaired_groups(
         odds = cause.decision.damaged + rarity(len(members) / scores.examined.sum())
         lossy = cause.hypothesis.transform.loss
         needed = thresholds.APPLIED_WITH_LOSS if lossy else thresholds.APPLIED
-        if odds < thresholds.SUSPECTED:
+        if odds < cause.hypothesis.least_odds:
             continue
         seen = review(workers, scores.source, members, cause.hypothesis.transform)
-        caveat = MAY_BE_CLEAN if odds < needed else ""
+        caveat = cause.hypothesis.caveat or MAY_BE_CLEAN * (odds < needed)
         group = seen.group(members, _oriented(cause.hypothesis, seen, clean, referenced), caveat)
         yield replace(group, confidence=float(expit(odds)), evidence=cause.decision.evidence)
 

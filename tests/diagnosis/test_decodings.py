@@ -1,0 +1,108 @@
+"""Pictures that were written in one pixel format, and decoded in another."""
+
+import numpy as np
+import pytest
+from PIL import Image
+from skimage import data as samples
+from skimage.color import rgb2lab
+
+import ungarble
+from tests import decodings
+from tests.decodings import is_restored
+from tests.planted import same, sixteen_bits
+from tests.real import cifar, frozen, grey
+from ungarble.transforms import Decoding, Raw
+from ungarble.transforms.pixel_formats import pixel_format
+
+PILOT = frozen(samples.astronaut()[::2, ::2][:144, 40:232].copy())
+CAT = frozen(samples.chelsea()[::2, ::2][:136, :200].copy())
+VERDICTS = {
+    "rgb_as_rgba": "exact",
+    "argb_as_rgba": "up-to-symmetry",
+    "words_as_bytes": "exact",
+    "colour_words_as_bytes": "exact",
+    "ten_bits_as_bytes": "exact",
+    "twelve_bits_as_bytes": "exact",
+    "rgb565_swapped": "exact",
+    "bits_reversed": "exact",
+    "thirteen_bits_unsigned": "exact",
+    "ycbcr_as_rgb": "suspected",
+    "palette_indices": "none",
+}
+
+
+@pytest.mark.parametrize("make", decodings.LISTED)
+def test_one_photograph_is_restored_as_far_as_it_survives(make):
+    best, got = make(CAT)
+    findings = ungarble.scan(images := [np.ascontiguousarray(got)])
+    (group,) = findings.groups
+    assert group.repair == VERDICTS.get(make.__name__, "partial")
+    (repaired,) = ungarble.repair(images, findings, accept=[group.name] * bool(group.caveat))
+    if best is None:
+        assert group.fault == "palette"
+    elif group.repair == "exact":
+        assert same(repaired, best)
+        assert np.array_equal(eval(group.code, {"x": images[0], "np": np}), best)
+    else:
+        assert is_restored(repaired, best)
+
+
+@pytest.mark.parametrize("make", decodings.UNTRAINED[5::3])
+def test_a_pair_that_was_never_planted_is_found(make):
+    best, got = make(PILOT)
+    assert is_restored(ungarble.repair([got])[0], best, untrained=True)
+
+
+def test_pictures_of_several_sizes_share_one_cause():
+    originals = [PILOT, CAT, CAT[:100, :150], PILOT[:, 30:]]
+    images = [decodings.rgb565_swapped(x)[1] for x in originals[:3]] + originals[3:]
+    (group,) = ungarble.scan(images).groups
+    assert (group.fault, group.indices.tolist()) == ("pixel-format", [0, 1, 2])
+    assert "rgb565" in group.summary
+
+
+def test_thumbnails_are_repaired_among_clean_ones():
+    damaged = cifar()[:400].copy()
+    damaged[::10] = [decodings.rgba_as_rgb(x)[1] for x in damaged[::10]]
+    repaired = ungarble.repair(damaged)
+    assert (repaired[:, :24] == cifar()[:400, :24]).all(axis=(1, 2, 3)).mean() > 0.99
+    assert same(np.delete(repaired, np.s_[::10], 0), np.delete(damaged, np.s_[::10], 0))
+
+
+def test_luma_comes_back_where_the_decoder_clipped():
+    got = decodings.uyvy_as_yuyv(PILOT)[1]
+    clipped = ((got == 0) | (got == 255)).any(axis=2)
+    repaired = Decoding("uyvy422", "yuyv422").undo(got[None])[0]
+    assert clipped.mean() > 0.2
+    assert np.median(np.abs(grey(repaired) * 1.0 - grey(PILOT))[clipped]) < 4
+
+
+def rightly_decoded(name):
+    raw = Raw.of(pixel_format(name), *CAT.shape[:2])
+    return raw.undo(raw.apply(CAT[None]))[0]
+
+
+def test_pictures_that_only_bear_the_marks_of_a_format_are_left_alone():
+    rows, columns = np.indices(CAT.shape[:2])
+    images = [
+        *map(rightly_decoded, ("nv12", "yuyv422", "rgb565le")),
+        CAT[rows, columns, rows % 2 + columns % 2],  # a mosaic
+        grey(CAT).repeat(2, axis=1),
+        sixteen_bits(grey(CAT)),
+        np.uint8(255) * (grey(CAT) > 110),
+        np.dstack([np.full_like(CAT, 255), grey(CAT)]),
+        np.asarray(Image.fromarray(CAT).convert("HSV")),
+        (rgb2lab(CAT) * [2.55, 1, 1] + [0, 128, 128]).astype("u1"),
+        decodings.ycbcr_as_rgb(CAT)[1],
+    ]
+    assert all(map(same, ungarble.repair(images), images))
+
+
+def test_a_buffer_that_was_written_in_text_mode_comes_back_whole():
+    dump = PILOT.tobytes().replace(b"\n", b"\r\n")
+    findings = ungarble.scan(dump, pixel_format="rgb24")
+    assert "text mode" in findings.groups[0].summary
+    assert same(ungarble.repair(dump, findings)[0], PILOT)
+    flat = PILOT.clip(20).copy()
+    flat[40:60, 50:90] = (13, 10, 40)
+    assert same(ungarble.repair(flat.tobytes(), pixel_format="rgb24")[0], flat)
