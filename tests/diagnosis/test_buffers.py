@@ -230,3 +230,11 @@ def test_real_dumps_are_read_with_no_hints(data):
         assert (*raw.shape[:2], raw.frames) == tuple(
             int(row[k]) for k in ("height", "width", "frames")
         )
+
+
+@pytest.mark.parametrize("name", ["nv12", "SRGGB10P", "gray1_lsb"])
+def test_true_hints_leave_a_right_reading_as_it_is(name):
+    rng = np.random.default_rng(1)
+    truth, data = planted_buffer(FORMATS[name], PHOTOGRAPHS, rng, header=True, frames=2)
+    for hints in ({}, {"shape": truth.shape[:2]}, {"pixel_format": name}):
+        assert is_right(reading(data, **hints).transform, truth, data)

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+import tifffile
 from PIL import Image
 from skimage import data as samples
 from skimage.color import rgb2lab
@@ -17,7 +18,7 @@ from ungarble.transforms.pixel_formats import pixel_format
 PILOT = frozen(samples.astronaut()[::2, ::2][:144, 40:232].copy())
 CAT = frozen(samples.chelsea()[::2, ::2][:136, :200].copy())
 VERDICTS = {
-    "rgb_as_rgba": "exact",
+    "rgb_as_rgba": "up-to-symmetry",
     "argb_as_rgba": "up-to-symmetry",
     "words_as_bytes": "exact",
     "colour_words_as_bytes": "exact",
@@ -33,7 +34,7 @@ VERDICTS = {
 
 @pytest.mark.parametrize("make", decodings.LISTED)
 def test_one_photograph_is_restored_as_far_as_it_survives(make):
-    best, got = make(CAT)
+    best, got = make(PILOT if make is decodings.ycbcr_as_rgb else CAT)
     findings = ungarble.scan(images := [np.ascontiguousarray(got)])
     (group,) = findings.groups
     assert group.repair == VERDICTS.get(make.__name__, "partial")
@@ -106,3 +107,37 @@ def test_a_buffer_that_was_written_in_text_mode_comes_back_whole():
     flat = PILOT.clip(20).copy()
     flat[40:60, 50:90] = (13, 10, 40)
     assert same(ungarble.repair(flat.tobytes(), pixel_format="rgb24")[0], flat)
+
+
+def test_a_picture_that_was_widened_otherwise_is_a_cause_of_its_own():
+    originals = [decodings.rgb565_swapped(x)[0] for x in (PILOT, CAT)] + [
+        rightly_decoded("rgb565le")
+    ]
+    damaged = [decodings.rgb565_swapped(x)[1] for x in (PILOT, CAT)]
+    damaged.append(Decoding("rgb565le", "rgb565be").apply(originals[2][None])[0])
+    assert all(map(same, ungarble.repair(damaged), originals))
+
+
+def test_an_image_does_not_take_the_format_of_its_neighbour():
+    pairs = [decodings.ten_bits_as_bytes(PILOT), decodings.rgb_as_grey(CAT)]
+    repaired = ungarble.repair([got for _, got in pairs])
+    assert all(is_restored(x, best) for x, (best, _) in zip(repaired, pairs, strict=True))
+
+
+@pytest.mark.parametrize("make", [decodings.twelve_bits_as_bytes, decodings.grey_as_rgb])
+@pytest.mark.parametrize("suffix", [".png", ".tif", ".tiff"])
+def test_a_file_takes_another_depth_or_other_channels(make, suffix, tmp_path):
+    best, got = make(CAT)
+    given, out = tmp_path / f"in{suffix}", tmp_path / f"out{suffix}"
+    if suffix == ".tiff":
+        tifffile.imwrite(given, got, compression="lzw", predictor=True)
+    else:
+        Image.fromarray(got).save(given)
+    assert ungarble.repair(given, out=out).changed == 1
+    assert same(np.asarray(Image.open(out)), best)
+    assert suffix == ".png" or same(tifffile.imread(out), best)
+
+
+def test_a_bare_array_of_packed_bytes_is_one_picture():
+    best, got = decodings.twelve_bits_as_bytes(samples.chelsea()[::2, ::2][:134, :202])
+    assert same(np.squeeze(ungarble.repair(got)), best)

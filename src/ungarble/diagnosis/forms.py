@@ -97,6 +97,8 @@ def _picture_or_table(array: Stored, hints: Hints) -> Form:
         return tables.find_shape(array, hints) if likely_table else picture
     if not tables.forms(array.shape[1], hints):  # which `find_shape` says, if it is no picture
         unfit = likely_table and not tables.is_smooth(_plain(array[:64]))
+        if unfit and math.prod(array.shape) <= MOST_SAMPLES:
+            unfit = not _weigh(_plain(array[:]), picture).repaired
         return tables.find_shape(array, hints) if unfit else picture
     rows = max(MOST_SAMPLES // 10 // array.shape[1], SMALLEST_SIDE)
     samples = _plain(array[max(array.shape[0] - rows, 0) // 2 :][:rows])
@@ -138,7 +140,7 @@ def _weigh(samples: Array, form: Form, repair: bool = True) -> _Weighed:
         list(judge.images),
     )
     # Channels that were cut into grey images would each pass for a wrong pixel format.
-    faults = [fault for fault in registered("image") if not fault.rereads]
+    faults = [fault for fault in registered("image") if samples.ndim == 2 or not fault.rereads]
     for row in np.argsort(-judge.detection.odds)[:SEEDS] if repair else ():
         if gains[row] or judge.detection.odds[row] < 0:
             continue

@@ -26,20 +26,21 @@ trades time alone, and so was not calibrated."""
 
 # The decision's odds, for a group.
 APPLIED = 3.5
-"""That it is damaged. Calibration: of 7,664 clean cases, 49 are above 3, 9 above 5 and 3 above 7.
-Most are phase maps and panoramas, which that model had not met. In a large set RARITY adds 3.5."""
+"""That it is damaged. Calibration: of 7,980 clean cases, 92 are above 3, 44 above 5 and 16 above 7.
+Most are phase maps, colour spaces and panoramas, which that model had not met. In a large set
+RARITY adds 3.5."""
 APPLIED_WITH_LOSS = 4.5
 """The same, for a repair that destroys samples, and so cannot be taken back."""
 SUSPECTED = 1.0
 """Below this a repair is not worth offering. Calibration: 2% of the mending repairs lie between
--1 and 1, and as many clean cases as lie above."""
+-1 and 1, and nearly as many clean cases as lie above."""
 LOOK_ALIKE = -0.5
 """The same where clean images look alike in principle, so that the odds stay near even. Of 16
 calibration photographs in YCbCr, 15 lie above."""
 MENDS = 0.0
 """That the repair undoes most of the damage: it must be likelier than not."""
 EXACT = 3.5
-"""That the repair gives the very samples. Calibration: of 13,116 damaged cases, 59 are wrongly
+"""That the repair gives the very samples. Calibration: of 13,082 damaged cases, 78 are wrongly
 above 3 and 28 above 4, mostly thumbnails and pairs of faults."""
 RARITY = 0.5
 """The weight of the log share of a group in its set. A set of thousands has had thousands of

@@ -82,7 +82,7 @@ class Decoding(Transform):
         form = self.true_form
         channels = form.channels - self.opaque
         fits = (images.shape[3], images.dtype) == (channels, form.dtype)
-        require(fits, self, f"{channels} channels of {form.dtype}", images)
+        require(fits, self, f"HxWx{channels} of {form.dtype}", images)
         read, buffers = self._stored(images)
         damaged = rewidened(self.read_form, read.undo(buffers), "rounded", self.widening)
         return damaged.reshape(*damaged.shape[:2], -1, self.folded or damaged.shape[3])
@@ -105,7 +105,7 @@ class Decoding(Transform):
         """Damaged images as pictures of the format that they were read in."""
         form, channels = self.read_form, self.folded or self.read_form.channels
         fits = (images.shape[3], images.dtype) == (channels, form.dtype)
-        require(fits, self, f"{channels} channels of {form.dtype}", images)
+        require(fits, self, f"HxWx{channels} of {form.dtype}", images)
         pictures = images.reshape(*images.shape[:2], -1, form.channels)
         return rewidened(form, pictures, self.widening, "rounded")
 

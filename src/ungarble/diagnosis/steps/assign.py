@@ -9,7 +9,7 @@ import numpy as np
 from ungarble._core import Array
 from ungarble.datasets import UNTOUCHED, Source, chunked, readable
 from ungarble.diagnosis import thresholds
-from ungarble.diagnosis.evidence.decision import NO_GAIN, membership
+from ungarble.diagnosis.evidence.decision import NO_GAIN, image_odds, membership
 from ungarble.diagnosis.evidence.judge import Judge
 from ungarble.diagnosis.search import Cause, clearly_more
 from ungarble.diagnosis.steps.score import Scores
@@ -47,7 +47,10 @@ def fit(cause: Cause, judge: Judge) -> tuple[Array, Array]:
     """
     gains = judge.gains(cause.hypothesis)
     odds = np.full(len(gains), NO_GAIN, np.float32)
-    odds[gains > 0] = membership(judge.evidence(cause.hypothesis))
+    odds[gains > 0] = membership(evidence := judge.evidence(cause.hypothesis))
+    if cause.hypothesis.faults[0].rereads:
+        # The bytes of one wrong format code shorter in many others, so it must suit the image too.
+        odds[np.flatnonzero(gains)[image_odds(evidence) < 0]] = NO_GAIN
     if len(rows := np.flatnonzero(odds > 0)) and cause.rivals:
         members = judge if len(rows) == len(gains) else Judge(judge.images[rows], judge.lossy)
         rival = np.max([members.gains(each) for each in cause.rivals], axis=0)

@@ -61,15 +61,8 @@ def rewidened(form: PixelFormat, pictures: Array, old: Widening, new: Widening) 
     return np.stack(channels, axis=-1)
 
 
-def widening_of(form: PixelFormat, picture: Array) -> Widening | None:
-    """The first that gives every value of a picture, or None if it has others."""
+def widenings_of(form: PixelFormat, picture: Array) -> list[Widening]:
+    """Those that give every value of a picture, the most usual first."""
     used = [np.flatnonzero(np.bincount(plane.ravel())) for plane in np.moveaxis(picture, 2, 0)]
-    fitting = (
-        each
-        for each in _CODE
-        if all(
-            np.isin(values, levels(form.bits(name), each)).all()
-            for name, values in zip(form.holders, used, strict=True)
-        )
-    )
-    return next(fitting, None)
+    parts = list(zip(map(form.bits, form.holders), used, strict=True))
+    return [w for w in _CODE if all(np.isin(own, levels(bits, w)).all() for bits, own in parts)]

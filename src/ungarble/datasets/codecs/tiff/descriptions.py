@@ -40,6 +40,8 @@ def resized(
 def _shaped(page: tifffile.TiffPage, edit: Edited) -> bytes:
     """tifffile's own record of an array's shape, which ends in the shape of a page."""
     record = json.loads(page.description)
+    if edit.new.shape[2:] != edit.old.shape[2:]:  # which only a file of one page allows
+        return json.dumps(record | {"shape": edit.new.shape}).encode()
     places = [place for place, size in enumerate(record["shape"]) if size > 1][-len(page.axes) :]
     sides = dict(zip("YX", edit.new.shape, strict=False))
     for place, axis, size in zip(places, page.axes, page.shape, strict=True):

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import imagecodecs
 import numpy as np
 import tifffile
-from tifffile import COMPRESSION, FILLORDER, PHOTOMETRIC, PLANARCONFIG, TIFF
+from tifffile import COMPRESSION, EXTRASAMPLE, FILLORDER, PHOTOMETRIC, PLANARCONFIG, TIFF
 
 from ungarble._core import Array
 from ungarble.datasets.codecs.palettes import reindexed
@@ -26,6 +26,7 @@ WRITABLE |= {COMPRESSION.ADOBE_DEFLATE, COMPRESSION.DEFLATE, COMPRESSION.LZMA}
 SAMPLE_FORMATS = {"u": 1, "i": 2, "f": 3}
 # The options of fax and JPEG compression, which go with it.
 OF_THE_CODING = (292, 293, 317, 347, *range(512, 522), 530, 531, 532)
+OF_THE_SAMPLES = (280, 281, 301, 340, 341)  # their least and greatest values, and their curve
 
 
 @dataclass(frozen=True)
@@ -62,7 +63,7 @@ def _coded(page: Page, edit: Edited) -> _Fresh:
     if old.subifds:
         raise CannotKeep("it holds smaller copies of the picture, which would not show the change")
     if edit.new.shape[2:] != edit.old.shape[2:] or edit.new.itemsize != edit.old.itemsize:
-        edit.check_same_kind()
+        tags |= _other_kind(page, edit)
     if old.photometric == PHOTOMETRIC.PALETTE:
         palette, factor = reading.palette_of(old)
         stored, colours = reindexed(edit, page.stored(), palette)
@@ -71,8 +72,9 @@ def _coded(page: Page, edit: Edited) -> _Fresh:
     else:
         step = reading.step_of(old)
         stored = reading.inverted(old, edit.new // step if step > 1 else edit.new)
-    if edit.new.dtype != edit.old.dtype:
-        tags["SampleFormat"] = "H", [SAMPLE_FORMATS[stored.dtype.kind]] * old.samplesperpixel
+    if edit.new.dtype != edit.old.dtype or tags.get("SamplesPerPixel"):
+        channels = np.atleast_3d(stored).shape[2]
+        tags["SampleFormat"] = "H", [SAMPLE_FORMATS[stored.dtype.kind]] * channels
     rows = old.rowsperstrip
     if edit.new.shape != edit.old.shape:
         tags |= {"ImageLength": ("I", stored.shape[:1]), "ImageWidth": ("I", stored.shape[1:2])}
@@ -92,6 +94,27 @@ def _coded(page: Page, edit: Edited) -> _Fresh:
         segments = [bytes(imagecodecs.bitorder_encode(each)) for each in segments]
     codes = {TIFF.TAGS[key] if isinstance(key, str) else key: new for key, new in tags.items()}
     return _Fresh(page, segments, codes)
+
+
+def _other_kind(page: Page, edit: Edited) -> dict[str | int, Value]:
+    """The tags for other channels or another depth. Only a plain page can take them."""
+    old, channels = page.directory, np.atleast_3d(edit.new).shape[2]
+    plain = old.photometric in (PHOTOMETRIC.MINISBLACK, PHOTOMETRIC.RGB) and old.bitspersample >= 8
+    plain &= old.planarconfig == PLANARCONFIG.CONTIG and old.compression in WRITABLE
+    described = old.parent.is_imagej or old.parent.is_ome or len(old.parent.pages) > 1
+    predicted = old.predictor != 1 and "f" in (edit.old.dtype.kind, edit.new.dtype.kind)
+    if not plain or old.bitspersample % 8 or described or predicted or channels > 4:
+        edit.check_same_kind()
+    photometric = PHOTOMETRIC.RGB if channels > 2 else PHOTOMETRIC.MINISBLACK
+    tags: dict[str | int, Value] = dict.fromkeys(OF_THE_SAMPLES)
+    if photometric != old.photometric:
+        tags["InterColorProfile"] = None
+    return tags | {
+        "BitsPerSample": ("H", [8 * edit.new.itemsize] * channels),
+        "SamplesPerPixel": ("H", [channels]),
+        "PhotometricInterpretation": ("H", [photometric]),
+        "ExtraSamples": None if channels % 2 else ("H", [EXTRASAMPLE.UNASSALPHA]),
+    }
 
 
 def _parts(page: tifffile.TiffPage, stored: Array, rows: int) -> Iterator[Array]:

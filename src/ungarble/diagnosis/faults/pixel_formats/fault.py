@@ -56,7 +56,7 @@ class PixelFormats(Fault):
 
     def saving(self, transform: Transform, images: Array) -> Array:
         assert isinstance(transform, Decoding)
-        transform.unfolded(images[:1])
+        transform.unfolded(images[:1])  # refuses other channels and types
         savings = np.zeros(len(images))
         for row, image in enumerate(images):
             if suits_ycbcr(image) if is_unconverted(transform) else could_give(transform, image):
@@ -66,9 +66,8 @@ class PixelFormats(Fault):
     def preview(self, transform: Transform, images: Array) -> Array:
         """Without the rows at the end that were never read."""
         whole = np.flatnonzero(~transform.lost(images[:1])[0].any(axis=(1, 2)))
-        return transform.undo(images)[
-            :, : max(whole[-1] + 1, SMALLEST_SIDE) if len(whole) else None
-        ]
+        rows = max(whole[-1] + 1, SMALLEST_SIDE) if len(whole) else None
+        return transform.undo(images)[:, :rows]
 
     def caveat(self, transform: Transform) -> str:
         assert isinstance(transform, Decoding)
@@ -83,19 +82,11 @@ FAULT = PixelFormats()
 
 def _essence(decoding: Decoding) -> object:
     """What decodings share that differ only in sign, depth, mosaic, or alpha for padding."""
-    planes = decoding.true_form.planes
-    lying = [
-        (
-            p.fields.replace("A", "X"),
-            p.word.replace("i", "u"),
-            p.lowest_first,
-            p.upright,
-            p.across,
-            p.down,
-        )
-        for p in planes
-    ]
-    return tuple(lying), decoding.read, decoding.kept, decoding.late
+    planes = tuple(
+        replace(plane, fields=plane.fields.replace("A", "X"), word=plane.word.replace("i", "u"))
+        for plane in decoding.true_form.planes
+    )
+    return planes, decoding.read, decoding.kept, decoding.late
 
 
 def _hypothesis(decoding: Decoding, back: WrittenBack) -> Hypothesis:
@@ -109,11 +100,12 @@ def _hypothesis(decoding: Decoding, back: WrittenBack) -> Hypothesis:
             decoding = replace(decoding, colours=back.colours(decoding))
         doubts.append("U and V may be exchanged, and the matrix and the range are a guess")
     if decoding.kept == "rows":
-        if back.framing(decoding).padding:
+        last = back.data.reshape(back.read.planes[0].rows, -1)[:, -form.planes[0].block :]
+        if back.framing(decoding).padding or (last == last[0]).all():
             doubts.append("the last columns may be padding, or cut short")
         elif read.channels > 1 and form.channels != read.channels and form.dtype == read.dtype:
             doubts.append("the picture may have been wider")
     # Red and blue in the places where the decoder had them are no part of the fault.
     settled = [*form.planes[0].components][:3] == [*read.planes[0].components][:3]
-    settled |= bool(decoding.folded)
+    settled = (settled and form.channels == read.channels) or bool(decoding.folded)
     return Hypothesis(decoding, ("bgr",) * (form.model == "rgb" and not settled), "; ".join(doubts))

@@ -8,7 +8,7 @@ import numpy as np
 from ungarble._core import Array
 from ungarble.transforms import Decoding
 from ungarble.transforms.pixel_formats import FORMATS, PixelFormat, colours
-from ungarble.transforms.pixel_formats.widening import is_shallow, widening_of
+from ungarble.transforms.pixel_formats.widening import is_shallow, widenings_of
 
 READERS = (
     *("gray", "ya8", "rgb24", "rgba", "gray16le", "rgb48le", "rgba64le"),
@@ -29,11 +29,11 @@ def readers(image: Array) -> Iterator[Decoding]:
         yield Decoding("gray", "gray", folded=image.shape[2])
     forms = [FORMATS[name] for name in READERS]
     forms = [f for f in forms if (f.channels, f.dtype) == (image.shape[2], image.dtype)]
-    shallow = {form: widening_of(form, image) for form in forms if is_shallow(form)}
+    shallow = {form: widenings_of(form, image) for form in forms if is_shallow(form)}
     if depths := {form: form.bits(list(form.holders)[-1]) for form in shallow if shallow[form]}:
         # So few levels are no accident, though they would pass for deeper samples too.
         for form in (form for form, depth in depths.items() if depth == min(depths.values())):
-            yield Decoding(form.name, form.name, widening=shallow[form] or "rounded")
+            yield Decoding(form.name, form.name, widening=shallow[form][0])
         return
     conversions = {}
     for form in (form for form in forms if not is_shallow(form)):
@@ -51,7 +51,7 @@ def could_give(decoding: Decoding, image: Array) -> bool:
     """Whether a picture has the marks of the format that it is said to have been decoded in."""
     form = decoding.read_form
     if is_shallow(form):
-        return widening_of(form, image) is not None
+        return decoding.widening in widenings_of(form, image)
     return form.model != "yuv" or shares_chroma(form, image)
 
 

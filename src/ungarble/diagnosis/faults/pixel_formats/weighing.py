@@ -26,17 +26,8 @@ class WrittenBack:
     """The bytes of one (height, width, channels) image, under one decoder."""
 
     def __init__(self, image: Array, decoder: Decoding) -> None:
-        self.size, self.decoder = (
-            image.shape[:2],
-            Decoding(
-                decoder.read,
-                decoder.read,
-                "size",
-                decoder.colours,
-                decoder.widening,
-                folded=decoder.folded,
-            ),
-        )
+        self.size = image.shape[:2]
+        self.decoder = replace(decoder, written=decoder.read, kept="size", late=0, opaque=False)
         self.read = self.decoder.framings(*self.size)[0]
         self._picture = self.decoder.unfolded(image[None])
         self.data = self.read.apply(self._picture).ravel()
