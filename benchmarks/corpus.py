@@ -66,7 +66,7 @@ def outcome(original, damaged):
     (repaired,) = ungarble.repair(images, findings)
     restored = bool(same(repaired, original))
     turned = any(same(each, original) for each in (repaired.swapaxes(0, 1), repaired[:, ::-1]))
-    mostly = repaired.shape == original.shape and bool((repaired == original).mean() > 0.9)
+    mostly = repaired.shape == original.shape and bool(_kept(repaired == original, repaired) > 0.9)
     return Counter(
         images=1,
         restored=restored,
@@ -75,6 +75,12 @@ def outcome(original, damaged):
         wrongly_exact=verdict == "exact" and not restored,
         wrongly_applied=verdict in APPLIED and not (restored or turned or mostly),
     )
+
+
+def _kept(equal, repaired):
+    """The share of equal samples, but for any black rows at the end, which were never read."""
+    rows = np.flatnonzero(repaired.reshape(len(repaired), -1).any(axis=1))
+    return equal[: max(rows.max(initial=0), len(equal) // 2)].mean()
 
 
 def _table(cases):

@@ -17,6 +17,7 @@ from ungarble.transforms.pixel_formats import pixel_format
 
 PILOT = frozen(samples.astronaut()[::2, ::2][:144, 40:232].copy())
 CAT = frozen(samples.chelsea()[::2, ::2][:136, :200].copy())
+COFFEE = frozen(samples.coffee()[::2, ::2].copy())
 VERDICTS = {
     "rgb_as_rgba": "up-to-symmetry",
     "argb_as_rgba": "up-to-symmetry",
@@ -34,7 +35,7 @@ VERDICTS = {
 
 @pytest.mark.parametrize("make", decodings.LISTED)
 def test_one_photograph_is_restored_as_far_as_it_survives(make):
-    best, got = make(PILOT if make is decodings.ycbcr_as_rgb else CAT)
+    best, got = make(COFFEE if make is decodings.ycbcr_as_rgb else CAT)
     findings = ungarble.scan(images := [np.ascontiguousarray(got)])
     (group,) = findings.groups
     assert group.repair == VERDICTS.get(make.__name__, "partial")
@@ -141,3 +142,10 @@ def test_a_file_takes_another_depth_or_other_channels(make, suffix, tmp_path):
 def test_a_bare_array_of_packed_bytes_is_one_picture():
     best, got = decodings.twelve_bits_as_bytes(samples.chelsea()[::2, ::2][:134, :202])
     assert same(np.squeeze(ungarble.repair(got)), best)
+
+
+def test_the_thirds_of_a_grey_picture_are_not_taken_for_its_planes():
+    posts = np.sin(np.arange(CAT.shape[1]) ** 1.3 / 9)[:, None] * 25
+    best, got = decodings.grey_as_rgb((CAT * 0.7 + posts + 30).astype("u1"))
+    (repaired,) = ungarble.repair([got])
+    assert same(repaired, best) or same(repaired, got)

@@ -38,6 +38,8 @@ class Form:
         """This form, for images of another shape."""
         height, width, channels = shape
         axes = self.axes + "c" if channels > 1 and "c" not in self.axes else self.axes
+        if channels == 1 < self.shape[2] and not self.batch_axis:  # colour has become grey
+            axes = axes.replace("c", "")
         return replace(self, shape=(height, width, channels), axes=axes)
 
     @property

@@ -70,8 +70,7 @@ class Edit:
 
         def change(pixels: Array) -> Array:
             form = Form.plain(pixels)
-            new = form.to_stored(self.changes[self.labels[index]](form.to_images(pixels[None])))[0]
-            return new[..., 0] if new.shape[2:] == (1,) != pixels.shape[2:] else new
+            return form.to_stored(self.changes[self.labels[index]](form.to_images(pixels[None])))[0]
 
         return change
 

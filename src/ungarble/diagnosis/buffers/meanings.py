@@ -8,12 +8,14 @@ import numpy as np
 from ungarble._core import Array
 from ungarble.diagnosis.buffers.code_length import floats, rows_at
 from ungarble.diagnosis.buffers.misfits import picture_misfit, type_misfit
+from ungarble.diagnosis.buffers.mosaics import chequering
 from ungarble.transforms import Raw
 from ungarble.transforms.pixel_formats import PixelFormat, colours
 
 SIDE = 192  # of the part of a frame that is looked at
 FOLDED = 0.35  # of the likeness of one row to the next; a row's two halves have about 0
 FOLDING = 1.5  # its misfit. Dither makes rows that lie side by side the cheaper to code
+FAINT = 1.25  # the chequering of what may be a mosaic. Grey has about 1
 OUT_OF_RANGE = 0.01  # of the luma samples, from which the range is taken to be full
 HIGH_DEFINITION = 720  # rows, from which players assume BT.709
 
@@ -86,6 +88,11 @@ class Meanings:
         if key not in self._misfits:
             self._misfits[key] = picture_misfit(form, samples)
         return misfit + self._misfits[key] + FOLDING * self.folding
+
+    def may_be_mosaic(self, form: PixelFormat) -> bool:
+        """Whether grey samples are chequered a little, as under a scene of faint colours."""
+        whole = form.channels == 1 and form.dtype.kind == "u" and 8 <= form.bits("Y") <= 16
+        return whole and not form.mosaic and chequering(floats(self._samples(form)["Y"])) > FAINT
 
     def coloured(self, raw: Raw) -> Raw:
         """With the usual matrix for its size, and the range that its luma keeps to."""

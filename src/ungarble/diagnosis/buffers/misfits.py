@@ -82,7 +82,7 @@ def _alpha_misfit(alpha: Array) -> float:
 
 def _rgb_misfit(channels: list[Array], planar: bool) -> float:
     """The detail of a picture's colours agrees. Their differences are smooth, unlike frames'."""
-    channels = [each / (each.std() + 1e-20) for each in channels]
+    channels = [each / (each.std() or 1) for each in channels]
     details = [_detail(each) for each in channels]
     pairs = [(details[1], details[0]), (details[1], details[2])]
     likeness = min(2 * a @ b / (a @ a + b @ b + 1e-20) for a, b in pairs)

@@ -11,7 +11,7 @@ UNEVEN = 0.2  # by which its colours may differ in `noisiness`. Low bytes are fa
 
 def mosaic_misfit(form: PixelFormat, plane: Array) -> float:
     """A mosaic is chequered, each colour is a picture, and its greens are on one diagonal."""
-    chequered = _chequering(plane) > CHEQUERED
+    chequered = chequering(plane) > CHEQUERED
     if not form.mosaic:
         return 1.0 * chequered
     height, width = plane.shape[1] // 2 * 2, plane.shape[2] // 2 * 2
@@ -37,7 +37,7 @@ def _blocks(plane: Array, side: int = 4) -> Array:
     return cut.reshape(count, height, side, width, side).mean(axis=(2, 4)) if cut.size else plane
 
 
-def _chequering(plane: Array) -> float:
+def chequering(plane: Array) -> float:
     """How far the finest patterns hold over a square, against the same with half of it reversed."""
     if min(plane.shape[1:]) < 10:
         return 0.0

@@ -152,6 +152,8 @@ def _weak_points(
     elif spare and (best.extent.mismatch > 0.5 or not best.extent.plain):
         yield "the edges of the rows do not show plainly"
     yield from [best.doubt] * bool(best.doubt)
+    if not clues.told_format and Meanings(data, raw).may_be_mosaic(raw.form):
+        yield "it may be the mosaic of a scene with little colour"
     packing = raw.planes[0].packing
     if not told and (raw.padding >= packing.block or packing.pixels > 1):
         yield "the last columns may be a border, or padding"

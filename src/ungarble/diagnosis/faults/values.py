@@ -44,7 +44,7 @@ class Values(Fault):
         if image.dtype.kind == "u":
             yield from map(Hypothesis, (UnsignedView(depth), Overflow(depth)))
             # Wide samples may be signed in their own right, as may bytes that crowd round zero.
-            signed = depth > 8 or np.median(np.abs(image.view(np.int8) * 1.0)) < NEAR_CUT / 2
+            signed = depth > 8 or _crowds_round_zero(image.view(np.int8) * 1.0)
             yield Hypothesis(SignBit(depth), doubt=MAY_BE_SIGNED if signed else "")
         if depth == 16 and 8 < (used := int(image.view(np.uint16).max()).bit_length()) < 16:
             yield Hypothesis(Unextended(used))
@@ -103,6 +103,12 @@ class Values(Fault):
 
 
 FAULT = Values()
+
+
+def _crowds_round_zero(image: Array) -> bool:
+    """Differences between pixels are small, or at least cancel out along each row or column."""
+    drift = min(np.abs(image.mean(axis=axis)).mean() for axis in (0, 1))
+    return bool(np.median(np.abs(image)) < NEAR_CUT / 2 or drift < NEAR_CUT / 8)
 
 
 def _holds_floats(transform: FloatBytes, images: Array) -> Array:

@@ -19,6 +19,7 @@ from ungarble.transforms import Layout
 BUFFERS = 3  # tried beside those that take the channels as given
 HOPEFUL = 1.1  # of the roughness as given; a rougher runner-up is not worth the judge's time
 FOLDS = 2  # of each buffer, handed to the judge
+PARTS_AGREE = 0.6  # the parts of one picture share its upright edges, but agree less than this
 RUNS_ON = 0.93  # of the step between two channels in one place, which in colour is the smallest
 UNRELATED = "the channels show different things, so they may not be channels at all"
 SWAPPED_SIDES = Layout("h w c", (0, 0, 0), swapped=True)
@@ -60,14 +61,13 @@ def _with_channels_checked(variants: list[Hypothesis], picture: Array) -> list[H
     down, across, in_place = (np.sqrt(np.abs(each)).mean() for each in steps)
     if min(down, across) < RUNS_ON * in_place:
         return []
-    if channel_agreement(picture[None])[0] > CHANNELS_AGREE:
-        return variants
     # Flat rows are no sign, since any two borders of one colour would follow on.
     starts = planes[1:3, 0]
     between, within = (np.sqrt(np.abs(starts - x)).mean() for x in (planes[:2, -1], planes[1:3, 2]))
-    if between < within and np.ptp(starts, axis=1).all():
-        return []
-    return [replace(each, doubt=UNRELATED) for each in variants]
+    follows_on = between < within and np.ptp(starts, axis=1).all()
+    if channel_agreement(picture[None])[0] > (PARTS_AGREE if follows_on else CHANNELS_AGREE):
+        return variants
+    return [] if follows_on else [replace(each, doubt=UNRELATED) for each in variants]
 
 
 def _searched(planes: Array) -> Iterator[tuple[str, int, Fold]]:

@@ -26,7 +26,7 @@ from ungarble.transforms.pixel_formats.widening import is_shallow
 FEWEST_BYTES = 64
 STRETCHES, STRETCH = 6, 512  # of bytes that are glanced at
 UNLIKE = 1.2  # times the least step from a row to the next, for a stride to be tried
-AS_LIKE, SUITED = 1.05, 0.3  # the same, and the misfit, of a colour picture that needs no search
+SUITED = 0.3  # the misfit of a colour picture that needs no search, if no stride beats its own
 CODED, BEHIND = 6, 1.25  # ways to pack a row that are coded in full, and how far behind the best
 HEARD, COSTLIER = 6, 1.15  # layouts whose formats are asked, likewise
 
@@ -136,7 +136,7 @@ def _with_likely_rows(back: WrittenBack) -> Iterator[Decoding]:
     )
     # Nothing but a colour picture has channels that suit each other and rows that do.
     whole_pixels = form.channels > 2 and form.planes[0].block == form.channels * form.dtype.itemsize
-    if whole_pixels and step(own) < AS_LIKE * least and back.own_misfit < SUITED:
+    if whole_pixels and step(own) <= least and back.own_misfit < SUITED:
         return
     tops = strides.busiest(data[: len(data) * 2 // 3], own, min(ROWS * own, len(data) // 8))[::2]
     rates = {}
