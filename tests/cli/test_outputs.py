@@ -165,7 +165,7 @@ def test_a_failure_midway_leaves_the_old_output(run, tree, monkeypatch, failure,
     outcomes = iter([False, True])
 
     def failing(*args, **options):
-        if next(outcomes):
+        if next(outcomes, True):
             raise failure
         return encode(*args, **options)
 

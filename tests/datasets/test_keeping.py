@@ -119,7 +119,11 @@ def test_a_stack_is_patched_where_it_lies(tmp_path, options):
     damaged = STACK.copy()
     damaged[5::3] ^= 0x80
     (tmp_path / "in.tif").write_bytes(old := tiff(damaged, **options))
-    result = ungarble.repair(tmp_path / "in.tif", out=tmp_path / "out.tif")
+    findings = ungarble.scan(tmp_path / "in.tif")
+    suspected = [group.name for group in findings.groups if group.caveat]
+    result = ungarble.repair(
+        tmp_path / "in.tif", findings, out=tmp_path / "out.tif", accept=suspected
+    )
     wanted = np.where(result.findings.labels[:, None, None] < 0, damaged, STACK)
     assert (result.findings.examined, result.changed >= 10) == (40, True)
     assert result.out.read_bytes() == old.replace(damaged.tobytes(), wanted.tobytes())

@@ -26,6 +26,7 @@ from ungarble.transforms.pixel_formats.widening import is_shallow
 FEWEST_BYTES = 64
 STRETCHES, STRETCH = 6, 512  # of bytes that are glanced at
 UNLIKE = 1.2  # times the least step from a row to the next, for a stride to be tried
+NO_ROWS = 0.9  # of the step between strangers: then no stride makes a picture of the bytes
 SUITED = 0.3  # the misfit of a colour picture that needs no search, if no stride beats its own
 CODED, BEHIND = 6, 1.25  # ways to pack a row that are coded in full, and how far behind the best
 HEARD, COSTLIER = 6, 1.15  # layouts whose formats are asked, likewise
@@ -134,6 +135,8 @@ def _with_likely_rows(back: WrittenBack) -> Iterator[Decoding]:
     least = min(
         step(own), *(steps[rows] for rows in options if rows.stride >= back.size[1]), np.inf
     )
+    if least > NO_ROWS * step(len(data) // 5 // 12 * 12) and not is_shallow(form):
+        return
     # Nothing but a colour picture has channels that suit each other and rows that do.
     whole_pixels = form.channels > 2 and form.planes[0].block == form.channels * form.dtype.itemsize
     if whole_pixels and step(own) <= least and back.own_misfit < SUITED:
