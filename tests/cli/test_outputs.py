@@ -1,6 +1,5 @@
 """No output harms an input, and none appears by halves."""
 
-import errno
 import os
 import shutil
 from pathlib import Path
@@ -157,7 +156,7 @@ def test_the_output_is_of_the_kind_of_the_source(run):
 
 
 @pytest.mark.parametrize(
-    ("failure", "status"), [(OSError(errno.ENOSPC, "No space left"), 2), (KeyboardInterrupt(), 130)]
+    ("failure", "status"), [(RuntimeError("a bug"), 2), (KeyboardInterrupt(), 130)]
 )
 def test_a_failure_midway_leaves_the_old_output(run, tree, monkeypatch, failure, status):
     run("apply", "flip", "data/raw", "-o", "out")
