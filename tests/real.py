@@ -48,3 +48,17 @@ def photographs(size=None):
         with Image.open(path) as file:
             image = file.convert("RGB")
         yield np.asarray(image.resize(size[::-1], Image.BILINEAR) if size else image)
+
+
+@cache
+def snapshots():
+    """Eight small photographs, cut from those that scikit-image ships."""
+    from skimage import data
+
+    wholes = (data.astronaut()[:384], data.coffee(), data.chelsea(), data.rocket())
+    halves = [
+        half
+        for x in wholes
+        for half in (x[:, : x.shape[1] * 2 // 3], x[::-1, -x.shape[1] // 2 :][::-1])
+    ]
+    return frozen(np.array([Image.fromarray(x).resize((160, 120), Image.BICUBIC) for x in halves]))

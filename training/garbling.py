@@ -10,9 +10,10 @@ from collections.abc import Callable
 import numpy as np
 from PIL import Image
 
+from training.made.canvas import resized
 from training.sampling import Rng, through_jpeg
 from ungarble._core import Array
-from ungarble.diagnosis.faults import pixel_formats
+from ungarble.diagnosis.faults import layout, pixel_formats, strides
 from ungarble.transforms import Mismatch
 
 
@@ -71,7 +72,34 @@ def values_mixed_up(images: Array, rng: Rng) -> Array:
     return rng.permutation(256).astype(np.uint8)[images]
 
 
+def mixed_across_images(images: Array, rng: Rng) -> Array:
+    """The axis of a batch, a clip or a volume, reshaped in among those of the picture."""
+    count, reach = int(rng.choice([2, 3, 4, 5, 8, 12, 16, 24, 32])), rng.choice([1, 2, 50])
+    images, order = images[..., : rng.choice([1, 3])], rng.permutation(4)
+    if order[0] == 0 or (tuple(order[-3:]) in ((1, 2, 3), (3, 1, 2), (2, 1, 3))):
+        order = np.array([1, 2, 3, 0])
+    shifts = (rng.integers(-reach, reach + 1, (count, 2)) + 1).cumsum(axis=0)
+    shown = rng.integers(count)
+
+    def mixed(image: Array) -> Array:
+        batch = np.array([np.roll(image, shift, (0, 1)) for shift in shifts])
+        return batch.transpose(order).reshape(batch.shape)[shown]
+
+    return np.array([*map(mixed, images)])
+
+
+def garbled_and_resized(images: Array, rng: Rng) -> Array:
+    """As a figure shows a large image, or as a pipeline resizes what it has garbled."""
+    fault = (layout.FAULT, layout.FAULT, strides.FAULT)[rng.integers(3)]
+    damaged = fault.plant(images[..., : rng.choice([1, 3, 3])], rng).damaged
+    if min(damaged.shape[1:3]) < 48:
+        raise Mismatch("too little would be left to see")
+    sides = (np.array(damaged.shape[1:3]) * rng.uniform(0.6, 1.3)).astype(int)
+    return np.array([resized(image, *sides, Image.Resampling.HAMMING) for image in damaged])
+
+
 GARBLINGS: tuple[Callable[[Array, Rng], Array], ...] = (
     *(palette_indices, palette_indices, palette_indices, inserted_bytes, decoded_and_compressed),
     *(jittered_rows, tiles_turned, values_mixed_up),
+    *(mixed_across_images, garbled_and_resized, garbled_and_resized),
 )

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from training.garbling import GARBLINGS, palette_indices
-from training.sampling import Rng, through_jpeg
+from training.sampling import Rng, through_jpeg, through_video
 from ungarble._core import Array
 from ungarble.diagnosis.evidence.levels import to_bytes
 from ungarble.diagnosis.faults.registry import registered
@@ -14,7 +14,7 @@ from ungarble.transforms import Mismatch, Transform, chain
 
 FAULTS = registered()
 PALETTE, OTHER = "palette", "other"  # what the detector names besides the families
-SHARES = {"one": 0.82, "two": 0.04, "in part": 0.04, "garbled": 0.1}
+SHARES = {"one": 0.795, "two": 0.04, "in part": 0.04, "garbled": 0.125}
 
 
 @dataclass(frozen=True)
@@ -22,7 +22,7 @@ class Damage:
     family: str
     images: Array
     transform: Transform | None  # None if no transform describes it
-    lossy: bool = False  # the images went through JPEG afterwards
+    lossy: bool = False  # the images went through JPEG or H.264 afterwards
 
 
 def random_fault(rng: Rng, faults: list[Fault] = FAULTS) -> Fault:
@@ -43,13 +43,15 @@ def damage(images: Array, rng: Rng, how: str = "", faults: list[Fault] = FAULTS)
         return None
     moved = done.transform is None or done.transform.moves
     if (
-        rng.random() < 0.1
+        rng.random() < 0.13
         and moved
         and done.images.dtype == np.uint8
         and done.images.shape[3] in (1, 3)
     ):
-        quality = int(rng.integers(75, 98))
-        saved = np.array([through_jpeg(image, quality) for image in done.images])
+        video = rng.random() < 0.3 and min(done.images.shape[1:3]) >= 48
+        lose = through_video if video else through_jpeg
+        quality = int(rng.integers(18, 30) if video else rng.integers(75, 98))
+        saved = np.array([lose(image, quality) for image in done.images])
         return Damage(done.family, saved, done.transform, lossy=True)
     return done
 

@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+import av
 import numpy as np
 from PIL import Image
 
@@ -139,6 +140,19 @@ def through_jpeg(image: Array, quality: int) -> Array:
     return np.atleast_3d(Image.open(file))
 
 
+def through_video(image: Array, rate_factor: int) -> Array:
+    """As a frame of H.264, whose chroma is halved. An odd side is padded for it."""
+    height, width, channels = image.shape
+    even = np.pad(image, ((0, height % 2), (0, width % 2), (0, 3 - channels)), mode="edge")
+    encoder, decoder = av.CodecContext.create("libx264", "w"), av.CodecContext.create("h264", "r")
+    encoder.height, encoder.width, encoder.pix_fmt = *even.shape[:2], "yuv420p"
+    encoder.options = {"crf": str(rate_factor), "preset": "veryfast"}
+    encoder.thread_count = decoder.thread_count = 1
+    packets = encoder.encode(av.VideoFrame.from_ndarray(even)) + encoder.encode(None)
+    (frame,) = (frame for packet in (*packets, None) for frame in decoder.decode(packet))
+    return frame.to_ndarray(format="rgb24")[:height, :width, :channels]
+
+
 def _restyled(image: Array, style: Rng, rng: Rng) -> Array:
     """Bytes with other channels, with noise, or in another type."""
     if image.dtype != np.uint8 or image.shape[2] > 4:
@@ -163,6 +177,8 @@ def _restyled(image: Array, style: Rng, rng: Rng) -> Array:
     elif grain < 0.17 and image.shape[2] == 3:  # rightly decoded from a format of video or displays
         raw = Raw.of(FORMATS[style.choice(["nv12", "yuyv422", "rgb565le"])], *image.shape[:2])
         image = raw.undo(raw.apply(image[None]))[0]
+    elif grain < 0.22 and image.shape[2] == 3 and min(image.shape[:2]) >= 48:
+        image = through_video(image, int(style.integers(18, 36)))
     if tone < 0.04 and image.shape[2] in (1, 3):
         image = ~image
     elif tone < 0.1:

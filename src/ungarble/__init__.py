@@ -12,6 +12,7 @@ from ungarble._display import Displayed as _Displayed
 if TYPE_CHECKING:
     from ungarble._core import InputError as InputError
     from ungarble.diagnosis.apply import apply as apply
+    from ungarble.diagnosis.check import check as check
     from ungarble.diagnosis.evidence.smoothness import deviance as deviance
     from ungarble.diagnosis.evidence.smoothness import deviance_ratio as deviance_ratio
     from ungarble.diagnosis.evidence.smoothness import permutation_test as permutation_test
@@ -27,6 +28,7 @@ if TYPE_CHECKING:
 # Names are imported on first use, so that `ungarble --help` loads nothing heavy.
 _HOMES = {
     "scan": "diagnosis.scan",
+    "check": "diagnosis.check",
     "repair": "diagnosis.repair",
     "apply": "diagnosis.apply",
     **dict.fromkeys(["Findings", "Group"], "diagnosis.findings.results"),

@@ -42,6 +42,12 @@ CASES = [
     (t.Layout("h1 w1 c h2 w2", (0, 0, 0, 4, 8)), ANY),
     (t.Layout("w2 h1 c w1 h2", (0, 3, 0, 2, 0), "hcw", swapped=True), ANY),
     (t.Layout("h2 h1 w c", (2, 0, 0, 0), "whc", widths=(48, 32)), ANY),
+    *((t.Patches(4, "hwpqc", unpacked), ANY) for unpacked in ("hwcpq", "whqcp")),
+    (t.Patches(8, "cwphq", "chpwq"), ANY),
+    (t.Axes("nhwc", "hwcn", "nhwc", (3, 24, 32, 0), "nhwc"), ANY),
+    (t.Standardised((0.4, 0.5, 0.4), (0.2, 0.3, 0.2)), (COLOUR,)),
+    (t.Figure((90, 99), (5.0, 80.0, 24, 5, 80), (7.0, 97.0, 32, 7, 97)), (COLOUR,)),
+    (t.Figure((50, 60), (4.6, 45.0, 24, 5, 45), (7.0, 57.3, 32, 7, 57), True, "viridis"), (GREY,)),
     (t.Tiles(3, 4, tuple(RNG.permutation(12).tolist())), ANY),
     (t.Tiles(3, 4, tuple(RNG.permutation(12).tolist()), margins=True), (ODD,)),
     *(
@@ -125,7 +131,7 @@ def test_undo_brings_back_all_that_is_not_declared_lost(transform, images):
     if transform.loss:
         right = repaired == images[:, : repaired.shape[1]]
         converted = isinstance(transform, t.Decoding) and transform.read_form.model == "yuv"
-        if converted or isinstance(transform, Rotation | Resize | t.Sensitivity):
+        if converted or isinstance(transform, Rotation | Resize | t.Sensitivity | t.Figure):
             assert np.median(np.abs(repaired * 1.0 - images)[~lost]) <= 1
         else:
             inferred = isinstance(transform, t.Overflow | t.Doubled)
@@ -147,10 +153,17 @@ def test_the_code_does_what_undo_does(transform, images):
     damaged = transform.apply(images)
     if (code := transform.code()) is None:
         tabled = (t.Permutation, t.Tiles, t.Pattern, t.Sensitivity, t.Curve, Linear)
-        assert isinstance(transform, (*tabled, t.Overflow, t.Doubled, t.Decoding))
+        assert isinstance(transform, (*tabled, t.Overflow, t.Doubled, t.Decoding, t.Figure))
         return
     pair = damaged[0], transform.undo(damaged)[0]
     x, expected = (each[..., 0] if each.shape[2] == 1 else each for each in pair)
+    if transform.span != 1:
+        x, expected = damaged, images
+    elif x.ndim == expected.ndim == 3 and not isinstance(transform, t.Raw):
+        planes = {"x": frozen(x.transpose(2, 0, 1)), "np": np, "rearrange": rearrange}
+        np.testing.assert_array_equal(
+            eval(transform.code_in("chw"), planes), expected.transpose(2, 0, 1)
+        )
     result = eval(code, {"x": frozen(x), "np": np, "rearrange": rearrange})
     np.testing.assert_array_equal(result, expected)
 

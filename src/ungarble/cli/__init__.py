@@ -4,6 +4,7 @@ Nothing heavy is imported until a command runs.
 """
 
 import sys
+import warnings
 
 import typer
 
@@ -27,6 +28,7 @@ app.add_typer(demo.app, name="demo")
 
 
 def main() -> None:
+    warnings.filterwarnings("ignore", module="pydicom")  # it remarks on every quirk of a file
     if sys.argv[1:2] != ["solve"]:  # which answers Ctrl-C with the best that it has found
         end_soon_after_interrupt()
     app(prog_name="ungarble")

@@ -47,7 +47,7 @@ def enroll(
 
 @app.command()
 def identify(
-    source: Annotated[Path, Argument(help="An image, a clip such as a GIF, or a folder.")],
+    source: Annotated[Path, Argument(help="An image, a video, or a folder.")],
     model: Annotated[Path, Option(help="What enroll wrote.")],
     report: Report = None,
     overwrite: Overwrite = False,

@@ -11,14 +11,23 @@ from ungarble.cli.common import Json, Overwrite, Report, Source, print_json, rep
 
 app = typer.Typer()
 
+ABOUT_ANNOTATIONS = (
+    "Add --annotations move if they were drawn on the images as they are, or --annotations stay "
+    "if on the right pictures."
+)
+
 Out = Annotated[Path, Option("--out", "-o", help="The copy to write, of the source's kind.")]
 Reference = Annotated[str | None, Option(metavar="CLEAN", help="Clean images to compare with.")]
 Shape = Annotated[str | None, Option(metavar="HxW[xC]", help="Of flat rows or a raw buffer.")]
-Axes = Annotated[str | None, Option(metavar="nhwc|nchw|hwc|...", help="An array's axes.")]
+Axes = Annotated[str | None, Option(metavar="nhwc|btchw|hwc|...", help="An array's axes.")]
 Raw = Annotated[bool, Option("--raw", help="Take each file for a bare buffer of samples.")]
 Dtype = Annotated[str | None, Option(metavar="T", help="A raw buffer's type, such as '>u2'.")]
 PixelFormat = Annotated[str | None, Option(metavar="NAME", help="A raw buffer's, such as nv12.")]
 Method = Annotated[Literal["growth", "spectral"], Option(help="How to recover a permutation.")]
+Annotations = Annotated[
+    Literal["move", "stay"] | None,
+    Option(help="Whether masks and labels move with their images, where nothing shows it."),
+]
 Scheduler = Annotated[str | None, Option(metavar="ADDRESS", help="Scan on this Dask cluster.")]
 
 
@@ -68,6 +77,8 @@ def scan(
         if suspected := [group.name for group in findings.groups if group.caveat]:
             accepted = (word for name in suspected for word in ("--accept", name))
             terminal.say_next("To apply the suspected repairs too", *command, *accepted)
+            if any(group.annotations == "ask" for group in findings.groups):
+                terminal.say(ABOUT_ANNOTATIONS)
     raise typer.Exit(not findings.passed)
 
 
@@ -81,6 +92,7 @@ def repair(
     accept: Annotated[
         list[str] | None, Option(metavar="GROUP", help="Apply this suspected repair too.")
     ] = None,
+    annotations: Annotations = None,
     orient: Annotated[
         list[str] | None,
         Option(metavar="GROUP=mirror|as-is|...", help="Turn a group's repair, or accept it."),
@@ -117,6 +129,7 @@ def repair(
             only=only or (),
             skip=skip or (),
             accept=accept or (),
+            annotations=annotations,
             orient=_pairs("--orient", orient),
             known=truths,
             reference=reference,
@@ -144,6 +157,7 @@ def apply(
     source: Source,
     out: Out,
     undo: Annotated[bool, Option("--undo", help="Repair the fault instead of doing it.")] = False,
+    annotations: Annotations = None,
     shape: Shape = None,
     axes: Axes = None,
     overwrite: Overwrite = False,
@@ -161,6 +175,7 @@ def apply(
             model,
             source,
             undo=undo,
+            annotations=annotations,
             out=out,
             shape=shape,
             axes=axes,

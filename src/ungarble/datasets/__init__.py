@@ -8,6 +8,7 @@ from ungarble.datasets.output import Output, claim
 from ungarble.datasets.source import (
     UNTOUCHED,
     Batch,
+    Block,
     Edit,
     Outcome,
     Skipped,
@@ -21,6 +22,7 @@ from ungarble.datasets.stacks import Stored
 __all__ = [
     "UNTOUCHED",
     "Batch",
+    "Block",
     "BufferSource",
     "Edit",
     "Form",

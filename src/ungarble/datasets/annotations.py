@@ -10,6 +10,12 @@ _ANNOTATION = re.compile(
     r"b?box(es)?|labels?|class(es)?|(key)?points?|kpts?|joints?|landmarks?|embed(ding)?s?|features?"
     r"|logits|tokens?|attention|ids?"
 )
+MASK_WORDS = (
+    r"masks?|seg(?:s|m|map|mentations?)?(?:class|object)?|labels?(?:ids)?|lbl|annot(?:ations?)?"
+    r"|gt(?:fine|coarse)?|ground_?truths?|trimaps?|targets?|instances?(?:ids)?"
+)
+_MASK = re.compile(rf"(?<![a-z])(?:{MASK_WORDS})(?:tr|ts)?(?![a-z])", re.IGNORECASE)
+_PLACE = re.compile(r"b?box(es)?|(key)?points?|kpts?|joints?|landmarks?|polygons?")
 _PICTURE = re.compile(r"x|images?|imgs?|pixels?|rgb|frames?")
 
 Key = TypeVar("Key")
@@ -29,6 +35,16 @@ def names_annotations(name: str) -> bool:
     words = _words(name)
     marks = [k for k, word in enumerate(words) if _ANNOTATION.fullmatch(word)]
     return bool(marks) and not any(map(_PICTURE.fullmatch, words[marks[-1] :]))
+
+
+def names_mask(name: str) -> int:
+    """How often a whole path says that it is a mask's."""
+    return len(_MASK.findall(name))
+
+
+def names_places(name: str) -> bool:
+    """Whether it is that of boxes or points, which are true only while their image stays put."""
+    return any(map(_PLACE.fullmatch, _words(name)))
 
 
 def annotations_among(arrays: Mapping[Key, tuple[str, tuple[int, ...]]]) -> list[Key]:

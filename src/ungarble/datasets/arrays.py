@@ -10,7 +10,7 @@ import numpy as np
 
 from ungarble._core import Array, InputError
 from ungarble.datasets.annotations import NARROWEST, NOT_AN_IMAGE, annotations_among, names_pictures
-from ungarble.datasets.form import Form
+from ungarble.datasets.form import MOST_AXES, Form
 from ungarble.datasets.limits import check_pixels
 from ungarble.datasets.origin import Origin, inside
 from ungarble.datasets.source import Batch, Edit, Outcome, Skipped
@@ -57,10 +57,11 @@ class ArraySource:
         starts = itertools.accumulate(map(len, self._stacks.values()), initial=0)
         self._starts = dict(zip(self._stacks, starts, strict=False))
         self.names = [
-            inside(key, str(index)) if len(self._stacks) > 1 else str(index)
+            inside(key, name) if len(self._stacks) > 1 else name
             for key, stack in self._stacks.items()
-            for index in range(len(stack))
+            for name in stack.names
         ]
+        self.blocks = [stack.block.moved(self._starts[key]) for key, stack in self._stacks.items()]
         self.chunks = [
             range(self._starts[key] + chunk.start, self._starts[key] + chunk.stop)
             for key, stack in self._stacks.items()
@@ -150,8 +151,8 @@ def _unfit(key: str, array: Stored, everything: Collection[Stored]) -> Skipped |
         return Skipped(key, f"the array has the type {array.dtype}, not real numbers", hidden)
     if math.prod(shape) == 0:
         return Skipped(key, f"the array is empty: its shape is {shape}")
-    if len(shape) > 4:
-        return Skipped(key, f"the array has the shape {shape}, and only four axes are read", True)
+    if len(shape) > MOST_AXES:
+        return Skipped(key, f"the array has the shape {shape}, and only six axes are read", True)
     narrow = len(shape) == 2 and shape[1] < FEWEST_VALUES and len(everything) > 1
     if len(shape) == 3 and min(shape[1:]) < NARROWEST:  # such as the boxes of each image
         narrow = any(_is_stack_of(other.shape, shape[0]) for other in everything)

@@ -17,7 +17,7 @@ from ungarble.datasets.foreign import is_buffer, passed_over
 from ungarble.datasets.form import Form
 from ungarble.datasets.local import LocalFile, let_go
 from ungarble.datasets.origin import Origin, format_of
-from ungarble.datasets.source import UNTOUCHED, Batch, Edit, Outcome, Skipped, runs
+from ungarble.datasets.source import UNTOUCHED, Batch, Block, Edit, Outcome, Skipped, runs
 from ungarble.datasets.stacks import Stream
 
 PICTURE_FORMATS = (".png", ".tif", ".npy")
@@ -31,6 +31,7 @@ class BufferSource:
     """
 
     encoded = False
+    blocks: Sequence[Block] = ()
 
     def __init__(
         self, stored: bytes | LocalFile | Tree, origin: Origin, every: bool = True

@@ -1,6 +1,6 @@
 """A whole source in memory, for the jobs that need few images and all of them at once."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
@@ -10,7 +10,8 @@ from ungarble._core import Array, InputError, dimensions
 from ungarble.datasets.form import Form, Hints, readings
 from ungarble.datasets.opening import Images, open_source
 from ungarble.datasets.origin import Origin
-from ungarble.datasets.source import Skipped, Source
+from ungarble.datasets.sequences import check_finished
+from ungarble.datasets.source import Skipped, Source, chunked
 from ungarble.datasets.stacks import Stored
 
 
@@ -85,10 +86,11 @@ def open_plain(images: Images) -> Source:
     return open_source(images, Hints(), form)
 
 
-def collect(images: Images) -> Collection:
-    source = open_plain(images)
-    found, skipped = {}, list(source.others)
-    for item in (item for chunk in source.chunks for item in source.read(chunk)):
+def pictures(
+    source: Source, indices: Sequence[int] | Array, skipped: list[Skipped]
+) -> Iterator[tuple[int, Array, int]]:
+    """The index, samples and EXIF tag of each image that can be used. The rest go to `skipped`."""
+    for item in (item for part in chunked(source, indices) for item in source.read(part.tolist())):
         if isinstance(item, Skipped):
             skipped.append(item)
             continue
@@ -96,10 +98,18 @@ def collect(images: Images) -> Collection:
             if image.dtype.kind == "f" and not np.isfinite(image).all():
                 skipped.append(Skipped(source.names[index], "it holds NaN or infinite values"))
             else:
-                found[index] = image, item.orientation
+                yield index, image, item.orientation
+
+
+def none_usable(skipped: Sequence[Skipped]) -> InputError:
+    return InputError(f"no image can be used: {skipped[-1].name}: {skipped[-1].reason}")
+
+
+def collect(images: Images) -> Collection:
+    check_finished(source := open_plain(images), Hints())
+    skipped = list(source.others)
+    found = sorted(pictures(source, range(len(source.names)), skipped), key=lambda each: each[0])
     if not found:
-        raise InputError(f"no image can be used: {skipped[-1].name}: {skipped[-1].reason}")
-    order = sorted(found)
-    names = [source.names[index] for index in order]
-    stored, tags = map(list, zip(*map(found.__getitem__, order), strict=True))
-    return Collection(names, stored, skipped, source.origin, order, tags)
+        raise none_usable(skipped)
+    order, stored, tags = map(list, zip(*found, strict=True))
+    return Collection([source.names[k] for k in order], stored, skipped, source.origin, order, tags)

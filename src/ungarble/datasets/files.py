@@ -2,8 +2,8 @@
 
 import itertools
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import closing
-from functools import partial
+from contextlib import closing, suppress
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Protocol, runtime_checkable
 
@@ -16,7 +16,16 @@ from ungarble.datasets.foreign import is_nameless, passed_over
 from ungarble.datasets.form import Form
 from ungarble.datasets.limits import check_file_size
 from ungarble.datasets.origin import Origin
-from ungarble.datasets.source import BATCH_SAMPLES, UNTOUCHED, Batch, Edit, Outcome, Skipped
+from ungarble.datasets.source import (
+    BATCH_SAMPLES,
+    UNTOUCHED,
+    Batch,
+    Block,
+    CannotKeep,
+    Edit,
+    Outcome,
+    Skipped,
+)
 
 MOST_FILES = 512  # in one chunk
 MOST_BYTES = 1 << 21
@@ -72,11 +81,30 @@ class FileSource:
             held += store.sizes[position]
             self.names += [f"{name}#{page}" for page in range(count)] if count > 1 else [name]
         self._firsts = np.cumsum([0, *counts])  # the index of each file's first image
+        pages = itertools.starmap(range, itertools.pairwise(self._firsts.tolist()))
+        self.blocks = [Block(own, "pages") for own in pages if len(own) > 1]
         self.chunks = list(filter(None, map(range, starts, [*starts[1:], len(self.names)])))
 
     def _load(self, position: int) -> bytes:
         check_file_size(self._store.sizes[position])
         return self._store.load(position)
+
+    @cached_property
+    def _positions(self) -> dict[str, int]:
+        return {name: position for position, name in enumerate(self._store.names)}
+
+    def text_of(self, name: str, most: int) -> bytes:
+        """A file that is no image. Nothing, if it cannot be read or has over `most` bytes."""
+        with suppress(KeyError, OSError, InputError):
+            if self._store.sizes[position := self._positions[name]] <= most:
+                return self._store.load(position)
+        return b""
+
+    def check_change(self, edit: Edit, index: int) -> None:
+        """Raise `CannotKeep` if the file of an image cannot take its changes."""
+        position = int(np.searchsorted(self._firsts, index, "right")) - 1
+        for each in self._rewrite(edit, position)[1].skipped:
+            raise CannotKeep(f"{each.name} would be {each.reason}")
 
     def _count(self, position: int) -> int:
         """The images in a file. It is opened only if its name leaves that open."""
@@ -113,7 +141,8 @@ class FileSource:
             if isinstance(picture, Skipped):
                 yield picture
                 continue
-            key = (picture.pixels.shape, picture.pixels.dtype, picture.lossy, picture.orientation)
+            history = (picture.lossy, picture.orientation, picture.tags)
+            key = (picture.pixels.shape, picture.pixels.dtype, *history)
             alike.setdefault(key, {})[index] = picture
             if (held := held + picture.pixels.size) > BATCH_SAMPLES:
                 yield from map(_batch, alike.values())
@@ -138,7 +167,7 @@ class FileSource:
                 data, mishaps = next(rewritten) if position in changed else (None, None)
                 if mishaps:
                     outcome.include(mishaps)
-                yield data
+                yield edit.files.get(self._store.names[position], data)
 
         with closing(threaded(partial(self._rewrite, edit), changed)) as rewritten:
             outcome.missing += self._store.write(target, contents(rewritten)) or ()
@@ -161,4 +190,4 @@ def _batch(pictures: Mapping[int, codecs.Picture]) -> Batch:
     first = next(iter(pictures.values()))
     form = Form.plain(first.pixels)
     images = form.to_images(np.array([picture.pixels for picture in pictures.values()]))
-    return Batch(np.array(list(pictures)), images, form, first.lossy, first.orientation)
+    return Batch(np.array(list(pictures)), images, form, first.lossy, first.orientation, first.tags)

@@ -9,14 +9,18 @@ BUFFERS = (
 )
 _MAYBE_BUFFERS = (".bin", ".data", ".dump")  # which hold much else too
 _REASONS = {
-    "video is not read": "mp4 m4v mov mkv avi webm mpg mpeg wmv y4m",
-    "medical and microscope formats are not read": "dcm dicom nii nrrd mha mhd czi nd2 lif lsm svs",
+    "this kind of video is not read": "mpg mpeg wmv flv y4m",
+    "of medical and microscope formats, only DICOM and single-file NIfTI are read": (
+        "nrrd mha mhd czi nd2 lif lsm svs mgh mgz mnc par rec brik gii"
+    ),
     "this image format is not read": (
         "avif heic heif jxl jp2 j2k exr hdr pfm pam tga pcx psd dds apng fits dng cr2 cr3 nef arw"
     ),
     "a raw buffer beside other images, or in an archive, is not read": BUFFERS,
-    "this kind of container is not opened": "7z rar tfrecord mdb arrow",
-    "a container inside an archive is not opened": "zip tar parquet h5 npz npy idx",
+    "this kind of container is not opened": "7z rar tfrecord mdb",
+    "a container, volume or video inside an archive is not opened": (
+        "zip tar parquet arrow h5 npz npy idx nii mp4 m4v mov mkv avi webm"
+    ),
 }
 _BY_KIND = {f".{kind}": reason for reason, kinds in _REASONS.items() for kind in kinds.split()}
 
@@ -31,7 +35,8 @@ def passed_over(name: str) -> Skipped:
     kind, reason = kind_of(name), None
     if not is_apple_double(name):
         reason = _BY_KIND.get(".tfrecord" if ".tfrecord" in name else kind)  # shards add a number
-        reason = reason or ("a compressed image file is not read" if is_image(kind) else None)
+        packed = is_image(kind) and not is_image(name)
+        reason = reason or ("a compressed image file is not read" if packed else None)
     return Skipped(name, reason or "not an image file", unreadable=bool(reason))
 
 

@@ -1,5 +1,6 @@
 """The images in one item of a Python data set, among its labels and boxes."""
 
+import math
 from collections.abc import Collection, Iterable, Iterator, Mapping, Set
 from contextlib import suppress
 from dataclasses import dataclass
@@ -9,8 +10,8 @@ import numpy as np
 from PIL import Image
 
 from ungarble.datasets import codecs
-from ungarble.datasets.annotations import NARROWEST, annotations_among
-from ungarble.datasets.form import MOST_CHANNELS
+from ungarble.datasets.annotations import NARROWEST, annotations_among, names_places
+from ungarble.datasets.form import MOST_CHANNELS, readings
 
 AMPLE = 32  # pixels a side, which no table of boxes or key points has both ways
 PLANES = (1, 3, 4)  # the usual numbers of channels
@@ -21,15 +22,16 @@ Keys = tuple[Any, ...]
 
 @dataclass(frozen=True)
 class Member:
-    """An image in an item, or several that lie along the first axis of one array."""
+    """An image in an item, or several that lie in one array."""
 
     keys: Keys
     axes: str = ""  # of an array
+    shape: tuple[int, ...] = ()  # likewise
     count: int = 1
 
     @property
     def batched(self) -> bool:
-        return self.axes.startswith("n") or self.count > 1
+        return "n" in self.axes or self.count > 1
 
 
 def is_array(value: Any) -> bool:
@@ -62,13 +64,17 @@ class Survey:
     arrays: list[Keys]  # the others of two axes or more
     blobs: list[Keys]  # bytes that are no image file
     streams: list[Keys]  # such as a loader, which may hold images and is not opened
+    boxed: bool = False  # it marks places in its images
 
 
-def survey(item: Any, hint: str, batched: Collection[Keys] = ()) -> Survey:
-    """`hint` names an image's axes, and `batched` are arrays that were batches in other items."""
+def survey(item: Any, hint: str, batched: Collection[Keys] = (), loader: bool = False) -> Survey:
+    """`hint` names an array's axes, and `batched` are arrays that were batches in other items.
+
+    `loader` says that the item is known to be a batch.
+    """
     found = dict(leaves(item))
     shapes = {keys: tuple(np.shape(value)) for keys, value in found.items() if is_array(value)}
-    batch = _batch_size(shapes, batched)
+    batch = _batch_size(shapes, shapes if loader else batched)
     members, sides = {}, dict[Keys, tuple[int, ...]]()
     for keys, value in found.items():
         if isinstance(value, Image.Image):
@@ -77,7 +83,8 @@ def survey(item: Any, hint: str, batched: Collection[Keys] = ()) -> Survey:
             members[keys], sides[keys] = Member(keys, count=codecs.count(value)), (AMPLE, AMPLE)
         elif axes := _axes(shapes.get(keys, ()), batch, hint):
             size = dict(zip(axes, shapes[keys], strict=True))
-            members[keys] = Member(keys, axes, size.get("n", 1))
+            count = math.prod(n for axis, n in zip(axes, shapes[keys], strict=True) if axis == "n")
+            members[keys] = Member(keys, axes, shapes[keys], count)
             sides[keys] = tuple(sorted((size["h"], size["w"])))
     named = {keys: (_name(keys) if keys in shapes else "", own) for keys, own in sides.items()}
     for keys in annotations_among(named):
@@ -93,7 +100,13 @@ def survey(item: Any, hint: str, batched: Collection[Keys] = ()) -> Survey:
         [keys for keys in rest if len(shapes.get(keys, ())) > 1],
         [keys for keys, value in rest.items() if isinstance(value, bytes)],
         [keys for keys, value in rest.items() if is_data_set(value)],
+        any(names_places(_name(keys)) or _is_boxes(keys, shapes.get(keys, ())) for keys in rest),
     )
+
+
+def _is_boxes(keys: Keys, shape: tuple[int, ...]) -> bool:
+    """Whether an array that has no name may be rows of boxes."""
+    return not _name(keys) and len(shape) > 1 and shape[-1] in (4, 5)
 
 
 def is_data_set(value: Any) -> bool:
@@ -110,7 +123,7 @@ def _name(keys: Keys) -> str:
 def _batch_size(shapes: Mapping[Keys, tuple[int, ...]], batched: Collection[Keys]) -> int | None:
     """How many samples an item holds, if it is a loader's batch."""
     for keys, shape in shapes.items():
-        if len(shape) == 4 or (len(shape) == 3 and keys in batched):
+        if len(shape) >= 4 or (len(shape) == 3 and keys in batched):
             return shape[0]
     # Grey images with a label each. But one picture may have as many boxes as it has planes, and
     # one with many bands has as many rows as its mask.
@@ -123,12 +136,22 @@ def _batch_size(shapes: Mapping[Keys, tuple[int, ...]], batched: Collection[Keys
 
 def _axes(shape: tuple[int, ...], batch: int | None, hint: str) -> str:
     """Nothing, if an array of this shape holds no image."""
-    batched = len(shape) == 4 or (bool(shape) and shape[0] == batch)
-    own = shape[batched:]
-    if len(own) not in (2, 3) or 0 in shape:
+    if 0 in shape:
         return ""
-    usual = "chw" if len(own) == 3 and own[0] <= MOST_CHANNELS < own[2] else "hwc"[: len(own)]
-    return "n" * batched + (hint if len(hint) == len(own) else usual)
+    if len(hint) == len(shape) and (len(shape) > 3 or ("n" in hint and len(shape) > 2)):
+        return hint
+    counting = max(len(shape) - 3, bool(shape) and shape[0] == batch)
+    own, hint = shape[counting:], hint.replace("n", "")
+    if len(own) < 2:
+        return ""
+    if len(hint) == len(own):
+        return "n" * counting + hint
+    if len(shape) > 3:
+        return next(iter(readings(shape)), "")
+    planar = (
+        len(own) == 3 and own[2] > MOST_CHANNELS and own[0] < max(min(own[1:]), MOST_CHANNELS + 1)
+    )
+    return "n" * counting + ("chw" if planar else "hwc"[: len(own)])
 
 
 def member_at(item: Any, keys: Keys) -> Any:

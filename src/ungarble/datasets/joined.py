@@ -21,11 +21,13 @@ class JoinedSource:
         """`opened` says better than the parts do why some of their files hold no images."""
         self.origin, self._parts = origin, parts
         self._starts = np.cumsum([0, *(len(part.names) for _, part in self._parts)]).tolist()
-        self.names = [
-            path if path and _is_one_image(part) else inside(path, name)
-            for path, part in self._parts
-            for name in part.names
+        self.names = [_named(path, part, name) for path, part in self._parts for name in part.names]
+        self.blocks = [
+            block.moved(start)
+            for start, (_, part) in zip(self._starts, self._parts, strict=False)
+            for block in part.blocks
         ]
+        self.loose = next((part for path, part in parts if not path), None)
         self.encoded = any(part.encoded and part.names for _, part in self._parts)
         reasons = {each.name: each for each in opened}
         others = (_within(path, each) for path, part in parts for each in part.others)
@@ -47,7 +49,7 @@ class JoinedSource:
             (path, part), start = self._parts[number], self._starts[number]
             for item in part.read((np.asarray(indices)[numbers == number] - start).tolist()):
                 if isinstance(item, Skipped):
-                    yield _within(path, item)
+                    yield replace(item, name=_named(path, part, item.name))
                 else:
                     yield replace(item, indices=item.indices + start)
 
@@ -68,6 +70,13 @@ class JoinedSource:
             skipped = [_within(path, each) for each in mishaps.skipped]
             outcome.include(replace(mishaps, skipped=skipped), start)
         return outcome
+
+
+def _named(path: str, part: Source, name: str) -> str:
+    """A video or a volume names its frames after its file, as pages are named."""
+    if name.startswith(f"{path}#") and path:
+        return name
+    return path if path and _is_one_image(part) else inside(path, name)
 
 
 def _within(path: str, skipped: Skipped) -> Skipped:

@@ -1,7 +1,7 @@
 """From whatever the user hands over to a `Source`."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -24,16 +24,17 @@ from ungarble.datasets.containers.folders import Folder, OneFile, Tree
 from ungarble.datasets.containers.numpy_files import InMemory
 from ungarble.datasets.containers.remote import Remote, RemoteFolder
 from ungarble.datasets.files import FileSource
-from ungarble.datasets.foreign import is_buffer
+from ungarble.datasets.foreign import is_buffer, passed_over
 from ungarble.datasets.form import Hints
 from ungarble.datasets.local import LocalFile
 from ungarble.datasets.objects import like, to_array
 from ungarble.datasets.origin import Origin, is_url, kind_of
 from ungarble.datasets.sequences import SequenceSource
-from ungarble.datasets.source import Source, with_images
+from ungarble.datasets.source import NoImage, Source, with_images
+from ungarble.datasets.streams import is_stream
 
-Images: TypeAlias = str | os.PathLike[str] | Array | Image.Image | Sequence[Any] | Mapping[Any, Any]
-"""A path or URL, an array or tensor, one Pillow image, an indexable data set, or a dict of such."""
+Images: TypeAlias = str | os.PathLike[str] | Array | Image.Image | Iterable[Any]
+"""A path or URL, an array or tensor, one Pillow image, a data set or stream, or a dict of such."""
 
 
 def open_source(images: Images, hints: Hints, find_form: FindForm) -> Source:
@@ -49,9 +50,11 @@ def open_source(images: Images, hints: Hints, find_form: FindForm) -> Source:
         mapped = [Path(file)] if (file := getattr(images, "filename", None)) else []
         source = ArraySource(InMemory(to_array(images)), Origin(paths=mapped), find_form)
         return with_images(source, "")
-    if hasattr(images, "__len__") and hasattr(images, "__getitem__"):
+    if (hasattr(images, "__len__") and hasattr(images, "__getitem__")) or is_stream(images):
         return SequenceSource(images, hints)
-    raise InputError(f"expected a path, an array or a sequence of images, not {type(images)}")
+    raise InputError(
+        f"expected a path, an array, or a sequence or stream of images, not {type(images)}"
+    )
 
 
 def local_paths(*addresses: PathLike) -> list[Path]:
@@ -108,6 +111,10 @@ def _open_stored(
         source = FileSource(OneFile(origin.name, stored), replace(origin, file=stored))
         if source.names:
             return source
+        if (unread := passed_over(origin.name)).unreadable:
+            raise InputError(f"{origin}: {unread.reason}")
+        if source.others and codecs.is_image(origin.name):
+            raise NoImage(f"{origin}: {source.others[0].reason}")
         kinds = ", ".join(containers())
         raise InputError(f"{origin} is not a folder, an image file or one of {kinds}: try --raw")
     try:

@@ -4,15 +4,16 @@ import itertools
 import threading
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from PIL import ExifTags, Image
 
-from ungarble._core import InputError
+from ungarble._core import Array, InputError
 from ungarble.datasets import codecs
-from ungarble.datasets.annotations import NOT_AN_IMAGE
+from ungarble.datasets.annotations import NOT_AN_IMAGE, names_mask
 from ungarble.datasets.form import Form, Hints
 from ungarble.datasets.items import (
     Keys,
@@ -26,8 +27,9 @@ from ungarble.datasets.items import (
 )
 from ungarble.datasets.objects import changed_image, like, to_array
 from ungarble.datasets.origin import Origin
-from ungarble.datasets.source import Batch, Edit, Outcome, Skipped, runs
+from ungarble.datasets.source import Batch, Block, Edit, Outcome, Skipped, runs
 from ungarble.datasets.stacks import Stack
+from ungarble.datasets.streams import Taken, kept
 
 NOT_OPENED = "a loader or a data set among other things is not opened"
 MOST_COLUMNS = 8  # of a batch
@@ -36,7 +38,7 @@ _FETCHING = threading.RLock()
 
 
 class SequenceSource:
-    """An indexable data set, a dict of them, or one batch of a loader.
+    """A data set, the start of a stream, a dict of either, or one batch of a loader.
 
     An item is an image, or any nest of dicts, lists and tuples. If it holds one image, that has
     the item's name. Otherwise the keys that lead to each are added to it.
@@ -45,10 +47,15 @@ class SequenceSource:
     origin, encoded = Origin(), False
 
     def __init__(self, root: Any, hints: Hints) -> None:
-        self._root, self._hint = root, (hints.axes or "").replace("n", "")
-        self._items = list(_items_of(root))
+        self.given, self._hint = root, hints.axes or ""
+        self._root, self.unfinished = kept(root, hints.limit, self._hint)
+        parts = self._root.values() if isinstance(self._root, dict) else [self._root]
+        self.taken = any(isinstance(part, Taken) for part in parts)
+        self._items = list(_items_of(self._root))
         self._places: list[tuple[int, Member, int]] = []  # each image's item, member and row
         self.names: list[str] = []
+        self.boxed: list[int] = []  # the images whose items mark places in them
+        self.masks: dict[int, list[int]] = {}  # for an image, others of its item that may be masks
         self.forms: Mapping[str, Form] = {}
         surveys, others = list(self._surveys()), dict[str, Skipped]()
         # What is an image file in one item is a broken one in another.
@@ -56,6 +63,7 @@ class SequenceSource:
         for number, (keys, found) in enumerate(zip(self._items, surveys, strict=True)):
             members = [*found.images, *(Member(own) for own in found.blobs if own in files)]
             places = [(number, m, row) for m in members or [Member(())] for row in range(m.count)]
+            self._note_annotations(found, members)
             self._places += places
             self.names += [_name(keys, *place[1:], len(places) == 1) for place in places]
             for own in (*found.arrays, *found.streams) if members else ():
@@ -64,7 +72,26 @@ class SequenceSource:
                 others[name] = Skipped(name, NOT_OPENED if unread else NOT_AN_IMAGE, unread)
         if self.names in ([], [""]):
             raise InputError(f"no images in this {type(root).__name__}")
+        self.blocks = [
+            Block(range(index, index + member.count), "array", member.axes, member.shape)
+            for index, (_, member, row) in enumerate(self._places)
+            if member.axes and member.count > 1 and not row
+        ]
         self.others, self.chunks = list(others.values()), runs(len(self.names), 64)
+
+    def _note_annotations(self, found: Survey, members: Sequence[Member]) -> None:
+        """Those of the next item. Its picture is the first member that is not named as a mask."""
+        starts = itertools.accumulate((each.count for each in members), initial=len(self._places))
+        spans = [*itertools.starmap(range, itertools.pairwise(starts))]
+        self.boxed += [index for span in spans for index in span] * found.boxed
+        if len(members) > 1:
+            first = min(range(len(members)), key=lambda k: names_mask(str(members[k].keys)))
+            others = [
+                own for k, own in enumerate(spans) if k != first and len(own) == len(spans[first])
+            ]
+            self.masks |= {
+                index: [own[row] for own in others] for row, index in enumerate(spans[first])
+            }
 
     def _surveys(self) -> Iterator[Survey]:
         """An item that fails, or holds no image, will count as one image. Reading it says why."""
@@ -72,27 +99,28 @@ class SequenceSource:
         for keys in self._items:
             found = Survey([], [], [], [])
             with suppress(Exception):
-                found = survey(member_at(self._root, keys), self._hint, batched)
+                loader = getattr(member_at(self._root, keys[:-1]), "batches", None) is True
+                found = survey(member_at(self._root, keys), self._hint, batched, loader)
             batched |= {member.keys for member in found.images if member.axes == "nhw"}
             yield found
 
     def read(self, indices: Sequence[int]) -> Iterator[Batch | Skipped]:
-        alike: dict[tuple[Form, bool, int, Any], dict[int, Any]] = {}
-        for number, group in itertools.groupby(indices, lambda index: self._places[index][0]):
+        alike: dict[tuple[Any, ...], dict[int, Array]] = {}
+        for number, of_item in itertools.groupby(indices, lambda index: self._places[index][0]):
             item = None
-            for index in group:
-                _, member, row = self._places[index]
+            for member, group in itertools.groupby(of_item, lambda index: self._places[index][1]):
+                rows = {index: self._places[index][2] for index in group}
                 try:
                     with _FETCHING:
                         item = member_at(self._root, self._items[number]) if item is None else item
-                        stack, history = _image(member_at(item, member.keys), member, row)
+                        read = [*_images(member_at(item, member.keys), member, [*rows.values()])]
                 except Exception as error:  # the data set's own code may raise anything
-                    yield Skipped.because(self.names[index], error)
+                    yield from (Skipped.because(self.names[index], error) for index in rows)
                     continue
-                samples = stack.read(np.array([0]))
-                alike.setdefault((stack.form, *history, samples.dtype), {})[index] = samples
+                for index, (samples, *kind) in zip(rows, read, strict=True):
+                    alike.setdefault((*kind, samples.dtype), {})[index] = samples
         for (form, lossy, orientation, _), images in alike.items():
-            joined = np.concatenate(list(images.values()))
+            joined = np.array(list(images.values()))
             yield Batch(np.array(list(images)), joined, form, lossy, orientation)
 
     def edited(self, edit: Edit) -> Any:
@@ -123,7 +151,7 @@ class SequenceSource:
         misfits = []
         for member, edit in edits:
             try:
-                _image(value := member_at(item, member.keys), member, 0)
+                next(_images(value := member_at(item, member.keys), member, [0]))
             except Exception:
                 continue
             try:
@@ -138,13 +166,39 @@ class SequenceSource:
         raise InputError("a sequence in memory is no kind of file: leave `out` off to get a list")
 
 
+def is_unfinished(source: object) -> bool:
+    """Whether it is the start of a stream that has more to give."""
+    return isinstance(source, SequenceSource) and source.unfinished
+
+
+def check_finished(source: object, hints: Hints) -> None:
+    """A copy must not lack the end of a stream, unless the user has set a limit."""
+    if is_unfinished(source) and not hints.limit:
+        raise InputError(
+            "the stream is too long to copy in memory: pass `limit` to get its start, or put the "
+            "line that a scan gives into the code that feeds it"
+        )
+
+
+def taken_from(stream: object, source: object) -> SequenceSource | None:
+    """The source, if it holds what was taken from this very stream, which may not give it twice."""
+    if isinstance(source, SequenceSource) and source.given is stream and source.taken:
+        return source
+    return None
+
+
 def _items_of(root: Any) -> Iterator[Keys]:
     """The way to each item. A dict of columns is one item, and so is a batch with its labels."""
     if isinstance(root, Mapping):
         if not all(map(_is_split, root.values())):
             return iter([()])
         return ((name, index) for name, part in root.items() for index in range(len(part)))
-    if isinstance(root, list | tuple) and len(root) <= MOST_COLUMNS and _is_one_item(root):
+    if (
+        type(root) is not Taken
+        and isinstance(root, list | tuple)
+        and len(root) <= MOST_COLUMNS
+        and _is_one_item(root)
+    ):
         return iter([()])
     return ((index,) for index in range(len(root)))
 
@@ -166,7 +220,7 @@ def _is_column(value: Any) -> bool:
 
 def _is_split(value: Any) -> bool:
     """Whether it is a data set of its own, as those of Hugging Face's `DatasetDict` are."""
-    if isinstance(value, list | tuple):
+    if isinstance(value, list | tuple) and not isinstance(value, Taken):
         return all(isinstance(item, Mapping | tuple) for item in value[:1])
     return is_data_set(value) and hasattr(value, "__getitem__") and hasattr(value, "__len__")
 
@@ -176,18 +230,18 @@ def _name(item: Keys, member: Member, row: int, alone: bool) -> str:
     return "/".join(str(key) for key in (*item, *own) if key != "bytes")
 
 
-def _image(value: Any, member: Member, row: int) -> tuple[Stack, tuple[bool, int]]:
-    """One image of a member, whether it came from a lossy file, and its EXIF orientation."""
-    if isinstance(value, bytes):
-        picture = next(codecs.decode(value, [row]))
-        return Stack(picture.pixels, Form.plain(picture.pixels)), (
-            picture.lossy,
-            picture.orientation,
-        )
-    if isinstance(value, Image.Image):
-        tag, samples = value.getexif().get(ExifTags.Base.Orientation, 1), to_array(value)
-        history = value.format in ("JPEG", "MPO"), tag if tag in range(1, 9) else 1
-        return Stack(samples, Form.plain(samples)), history
+def _images(
+    value: Any, member: Member, rows: Sequence[int]
+) -> Iterator[tuple[Array, Form, bool, int]]:
+    """Some images of a member, each with its form, whether it came from a lossy file, and its
+    EXIF orientation."""
+    if isinstance(value, bytes | Image.Image):
+        for picture in (
+            codecs.decode(value, rows) if isinstance(value, bytes) else [_picture(value)]
+        ):
+            stack = Stack(picture.pixels, Form.plain(picture.pixels))
+            yield stack.read(np.array([0]))[0], stack.form, picture.lossy, picture.orientation
+        return
     if not member.axes:
         what = (
             f"an array of shape {tuple(np.shape(value))}"
@@ -195,10 +249,17 @@ def _image(value: Any, member: Member, row: int) -> tuple[Stack, tuple[bool, int
             else type(value).__name__
         )
         raise InputError(f"the item ({what}) holds no image")
-    samples = to_array(value[row] if member.batched else value)
+    samples = to_array(value)
     if samples.dtype.kind not in "buif":
         raise InputError(f"an array of type {samples.dtype} is not an image")
-    return Stack(samples, Form.of(samples.shape, member.axes.removeprefix("n"))), (False, 1)
+    stack = Stack(samples, Form.of(samples.shape, member.axes))
+    alone = replace(stack.form, batch_axis=None, frame_axes=())
+    yield from ((image, alone, False, 1) for image in stack.read(np.array(rows)))
+
+
+def _picture(image: Image.Image) -> codecs.Picture:
+    tag, lossy = image.getexif().get(ExifTags.Base.Orientation, 1), image.format in ("JPEG", "MPO")
+    return codecs.Picture(to_array(image), lossy, tag if tag in range(1, 9) else 1)
 
 
 def _changed(value: Any, member: Member, edit: Edit) -> Any:
@@ -212,5 +273,6 @@ def _changed(value: Any, member: Member, edit: Edit) -> Any:
     stack = Stack(samples, Form.of(samples.shape, member.axes))
     whole = stack.edited(edit, set_aside := dict[int, Any]()).collect()
     if set_aside:  # the batch no longer fits one array
-        return [like(value, set_aside.get(row, image)) for row, image in enumerate(whole)]
+        rows = enumerate(stack.form.to_rows(whole))
+        return [like(value, set_aside.get(row, image)) for row, image in rows]
     return like(value, whole)

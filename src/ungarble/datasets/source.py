@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any, Literal, NamedTuple, Protocol
 
 import numpy as np
 
@@ -16,6 +16,15 @@ UNTOUCHED = -1
 TOLD = 3  # things that a message names in place of images
 
 
+class Tags(NamedTuple):
+    """What a DICOM file says of its samples."""
+
+    photometric: str
+    planar: int | None
+    signed: int | None
+    contradiction: str  # what its reader found to be untrue
+
+
 @dataclass(frozen=True)
 class Batch:
     """Images of one shape and type, and their places in the source."""
@@ -25,6 +34,22 @@ class Batch:
     form: Form  # how the source stores one of them
     lossy: bool = False
     orientation: int = 1  # the EXIF tag; the images are as stored, not as displayed
+    tags: Tags | None = None
+
+
+@dataclass(frozen=True)
+class Block:
+    """Images that lie together: in one array, one file of pages, one volume or one video."""
+
+    indices: range
+    medium: Literal["array", "pages", "volume", "video"] = "array"
+    axes: str = ""  # of an array that may be rearranged as a whole, in letters of "nhwc"
+    shape: tuple[int, ...] = ()
+    sample: tuple[int, ...] = ()  # the frames to look at first, from its start; empty for all
+
+    def moved(self, start: int) -> "Block":
+        """This block, in a source that has `start` images before those of its own."""
+        return replace(self, indices=range(start + self.indices.start, start + self.indices.stop))
 
 
 class NoImage(InputError):
@@ -56,6 +81,9 @@ class Edit:
     labels: Array  # UNTOUCHED for an image that is copied as it is
     changes: Sequence[Callable[[Array], Array]]
     advance: Callable[[int], None] = lambda count: None  # told of the images that are done
+    spans: Mapping[int, int] = field(default_factory=dict)
+    """For a change that takes so many images at once, or for 0, all those of an array."""
+    files: Mapping[str, bytes] = field(default_factory=dict)  # new contents for files of labels
 
     @property
     def idle(self) -> bool:
@@ -126,6 +154,10 @@ class Source(Protocol):
     @property
     def forms(self) -> Mapping[str, Form]:
         """How each array in the source is read."""
+
+    @property
+    def blocks(self) -> Sequence[Block]:
+        """In order."""
 
     @property
     def chunks(self) -> Sequence[range]:

@@ -2,7 +2,7 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
@@ -10,7 +10,7 @@ import numpy as np
 
 from ungarble._core import Array
 from ungarble.datasets.form import Form
-from ungarble.datasets.source import BATCH_SAMPLES, UNTOUCHED, Edit, runs
+from ungarble.datasets.source import BATCH_SAMPLES, UNTOUCHED, Block, Edit, runs
 
 
 @dataclass(frozen=True)
@@ -65,9 +65,26 @@ class Stack:
     array: Stored
     form: Form
 
+    @property
+    def counts(self) -> tuple[int, ...]:
+        """The lengths of the axes that count its images."""
+        return tuple(self.array.shape[axis] for axis in self.form.counting)
+
     def __len__(self) -> int:
-        axis = self.form.batch_axis
-        return 1 if axis is None else self.array.shape[axis]
+        return math.prod(self.counts)
+
+    @property
+    def names(self) -> list[str]:
+        """An image's index, or that of its clip or volume and then its number in there."""
+        if len(self.counts) < 2:
+            return [*map(str, range(len(self)))]
+        frames = range(math.prod(self.counts[1:]))
+        return [f"{item}#{frame}" for item in range(self.counts[0]) for frame in frames]
+
+    @property
+    def block(self) -> Block:
+        axes = "" if self.form.flat else self.form.letters
+        return Block(range(len(self)), "array", axes, self.array.shape)
 
     @property
     def chunks(self) -> list[range]:
@@ -83,8 +100,20 @@ class Stack:
 
     def _rows(self, which: slice | Array) -> Array:
         """A copy of some images as they are stored, along the first axis."""
-        axis = self.form.batch_axis
-        key = ... if axis is None else (*[slice(None)] * axis, which)
+        if len(self.counts) < 2:
+            return self._picked([which] * len(self.counts))
+        positions = np.arange(len(self))[which] if isinstance(which, slice) else which
+        lines, places = np.divmod(positions, self.counts[-1])
+        parts = []
+        for line in np.unique(lines):
+            outer = [slice(k, k + 1) for k in np.unravel_index(line, self.counts[:-1])]
+            parts.append(self._picked([*outer, places[lines == line]]))
+        return np.concatenate(parts)
+
+    def _picked(self, keys: Sequence[slice | Array]) -> Array:
+        """By a key for each axis that counts."""
+        chosen = dict(zip(self.form.counting, keys, strict=True))
+        key = tuple(chosen.get(axis, slice(None)) for axis in range(len(self.array.shape)))
         return np.array(self.form.to_rows(self.array[key]))
 
     def _images(self, rows: Array) -> Array:
@@ -93,15 +122,17 @@ class Stack:
     def edited(self, edit: Edit, set_aside: dict[int, Array]) -> Stream:
         """The array with the edit made. Images that no longer fit it go to `set_aside`."""
         given = (self.form.stored_shape, self._images(self._rows(slice(1))).dtype)
-        kinds = {}
+        kinds, step = {}, math.prod(self.counts[1:])
         for label, first in zip(*np.unique(edit.labels, return_index=True), strict=True):
-            image = self._images(self._rows(slice(first, first + 1)))
+            span = edit.spans.get(label, 1) or len(self)
+            step = math.lcm(step, span)
+            image = self._images(self._rows(slice(first, first + span)))
             stored = self.form.to_stored(image if label < 0 else edit.changes[label](image))
             kinds[label] = (stored.shape[1:], stored.dtype)
         shape, dtype = kind = next(iter(kinds.values())) if len({*kinds.values()}) == 1 else given
 
         def slices() -> Iterator[Array]:
-            for chunk in self.chunks:
+            for chunk in runs(len(self), -(-len(self.chunks[0]) // step) * step):
                 rows = self._rows(slice(chunk.start, chunk.stop))
                 result = rows if kind == given else np.empty((len(chunk), *shape), dtype)
                 labels = edit.labels[chunk.start : chunk.stop]
@@ -116,8 +147,9 @@ class Stack:
                 yield result
 
         kept = self.array.dtype if dtype == given[1] else dtype
-        stream = Stream((len(self), *shape), kept, slices())
-        if (axis := self.form.batch_axis) == 0:
-            return stream
-        whole = stream.collect()[0] if axis is None else np.moveaxis(stream.collect(), 0, axis)
+        if self.counts and self.form.leads:
+            items = (self.form.from_rows(rows, (-1, *self.counts[1:])) for rows in slices())
+            return Stream((*self.counts, *shape), kept, items)
+        rows = Stream((len(self), *shape), kept, slices()).collect()
+        whole = self.form.from_rows(rows, self.counts)
         return Stream(whole.shape, whole.dtype, iter([whole]))

@@ -4,15 +4,30 @@ import os
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
 from ungarble._core import InputError, PathLike, Progress, silent
-from ungarble.datasets import Edit, Form, Hints, Images, Skipped, Stored, as_given, open_source
+from ungarble.datasets import (
+    Edit,
+    Form,
+    Hints,
+    Images,
+    Skipped,
+    Source,
+    Stored,
+    as_given,
+    batches,
+    open_source,
+)
+from ungarble.datasets.labels import Annotations
+from ungarble.datasets.sequences import check_finished
 from ungarble.datasets.writing import Destination
+from ungarble.diagnosis.following import with_followers
 from ungarble.diagnosis.forms import find_form
 from ungarble.transforms import NAMED, Permutation, Raw, Transform, load_transform, steps_of
+from ungarble.transforms.moves import leaves_a_picture, moves_pixels
 from ungarble.transforms.raw import Undoing
 
 
@@ -38,17 +53,20 @@ def apply(
     out: PathLike | None = None,
     shape: str | Sequence[int] | None = None,
     axes: str | None = None,
+    annotations: Literal["move", "stay"] | None = None,
+    limit: int | None = None,
     overwrite: bool = False,
     progress: Progress = silent,
 ) -> Any:
     """Do a transform's damage to a copy of every image, or with `undo`, repair it.
 
     `model` is a transform, the path of a saved one, or the name of a fault, such as "bgr". Returns
-    the images as `repair` does, or an `Applied` if they are written to `out`.
+    the images as `repair` does, or an `Applied` if they are written to `out`. If it turns or rolls
+    images that have files of labels, `annotations` says whether those move too.
     """
     transform, saved_at = _resolve(model)
     steps = steps_of(transform)
-    hints = Hints.parse(shape, axes, undo and isinstance(steps[-1], Raw), None)
+    hints = Hints.parse(shape, axes, undo and isinstance(steps[-1], Raw), None, limit=limit)
 
     def form(_: str, array: Stored) -> Form:
         table = next((step.places for step in steps if isinstance(step, Permutation)), None)
@@ -57,17 +75,43 @@ def apply(
         return find_form(array, hints)
 
     source = open_source(images, hints, form)
-    edit = Edit(np.zeros(len(source.names), int), [Undoing(transform) if undo else transform.apply])
+    check_finished(source, hints)
+    change = Undoing(transform) if undo else transform.apply
+    edit = Edit(np.zeros(len(source.names), int), [change], spans={0: transform.span})
     if out is None:
         return as_given(images, source.edited(edit))
+    edit, declined = _with_labels(edit, source, transform, undo, annotations)
     destination = Destination.checked(Path(out), source, saved_at, overwrite)
     with destination.writing(source, edit, progress) as (outcome, _):
-        changed = len(source.names) - len(outcome.unwritten)
+        changed = len(edit.touched) - len(outcome.unwritten)
+        outcome.skipped += declined
         if not changed:
             first = outcome.skipped[0]
             raise InputError(f"no image could be changed ({first.name}: {first.reason})")
     skipped = (*source.others, *outcome.skipped)
     return Applied(Path(out), changed, len(outcome.inexact), skipped, tuple(outcome.missing))
+
+
+def _with_labels(
+    edit: Edit, source: Source, transform: Transform, undo: bool, annotations: str | None
+) -> tuple[Edit, list[Skipped]]:
+    """The edit, and the images that are left as they are. Masks are images, and move anyway."""
+    if annotations not in (None, "move", "stay"):
+        raise InputError(f"annotations must 'move' or 'stay', not {annotations!r}")
+    if annotations == "stay" or not moves_pixels(transform):
+        return edit, []
+    found = Annotations(source).labels
+    labelled = [index for index, own in found.items() if any(label.format for label in own)]
+    shapes = (batch.images.shape[1:] for batch in batches(source, labelled[:1]))
+    if not annotations and not any(leaves_a_picture(transform, shape) for shape in shapes):
+        return edit, []
+    if not annotations:
+        raise InputError(
+            f"{found[labelled[0]][0].file} marks places in an image that this would move: add "
+            "--annotations move, or --annotations stay"
+        )
+    edit, declined, _ = with_followers(edit, source, dict.fromkeys(found, transform), undo)
+    return edit, [Skipped(source.names[k], f"left as it is: {why}") for k, why in declined.items()]
 
 
 def _resolve(model: Transform | PathLike) -> tuple[Transform, list[Path]]:

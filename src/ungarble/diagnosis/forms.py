@@ -15,7 +15,7 @@ from ungarble.datasets.form import readings
 from ungarble.datasets.stacks import examinable
 from ungarble.diagnosis import search, tables
 from ungarble.diagnosis.evidence.code_length import coding_cost, joint_cost
-from ungarble.diagnosis.evidence.detector import SMALLEST_SIDE, detect
+from ungarble.diagnosis.evidence.detector import SMALLEST_SIDE
 from ungarble.diagnosis.evidence.judge import Judge
 from ungarble.diagnosis.evidence.levels import filled
 from ungarble.diagnosis.faults.registry import registered
@@ -24,7 +24,6 @@ from ungarble.diagnosis.steps.assign import fit
 from ungarble.diagnosis.thresholds import FITS, SHORTER_READING
 
 MOST_SAMPLES = 40_000_000  # of an array that is weighed whole
-MOST_BANDS = 256
 SEEDS = 3  # images of a reading for which a repair is searched
 PLANES = (3, 4)  # so many grey images may be one picture, even if they are sound
 
@@ -53,8 +52,8 @@ def find_form(array: Stored, hints: Hints) -> Form:
         raise InputError(f"an array of shape {stored} does not hold images of shape {hints.shape}")
     if not (options := _axes(stored)):
         raise InputError(f"cannot tell the channels of an array of shape {stored}: pass --axes")
-    usual, *others = (Form.of(stored, axes) for axes in options)
-    return _stack_or_cube(array, usual, others) if options[0] == "nhw" else usual
+    usual = Form.of(stored, options[0])
+    return _stack_or_planes(array, usual) if options[0] == "nhw" else usual
 
 
 def _axes(stored: tuple[int, ...]) -> list[str]:
@@ -62,27 +61,22 @@ def _axes(stored: tuple[int, ...]) -> list[str]:
     return options + ["hwc"] * (options[:1] == ["nhw"])
 
 
-def _stack_or_cube(array: Stored, stack: Form, cubes: list[Form]) -> Form:
-    """Grey images, unless they do better as the channels of one."""
-    cubes = [form for form in cubes if 1 < form.shape[2] <= MOST_BANDS and _can_judge(form)]
-    cubes = [f for f in cubes if max(f.shape[:2]) <= tables.LONGEST * min(f.shape[:2])]
-    if not cubes or not _can_judge(stack) or math.prod(array.shape) > MOST_SAMPLES:
+def _stack_or_planes(array: Stored, stack: Form) -> Form:
+    """Grey images, unless they are few and do better as the channels of one."""
+    if (
+        array.shape[0] not in PLANES
+        or not _can_judge(stack)
+        or math.prod(array.shape) > MOST_SAMPLES
+    ):
+        return stack
+    if max(stack.shape[:2]) > tables.LONGEST * min(stack.shape[:2]):
         return stack
     samples = _plain(array[:])
-    planes = [form for form in cubes if form.axes == "chw" and form.shape[2] in PLANES]
-    some = stack.to_images(samples[:: len(samples) // 16 + 1])
-    if not planes and np.median(detect(some).odds) < 0:
-        return stack
-    usual, rivals = _weigh(samples, stack), [_weigh(samples, form) for form in cubes]
-    mending = [each for each in rivals if each.repaired not in (None, usual.repaired)]
-    contenders = [each for each in rivals if each.form in planes or each in mending]
-    if not contenders:
-        return stack
-    rival = min(contenders, key=lambda each: each.bits)
+    usual, rival = _weigh(samples, stack), _weigh(samples, Form.of(array.shape, "chw"))
     if rival.bits < SHORTER_READING * usual.bits:
         return rival.form
-    if SHORTER_READING * rival.bits < usual.bits and rival in mending:
-        return replace(stack, rival=f"--axes {rival.form.axes}")
+    if SHORTER_READING * rival.bits < usual.bits and rival.repaired not in (None, usual.repaired):
+        return replace(stack, rival="--axes chw")
     return stack
 
 

@@ -26,12 +26,14 @@ class Hypothesis:
         open: The turns and channel orders of the repair that may be the true picture.
         doubt: What else may be wrong with the repair, as a clause.
         faults: The family of each step of the transform. The search fills this in.
+        twin: As common a mistake, whose repair is this one's transposed.
     """
 
     transform: Transform
     open: tuple[str, ...] = ()
     doubt: str = ""
     faults: tuple["Fault", ...] = field(default=(), compare=False, repr=False)
+    twin: Transform | None = field(default=None, compare=False, repr=False)
 
     @property
     def caveat(self) -> str:
@@ -47,8 +49,11 @@ class Hypothesis:
         """The hypothesis whose repair is this one's, followed by `symmetry`."""
         if symmetry.name in IDENTITIES:
             return self
+        if self.twin and symmetry.name == "transpose":
+            return replace(self, transform=self.twin, twin=self.transform)
         first, *rest = steps_of(self.transform)
-        return replace(self, transform=chain(first.after(symmetry.inverse), *rest), faults=())
+        turned = chain(first.after(symmetry.inverse), *rest)
+        return replace(self, transform=turned, faults=(), twin=None)
 
 
 @dataclass(frozen=True)

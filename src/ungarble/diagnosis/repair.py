@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
@@ -23,10 +23,17 @@ from ungarble.datasets import (
     local_paths,
 )
 from ungarble.datasets.digests import digests, spot_check
+from ungarble.datasets.sequences import check_finished, taken_from
 from ungarble.datasets.writing import Destination
-from ungarble.diagnosis.findings.choices import with_accepted, with_known, with_orientation
+from ungarble.diagnosis.findings.choices import (
+    with_accepted,
+    with_annotations_told,
+    with_known,
+    with_orientation,
+)
 from ungarble.diagnosis.findings.results import Findings, Group
 from ungarble.diagnosis.findings.storage import load_findings, write_csv
+from ungarble.diagnosis.following import with_followers
 from ungarble.diagnosis.hypothesis import Method
 from ungarble.diagnosis.scan import open_inputs, scan_source
 from ungarble.transforms.raw import Undoing
@@ -58,6 +65,7 @@ def repair(
     only: Iterable[str] = (),
     skip: Iterable[str] = (),
     accept: Iterable[str] = (),
+    annotations: Literal["move", "stay"] | None = None,
     orient: Mapping[str, str] | None = None,
     known: Mapping[str, Images] | None = None,
     reference: Images | None = None,
@@ -66,6 +74,7 @@ def repair(
     raw: bool = False,
     dtype: str | None = None,
     pixel_format: str | None = None,
+    limit: int | None = None,
     method: Method = "growth",
     scheduler: str | None = None,
     overwrite: bool = False,
@@ -81,6 +90,8 @@ def repair(
         only: Repair just the groups with these names.
         skip: Leave the groups with these names as they are.
         accept: Apply the `suspected` repairs of the groups with these names too.
+        annotations: For an accepted group whose masks and labels did not show where they were
+            drawn: "move" if on the damaged pictures, and "stay" if on the right ones.
         orient: For a group's name, a turn or channel order to apply to its repair.
         known: For an image's name, its true form, which settles the orientation of its group.
 
@@ -97,8 +108,15 @@ def repair(
             "or scan again with it"
         )
     given += [findings.folder] if findings and findings.folder else []
-    hints = findings.hints if findings else Hints.parse(shape, axes, raw, dtype, pixel_format)
-    source, clean = open_inputs(images, reference, hints, findings.forms if findings else {})
+    hints = (
+        findings.hints if findings else Hints.parse(shape, axes, raw, dtype, pixel_format, limit)
+    )
+    source: Source
+    if findings and (taken := taken_from(images, findings.source)):
+        source, clean = taken, None
+    else:
+        source, clean = open_inputs(images, reference, hints, findings.forms if findings else {})
+    check_finished(source, hints)
     destination = None
     if out is not None:
         protected = [*local_paths(*given), *(clean.origin.paths if clean else ())]
@@ -109,29 +127,39 @@ def repair(
     else:
         _check_made_for(source, findings)
         findings = findings.of(source)
-    findings = with_accepted(findings, _names(accept))
+    findings = with_annotations_told(with_accepted(findings, _names(accept)), annotations)
     for name, truth in (known or {}).items():
         findings = with_known(findings, source, str(name), truth)
     for name, choice in (orient or {}).items():
         findings = with_orientation(findings, name, choice)
 
-    repairs = [(g.indices, g.transform) for g in _wanted(findings, only, skip) if g.transform]
-    labels = np.full(len(source.names), UNTOUCHED)
-    for label, (indices, _) in enumerate(repairs):
-        labels[indices] = label
-    edit = Edit(labels, [Undoing(transform) for _, transform in repairs])
+    wanted = [group for group in _wanted(findings, only, skip) if group.transform]
+    moving = {
+        index: group.transform
+        for group in wanted
+        for index in group.indices.tolist()
+        if group.annotations == "move" and group.transform
+    }
+    edit, declined, followers = with_followers(_edit(wanted, len(source.names)), source, moving)
+    left = [Skipped(source.names[k], f"left as it is: {why}") for k, why in declined.items()]
     if destination is None:
+        if left:  # nothing else would tell of it
+            raise InputError(f"{left[0].name} would be {left[0].reason}: skip its group")
         return as_given(images, source.edited(edit))
 
     beside = destination.beside
     with destination.writing(source, edit, progress) as (outcome, manifest):
+        changed = len(edit.touched) - len(outcome.unwritten)
+        unwritten = {k: each.reason for k, each in zip(declined, left, strict=True)}
+        outcome.include(Outcome(unwritten=unwritten, skipped=left))
         findings = _as_written(findings, outcome)
-        rows = [row[1:] for row in sorted(_manifest(findings, labels, outcome, beside.set_aside))]
+        listed = [*_manifest(findings, edit.labels, outcome, beside.set_aside)]
+        rows = [row[1:] for row in sorted([*listed, *_moved_along(findings, followers)])]
+        rows += [(name, "", "exact", "labels moved with their images") for name in edit.files]
         rows += [
             (each.name, "", "none", f"not in the copy: {each.reason}") for each in outcome.missing
         ]
         write_csv(manifest, ("name", "group", "repair", "note"), rows)
-    changed = len(edit.touched) - len(outcome.unwritten)
     set_aside = beside.set_aside if outcome.set_aside else None
     return Repaired(
         findings,
@@ -141,6 +169,14 @@ def repair(
         set_aside,
         tuple(outcome.missing),
     )
+
+
+def _edit(groups: Sequence[Group], count: int) -> Edit:
+    labels, transforms = np.full(count, UNTOUCHED), [g.transform for g in groups if g.transform]
+    for label, group in enumerate(groups):
+        labels[group.indices] = label
+    spans = {label: transform.span for label, transform in enumerate(transforms)}
+    return Edit(labels, [*map(Undoing, transforms)], spans=spans)
 
 
 def _names(names: Iterable[str]) -> Iterable[str]:
@@ -153,7 +189,13 @@ def _wanted(findings: Findings, only: Iterable[str], skip: Iterable[str]) -> lis
     for group in named:
         if group.caveat:
             raise InputError(f"the group {group.name} is only suspected: add --accept {group.name}")
-    return [g for g in named or findings.groups if g not in skipped and not g.caveat]
+    wanted = [g for g in named or findings.groups if g not in skipped and not g.caveat]
+    for group in (group for group in wanted if group.annotations == "ask"):
+        raise InputError(
+            f"the images of {group.name} are annotated: add --annotations move if that was done on "
+            "them as they are, or --annotations stay if on the right pictures"
+        )
+    return wanted
 
 
 def _check_made_for(source: Source, findings: Findings) -> None:
@@ -182,6 +224,15 @@ def _as_written(findings: Findings, outcome: Outcome) -> Findings:
 
     skipped = (*findings.skipped, *outcome.skipped)
     return replace(findings, groups=tuple(map(revised, findings.groups)), skipped=skipped)
+
+
+def _moved_along(
+    findings: Findings, followers: Mapping[int, int]
+) -> Iterator[tuple[int, str, str, str, str]]:
+    labels = findings.labels
+    for mask, image in followers.items():
+        group, note = findings.groups[labels[image]], f"a mask, moved with {findings.names[image]}"
+        yield mask, findings.names[mask], group.name, group.verdict(lossy=False), note
 
 
 def _manifest(

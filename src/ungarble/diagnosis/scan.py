@@ -1,4 +1,4 @@
-"""`scan`: score every image, discover causes, assign the images to them, and summarise."""
+"""`scan`: open the inputs, diagnose them, and save the findings."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -9,16 +9,16 @@ from threadpoolctl import threadpool_limits
 from ungarble._core import InputError, PathLike, Progress, silent
 from ungarble.datasets import BufferSource, Form, Hints, Images, Source, Stored, claim, open_source
 from ungarble.datasets.digests import spot_check
+from ungarble.datasets.sequences import is_unfinished
 from ungarble.diagnosis.buffers import scan_buffers
+from ungarble.diagnosis.diagnose import diagnose
 from ungarble.diagnosis.findings.results import Findings
 from ungarble.diagnosis.findings.storage import saved_files, write_findings
 from ungarble.diagnosis.forms import find_form
 from ungarble.diagnosis.hypothesis import Method, Suspects
-from ungarble.diagnosis.steps.assign import Assignment, assign
-from ungarble.diagnosis.steps.discover import Discovery, discover
-from ungarble.diagnosis.steps.score import score
-from ungarble.diagnosis.steps.summarise import summarise
 from ungarble.execution.cluster import open_workers
+
+UNFINISHED = "Only the start of the stream was read: pass a greater `limit` to read more."
 
 
 def scan(
@@ -30,6 +30,7 @@ def scan(
     raw: bool = False,
     dtype: str | None = None,
     pixel_format: str | None = None,
+    limit: int | None = None,
     method: Method = "growth",
     scheduler: str | None = None,
     out: PathLike | None = None,
@@ -39,20 +40,22 @@ def scan(
     """Find the damaged images, group them by cause, and work out each cause's transform.
 
     Args:
-        images: A path, an array, or a sequence of images. It is only read.
+        images: A path, an array, or a data set or stream of images. It is only read.
         reference: Clean images of the same kind, to settle orientations and channel orders.
         shape: (height, width[, channels]) of flat rows or of a raw buffer.
         axes: The meaning of an array's axes, such as "nchw", where its shape is ambiguous.
         raw: Take each file for a bare buffer of samples.
         dtype: The type of a raw buffer's samples, if it is known.
         pixel_format: That of a raw buffer, by FFmpeg's or V4L2's name, such as "nv12:bt709:full".
+        limit: How many images to take from a generator, a loader or another stream. Without it,
+            10,000 or 1 GiB are taken.
         method: How a pixel permutation is recovered.
         scheduler: The address of a Dask scheduler, whose workers can read the source too.
         out: A new folder to save the findings and their report in.
         overwrite: Replace `out` if it is empty, or holds earlier findings and nothing else.
         progress: Called as the work goes on.
     """
-    hints = Hints.parse(shape, axes, raw, dtype, pixel_format)
+    hints = Hints.parse(shape, axes, raw, dtype, pixel_format, limit)
     source, clean = open_inputs(images, reference, hints, {})
     inputs = [*source.origin.paths, *(clean.origin.paths if clean else ())]
     output = None if out is None else claim(out, inputs, overwrite=overwrite, folder=saved_files)
@@ -98,28 +101,10 @@ def scan_source(
     if isinstance(source, BufferSource):
         findings = scan_buffers(source, hints, progress)
     else:
-        findings = _scan_images(source, reference, Suspects((), method), scheduler, progress)
+        # The sums of linear algebra depend on how many threads share them, and findings must not.
+        with open_workers(scheduler, progress) as workers, threadpool_limits(1, "blas"):
+            findings = diagnose(source, reference, Suspects((), method), workers)
+    if is_unfinished(source):
+        findings = replace(findings, unchecked=(*findings.unchecked, UNFINISHED))
     findings = replace(findings, hints=hints, forms=source.forms, digest=spot_check(source))
     return findings.of(source)
-
-
-def _scan_images(
-    source: Source,
-    reference: Source | None,
-    options: Suspects,
-    scheduler: str | None,
-    progress: Progress,
-) -> Findings:
-    """The four steps. The middle two repeat, since a large group may hide another."""
-    # The sums of linear algebra depend on how many threads share them, and findings must not.
-    with open_workers(scheduler, progress) as workers, threadpool_limits(1, "blas"):
-        scores = score(source, workers)
-        clean = score(reference, workers, "Scoring the reference") if reference else None
-        if clean and not clean.examined.any():
-            raise InputError("the reference holds no image that can be examined")
-        assignment, discovery = Assignment.empty(len(source.names)), Discovery()
-        while (
-            discovery := discover(scores, assignment, discovery, clean, options, progress)
-        ).found:
-            assignment = assign(scores, assignment, discovery.found, workers)
-        return summarise(scores, assignment, discovery.groups.related, clean, workers)

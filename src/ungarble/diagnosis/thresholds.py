@@ -74,6 +74,19 @@ CHANNELS_AGREE = 0.15
 """The correlation of detail from which planes count as the channels of one picture. Unrelated ones
 stay within about 0.03 of zero, for the thousand or more steps that are compared."""
 
+# Faults across images. Each was set on the training and calibration sources.
+AXES_SAVING = 0.02
+"""The share of their code that an order of axes must save on pictures that it puts together."""
+AXES_DROP, AXES_SMOOTHING = 5.0, 4.0
+"""By how much it must lower the detector's odds, less so many times the fall in the logarithm of
+the array's roughness."""
+PERIOD = 0.12
+"""The log ratio by which planes that are each sound must show the period of another order."""
+
+# Annotations.
+MASK_LEAD = 3.0
+"""The deviations by which a mask must fit one picture better than another, and than chance."""
+
 # The comparison with clean images.
 FALSE_ALARM = 1e-5
 """That one symmetry beats another which is just as good. A scan makes some hundreds of tests."""

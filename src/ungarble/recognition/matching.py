@@ -10,8 +10,8 @@ import numpy as np
 
 from ungarble._core import Array, PathLike
 from ungarble._display import Displayed
-from ungarble.datasets import Images, Skipped
-from ungarble.datasets.collections import collect
+from ungarble.datasets import Images, Skipped, Source
+from ungarble.datasets.collections import none_usable, open_plain, pictures
 from ungarble.recognition import framing
 from ungarble.recognition.calibration import clear
 from ungarble.recognition.descriptors import DESCRIPTORS
@@ -21,6 +21,7 @@ from ungarble.recognition.poses import Box, Pyramid, box_of, compose, grey
 
 CANDIDATES = 5
 BATCH = 256  # views that are compared at once
+MOST_FRAMES = 1000  # of one video
 
 Outcome = Literal["named", "unsure", "stranger", "no face"]
 
@@ -70,17 +71,32 @@ def identify(images: Images, model: Gallery | PathLike) -> Matches:
 
     A picture without a face has one match too, with no box and no person.
     """
-    gallery, found = model if isinstance(model, Gallery) else load_gallery(model), collect(images)
-    queries = [
-        query
-        for name, plane in zip(
-            found.names, map(grey, found.images, found.orientations), strict=True
-        )
-        for query in _queries(name, Pyramid(plane), gallery)
-    ]
+    gallery, source = (
+        model if isinstance(model, Gallery) else load_gallery(model),
+        open_plain(images),
+    )
+    wanted, skipped = _thinned(source)
+    found = {
+        index: _queries(source.names[index], Pyramid(grey(image, orientation)), gallery)
+        for index, image, orientation in pictures(source, wanted, skipped)
+    }
+    if not found:
+        raise none_usable(skipped)
+    queries = [query for index in sorted(found) for query in found[index]]
     matches = map(_match, queries, _distances(queries, gallery), [gallery] * len(queries))
     portraits = np.array([query.portrait for query in queries])
-    return Matches(tuple(matches), gallery.threshold, tuple(found.skipped), portraits, gallery)
+    return Matches(tuple(matches), gallery.threshold, tuple(skipped), portraits, gallery)
+
+
+def _thinned(source: Source) -> tuple[Array, list[Skipped]]:
+    """All images, but of a long video only some frames; and what is left out."""
+    wanted, skipped = np.ones(len(source.names), bool), list(source.others)
+    for frames in (block.indices for block in source.blocks if block.medium == "video"):
+        if (step := -(-len(frames) // MOST_FRAMES)) > 1:
+            wanted[frames] = np.arange(len(frames)) % step == 0
+            file = source.names[frames[0]].rpartition("#")[0]
+            skipped.append(Skipped(file, f"it is long, so only one frame in {step} was searched"))
+    return np.flatnonzero(wanted), skipped
 
 
 def _queries(name: str, picture: Pyramid, gallery: Gallery) -> list[_Query]:

@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from ungarble._core import Array
 from ungarble.datasets import BufferSource, Skipped, Source, batches
+from ungarble.diagnosis.findings.previews import repaired_image
 from ungarble.diagnosis.findings.results import Findings, Group
 from ungarble.diagnosis.repair import Repaired
 from ungarble.report.evidence import permutation_blocks, smoothness_plot
@@ -104,7 +104,9 @@ def _card(findings: Findings, group: Group) -> Iterator[Block]:
     if player := findings.buffer_facts(group).get("command"):
         yield Code("To play it", player)
     if group.code:
-        yield Code("The line that mends one image", f"x = {group.code}")
+        yield Code(
+            f"The line that mends {'one image' if group.form else 'an array'}", f"x = {group.code}"
+        )
     if group.hypothesis:
         command = _command(findings, only=group.name, **_accepting(group))
         yield Code("To repair just this group", command)
@@ -113,6 +115,7 @@ def _card(findings: Findings, group: Group) -> Iterator[Block]:
 
 
 def _pictures(findings: Findings, source: Source, group: Group) -> Iterator[Block]:
+    indices = {findings.names[index]: int(index) for index in group.indices[:SHOWN]}
     read = batches(source, group.indices[:SHOWN])
     images = [
         (findings.names[i], x) for b in read for i, x in zip(b.indices, b.images, strict=True)
@@ -127,17 +130,13 @@ def _pictures(findings: Findings, source: Source, group: Group) -> Iterator[Bloc
 
     transform, buffers = next(each_frame(hypothesis.transform)), isinstance(source, BufferSource)
 
-    def views(image: Array) -> list[str]:
-        repaired = transform.undo(image[None])[0]
-        return [address(each) for each in (image, repaired)[buffers:]]
-
+    shown = {name: repaired_image(transform, source, indices[name]) for name, _ in images}
     yield Pictures(
         "As read" if buffers else "Before, above after",
-        [Picture(name, views(x)) for name, x in images],
+        [Picture(name, [*map(address, (x, shown[name][0])[buffers:])]) for name, x in images],
         size,
     )
-    first = images[0][1][None]
-    repaired = transform.undo(first)
+    first, repaired = images[0][1][None], shown[images[0][0]]
     if hypothesis.open:
         choices = [
             Picture(
@@ -148,7 +147,7 @@ def _pictures(findings: Findings, source: Source, group: Group) -> Iterator[Bloc
             for name in ("as-is", *hypothesis.open)
         ]
         yield Pictures("Which way round is it?", choices, "large")
-    if (lost := transform.lost(first)[0]).any():
+    if transform.loss and (lost := transform.lost(first)[0]).any():
         caption = f"{lost.mean():.1%} of the samples, in pink"
         yield Pictures(
             "What is lost", [Picture(caption, [address(marked(repaired[0], lost))])], "large"

@@ -1,10 +1,13 @@
 """What can happen to an image: apply, undo, describe, save."""
 
 from ungarble.transforms import resampling
+from ungarble.transforms.axes import Axes
 from ungarble.transforms.catalogue import NAMED
 from ungarble.transforms.decoding import Decoding
+from ungarble.transforms.figure import Figure
 from ungarble.transforms.layout import Layout
 from ungarble.transforms.passes import Passes
+from ungarble.transforms.patches import Patches
 from ungarble.transforms.permutation import Permutation
 from ungarble.transforms.protocol import (
     KINDS,
@@ -39,6 +42,7 @@ from ungarble.transforms.values import (
     Rescaled,
     SignBit,
     SignedView,
+    Standardised,
     Unextended,
     UnsignedView,
 )
@@ -53,6 +57,7 @@ __all__ = [
     "SYMMETRIES",
     "TURNS",
     "AlternateRows",
+    "Axes",
     "ByteSwap",
     "Chain",
     "ChannelOrder",
@@ -61,6 +66,7 @@ __all__ = [
     "Doubled",
     "FftShift",
     "FieldSwap",
+    "Figure",
     "FloatBytes",
     "Interlace",
     "Layout",
@@ -69,6 +75,7 @@ __all__ = [
     "Offset",
     "Overflow",
     "Passes",
+    "Patches",
     "Pattern",
     "Permutation",
     "Raw",
@@ -77,6 +84,7 @@ __all__ = [
     "Sensitivity",
     "SignBit",
     "SignedView",
+    "Standardised",
     "Stride",
     "Symmetry",
     "TextMode",

@@ -10,10 +10,11 @@ from einops import rearrange
 from ungarble._core import Array, InputError
 from ungarble.transforms.protocol import Transform, require
 
+VIEWED = "`view` or `reshape` where `permute` or `transpose` was meant"
 _READINGS = {"hwc": "x.ravel()", "cwh": "x.ravel('F')", "whc": "x.swapaxes(0, 1).ravel()"}
 _KNOWN = {
-    ("hwc", "c h w"): "planar data (CHW) was reshaped to HWC, where a transpose was meant",
-    ("chw", "h w c"): "interleaved data (HWC) was reshaped to CHW, where a transpose was meant",
+    ("hwc", "c h w"): f"planar data (CHW) was reshaped to HWC: {VIEWED}",
+    ("chw", "h w c"): f"interleaved data (HWC) was reshaped to CHW: {VIEWED}",
     ("cwh", "h w c"): "a buffer in C order was reshaped in Fortran order",
     ("whc", "h w c"): "the pixels were filled in column by column, not row by row",
     ("hwc", "c w h"): "a buffer in Fortran order was reshaped in C order",
@@ -140,13 +141,30 @@ class Layout(Transform):
             shape = "x.swapaxes(0, 1).shape" if self.swapped else "x.shape"
         if self.digits == self._sorted:
             return f"{'x' if self.reading == 'hwc' else buffer}.reshape({shape})"
+        pattern = f"({self.digits}) -> ({self._sorted})"
+        return f"rearrange({buffer}, '{pattern}', {self._arguments(lengths)}).reshape({shape})"
+
+    def code_in(self, axes: str) -> str | None:
+        """One `rearrange` in the array's own order, which serves PyTorch's tensors too."""
+        if self.swapped or self.widths or len(axes) < 3:
+            return super().code_in(axes)
+        flat = f"rearrange(x, '{' '.join(axes)} -> ({' '.join(self.reading)})')"
+        digits = {axis: [n for n in self._sorted.split() if n[0] == axis] for axis in axes}
+        merged = " ".join(
+            own[0] if len(own) == 1 else f"({' '.join(own)})" for own in digits.values()
+        )
+        sizes = self._arguments({axis: f"x.shape[{axes.index(axis)}]" for axis in "hw"})
+        buffer = "x.ravel()" if self.reading == axes else flat
+        return f"rearrange({buffer}, '({self.digits}) -> {merged}', {sizes})"
+
+    def _arguments(self, lengths: dict[str, str]) -> str:
+        """The sizes of the digits, given an expression for the true height and width."""
         sizes = []
         for name, size in zip(self.digits.split(), self.sizes, strict=True):
             if size or name[0] != "c":
                 rest = f" // {self._fixed(name[0])}".removesuffix(" // 1")
                 sizes.append(f"{name}={size or lengths[name[0]] + rest}")
-        pattern = f"({self.digits}) -> ({self._sorted})"
-        return f"rearrange({buffer}, '{pattern}', {', '.join(sizes)}).reshape({shape})"
+        return ", ".join(sizes)
 
     @property
     def bits(self) -> float:

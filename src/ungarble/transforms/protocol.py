@@ -1,5 +1,6 @@
 """What can happen to an image. A transform is the *fault*: `apply` damages, `undo` repairs."""
 
+import math
 import re
 from abc import abstractmethod
 from dataclasses import dataclass
@@ -61,6 +62,19 @@ class Transform(Protocol):
         """What `undo` cannot bring back, as a clause. Empty if it brings back everything."""
         return ""
 
+    def code_in(self, axes: str) -> str | None:
+        """`code` for an `x` whose axes are in another order, such as "chw"."""
+        if (code := self.code()) is None:
+            return None
+        order = tuple(map(axes.index, (axis for axis in "hwc" if axis in axes)))
+        back = tuple(np.argsort(order).tolist())
+        return substitute(f"x.transpose{back}", substitute(code, f"x.transpose{order}"))
+
+    @property
+    def span(self) -> int:
+        """How many images it must be given together. 0 stands for all those of one array."""
+        return 1
+
     def lost(self, images: Array) -> Array:
         """For damaged images, a mask of the samples of their repair that are made up."""
         return np.zeros(self.undo(images).shape, bool)
@@ -120,6 +134,10 @@ class Chain(Transform):
     @property
     def loss(self) -> str:
         return " and ".join(step.loss for step in self.steps if step.loss)
+
+    @property
+    def span(self) -> int:
+        return math.lcm(*(step.span for step in self.steps))
 
     def lost(self, images: Array) -> Array:
         """Each step's losses, followed through later steps by the samples that they change."""

@@ -210,3 +210,44 @@ class FloatBytes(Transform):
     def lost(self, images: Array) -> Array:
         beyond = np.arange(images[0].size) >= images[0].size // self.size
         return np.broadcast_to(beyond.reshape(images.shape[1:]), images.shape)
+
+
+@dataclass(frozen=True)
+class Standardised(Transform):
+    """A mean and a deviation for each channel were left in, and the result was clipped to bytes."""
+
+    kind: ClassVar[str] = "standardised"
+    moves: ClassVar[bool] = False
+    mean: tuple[float, ...]
+    deviation: tuple[float, ...]
+
+    def _check(self, images: Array) -> None:
+        fits = images.dtype == np.uint8 and images.shape[3] == len(self.mean)
+        require(fits, self, f"{len(self.mean)} channels of uint8", images)
+
+    def apply(self, images: Array) -> Array:
+        self._check(images)
+        return ((images / 255 - self.mean) / self.deviation * 255).clip(0, 255).astype(np.uint8)
+
+    def undo(self, images: Array) -> Array:
+        self._check(images)
+        return np.rint(images * self.deviation + np.multiply(self.mean, 255)).astype(np.uint8)
+
+    def describe(self) -> str:
+        figures = f"the mean {list(self.mean)} and the deviation {list(self.deviation)}"
+        return f"samples that were normalised by {figures} were saved without undoing that"
+
+    def code(self) -> str:
+        mean, deviation = list(self.mean), list(self.deviation)
+        return f"np.rint(x * {deviation} + np.multiply({mean}, 255)).astype('u1')"
+
+    @property
+    def bits(self) -> float:
+        return 8.0
+
+    @property
+    def loss(self) -> str:
+        return "all that was darker than the mean, or much brighter, was clipped"
+
+    def lost(self, images: Array) -> Array:
+        return (images == 0) | (images == 255)

@@ -6,24 +6,28 @@ A file is known by its first bytes, since people misname them.
 import logging
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import suppress
 
 import numpy as np
 
 from ungarble._core import Array, InputError, cause_of
-from ungarble.datasets.codecs import bmp, gif, jpeg, png, pnm, tiff, webp
+from ungarble.datasets.codecs import bmp, dicom, gif, jpeg, png, pnm, tiff, webp
 from ungarble.datasets.codecs.picture import Change as Change
 from ungarble.datasets.codecs.picture import Codec, Edited
 from ungarble.datasets.codecs.picture import Picture as Picture
-from ungarble.datasets.source import CannotKeep
+from ungarble.datasets.source import CannotKeep, NoImage
 
 # The decoders remark on harmless quirks. Without a handler, Python would print every remark.
 for _library in ("imagecodecs", "tifffile"):
     logging.getLogger(_library).addHandler(logging.NullHandler())
 
-_PAGED = (".tif", ".tiff", ".btf", ".tf8", ".gif", ".webp", ".pbm", ".pgm", ".ppm", ".pnm")
+_PAGED = (
+    *(".tif", ".tiff", ".btf", ".tf8", ".gif", ".webp", ".pbm", ".pgm", ".ppm", ".pnm"),
+    *(".dcm", ".dicom", ".ima"),
+)
 _SUFFIXES = (*_PAGED, ".png", ".jpg", ".jpeg", ".jpe", ".jfif", ".mpo", ".bmp", ".dib")
 _FORMATS: dict[str, tuple[bytes, Codec | None]] = {
+    # It comes first, since its preamble may be a TIFF header. Old files have no preamble.
+    "DICOM": (rb".{128}DICM|(?:[\x02\x08]\0.\0|\0\x08\0.)(?:UL|OB|CS|UI|[\x04-\x40]\0\0\0)", dicom),
     "PNG": (rb"\x89PNG", png),
     "JPEG": (rb"\xff\xd8\xff", jpeg),
     "TIFF": (rb"II[*+]\0|MM\0[*+]", tiff),
@@ -37,7 +41,6 @@ _FORMATS: dict[str, tuple[bytes, Codec | None]] = {
     "JPEG 2000": (rb"\0\0\0\x0cjP  |\xffO\xffQ", None),
     "JPEG XL": (rb"\0\0\0\x0cJXL ", None),
     "OpenEXR": (rb"v/1\x01", None),
-    "DICOM": (rb".{128}DICM", None),
 }
 _SIGNATURE = re.compile(b"|".join(b"(%b)" % each for each, _ in _FORMATS.values()), re.DOTALL)
 _NAMES = list(_FORMATS)
@@ -65,15 +68,16 @@ def _codec(data: bytes) -> tuple[str, Codec]:
         raise InputError("not in a known image format" if data else "the file is empty")
     name = _NAMES[(found.lastindex or 0) - 1]
     if not (codec := _FORMATS[name][1]):
-        raise InputError(f"{name} is not read")
+        raise InputError(f"{name} is not read{' under such a name' * (name == 'MP4')}")
     return name, codec
 
 
 def count(data: bytes) -> int:
     """The pages or frames of a file. A broken one counts as one, and decoding it says why."""
-    with suppress(Exception):
+    try:
         return max(_codec(data)[1].count(data), 1)
-    return 1
+    except Exception as error:
+        return int(not isinstance(error, NoImage))
 
 
 def decode(data: bytes, pages: Sequence[int] = (0,)) -> Iterator[Picture]:

@@ -9,7 +9,7 @@ import numpy as np
 from PIL import ExifTags, Image
 
 from ungarble._core import Array, dimensions
-from ungarble.datasets.source import CannotKeep
+from ungarble.datasets.source import CannotKeep, Tags
 
 Change = Callable[[Array], Array]
 """Takes one picture of (height, width[, channels]), and gives another."""
@@ -20,6 +20,7 @@ class Picture:
     pixels: Array  # (height, width) or (height, width, channels); a palette is expanded
     lossy: bool = False
     orientation: int = 1
+    tags: Tags | None = None
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,7 @@
 """Which container a name stands for, and how a folder of them is opened."""
 
 from collections.abc import Callable, Mapping
-from functools import cache
+from functools import cache, partial
 
 from ungarble._core import InputError, cause_of
 from ungarble._plugins import CONTAINERS, plugins
@@ -11,6 +11,7 @@ from ungarble.datasets.arrays import BESIDE_IMAGES, ArrayFile, ArraySource, Find
 from ungarble.datasets.containers.delimited import open_table
 from ungarble.datasets.containers.folders import Tree
 from ungarble.datasets.containers.idx import Idx
+from ungarble.datasets.containers.nifti import Volume
 from ungarble.datasets.containers.numpy_files import Npy, Npz
 from ungarble.datasets.containers.tars import Tar
 from ungarble.datasets.containers.zips import Zip
@@ -23,8 +24,11 @@ from ungarble.datasets.source import NoImage, Skipped, Source, with_images
 
 TEXT = (".csv", ".tsv")
 
+VIDEO = (".mp4", ".m4v", ".mov", ".mkv", ".avi", ".webm")
+
 Opened = FileStore | ArrayFile
-Opener = Callable[[LocalFile, Hints], Opened | list[Opened]]
+Whole = Callable[[Origin], Source]  # for a container that is a source in its own right
+Opener = Callable[[LocalFile, Hints], Opened | list[Opened] | Whole]
 """Opens one kind of container. A package adds one by an entry point named for its suffix.
 
 If it gives several parts, each writes its changes into the one copy in turn.
@@ -43,6 +47,18 @@ def _hdf5(file: LocalFile, _: Hints) -> list[Opened]:
     return open_hdf5(file)
 
 
+def _arrow(file: LocalFile, _: Hints) -> FileStore:
+    from ungarble.datasets.containers.parquet.arrow import Arrow  # needs an extra
+
+    return Arrow(file)
+
+
+def _video(file: LocalFile, _: Hints) -> Whole:
+    from ungarble.datasets.containers.video import Video  # needs an extra
+
+    return partial(Video, file)
+
+
 @cache
 def containers() -> dict[str, Opener]:
     """Every kind of container, by its suffix. A plugin cannot replace one of ours."""
@@ -54,6 +70,9 @@ def containers() -> dict[str, Opener]:
         ".npz": lambda file, _: Npz(file),
         ".idx": lambda file, _: Idx(file),
         ".h5": _hdf5,
+        ".arrow": _arrow,
+        ".nii": lambda file, _: partial(Volume, file),
+        **dict.fromkeys(VIDEO, _video),
         **dict.fromkeys(TEXT, open_table),
     }
     added = {f".{name.lower()}": opener for name, opener in plugins(CONTAINERS).items()}
@@ -82,8 +101,10 @@ def open_container(
 
 
 def _as_source(
-    opened: Opened | list[Opened], origin: Origin, find_form: FindForm, tables: bool
+    opened: Opened | list[Opened] | Whole, origin: Origin, find_form: FindForm, tables: bool
 ) -> Source:
+    if callable(opened):
+        return opened(origin)
     if isinstance(opened, FileStore):
         return FileSource(opened, origin)
     if not isinstance(opened, list):
@@ -125,7 +146,7 @@ def _annotations(opened: Mapping[str, Source], beside_files: bool) -> list[str]:
     arrays: dict[str, tuple[str, tuple[int, ...]]] = {"": ("", ())} if beside_files else {}
     for name, source in opened.items():
         forms = list(source.forms.values())
-        alone = len(forms) == 1 and not source.encoded
+        alone = len(forms) == 1 and not source.encoded and not isinstance(source, Volume)
         arrays[name] = (name, tuple(sorted(forms[0].shape[:2]))) if alone else ("", ())
     return annotations_among(arrays)
 

@@ -74,7 +74,7 @@ class Values(Fault):
 
     def marks(self, transform: Transform, images: Array) -> Array:
         if isinstance(transform, ByteSwap):
-            return np.ones(len(images))
+            return 0.5 + 0.5 * _narrows(images)
         if isinstance(transform, FloatBytes):
             return _holds_floats(transform, images)
         if images.dtype.kind == "f" or images.itemsize > 2:
@@ -109,6 +109,16 @@ def _crowds_round_zero(image: Array) -> bool:
     """Differences between pixels are small, or at least cancel out along each row or column."""
     drift = min(np.abs(image.mean(axis=axis)).mean() for axis in (0, 1))
     return bool(np.median(np.abs(image)) < NEAR_CUT / 2 or drift < NEAR_CUT / 8)
+
+
+def _narrows(images: Array) -> Array:
+    """Whether swapping their bytes leaves whole numbers in a small part of their range, as
+    measurements are. It spreads those of any clean image over all of it."""
+    if images.dtype.kind == "f":
+        return np.zeros(len(images), bool)
+    some = images.reshape(len(images), -1)[:, :: images[0].size // 4096 + 1]
+    given, swapped = (np.ptp(each.astype(float), axis=1) for each in (some, some.byteswap()))
+    return 4 * swapped < given
 
 
 def _holds_floats(transform: FloatBytes, images: Array) -> Array:

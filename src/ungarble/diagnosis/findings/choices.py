@@ -7,8 +7,9 @@ from dataclasses import replace
 import numpy as np
 
 from ungarble._core import Array, InputError
-from ungarble.datasets import Images, Source, batches
+from ungarble.datasets import Images, Source
 from ungarble.datasets.collections import collect
+from ungarble.diagnosis.findings.previews import repaired_image
 from ungarble.diagnosis.findings.results import Findings, Group
 from ungarble.diagnosis.hypothesis import Hypothesis
 from ungarble.transforms import CHANNEL_ORDERS, IDENTITIES, SYMMETRIES, TURNS, ChannelOrder, Turn
@@ -28,6 +29,17 @@ def with_accepted(findings: Findings, names: Iterable[str]) -> Findings:
         replace(group, caveat="", remark=remark) if group in accepted and group.caveat else group
         for group in findings.groups
     )
+    return replace(findings, groups=tuple(groups))
+
+
+def with_annotations_told(findings: Findings, choice: str | None) -> Findings:
+    """Say what becomes of the annotations, in the groups where nothing showed it."""
+    if choice not in (None, "move", "stay"):
+        raise InputError(f"annotations must 'move' or 'stay', not {choice!r}")
+    groups = []
+    for group in findings.groups:
+        told = group.annotations == "ask" and choice
+        groups.append(replace(group, annotations=choice or "") if told else group)
     return replace(findings, groups=tuple(groups))
 
 
@@ -59,7 +71,7 @@ def with_known(findings: Findings, source: Source, name: str, truth: Images) -> 
     if (label := findings.labels[index]) < 0:
         raise InputError(f"the image {name!r} is in no group, so it can settle nothing")
     group = findings.groups[label]
-    repaired = _hypothesis_of(group).transform.undo(next(batches(source, [index])).images)
+    repaired = repaired_image(_hypothesis_of(group).transform, source, index)
     if len(true := collect(truth).stacked()) > 1:
         raise InputError(f"the true form of {name!r} must be one image, not {len(true)}")
     orders = CHANNEL_ORDERS if repaired.shape[3] == true.shape[3] > 2 else CHANNEL_ORDERS[:1]

@@ -19,7 +19,7 @@ from ungarble.transforms.players import ffplay_command
 from ungarble.transforms.raw import raw_step
 
 Verdict = Literal["exact", "up-to-symmetry", "estimated", "partial", "suspected", "none"]
-GARBLED = ("unknown", "unsolved", "palette")  # the groups without a repair that count as damage
+GARBLED = ("unknown", "unsolved", "palette", "rounded", "tag")  # damage that has no repair
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,6 +37,7 @@ class Group:
     form: Form | None = field(default=None, repr=False)  # how the source stores these images
     digests: Array = field(default_factory=lambda: np.zeros(0, np.uint64), repr=False)
     lossy: Array = field(default_factory=lambda: np.zeros(0, bool), repr=False)
+    annotations: str = ""  # if the repair moves annotated images: "stay", "move" or "ask"
 
     @property
     def count(self) -> int:
@@ -85,13 +86,11 @@ class Group:
     @property
     def code(self) -> str | None:
         """The repair as an expression in `x`, one damaged image as the source stores it."""
-        code = self.transform.code() if self.transform else None
-        if code is None or self.form is None:
-            return code
-        if (order := self.form.order) != tuple(sorted(order)):
-            back = tuple(np.argsort(order).tolist())
-            code = substitute(f"x.transpose{back}", substitute(code, f"x.transpose{order}"))
-        if self.form.flat:
+        if self.transform is None or self.form is None:
+            return self.transform.code() if self.transform else None
+        usual = self.form.axes in ("hw", "hwc")
+        code = self.transform.code() if usual else self.transform.code_in(self.form.axes)
+        if code and self.form.flat:
             code = substitute("x.ravel()", substitute(code, f"x.reshape{self.form.sizes}"))
         return code
 
@@ -100,6 +99,7 @@ class Group:
         return {name: getattr(self, name) for name in names} | {
             "confidence": self.confidence and round(self.confidence, 4),
             "orientations": list(self.hypothesis.open if self.hypothesis else ()),
+            "annotations": self.annotations or None,
         }
 
 

@@ -126,7 +126,8 @@ def _known(evidence: Evidence[float]) -> dict[str, float]:
 
 
 def _form(record: dict[str, Any]) -> Form:
-    return replace(Form(**record), shape=tuple(record["shape"]))
+    frames = tuple(record.get("frame_axes", ()))
+    return replace(Form(**record), shape=tuple(record["shape"]), frame_axes=frames)
 
 
 def _group(record: dict[str, Any], folder: Path, images: int) -> Group:
@@ -148,4 +149,5 @@ def _group(record: dict[str, Any], folder: Path, images: int) -> Group:
         form=record["form"] and _form(record["form"]),
         digests=np.array([int(digest, 16) for digest in record["digests"]], np.uint64),
         lossy=np.isin(indices, record["lossy"]),
+        annotations=record.get("annotations") or "",
     )

@@ -1,1 +1,1 @@
-"""The four steps of a scan: score, discover, assign and summarise."""
+"""The steps of a scan. Each is a function that returns a value."""

@@ -1,28 +1,40 @@
 """The first step of a scan: show every image to the detector, and keep a few numbers about it."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
 from ungarble._core import Array
 from ungarble.datasets import Batch, Skipped, Source
-from ungarble.diagnosis.evidence.detector import SMALLEST_SIDE, Detection, detect
-from ungarble.diagnosis.evidence.measures import disorder
+from ungarble.diagnosis.evidence.detector import SMALLEST_SIDE, detect
+from ungarble.diagnosis.evidence.margins import have_margins
+from ungarble.diagnosis.evidence.measures import disorder, flatness
 from ungarble.diagnosis.evidence.reference.features import FEATURES, describe
 from ungarble.diagnosis.evidence.reference.table import FeatureFile, Features
+from ungarble.diagnosis.faults.scaling import signatures
 from ungarble.execution.workers import Chunk, Workers
 
 LEAST_KNOWN = 0.5  # the share of finite samples; with a quarter, a wrong width went unseen
+FLAT = 0.75
 ALL_NAN = "every sample is NaN or infinite"
 
 Kind = tuple[tuple[int, ...], str]
 """The shape and type of an image."""
 
-ROW = np.dtype([("odds", "f4"), ("family", "u1"), ("disorder", "f2"), ("upright", "?")])
-"""The detector's odds of damage and its likeliest family; how like noise the image is, from 0 to
-about 1; and whether it is displayed as stored, with no EXIF turn."""
+ROW = np.dtype(
+    [
+        ("odds", "f4"),  # the detector's, of damage
+        ("family", "u1"),  # its likeliest
+        ("disorder", "f2"),  # how like noise the image is, from 0 to about 1
+        ("upright", "?"),  # it is displayed as stored, and no tag says which way round it is
+        ("medical", "?"),
+        ("flat", "?"),  # it is mostly regions of one value, as a mask is
+        ("margins", "?"),  # it may be a figure
+        ("signature", "u1"),  # of a mistake in scaling
+    ]
+)
 
 
 @dataclass(frozen=True)
@@ -35,6 +47,15 @@ class Scores:
     features: Features  # for the comparison with clean images
     kinds: list[Kind]
     skipped: list[Skipped]
+    contradictions: dict[int, str]  # of a medical file's tags
+
+    def without(self, indices: Array) -> "Scores":
+        """As if these images had been skipped."""
+        if not len(indices):
+            return self
+        kind = self.kind.copy()
+        kind[indices] = -1
+        return replace(self, kind=kind)
 
     @cached_property
     def examined(self) -> Array:
@@ -66,14 +87,21 @@ class _Part:
     kind: Kind
     rows: Array
     features: Array
+    contradiction: str
 
 
-def score(source: Source, workers: Workers, title: str = "Scoring") -> Scores:
-    """Read every image once. Those that cannot be judged are listed as skipped."""
+def score(
+    source: Source, workers: Workers, wanted: Array | None = None, title: str = "Scoring"
+) -> Scores:
+    """Read every image once, or those marked as `wanted`. Any that cannot be judged is skipped."""
     count, features, skipped = len(source.names), FeatureFile(), list(source.others)
     kind, rows = np.full(count, -1, np.int32), np.zeros(count, ROW)
     numbers: dict[Kind, int] = {}
-    results = workers.map(_score_chunk, source, source.chunks, title)
+    contradictions: dict[int, str] = {}
+    chunks: list[Chunk] = [*source.chunks]
+    if wanted is not None and not wanted.all():
+        chunks = [chunk.start + np.flatnonzero(wanted[chunk]) for chunk in source.chunks]
+    results = workers.map(_score_chunk, source, chunks, title)
     for parts, chunk in zip(results, source.chunks, strict=True):
         described = np.zeros((len(chunk), FEATURES), np.float16)
         for part in parts:
@@ -82,32 +110,42 @@ def score(source: Source, workers: Workers, title: str = "Scoring") -> Scores:
                 continue
             kind[part.indices] = numbers.setdefault(part.kind, len(numbers))
             rows[part.indices], described[part.indices - chunk.start] = part.rows, part.features
+            if part.contradiction:
+                contradictions |= dict.fromkeys(part.indices.tolist(), part.contradiction)
         features.append(described)
-    return Scores(source, kind, rows, Features(features, np.arange(count)), list(numbers), skipped)
+    table = Features(features, np.arange(count))
+    return Scores(source, kind, rows, table, list(numbers), skipped, contradictions)
 
 
 def _score_chunk(source: Source, chunk: Chunk) -> list[_Part | Skipped]:
     parts: list[_Part | Skipped] = []
-    for item in source.read(list(chunk)):
+    for item in source.read(np.asarray(chunk).tolist()):
         if isinstance(item, Skipped):
             parts.append(item)
         else:
             reasons = _reasons_to_skip(item)
             names = {row: source.names[item.indices[row]] for row in reasons}
             parts += [Skipped(names[row], why, why == ALL_NAN) for row, why in reasons.items()]
-            images = np.delete(item.images, list(reasons), axis=0) if reasons else item.images
-            if len(images):
-                features = describe(images, item.orientation)
-                parts.append(_part(item, list(reasons), detect(images), features))
+            if len(reasons) < len(item.images):
+                parts.append(_part(item, list(reasons)))
     return parts
 
 
-def _part(batch: Batch, skipped: list[int], detection: Detection, features: Array) -> _Part:
-    rows = np.zeros(len(features), ROW)
+def _part(batch: Batch, skipped: list[int]) -> _Part:
+    images = np.delete(batch.images, skipped, axis=0) if skipped else batch.images
+    rows, detection = np.zeros(len(images), ROW), detect(images)
     rows["odds"], rows["family"] = detection.odds, detection.beliefs.argmax(axis=1)
-    rows["disorder"], rows["upright"] = disorder(detection.measures), batch.orientation == 1
-    kind = (batch.images.shape[1:], batch.images.dtype.name)
-    return _Part(np.delete(batch.indices, skipped), kind, rows, features.astype(np.float16))
+    rows["disorder"], rows["medical"] = disorder(detection.measures), bool(batch.tags)
+    rows["flat"] = flatness(detection.measures) > FLAT
+    rows["upright"] = batch.orientation == 1 and not batch.tags
+    rows["margins"], rows["signature"] = have_margins(images), signatures(images)
+    return _Part(
+        np.delete(batch.indices, skipped),
+        (images.shape[1:], images.dtype.name),
+        rows,
+        describe(images, batch.orientation).astype(np.float16),
+        batch.tags.contradiction if batch.tags else "",
+    )
 
 
 def _reasons_to_skip(batch: Batch) -> dict[int, str]:

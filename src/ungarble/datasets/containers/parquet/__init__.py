@@ -3,7 +3,7 @@
 import bisect
 import itertools
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from functools import lru_cache
@@ -20,7 +20,7 @@ from ungarble.datasets.containers.parquet.nesting import (
     replaced,
     routes,
 )
-from ungarble.datasets.containers.parquet.unread import unread_columns
+from ungarble.datasets.containers.parquet.unread import PEEK, unread_columns
 from ungarble.datasets.containers.parquet.writing import pq, rewrite
 from ungarble.datasets.files import Contents
 from ungarble.datasets.limits import check_unpacked
@@ -48,14 +48,8 @@ class Parquet:
 
     def __init__(self, file: LocalFile) -> None:
         self._file, self.others = file, list[Skipped]()
-        with pq.ParquetFile(file.path) as table:
-            groups = [table.metadata.row_group(k) for k in range(table.num_row_groups)]
-            unpacked = sum(max(g.total_byte_size, ROW_BYTES * g.num_rows) for g in groups)
-            check_unpacked(unpacked, file.size)
-            schema = table.schema_arrow
-            with suppress(pa.ArrowException, OSError):  # the survey names what is broken
-                self.others += unread_columns(table)
-        starts = [0, *itertools.accumulate(group.num_rows for group in groups)]
+        schema, lengths = self._layout()
+        starts = [0, *itertools.accumulate(lengths)]
         self._runs: list[_Run] = []
         for column, route in ((k, r) for k, kind in enumerate(schema.types) for r in routes(kind)):
             runs = list(self._survey(column, route, starts))
@@ -76,10 +70,29 @@ class Parquet:
         self.counts = [count for run in self._runs for count in run.counts]
         self._starts = [0, *itertools.accumulate(len(run.names) for run in self._runs)]
 
+    def _layout(self) -> tuple[Any, list[int]]:
+        """The schema, and the rows in each group."""
+        with pq.ParquetFile(self._file.path) as table:
+            groups = [table.metadata.row_group(k) for k in range(table.num_row_groups)]
+            unpacked = sum(max(g.total_byte_size, ROW_BYTES * g.num_rows) for g in groups)
+            check_unpacked(unpacked, self._file.size)
+            with suppress(pa.ArrowException, OSError):  # the survey names what is broken
+                self.others += unread_columns(
+                    table.schema_arrow,
+                    lambda names: next(table.iter_batches(PEEK, columns=names), None),
+                )
+            return table.schema_arrow, [group.num_rows for group in groups]
+
+    def _column(self, group: int, column: int) -> Any:
+        return _column(self._file, group, column)
+
+    def _rewrite(self, target: Path, edited: Callable[[int, Any], Any]) -> None:
+        rewrite(self._file.path, target, edited)
+
     def _survey(self, column: int, route: Route, starts: list[int]) -> Iterator[_Run]:
         for group, rows in enumerate(itertools.pairwise(starts)):
             try:
-                array = _column(self._file, group, column)
+                array = self._column(group, column)
             except InputError as error:
                 self.others.append(Skipped.because(f"rows {rows[0]} to {rows[1] - 1}", error))
                 continue
@@ -92,7 +105,7 @@ class Parquet:
 
     def load(self, position: int) -> bytes:
         run = self._runs[number := bisect.bisect_right(self._starts, position) - 1]
-        array, cell = _column(self._file, run.group, run.column), position - self._starts[number]
+        array, cell = self._column(run.group, run.column), position - self._starts[number]
         if (data := leaf(array, run.route)[cell].as_py()) is not None:
             return data
         around = leaf(array, run.route[:-1])
@@ -122,7 +135,7 @@ class Parquet:
                 return rows
 
             with _reading():
-                rewrite(self._file.path, target, edited)
+                self._rewrite(target, edited)
 
 
 @contextmanager

@@ -5,7 +5,7 @@ from typing import Any
 
 from ungarble._core import optional
 
-pa = optional("pyarrow", "tables", "Parquet")
+pa = optional("pyarrow", "tables", "Parquet or Arrow")
 
 Route = tuple[int, ...]
 """The child to take at each level, from a column down to a leaf."""

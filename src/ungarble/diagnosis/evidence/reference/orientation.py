@@ -24,7 +24,7 @@ def orient(hypothesis: Hypothesis, features: Array, clean: Array) -> tuple[Hypot
             k for k, each in enumerate(family) if each.name in (*hypothesis.open, *IDENTITIES)
         ]
         if len(allowed) > 1:
-            chosen, standing = _choose(family, allowed, features, clean)
+            chosen, standing = _choose(family, allowed, features, clean, bool(hypothesis.twin))
             features = features @ undoing(family[chosen].inverse)
             hypothesis = hypothesis.turned(family[chosen])
             others = [family[k] for k in standing if k != chosen]
@@ -33,15 +33,19 @@ def orient(hypothesis: Hypothesis, features: Array, clean: Array) -> tuple[Hypot
 
 
 def _choose(
-    family: list[Symmetry], allowed: list[int], features: Array, clean: Array
+    family: list[Symmetry], allowed: list[int], features: Array, clean: Array, even: bool
 ) -> tuple[int, list[int]]:
+    """`even` says that the repair as it was found is no likelier than the others."""
     undoings = [each.inverse for each in family]
+    start = _guess(undoings, allowed, features) if even or len(allowed) > 3 else 0
     if min(len(features), len(clean)) < FEWEST_COMPARED // 2:
-        return _guess(undoings, allowed, features), allowed
+        return start, allowed
     standard = Standard(clean, undoings)
     weighing = standard.weigh(features).among(allowed)
     # A formula keeps its natural orientation unless that is beaten. A table has none.
-    best = 0 if len(allowed) < 3 and weighing.leads[weighing.best, 0] < 2 else weighing.best
+    best = allowed.index(start)
+    if len(allowed) > 2 or weighing.leads[weighing.best, best] >= 2:
+        best = weighing.best
     distances = [standard.distance(features @ standard.maps[k])[0] for k in allowed]
     beaten = [
         k not in weighing.standing and distances[best] < KINDRED * distances[k]
@@ -52,6 +56,4 @@ def _choose(
 
 def _guess(undoings: list[Symmetry], allowed: list[int], features: Array) -> int:
     """With nothing to compare against, the most usual look. It is only where choosing starts."""
-    if len(allowed) < 4:
-        return 0
     return max(allowed, key=lambda k: preference(features, [undoings[k]]))

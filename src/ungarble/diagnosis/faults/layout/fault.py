@@ -10,11 +10,12 @@ import numpy as np
 from ungarble._core import Array
 from ungarble.diagnosis.evidence.levels import levels
 from ungarble.diagnosis.evidence.seams import channel_agreement
+from ungarble.diagnosis.faults.layout import tokens
 from ungarble.diagnosis.faults.layout.digits import Digit, Fold, Folding, divisors, length, merged
 from ungarble.diagnosis.faults.layout.familiar import likeliest, random_layout
 from ungarble.diagnosis.hypothesis import Fault, Hypothesis, Planted, Suspects
 from ungarble.diagnosis.thresholds import CHANNELS_AGREE
-from ungarble.transforms import Layout
+from ungarble.transforms import Layout, Patches
 
 BUFFERS = 3  # tried beside those that take the channels as given
 HOPEFUL = 1.1  # of the roughness as given; a rougher runner-up is not worth the judge's time
@@ -23,31 +24,52 @@ PARTS_AGREE = 0.6  # the parts of one picture share its upright edges, but agree
 RUNS_ON = 0.93  # of the step between two channels in one place, which in colour is the smallest
 UNRELATED = "the channels show different things, so they may not be channels at all"
 SWAPPED_SIDES = Layout("h w c", (0, 0, 0), swapped=True)
-AS_COMMON_TRANSPOSED = ("w1 h2 h1 w2 c", "h1 w2 w1 h2 c")
+GRID_TRANSPOSED, EACH_TRANSPOSED = "w1 h2 h1 w2 c", "h1 w2 w1 h2 c"  # as common as each other
 
 
 class Layouts(Fault):
     name = "layout"
-    commonness = 2.5
+    commonness = 2.9
 
     def propose(self, suspects: Suspects) -> Iterator[Hypothesis]:
         image = suspects.images[0]
         planes = levels(image[None])[0]
         folds = [*likeliest(planes), *_searched(planes)]
         ways = filter(None, (as_hypotheses(image.shape, *fold) for fold in dict.fromkeys(folds)))
+        patches = _with_twins(tokens.likeliest(planes), image)
         seen = [image, image.swapaxes(0, 1)]
         # Several readings may give one picture, or its transpose. The simplest speaks for all.
-        for variants in sorted(ways, key=lambda variants: variants[0].transform.bits):
+        for variants in sorted([*ways, *patches], key=lambda variants: variants[0].transform.bits):
             picture = variants[0].transform.undo(image[None])[0]
             if not any(_equal(picture, other) for other in seen):
                 seen += [picture, picture.swapaxes(0, 1)]
                 yield from _with_channels_checked(variants, picture)
 
     def plant(self, images: Array, rng: np.random.Generator) -> Planted:
-        return Planted.by(*random_layout(images, rng))
+        draw = tokens.random_patches if rng.random() < 0.17 else random_layout
+        return Planted.by(*draw(images, rng))
 
 
 FAULT = Layouts()
+
+
+def grid_transposed(side: int) -> Hypothesis:
+    """For a square picture, and patches with this side."""
+    grid, each = (
+        Layout(digits, (0, side, 0, side, 0)) for digits in (GRID_TRANSPOSED, EACH_TRANSPOSED)
+    )
+    return Hypothesis(grid, ("transpose",), twin=each)
+
+
+def _with_twins(found: list[Patches], image: Array) -> Iterator[list[Hypothesis]]:
+    """In a square, other orders of the patches may give the transposed picture."""
+    pictures = {each: each.undo(image[None])[0] for each in found}
+    for patches, picture in pictures.items():
+        common = (each for each in found if each.bits < patches.bits + 2)
+        twin = next(
+            (each for each in common if _equal(pictures[each], picture.swapaxes(0, 1))), None
+        )
+        yield [Hypothesis(patches, ("transpose",) * bool(twin), twin=twin)]
 
 
 def _with_channels_checked(variants: list[Hypothesis], picture: Array) -> list[Hypothesis]:
@@ -141,8 +163,12 @@ def as_hypotheses(
     keeps_shape = [not (way[0].swapped or way[0].widths) for way in (best, other)]
     settled = best[0].familiar or keeps_shape == [True, False]
     # In grey, swapped sides are a buffer in Fortran order. Patches are transposed either way.
-    if best[0].digits in AS_COMMON_TRANSPOSED or (shape[2] == 1 and best[0] == SWAPPED_SIDES):
-        settled = False
+    if {best[0].digits, other[0].digits} == {GRID_TRANSPOSED, EACH_TRANSPOSED}:
+        best, other = (other, best) if other[0].digits == GRID_TRANSPOSED else (best, other)
+        pairs = zip(best, itertools.cycle(other))
+        return [Hypothesis(layout, ("transpose",), twin=twin) for layout, twin in pairs]
+    settled &= not (shape[2] == 1 and best[0] == SWAPPED_SIDES)
+    settled &= best[0].digits not in (GRID_TRANSPOSED, EACH_TRANSPOSED)
     return [Hypothesis(layout, open=() if settled else ("transpose",)) for layout in best]
 
 

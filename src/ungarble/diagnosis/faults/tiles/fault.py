@@ -9,6 +9,7 @@ from scipy.spatial.distance import cdist
 from ungarble._core import Array
 from ungarble.diagnosis.evidence.levels import levels
 from ungarble.diagnosis.faults.layout.digits import divisors
+from ungarble.diagnosis.faults.layout.fault import grid_transposed
 from ungarble.diagnosis.faults.tiles.jigsaw import assemble, nearest_rivals
 from ungarble.diagnosis.hypothesis import Fault, Hypothesis, Planted, Suspects
 from ungarble.optimize.tours import Tour, solve_tour
@@ -75,9 +76,23 @@ def _solutions(image: Array, peers: Sequence[Array]) -> Iterator[Hypothesis]:
             else assemble(misfits, *grid)
         )
         doubt = _unruly_lines(order.ravel(), misfits.sum(axis=0)) if thin else ""
+        if transposed := _transposed_grid(order, image.shape):
+            yield transposed
+            continue
         contents = np.array([hash(tile.tobytes()) for tile in _cut(planes, grid)])
         for each in (order, *nearest_rivals(order, misfits, contents)):
             yield Hypothesis(Tiles(*grid, tuple(each.ravel().tolist()), uneven), tuple(thin), doubt)
+
+
+def _transposed_grid(order: Array, shape: tuple[int, ...]) -> Hypothesis | None:
+    """Square patches on a square grid that was transposed are no shuffle, but a layout."""
+    side, rest = divmod(shape[0], len(order))
+    square = shape[0] == shape[1] and order.shape[0] == order.shape[1] and not rest and side > 1
+    return (
+        grid_transposed(side)
+        if square and (order.T.ravel() == np.arange(order.size)).all()
+        else None
+    )
 
 
 def _line_up(misfits: Array, pooled: int) -> Array:

@@ -5,6 +5,7 @@ far slower, get what is left.
 """
 
 from dataclasses import dataclass, field, replace
+from functools import partial
 
 from ungarble._core import Progress
 from ungarble.diagnosis.hypothesis import Suspects
@@ -23,6 +24,7 @@ class Discovery:
     found: tuple[Found, ...] = ()
     seeds: frozenset[int] = frozenset()
     groups: GroupSearch = field(default_factory=GroupSearch)
+    put_off: bool = False  # some seeds are still to be searched
 
 
 def discover(
@@ -38,10 +40,13 @@ def discover(
         return replace(earlier, found=())
     # Only a cause that is likely to be applied can have kept others out of the last sample.
     hidden = not earlier.found or any(each.cause.is_firm for each in earlier.found)
-    seeds = choose_seeds(scores, assignment, earlier.seeds) if hidden else {}
-    found = from_seeds(scores, assignment.causes, seeds, options, progress)
-    searched = replace(earlier, found=tuple(found), seeds=earlier.seeds | set(seeds))
+    seeds = choose_seeds(scores, assignment, earlier.seeds) if hidden or earlier.put_off else {}
+    search = partial(from_seeds, scores, assignment.causes, options=options, progress=progress)
+    found, later = search(seeds, patient=False)
+    done = earlier.seeds | (seeds.keys() - later.keys())
     if found:
-        return searched
+        return Discovery(tuple(found), done, earlier.groups, bool(later))
     groups = from_groups(scores, assignment, earlier.groups, reference, options, progress)
-    return replace(searched, found=groups.found, groups=groups)
+    if groups.found:
+        return Discovery(groups.found, done, groups, bool(later))
+    return Discovery(tuple(search(later, patient=True)[0]), done | later.keys(), groups)

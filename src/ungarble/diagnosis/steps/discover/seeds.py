@@ -19,6 +19,7 @@ from ungarble.execution.workers import gather
 PEERS, PEER_SAMPLES = 32, 2_000_000  # suspects that are heard beside a seed, and their size in all
 EFFORT, LEAST_EFFORT = 5_000_000, 140_000  # samples of seeds in a round, and what a small one costs
 FEWEST_SEEDS = 8  # of those that the detector calls damaged, however large they are
+CROWD, TRIES = 7, 2  # peers that are noise, and the seeds among such that are searched at first
 DOUBTFUL_SEEDS = 2  # of each family, among those that it calls clean on balance
 
 
@@ -57,11 +58,19 @@ def from_seeds(
     seeds: Mapping[int, Array],
     options: Suspects,
     progress: Progress,
-) -> list[Found]:
+    patient: bool,
+) -> tuple[list[Found], dict[int, Array]]:
+    """The new causes, and the seeds that were put off. Unless it is `patient`, the search gives up
+    on many images of noise after a few, since they are likely to share a permutation."""
     source, found, explained = scores.source, list[Found](), set[int]()
+    noisy, failures, later = scores.rows["disorder"] > thresholds.NOISE, 0, dict[int, Array]()
     faults = registered("image")
     for done, (seed, peers) in enumerate(seeds.items()):
         progress("Looking for known faults", done, len(seeds))
+        crowded = noisy[seed] and noisy[peers].sum() >= CROWD and not patient
+        if crowded and failures >= TRIES:
+            later[seed] = peers
+            continue
         if seed in explained or not (own := _judges(source, np.array([seed]))):
             continue
         ((_, judge),) = own
@@ -75,8 +84,9 @@ def from_seeds(
         if cause and is_new(cause, [*known, *(each.cause for each in found)], judges):
             found.append(Found(cause, indices[cause.decision.founders]))
             explained.update(found[-1].founders.tolist())
+        failures += crowded and not (cause and cause.is_firm)
     progress("Looking for known faults", len(seeds), len(seeds))
-    return found
+    return found, later
 
 
 def _judges(source: Source, indices: Array) -> list[tuple[Array, Judge]]:

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.special import expit
@@ -20,9 +20,11 @@ from ungarble.diagnosis.steps.summarise.leftovers import (
     excused,
     garbled_groups,
     indexed_group,
+    mistagged,
     overlaid_groups,
 )
 from ungarble.diagnosis.steps.summarise.repairs import repaired_groups
+from ungarble.diagnosis.steps.summarise.witnesses import independent, masks
 from ungarble.execution.workers import Workers
 
 NOT_COMPARED = (
@@ -31,38 +33,63 @@ NOT_COMPARED = (
 )
 
 
+@dataclass(frozen=True)
+class Summary:
+    groups: Sequence[Group]  # as yet without names
+    gains: Array  # the bits that its repair saves on each image
+    unchecked: tuple[str, ...]
+
+
 def summarise(
     scores: Scores,
     assignment: Assignment,
     related: Sequence[Array],
     reference: Scores | None,
     workers: Workers,
-) -> Findings:
-    """The findings. `related` are sets of images that seem to share a fault that was not found."""
-    unassigned = scores.examined & (assignment.labels == UNTOUCHED)
-    pictures = np.flatnonzero(unassigned & (scores.odds < thresholds.GARBLED))
+    compare: bool,
+) -> Summary:
+    """`related` are sets of images that seem to share a fault that was not found.
+
+    Without `compare`, nothing is sought that only shows against other images.
+    """
+    sound = (assignment.labels == UNTOUCHED) & (scores.odds < thresholds.GARBLED)
+    sound &= scores.examined & ~masks(scores) & compare
+    apart = independent(scores)
+    pictures = np.flatnonzero(sound & (apart | bool(reference)))
     standard = Examiner(reference.features[reference.examined].sample()) if reference else None
     groups = list(compared_groups(scores, pictures, standard, workers))
     for group in groups:
         pictures = np.setdiff1d(pictures, group.indices)
     clean = standard or Examiner(scores.features[pictures].sample())
     groups += repaired_groups(scores, assignment, clean, reference is not None, workers)
-    groups += overlaid_groups(scores, pictures, workers)
+    groups += overlaid_groups(scores, pictures[apart[pictures]], workers)
     unexplained = scores.examined.copy()
     for group in groups:
         unexplained[group.indices] = False
+    groups += mistagged(scores, unexplained)
+    unexplained[list(scores.contradictions)] = False
     groups.append(indexed_group(scores, unexplained, workers))
     unexplained[groups[-1].indices] = False
     unexplained[excused(scores, unexplained, workers)] = False
     groups += garbled_groups(scores, unexplained, related)
+    return Summary(groups, assignment.gains, _unchecked(len(clean.clean), reference is not None))
 
-    ranking = expit(scores.odds).round(3)
-    for group in groups:
+
+def as_findings(scores: Scores, summary: Summary) -> Findings:
+    """A blank image counts as examined if it shares the fault of its volume or batch."""
+    names, ranking, examined = (
+        scores.source.names,
+        expit(scores.odds).round(3),
+        scores.examined.copy(),
+    )
+    for group in summary.groups:
         samples = scores.shapes(group.indices).prod(axis=1)
-        ranking[group.indices] = 1.001 + assignment.gains[group.indices] / samples
-    unchecked = _unchecked(len(clean.clean), reference is not None)
-    examined, skipped = int(scores.examined.sum()), tuple(scores.skipped)
-    return Findings(_named(groups), scores.source.names, ranking, examined, skipped, unchecked)
+        ranking[group.indices] = 1.001 + summary.gains[group.indices] / samples
+        examined[group.indices] = True
+    blank = {names[index] for index in np.flatnonzero(examined & ~scores.examined).tolist()}
+    skipped = tuple(each for each in scores.skipped if each.name not in blank)
+    groups = _named(summary.groups)
+    return Findings(groups, names, ranking, int(examined.sum()), skipped, summary.unchecked)
 
 
 def _unchecked(clean: int, referenced: bool) -> tuple[str, ...]:

@@ -55,6 +55,13 @@ def garbled_groups(scores: Scores, unexplained: Array, related: Sequence[Array])
     yield group(np.flatnonzero(noise), "noise", ONE_NOISY if noise.sum() == 1 else NOISY)
 
 
+def mistagged(scores: Scores, unexplained: Array) -> Iterator[Group]:
+    """Medical files whose reader found a tag to be untrue, and whose pixels need no repair."""
+    for words in sorted({*scores.contradictions.values()}):
+        members = [k for k, own in scores.contradictions.items() if own == words and unexplained[k]]
+        yield Group("", np.sort(np.array(members, int)), None, "tag", words, confidence=1.0)
+
+
 def excused(scores: Scores, unexplained: Array, workers: Workers) -> Array:
     """The images that would be called garbled, but that their likeliest family knows for clean."""
     suspects, found = unexplained & (scores.odds > thresholds.GARBLED), [np.zeros(0, int)]

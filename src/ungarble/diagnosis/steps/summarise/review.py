@@ -9,8 +9,10 @@ import numpy as np
 from ungarble._core import Array, InputError
 from ungarble.datasets import Form, Source, chunked, readable
 from ungarble.datasets.digests import digests
+from ungarble.datasets.source import Tags
 from ungarble.diagnosis.evidence.reference.features import describe
 from ungarble.diagnosis.evidence.reference.weighing import MOST_COMPARED
+from ungarble.diagnosis.faults.tags import contradicted
 from ungarble.diagnosis.findings.results import Group
 from ungarble.diagnosis.hypothesis import Hypothesis
 from ungarble.execution.workers import Chunk, Workers
@@ -24,13 +26,15 @@ class Review:
     form: Form
     features: Array  # of the first few thousand, repaired
     extremes: Array  # their least and their greatest samples: (2, channels)
+    tags: Tags | None = None
 
     def group(self, indices: Array, hypothesis: Hypothesis, caveat: str) -> Group:
         """The group of these images. An array that may be read otherwise is never changed."""
         if self.form.rival:
             hints = f"{self.form.rival} if it does, or --shape if not"
             caveat = f"the array may hold its images otherwise: pass {hints}"
-        group = Group("", indices, hypothesis, caveat=caveat, form=self.form)
+        remark = contradicted(hypothesis.transform, self.tags) if self.tags else ""
+        group = Group("", indices, hypothesis, remark=remark, caveat=caveat, form=self.form)
         return replace(group, digests=self.digests, lossy=self.lossy)
 
 
@@ -50,7 +54,7 @@ def review(workers: Workers, source: Source, indices: Array, transform: Transfor
     extremes = looks[0].extremes.copy()
     extremes[0] = min(each.extremes.min() for each in looks)
     extremes[1] = max(each.extremes.max() for each in looks)
-    return Review(prints, lossy, looks[0].form, features, extremes)
+    return Review(prints, lossy, looks[0].form, features, extremes, looks[0].tags)
 
 
 def _review_chunk(
@@ -64,6 +68,6 @@ def _review_chunk(
             repaired = transform.undo(batch.images) if transform else batch.images
             features = describe(repaired, batch.orientation)
             extremes = np.array([[repaired.min()], [repaired.max()]]).repeat(repaired.shape[3], 1)
-            seen = replace(seen, features=features, extremes=extremes)
+            seen = replace(seen, features=features, extremes=extremes, tags=batch.tags)
         reviews.append((batch.indices, seen))
     return reviews

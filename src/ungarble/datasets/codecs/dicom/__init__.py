@@ -1,0 +1,126 @@
+"""DICOM, whose frames are given as its tags say that they are to be shown."""
+
+import io
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+
+from ungarble._core import Array, InputError, optional
+from ungarble.datasets.codecs.dicom.showing import contradiction, shown, to_stored
+from ungarble.datasets.codecs.picture import Edited, Picture
+from ungarble.datasets.limits import check_frames, check_pixels, check_unpacked
+from ungarble.datasets.source import CannotKeep, NoImage, Tags
+
+PIXELS = ("PixelData", "FloatPixelData", "DoubleFloatPixelData")
+OF_COMPRESSION = ("ExtendedOffsetTable", "ExtendedOffsetTableLengths")
+LOSSY = tuple(f"1.2.840.10008.1.2.4.{number}" for number in (50, 51, 81))
+# Those of a file that has no header to state it, by whether it is implicit and little-endian.
+SYNTAXES = {(True, True): "", (False, True): ".1", (False, False): ".2"}
+
+
+def _pydicom() -> Any:
+    return optional("pydicom", "medical", "DICOM")
+
+
+def _opened(data: bytes) -> Any:
+    file = _pydicom().dcmread(io.BytesIO(data), force=True)
+    if not any(keyword in file for keyword in (*PIXELS, "Rows")):
+        raise NoImage("a DICOM file without pixels")
+    if not any(keyword in file for keyword in PIXELS):
+        raise InputError("it states a size, but is cut short before its pixels")
+    if "TransferSyntaxUID" not in file.file_meta:
+        file.file_meta.TransferSyntaxUID = f"1.2.840.10008.1.2{SYNTAXES[file.original_encoding]}"
+    return file
+
+
+def _frames(file: Any, size: int) -> int:
+    frames, shape = int(file.get("NumberOfFrames") or 1), (file.Rows, file.Columns)
+    check_frames(frames)
+    check_pixels(*shape, file.SamplesPerPixel)
+    check_unpacked(frames * shape[0] * shape[1] * file.SamplesPerPixel, size)
+    return frames
+
+
+def count(data: bytes) -> int:
+    return _frames(_opened(data), len(data))
+
+
+def _stored(file: Any, pages: Sequence[int]) -> Iterator[tuple[Array, str]]:
+    """Each frame's whole words, and their photometric interpretation once decompressed."""
+    from ungarble.datasets.codecs.dicom.decoders import decoder_for
+
+    decoder = decoder_for(file.file_meta.TransferSyntaxUID)
+    for frame, facts in decoder.iter_array(
+        file, indices=pages, raw=True, correct_unused_bits=False
+    ):
+        yield frame.astype(frame.dtype.newbyteorder("=")), str(facts["photometric_interpretation"])
+
+
+def decode(data: bytes, pages: Sequence[int]) -> Iterator[Picture]:
+    _frames(file := _opened(data), len(data))
+    syntax = file.file_meta.TransferSyntaxUID
+    lossy = syntax.is_compressed and (syntax in LOSSY or file.get("LossyImageCompression") == "01")
+    for words, photometric in _stored(file, pages):
+        planar, signed = file.get("PlanarConfiguration"), file.get("PixelRepresentation")
+        tags = Tags(photometric, planar, signed, contradiction(file, words, photometric))
+        yield Picture(shown(file, words, photometric), lossy, tags=tags)
+
+
+def rewrite(data: bytes, edits: Mapping[int, Edited]) -> bytes:
+    """A compressed file is written plainly. Only the tags that describe the samples may change."""
+    file = _opened(data)
+    frames, photometrics = map(list, zip(*_stored(file, range(count(data))), strict=True))
+    photometric, old = photometrics[0], frames[0]
+    try:
+        new = {k: to_stored(file, frames[k], photometric, edit) for k, edit in edits.items()}
+    except CannotKeep:
+        if not photometric.startswith("YBR"):
+            raise
+        frames, photometric = [shown(file, each, photometric) for each in frames], "RGB"
+        new = {page: edit.new for page, edit in edits.items()}
+    frames = [new.get(page, frame) for page, frame in enumerate(frames)]
+    if len({(frame.shape, frame.dtype) for frame in frames}) > 1:
+        raise CannotKeep("only some of its frames would change their size or type")
+    if (frames[0].shape[2:], frames[0].itemsize) != (old.shape[2:], old.itemsize):
+        raise CannotKeep("its channels or their depth would change")
+    _put(file, np.array(frames), photometric)
+    file.save_as(written := io.BytesIO())
+    return written.getvalue()
+
+
+def _put(file: Any, frames: Array, photometric: str) -> None:
+    keyword, pydicom = next(each for each in PIXELS if each in file), _pydicom()
+    if file.file_meta.TransferSyntaxUID.is_compressed:
+        file.file_meta.TransferSyntaxUID = pydicom.uid.ExplicitVRLittleEndian
+        file[keyword].VR, file[keyword].is_undefined_length = (
+            ("OB", "OW")[frames.itemsize > 1],
+            False,
+        )
+        for stale in OF_COMPRESSION:
+            with suppress(AttributeError):
+                delattr(file, stale)
+    file.PhotometricInterpretation = photometric.removesuffix("_422")
+    file.Rows, file.Columns = frames.shape[1:3]
+    if keyword == "PixelData":
+        _put_sign(file, frames.dtype)
+    if frames.ndim == 4 and file.get("PlanarConfiguration"):
+        frames = np.moveaxis(frames, 3, 1)
+    little = file.file_meta.TransferSyntaxUID.is_little_endian
+    samples = frames.astype(frames.dtype.newbyteorder("<" if little else ">")).tobytes()
+    if file.BitsAllocated == 1:
+        samples = pydicom.pixels.pack_bits(frames)
+    file[keyword].value = samples + b"\0" * (len(samples) % 2)
+
+
+def _put_sign(file: Any, dtype: np.dtype[Any]) -> None:
+    """Tags that hold a sample, such as the value of the padding, have the sign of the pixels."""
+    if file.PixelRepresentation == (signed := int(dtype.kind == "i")):
+        return
+    for element in file.group_dataset(0x28):
+        sample = element.keyword.endswith(("PixelValue", "PaddingValue", "RangeLimit", "InSeries"))
+        if sample and isinstance(element.value, int):
+            value = int(np.array(element.value).astype("i2" if signed else "u2"))
+            file.add_new(element.tag, "SS" if signed else "US", value)
+    file.PixelRepresentation = signed

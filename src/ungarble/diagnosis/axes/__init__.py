@@ -1,0 +1,177 @@
+"""Faults across images: the axes of a whole batch, clip, cube or volume in a wrong order."""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from ungarble._core import Array
+from ungarble.datasets import Block, Form, Source, batches
+from ungarble.datasets.form import MOST_CHANNELS
+from ungarble.diagnosis import thresholds
+from ungarble.diagnosis.axes.orders import Order
+from ungarble.diagnosis.axes.search import Mixup, find_mixup
+from ungarble.diagnosis.findings.results import Group
+from ungarble.diagnosis.hypothesis import Hypothesis
+from ungarble.diagnosis.steps.score import Scores
+from ungarble.diagnosis.steps.summarise.review import review
+from ungarble.execution.workers import Chunk, Workers
+from ungarble.transforms import Axes
+
+ALWAYS_SEARCHED = 1 << 24  # samples. A larger list of images is read again only if it looks garbled
+MOST_SAMPLES = 1 << 28  # of an array that is searched whole
+ITEMS_AT_ONCE = 16
+TIED = "another order of the axes fits as well"
+MAY_BE_MEANT = "the array may hold its images along other axes on purpose: if so, pass --axes"
+WHOLE = "in its line of code, x is the whole array or batch, and not one image"
+
+
+class _Found(NamedTuple):
+    indices: range
+    block: Block
+    mixup: Mixup
+
+
+def across_images(scores: Scores, workers: Workers) -> list[Group]:
+    """Each array is searched whole, and then item by item, unless its first axis was mixed in."""
+    blocks = [block for block in scores.source.blocks if _may_be_mixed(block, scores)]
+    whole = {block.indices: block for block in blocks if _fits_whole(block)}
+    found = [each for each in _search(scores.source, whole, False, workers) if _is_final(each)]
+    settled = {each.indices for each in found if each.mixup.strength != "leaning"}
+    runs = {
+        run: block for block in blocks if block.indices not in settled for run in _item_runs(block)
+    }
+    items = _search(scores.source, runs, True, workers)
+    taken = {each.block.indices for each in items if each.mixup.strength == "firm"}
+    found = [each for each in found if each.indices not in taken] + items
+    return list(_groups(scores.source, found, workers))
+
+
+def _has_items(block: Block) -> bool:
+    """Whether its first axis counts clips or volumes."""
+    return block.axes.startswith("n") and block.axes.count("n") > 1
+
+
+def _fits_whole(block: Block) -> bool:
+    return math.prod(block.shape) <= MOST_SAMPLES
+
+
+def _may_be_mixed(block: Block, scores: Scores) -> bool:
+    """One image of a few channels is left to the search of single images."""
+    if not block.axes or sum(length > 1 for length in block.shape) < 3:
+        return False
+    if len(block.indices) == 1:
+        return Form.of(block.shape, block.axes).shape[2] > MOST_CHANNELS
+    odds = scores.odds[block.indices.start : block.indices.stop]
+    small = math.prod(block.shape) <= ALWAYS_SEARCHED
+    return small or _has_items(block) or bool(np.mean(odds > thresholds.SEARCHED) > 0.5)
+
+
+def _item_runs(block: Block) -> list[range]:
+    if not _has_items(block) or math.prod(block.shape[1:]) > MOST_SAMPLES:
+        return []
+    step = len(block.indices) // block.shape[0] * ITEMS_AT_ONCE
+    return [block.indices[start : start + step] for start in range(0, len(block.indices), step)]
+
+
+def _search(
+    source: Source, runs: Mapping[range, Block], by_item: bool, workers: Workers
+) -> list[_Found]:
+    if not runs:
+        return []
+    parts = workers.map(partial(_search_run, runs, by_item), source, [*runs], "Searching the axes")
+    return [each for part in parts for each in part]
+
+
+def _search_run(
+    runs: Mapping[range, Block], by_item: bool, source: Source, run: Chunk
+) -> list[_Found]:
+    assert isinstance(run, range)
+    block, found = runs[run], []
+    size = len(block.indices) // block.shape[0] if by_item else len(run)
+    shape = (1, *block.shape[1:]) if by_item else block.shape
+    sides = (block.axes.index("h") - by_item, block.axes.index("w") - by_item)
+    for indices in (run[start : start + size] for start in range(0, len(run), size)):
+        if (array := _array(source, indices, Form.of(shape, block.axes), shape)) is None:
+            continue
+        if mixup := find_mixup(array[0] if by_item else array, sides, block.medium == "volume"):
+            found.append(_Found(indices, block, _in_a_list(mixup) if by_item else mixup))
+    return [each for each in found if not _stays_in_images(each)]
+
+
+def _array(source: Source, indices: range, form: Form, shape: Sequence[int]) -> Array | None:
+    """The array that holds these images, unless some cannot be read."""
+    read = [batch.images for batch in batches(source, indices)]
+    if sum(len(each) for each in read if each.shape[1:] == form.shape) < len(indices):
+        return None
+    return form.from_rows(form.to_stored(np.concatenate(read)), [shape[k] for k in form.counting])
+
+
+def _in_a_list(mixup: Mixup) -> Mixup:
+    """That of an item, as one of the array that it lies in."""
+    order = Order(*((0, *(axis + 1 for axis in each)) for each in mixup.order))
+    return replace(mixup, order=order, sides=(mixup.sides[0] + 1, mixup.sides[1] + 1), third="")
+
+
+def _stays_in_images(found: _Found) -> bool:
+    """Such a fault is left to the search of single images, which can tell them apart."""
+    _, block, mixup = found
+    counting = [axis for axis, letter in enumerate(block.axes) if letter == "n"]
+    kept = all(mixup.order.keeps(axis, block.shape) or block.shape[axis] == 1 for axis in counting)
+    kept &= mixup.sides == (block.axes.index("h"), block.axes.index("w"))
+    return kept and block.medium == "array" and len(block.indices) > 1
+
+
+def _is_final(found: _Found) -> bool:
+    shape = found.block.shape
+    return not (_has_items(found.block) and (shape[0] == 1 or found.mixup.order.keeps(0, shape)))
+
+
+def _names(block: Block, mixup: Mixup) -> str:
+    """A letter for each axis, as its user is likely to know it."""
+    if block.medium == "volume":
+        return "c" * ("c" in block.axes) + "xyztuv"[: len(block.axes.replace("c", ""))]
+    if mixup.third:
+        first = mixup.sides == (1, 2)
+        return f"{mixup.third}hw" if first else "xyz" if mixup.third == "z" else f"hw{mixup.third}"
+    lengths = [length for length, axis in zip(block.shape, block.axes, strict=True) if axis == "n"]
+    counting = iter("n" if len(lengths) == 1 else "btzu")
+    return "".join(next(counting) if axis == "n" else axis for axis in block.axes)
+
+
+def _groups(source: Source, found: list[_Found], workers: Workers) -> Iterator[Group]:
+    """A group for each order. One that most arrays plainly have takes in those that lean to it."""
+    alike: dict[object, list[_Found]] = defaultdict(list)
+    for each in found:
+        counts = Form.of(each.block.shape, each.block.axes).counting[1:]
+        inner = tuple(each.block.shape[axis] for axis in counts)
+        alike[each.mixup.order, each.block.axes, each.block.medium, inner].append(each)
+    for members in alike.values():
+        plain = [each for each in members if each.mixup.strength != "leaning"]
+        if 2 * len(plain) < len(members):
+            members = plain
+        if plain:
+            yield _group(
+                source, sorted(members, key=lambda each: each.indices.start), plain, workers
+            )
+
+
+def _group(source: Source, members: list[_Found], plain: list[_Found], workers: Workers) -> Group:
+    _, block, mixup = sorted(plain, key=lambda each: each.mixup.confidence)[len(plain) // 2]
+    lengths = zip(*(each.block.shape for each in members), strict=True)
+    shape = tuple(own[0] * (len({*own}) == 1) for own in lengths)
+    names = _names(block, mixup)
+    written, read = ("".join(names[axis] for axis in order) for order in mixup.order)
+    transform = Axes(names, written, read, shape, block.axes)
+    hypothesis = Hypothesis(transform, ("transpose",) * mixup.twin, TIED * mixup.tied)
+    indices = np.concatenate([each.indices for each in members])
+    seen = review(workers, source, indices, None)
+    caveat = MAY_BE_MEANT * (mixup.strength == "suspected")
+    return Group(
+        "", indices, hypothesis, "", WHOLE, mixup.confidence, caveat,
+        digests=seen.digests, lossy=seen.lossy,
+    )  # fmt: skip

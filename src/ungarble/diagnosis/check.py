@@ -1,0 +1,49 @@
+"""`check`: a scan as one line of a test, or before training."""
+
+import shlex
+from collections.abc import Iterator
+from typing import Any
+
+from ungarble._core import printable
+from ungarble.datasets import Images
+from ungarble.diagnosis.findings.results import Findings, Group
+from ungarble.diagnosis.scan import scan
+
+LISTED, NAMED = 8, 3  # groups and unread files; and the images of each group
+
+
+def check(images: Images, **options: Any) -> Findings:
+    """Raise an `AssertionError` that says what is wrong and how to mend it, unless a scan passes.
+
+    It takes the options of `scan`, and returns the findings.
+    """
+    __tracebackhide__ = True  # pytest then shows the caller's line
+    findings = scan(images, **options)
+    if not findings.passed:
+        raise AssertionError("\n".join(map(printable, _complaint(findings))))
+    return findings
+
+
+def _complaint(findings: Findings) -> Iterator[str]:
+    yield f"{findings.tally}."
+    for group in findings.groups[:LISTED]:
+        yield from ("", *_about(group, findings))
+    if (more := len(findings.groups) - LISTED) > 0:
+        yield from ("", f"ungarble.scan lists {more:,} more groups.")
+    for each in findings.unread[:LISTED]:
+        name = "Image " * each.name.isdigit() + (each.name or "A part")
+        yield from ("", f"{name} could not be examined: {each.reason}")
+
+
+def _about(group: Group, findings: Findings) -> Iterator[str]:
+    names = ", ".join(findings.names[index] for index in group.indices[:NAMED])
+    yield f"{group.name} ({group.repair}): {group.count:,}, such as {names}"
+    yield f"  {group.summary}"
+    if group.code:
+        yield f"  Fix: x = {group.code}"
+    elif group.transform and findings.origin.address:
+        accept = ["--accept", group.name] * bool(group.caveat)
+        yield f"  Fix: {shlex.join(['ungarble', *findings.repair_command(), *accept])}"
+    elif group.transform:
+        accept = [f"accept={[group.name]}"] * bool(group.caveat)
+        yield f"  Fix: ungarble.repair({', '.join(['images', *accept])})"

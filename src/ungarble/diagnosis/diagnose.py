@@ -1,0 +1,71 @@
+"""From a source of images to its findings: which steps there are, and in what order."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from ungarble._core import Array, InputError
+from ungarble.datasets import Source
+from ungarble.diagnosis.annotated import with_annotations
+from ungarble.diagnosis.axes import across_images
+from ungarble.diagnosis.figures import in_figures
+from ungarble.diagnosis.findings.results import Findings, Group
+from ungarble.diagnosis.hypothesis import Suspects
+from ungarble.diagnosis.steps.assign import Assignment, assign
+from ungarble.diagnosis.steps.discover import Discovery, discover
+from ungarble.diagnosis.steps.score import Scores, score
+from ungarble.diagnosis.steps.sequences import closer_look, completed, first_look
+from ungarble.diagnosis.steps.signatures import by_signature
+from ungarble.diagnosis.steps.summarise import Summary, as_findings, summarise
+from ungarble.execution.workers import Workers
+
+SAMPLED = "Of long videos, {:,} frames were not read, since a sample of them showed nothing."
+
+
+def diagnose(
+    source: Source, reference: Source | None, options: Suspects, workers: Workers
+) -> Findings:
+    """A long video is sampled, and all is done again with more of it wherever that shows damage."""
+    clean = score(reference, workers, title="Scoring the reference") if reference else None
+    if clean and not clean.examined.any():
+        raise InputError("the reference holds no image that can be examined")
+    wanted, read = first_look(source), np.zeros(len(source.names), bool)
+    while (wanted != read).any():
+        scores, read = score(source, workers, wanted), wanted
+        summary = _explain(scores, clean, options, workers)
+        wanted = closer_look(source, read, summary.groups)
+    unchecked = (*summary.unchecked, *[SAMPLED.format((~read).sum())] * (not read.all()))
+    groups = with_annotations(summary.groups, source, workers)
+    return as_findings(scores, replace(summary, groups=groups, unchecked=unchecked))
+
+
+def _explain(scores: Scores, clean: Scores | None, options: Suspects, workers: Workers) -> Summary:
+    """What would mislead the search of single images is taken out first."""
+
+    def in_pictures(pictures: Source) -> Sequence[Group]:
+        local = Workers(workers.progress)
+        return _search(score(pictures, local), None, options, local, compare=False).groups
+
+    groups = across_images(scores, workers)
+    figures, shown = in_figures(scores := scores.without(_members(groups)), in_pictures, workers)
+    signed = by_signature(scores := scores.without(figures), workers)
+    summary = _search(scores.without(_members(signed)), clean, options, workers)
+    return replace(summary, groups=[*groups, *shown, *signed, *summary.groups])
+
+
+def _search(
+    scores: Scores, clean: Scores | None, options: Suspects, workers: Workers, compare: bool = True
+) -> Summary:
+    """Discover causes and assign images to them, again and again, since one may hide another."""
+    assignment, discovery = Assignment.empty(len(scores.kind)), Discovery()
+    while (
+        discovery := discover(scores, assignment, discovery, clean, options, workers.progress)
+    ).found:
+        assignment = assign(scores, assignment, discovery.found, workers)
+    assignment = completed(scores, assignment)
+    return summarise(scores, assignment, discovery.groups.related, clean, workers, compare)
+
+
+def _members(groups: Sequence[Group]) -> Array:
+    return np.concatenate([np.zeros(0, np.int64), *(group.indices for group in groups)])

@@ -1,0 +1,102 @@
+"""Screenshots: the pictures inside figures are diagnosed, and the figures never changed unasked."""
+
+import itertools
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ungarble._core import Array
+from ungarble.datasets import Batch, Block, Edit, Form, Outcome, Skipped, Source, chunked, readable
+from ungarble.datasets.source import runs
+from ungarble.diagnosis.figures.panels import find_panels
+from ungarble.diagnosis.findings.results import Group
+from ungarble.diagnosis.hypothesis import Hypothesis
+from ungarble.diagnosis.steps.score import Scores
+from ungarble.diagnosis.steps.summarise.review import review
+from ungarble.execution.workers import Chunk, Workers
+from ungarble.transforms import Figure, chain
+
+ONLY_SHOWN = "these are figures, so mend the arrays that they show"
+GARBLED = "the picture in the figure looks garbled: scan the array that it shows"
+
+Panel = tuple[int, Figure]
+"""The index of an image, and a picture in it."""
+
+
+class _Pictures:
+    """A source of the pictures in another source's figures. It can only be read."""
+
+    encoded = False
+    others: Sequence[Skipped] = ()
+    blocks: Sequence[Block] = ()
+
+    def __init__(self, source: Source, panels: Sequence[Panel]) -> None:
+        self._source, self._panels, self.origin = source, panels, source.origin
+        self.names = [source.names[index] for index, _ in panels]
+        self.chunks = runs(len(panels), 16)
+        self.forms: Mapping[str, Form] = {}
+
+    def read(self, indices: Sequence[int]) -> Iterator[Batch | Skipped]:
+        for index, own in itertools.groupby(indices, lambda k: self._panels[k][0]):
+            for batch, k in itertools.product(readable(self._source, [index]), own):
+                picture = self._panels[k][1].undo(batch.images)
+                yield Batch(np.array([k]), picture, Form.plain(picture[0]), batch.lossy)
+
+    def edited(self, edit: Edit) -> Any:
+        raise TypeError("a picture in a figure is not written")
+
+    def save(self, target: Path, edit: Edit) -> Outcome:
+        raise TypeError("a picture in a figure is not written")
+
+
+def in_figures(
+    scores: Scores, diagnose: Callable[[Source], Sequence[Group]], workers: Workers
+) -> tuple[Array, list[Group]]:
+    """The images that are figures, and the groups of those whose pictures are damaged."""
+    chunks = chunked(scores.source, np.flatnonzero(scores.examined & scores.rows["margins"]))
+    found = workers.map(_panels_in, scores.source, chunks, "Looking into figures") if chunks else ()
+    panels = sorted(itertools.chain.from_iterable(found), key=lambda panel: panel[0])
+    figures = np.unique([index for index, _ in panels]).astype(np.int64)
+    inner = diagnose(_Pictures(scores.source, panels)) if panels else ()
+    return figures, list(_groups(scores.source, panels, inner, workers))
+
+
+def _panels_in(source: Source, chunk: Chunk) -> list[Panel]:
+    return [
+        (index, panel)
+        for batch in readable(source, chunk)
+        for index, image in zip(batch.indices.tolist(), batch.images, strict=True)
+        for panel in find_panels(image)
+    ]
+
+
+def _groups(
+    source: Source, panels: Sequence[Panel], inner: Sequence[Group], workers: Workers
+) -> Iterator[Group]:
+    """A figure belongs to the first fault that it shows. One that may be meant is not reported,
+    and nor is noise, since figures show both on purpose."""
+    taken, garbled = set[int](), list[tuple[int, float]]()
+    for group in sorted(inner, key=lambda group: not group.hypothesis):
+        if group.caveat or not (group.hypothesis or group.oddity == "unknown"):
+            continue
+        alike = defaultdict[Figure, list[int]](list)
+        for index, figure in map(panels.__getitem__, group.indices):
+            if index not in taken:
+                taken.add(index)
+                alike[figure].append(index)
+        for figure, members in alike.items():
+            if (found := group.hypothesis) is None:
+                garbled += [(index, group.confidence or 0) for index in members]
+                continue
+            hypothesis = Hypothesis(chain(found.transform, figure), found.open, found.doubt)
+            seen = review(workers, source, indices := np.array(members), None)
+            remark = f"for the array, x = {group.code}" if group.code else ""
+            shown = seen.group(indices, hypothesis, ONLY_SHOWN)
+            yield replace(shown, remark=remark, confidence=group.confidence)
+    if garbled:
+        shown_in, confidences = zip(*sorted(garbled), strict=True)
+        yield Group("", np.array(shown_in), None, "unknown", GARBLED, float(np.median(confidences)))

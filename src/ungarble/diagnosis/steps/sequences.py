@@ -1,0 +1,80 @@
+"""What the frames of one video, or the slices of one volume, say for each other."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from ungarble._core import Array
+from ungarble.datasets import UNTOUCHED, Block, Source, batches
+from ungarble.diagnosis import thresholds
+from ungarble.diagnosis.evidence.code_length import coding_cost
+from ungarble.diagnosis.findings.results import Group
+from ungarble.diagnosis.steps.assign import Assignment
+from ungarble.diagnosis.steps.score import Scores
+from ungarble.transforms import Mismatch, Transform
+
+AROUND = 300  # frames that are read on each side of one that shows something, at the least
+SHARES = {"video": 0.5, "volume": 0.2}  # that a cause must hold. A volume is written in one go
+
+
+def first_look(source: Source) -> Array:
+    """Mark the images to read: all, but of a long video only a sample."""
+    wanted = np.ones(len(source.names), bool)
+    for block in (block for block in source.blocks if block.sample):
+        wanted[block.indices] = False
+        wanted[np.add(block.indices.start, block.sample)] = True
+    return wanted
+
+
+def closer_look(source: Source, wanted: Array, groups: Sequence[Group]) -> Array:
+    """Add the frames around those that are in a group, as far as the next ones that were read."""
+    shows, more = np.zeros(len(wanted), bool), wanted.copy()
+    for group in groups:
+        shows[group.indices] = True
+    for frames in (block.indices for block in source.blocks if block.sample):
+        read = np.flatnonzero(wanted[frames])
+        bounds, own = np.array([0, *read, len(frames)]), more[frames.start : frames.stop]
+        for k in np.flatnonzero(shows[frames][read]):
+            if bounds[k + 2] - bounds[k] > 2:
+                own[max(bounds[k] - AROUND, 0) : bounds[k + 2] + AROUND] = True
+    return more
+
+
+def completed(scores: Scores, assignment: Assignment) -> Assignment:
+    """Give a sequence's main cause to the runs of frames that show too little of it, such as the
+    blank slices at the ends of a volume. Its repair must leave none of a run the worse."""
+    labels = assignment.labels.copy()
+    for block in (block for block in scores.source.blocks if _medium(block, scores)):
+        own = labels[block.indices.start : block.indices.stop]
+        if (own == UNTOUCHED).all():
+            continue
+        label = int(np.bincount(own[own != UNTOUCHED]).argmax())
+        if (own == label).sum() < SHARES[_medium(block, scores)] * len(own):
+            continue
+        free = np.flatnonzero(own == UNTOUCHED)
+        for run in np.split(free, np.flatnonzero(np.diff(free) > 1) + 1) if len(free) else ():
+            transform = assignment.causes[label].hypothesis.transform
+            if _is_harmless(transform, scores.source, block.indices.start + run):
+                own[run] = label
+    return replace(assignment, labels=labels)
+
+
+def _medium(block: Block, scores: Scores) -> str:
+    """Nothing, if its images may have nothing to do with each other."""
+    if block.medium in SHARES:
+        return block.medium
+    return "volume" * bool(scores.rows["medical"][block.indices.start : block.indices.stop].any())
+
+
+def _is_harmless(transform: Transform, source: Source, indices: Array) -> bool:
+    seen = 0
+    for batch in batches(source, indices):
+        try:
+            given, repaired = coding_cost(batch.images), coding_cost(transform.undo(batch.images))
+        except Mismatch:
+            return False
+        if (repaired > given + thresholds.CLEAR_BITS + np.sqrt(given)).any():
+            return False
+        seen += len(given)
+    return seen == len(indices)

@@ -1,0 +1,88 @@
+"""Groups that need no search: images whose values give their fault away."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+from scipy.special import expit
+
+from ungarble._core import Array
+from ungarble.diagnosis import thresholds
+from ungarble.diagnosis.evidence.decision import rarity
+from ungarble.diagnosis.evidence.reference.appearance import preference
+from ungarble.diagnosis.faults import scaling
+from ungarble.diagnosis.findings.results import Group
+from ungarble.diagnosis.hypothesis import Hypothesis
+from ungarble.diagnosis.steps.score import Scores
+from ungarble.diagnosis.steps.summarise.review import review
+from ungarble.execution.workers import Workers
+from ungarble.transforms import Negative, Rescaled, Transform
+
+MARKS = (scaling.RESCALED, scaling.AT_BOTH_ENDS)
+BOTH_ENDS = 3.0  # added to the odds, since a white that overflowed leaves black at 0
+SURE = 0.999  # of a signature that chance does not give
+WITNESSES = 6  # on each side, of an image that has no zeros to tell by
+PLAINLY = 0.75  # the odds of a negative, which about one clean photograph in a hundred exceeds
+NO_ZEROS = "they lie among such images, but have no zeros that would show it"
+SHOWN_SO = "tensors are also saved like this on purpose, to be looked at"
+OR_OVERFLOWED = "they may instead be pictures whose white overflowed to 0"
+
+
+def by_signature(scores: Scores, workers: Workers) -> list[Group]:
+    def group(members: Array, transform: Transform, caveat: str, confidence: float) -> Group:
+        seen = review(workers, scores.source, members, None)
+        return replace(seen.group(members, Hypothesis(transform), caveat), confidence=confidence)
+
+    def bearing(*signatures: int) -> Array:
+        return np.flatnonzero(scores.examined & np.isin(scores.rows["signature"], signatures))
+
+    rounded = bearing(scaling.ROUNDED)
+    groups = [Group("", rounded, None, "rounded", scaling.ROUNDED_REMARK, confidence=SURE)]
+    for number, standard in enumerate(scaling.STANDARDS):
+        if len(members := bearing(scaling.STANDARDISED + number)):
+            groups.append(group(members, standard, SHOWN_SO, SURE))
+    for members, caveat, confidence in _rescaled(scores, bearing(*MARKS)):
+        groups.append(group(members, Rescaled(), caveat, confidence))
+    return groups
+
+
+def _looks(scores: Scores, indices: Array) -> Array:
+    """The odds that each is a negative."""
+    rows = (row for block in scores.features[indices].blocks() for row in block)
+    return np.array([preference(row[None], [Negative()]) for row in rows])
+
+
+def _rescaled(scores: Scores, marked: Array) -> Iterator[tuple[Array, str, float]]:
+    """Their zeros show that something wrapped round, and their looks that they are negatives."""
+    if not len(marked):
+        return
+    looks = _looks(scores, marked[:: len(marked) // 200 + 1]).mean()
+    looks += BOTH_ENDS * np.mean(scores.rows["signature"][marked] == scaling.AT_BOTH_ENDS)
+    odds = looks * np.sqrt(min(len(marked), 16)) + rarity(len(marked) / scores.examined.sum())
+    if odds > thresholds.PREFERRED:
+        sure, unsure = _fellows(scores, len(marked))
+        yield np.union1d(marked, sure), "", float(expit(thresholds.APPLIED + odds))
+        yield from [(unsure, NO_ZEROS, 0.5)] * bool(len(unsure))
+    elif looks > PLAINLY:
+        yield marked, OR_OVERFLOWED, float(expit(looks))
+
+
+def _fellows(scores: Scores, marked: int) -> tuple[Array, Array]:
+    """Of the images with too few zeros to tell by, those that are rescaled too, and that may be.
+
+    One without any must lie among rescaled ones, with no clean image near.
+    """
+    of_bytes = np.array([dtype == "uint8" and shape[2] in (1, 3) for shape, dtype in scores.kinds])
+    signature = np.where(scores.examined & of_bytes[scores.kind], scores.rows["signature"], -1.0)
+    told = np.flatnonzero(np.isin(signature, (*MARKS, scaling.TRUE_ZEROS)))
+    untold = np.flatnonzero(np.isin(signature, (scaling.NONE, scaling.FAINT)))
+    clean = np.cumsum([0, *(signature[told] == scaling.TRUE_ZEROS)])
+    places = np.searchsorted(told, untold)
+    first, last = (places - WITNESSES).clip(0), (places + WITNESSES).clip(max=len(told))
+    among = (clean[first] == clean[last]) & (len(untold) <= 4 * len(told))
+    untold, among = (each[among | (signature[untold] == scaling.FAINT)] for each in (untold, among))
+    looks, faint = _looks(scores, untold), signature[untold] == scaling.FAINT
+    # Clean photographs mostly have true zeros, so many without any make a set that is all alike.
+    unanimous = not clean[-1] and marked >= 2 * WITNESSES and looks.sum() > 0
+    sure = looks > np.where(among & (faint | unanimous), -2 * PLAINLY, PLAINLY)
+    return untold[sure], untold[~sure & among & (looks > -PLAINLY)]

@@ -1,0 +1,158 @@
+"""The mistakes of tensor code: across the images of an array, in patches, and in scaling."""
+
+import numpy as np
+import pytest
+from einops import rearrange
+
+import ungarble
+from tests import tensors
+from tests.planted import same
+from tests.real import bundled, cifar, frozen, snapshots
+
+CLIPS = frozen(
+    tensors.normalised(np.array([tensors.pan(x, 5, (32, 48), 2) for x in snapshots()[:4]]))
+)
+EXCHANGED = frozen(CLIPS.swapaxes(1, 2).reshape(CLIPS.shape))
+
+
+def outcome(got, **options):
+    findings = ungarble.scan(got, **options)
+    return findings, ungarble.repair(got, findings)
+
+
+def run(code, x):
+    return eval(code, {"x": x, "np": np, "rearrange": rearrange})
+
+
+@pytest.mark.parametrize("name", [name for name in tensors.CASES if "255" not in name])
+def test_a_mistake_is_undone_by_its_line_of_code(name):
+    true, got = map(
+        np.ascontiguousarray, tensors.CASES[name](snapshots(), np.random.default_rng(11))
+    )
+    findings, repaired = outcome(got)
+    (group,) = findings.groups
+    assert same(repaired, true)
+    assert group.repair in ("exact", "up-to-symmetry")
+    whole = group.fault == "axes"
+    assert same(run(group.code, got if whole else got[0]), true if whole else true[0])
+    assert ungarble.scan(true).passed
+
+
+def test_the_answer_is_in_the_users_own_axes_and_words():
+    (group,) = ungarble.scan(EXCHANGED).groups
+    assert group.code == "rearrange(x.reshape(-1, 3, 5, 32, 48), 'b c t h w -> b t c h w')"
+    assert "time and channel axes were exchanged" in group.summary
+    assert "`view` or `reshape` where `permute`" in group.summary
+
+
+def test_the_line_serves_a_tensor():
+    torch = pytest.importorskip("torch")
+    planar = torch.tensor(CLIPS[:, 0])
+    viewed = planar.permute(0, 2, 3, 1).reshape(planar.shape)
+    assert torch.equal(run(ungarble.scan(viewed).groups[0].code, viewed[0]), planar[0])
+    clips = torch.tensor(EXCHANGED).half()
+    assert torch.equal(run(ungarble.scan(clips).groups[0].code, clips), torch.tensor(CLIPS).half())
+
+
+def test_only_the_damaged_clips_of_an_array_change(tmp_path):
+    np.save(path := tmp_path / "clips.npy", np.concatenate([CLIPS[:3], EXCHANGED[3:]]))
+    findings = ungarble.scan(path, out=tmp_path / "found")
+    assert [findings.names[k] for k in findings.groups[0].indices] == [f"3#{k}" for k in range(5)]
+    result = ungarble.repair(path, tmp_path / "found", out=tmp_path / "repaired.npy")
+    assert same(np.load(result.out), CLIPS)
+    assert same(ungarble.apply(tmp_path / "found" / "axes-1.npz", CLIPS), EXCHANGED)
+
+
+def test_six_axes_are_read_and_seven_are_not():
+    views = CLIPS.reshape(2, 2, *CLIPS.shape[1:])
+    assert same(outcome(EXCHANGED.reshape(views.shape))[1], views)
+    with pytest.raises(ungarble.InputError, match="only six axes"):
+        ungarble.scan(views[None])
+
+
+@pytest.mark.parametrize("axes", ["btchw", "bcthw", "bthwc", "hwcbt"])
+def test_one_image_of_a_clip_is_repaired_in_any_order_of_axes(axes):
+    damaged = CLIPS.copy()
+    damaged[1, 2] = CLIPS[1, 2].transpose(1, 2, 0).reshape(3, 32, 48)
+    pattern = f"b t c h w -> {' '.join(axes)}"
+    findings, repaired = outcome(rearrange(damaged, pattern), axes=axes if axes[0] == "h" else None)
+    assert [findings.names[k] for k in findings.groups[0].indices] == ["1#2"]
+    assert same(repaired, rearrange(CLIPS, pattern))
+
+
+@pytest.mark.parametrize("shape", [(4, 6), (6, 4), (2, 12), (12, 2), (3, 8)])
+@pytest.mark.parametrize("frames", [lambda x: x, lambda x: x[::2].repeat(2, axis=0)])
+def test_one_long_video_is_clean_however_it_is_cut(shape, frames):
+    video = frames(tensors.pan(snapshots()[0], 24, (32, 48), 1))
+    assert ungarble.scan(video.reshape(*shape, *video.shape[1:])).passed
+
+
+def test_a_square_batch_may_be_transposed_and_the_user_can_say_so():
+    true = cifar()[:12, ..., 1]
+    got = true.transpose(1, 2, 0).reshape(true.shape)
+    findings, repaired = outcome(got)
+    assert (findings.groups[0].repair, same(repaired, true)) == ("up-to-symmetry", True)
+    assert same(ungarble.repair(got, findings, orient={"axes-1": "transpose"}), true.swapaxes(1, 2))
+    assert same(ungarble.repair(got, findings, known={"3": true[3].T}), true.swapaxes(1, 2))
+
+
+def test_images_along_the_last_axis_of_a_cube_may_be_meant():
+    last = np.ascontiguousarray(cifar()[:32, ..., 1].transpose(1, 2, 0))
+    findings, repaired = outcome(last)
+    assert ([group.repair for group in findings.groups], same(repaired, last)) == (
+        ["suspected"],
+        True,
+    )
+
+
+@pytest.mark.parametrize("shape", [(6, 20, 24), (3, 4, 16, 20), (2, 3, 4, 16, 16)])
+def test_noise_has_no_order_of_axes(shape):
+    noise = np.random.default_rng(0).normal(size=shape)
+    assert same(outcome(noise)[1], noise)
+
+
+def test_holes_and_half_precision_are_ordinary():
+    true = CLIPS[:, 0, 1].astype("f2")
+    true[:, 4:9, 10:16] = np.nan
+    repaired = outcome(true.transpose(1, 2, 0).reshape(true.shape))[1]
+    assert np.array_equal(repaired, true, equal_nan=True)
+
+
+def test_real_volumes_come_back():
+    pytest.importorskip("nibabel")
+    head, series = tensors.volumes(["anatomical.nii", "example4d+orig.HEAD"])
+    for true, got in [(head, head.ravel("F").reshape(head.shape)), tensors.slices_and_time(series)]:
+        assert same(outcome(got)[1], np.ascontiguousarray(true))
+        assert ungarble.scan(true).passed
+
+
+def test_bytes_that_were_scaled_again_come_back_without_a_reference():
+    shaded = (snapshots() * 1.2 - 10).clip(0, 255).astype("u1")
+    findings, repaired = outcome(np.concatenate([shaded[:4] * np.uint8(255), shaded[4:]]))
+    assert [(g.fault, g.repair, g.count) for g in findings.groups] == [("rescaled", "exact", 4)]
+    assert same(repaired, shaded)
+
+
+def test_white_that_overflowed_is_not_made_a_negative():
+    bright = (snapshots().astype(int) + 40).clip(max=256).astype("u1")
+    assert "rescaled" not in [g.fault for g in ungarble.scan(bright).groups if not g.caveat]
+
+
+def test_samples_rounded_to_0_and_1_are_named_and_masks_are_not():
+    findings, repaired = outcome(rounded := np.rint(snapshots()[:4] / 255).astype("u1"))
+    assert [(g.fault, g.repair) for g in findings.groups] == [("rounded", "none")]
+    assert same(repaired, rounded)
+    distances = np.hypot(*np.ogrid[-30:30, -40:40])
+    nested = (distances[..., None] < [25, 15, 8]).astype("u1")
+    assert ungarble.scan([nested, *(bundled("mnist")[:5] // 128)]).passed
+
+
+@pytest.mark.parametrize("cut", [np.trunc, np.rint])
+def test_a_normalisation_that_was_left_in_is_suspected(cut):
+    true = snapshots()[:4]
+    got = cut(np.moveaxis(tensors.normalised(true), 1, 3) * 255).clip(0, 255).astype("u1")
+    findings, repaired = outcome(got)
+    (group,) = findings.groups
+    assert (group.fault, group.repair, same(repaired, got)) == ("standardised", "suspected", True)
+    kept = (got > 0) & (got < 255)
+    assert same(ungarble.repair(got, findings, accept=group.name)[kept], true[kept])
