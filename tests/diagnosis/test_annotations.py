@@ -51,7 +51,8 @@ def write_labels(folder, masks):
         (folder / "Annotations" / f"{k}.xml").write_text(
             f"<annotation><size><width>{width}</width><height>{height}</height></size>\n"
             "<object><bndbox>"
-            f"<xmin>{left + 1}</xmin><ymin>{top + 1}</ymin><xmax>{right}</xmax><ymax>{bottom}</ymax>"
+            f"<xmin>{left + 1}</xmin><ymin>{top + 1}</ymin>"
+            f"<xmax>{right}</xmax><ymax>{bottom}</ymax>"
             "</bndbox></object></annotation>"
         )
         coco["images"].append(
@@ -171,8 +172,7 @@ def test_a_flipped_set_takes_its_masks_along_only_if_they_are_flipped_too(action
     assert findings.groups[0].annotations == action
     in_line = [
         same(item["mask"], mask) == same(item["image"], x)
-        or (not same(item["image"], x)
-        and same(item["mask"], given))
+        or (not same(item["image"], x) and same(item["mask"], given))
         for item, x, mask, given in zip(
             ungarble.repair(items, findings), true, masks, drawn, strict=True
         )

@@ -27,7 +27,7 @@ def run(code, x):
 @pytest.mark.parametrize("name", [name for name in tensors.CASES if "255" not in name])
 def test_a_mistake_is_undone_by_its_line_of_code(name):
     true, got = map(
-        np.ascontiguousarray, tensors.CASES[name](snapshots(), np.random.default_rng(11))
+        np.ascontiguousarray, tensors.CASES[name](snapshots(), np.random.default_rng(1))
     )
     findings, repaired = outcome(got)
     (group,) = findings.groups
@@ -43,6 +43,15 @@ def test_the_answer_is_in_the_users_own_axes_and_words():
     assert group.code == "rearrange(x.reshape(-1, 3, 5, 32, 48), 'b c t h w -> b t c h w')"
     assert "time and channel axes were exchanged" in group.summary
     assert "`view` or `reshape` where `permute`" in group.summary
+
+
+@pytest.mark.parametrize("order", ["(h w) (q p c)", "(w h) (p q c)"])
+def test_the_look_of_square_pictures_says_which_of_two_orders_it_was(order):
+    sizes = {"p": 8, "q": 8, "h": 4}
+    tokens = rearrange(cifar()[:24], "n (h p) (w q) c -> n (h w) (p q c)", **sizes)
+    findings, repaired = outcome(rearrange(tokens, f"n {order} -> n (h p) (w q) c", **sizes))
+    assert [(g.fault, g.repair) for g in findings.groups] == [("layout", "up-to-symmetry")]
+    assert same(repaired, cifar()[:24])
 
 
 def test_the_line_serves_a_tensor():

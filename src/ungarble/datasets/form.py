@@ -34,7 +34,9 @@ class Form:
         sizes = dict(zip(axes, stored, strict=True))
         shape = (sizes["h"], sizes["w"], sizes.get("c", 1))
         counting = tuple(k for k, axis in enumerate(axes) if axis == "n")
-        return cls(shape, axes.replace("n", ""), False, next(iter(counting), None), "", counting[1:])
+        return cls(
+            shape, axes.replace("n", ""), False, next(iter(counting), None), "", counting[1:]
+        )
 
     @classmethod
     def plain(cls, image: Array) -> "Form":

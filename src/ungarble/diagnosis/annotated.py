@@ -120,20 +120,31 @@ def _decided(
     fits: dict[int, Fits] = defaultdict(dict)
     for part in workers.map(step, source, chunked(source, group.indices), "Checking annotations"):
         fits |= part
-    choices = [_choice(fits[index]) for index in pairs]
-    votes = Counter(choice for choice, index in zip(choices, pairs, strict=True) if choice != ASK)
-    usual = next(iter(votes)) if len(votes) == 1 else ASK if votes else _choice(_pooled(fits))
-    followed = np.array(
-        [_following(c, usual, fits[k]) for c, k in zip(choices, pairs, strict=True)]
-    )
+    followed = np.array(_choices([fits[index] for index in pairs]))
     for choice in np.unique(followed).tolist():
         yield _settled(_part(group, followed == choice), choice, turns)
 
 
-def _following(choice: str, usual: str, fits: Fits) -> str:
-    """An image with no clear choice takes the usual one, unless its own masks lean against that."""
-    against = usual in fits and max(fits.values()) - fits[usual] > thresholds.MASK_LEAD / 2
-    return usual if choice == ASK and usual in fits and not against else choice
+def _choices(fits: Sequence[Fits]) -> list[str]:
+    """An image with no clear choice takes the usual one, unless its own masks lean against that.
+    To go against the others takes twice the lead, and then no choice is usual."""
+    own = [_choice(each) for each in fits]
+    votes = Counter(
+        choice for choice, each in zip(own, fits, strict=True) if choice != ASK and len(each) > 1
+    )
+    usual = votes.most_common(1)[0][0] if votes else _choice(_pooled(fits))
+    plain = [_choice(each, 2 * thresholds.MASK_LEAD) for each in fits]
+    mixed = (
+        any(choice not in (usual, ASK) for choice in plain) or votes[usual] < 0.9 * votes.total()
+    )
+
+    def follows(each: Fits) -> bool:
+        return usual in each and max(each.values()) - each[usual] < thresholds.MASK_LEAD / 2
+
+    return [
+        usual if choice == usual or (not mixed and follows(each)) else sure
+        for choice, sure, each in zip(own, plain, fits, strict=True)
+    ]
 
 
 def _settled(group: Group, choice: str, turns: Sequence[str]) -> Group:
@@ -150,18 +161,18 @@ def _settled(group: Group, choice: str, turns: Sequence[str]) -> Group:
     return replace(group, hypothesis=hypothesis, annotations=action, remark=remark)
 
 
-def _choice(fits: Fits) -> str:
+def _choice(fits: Fits, needed: float = thresholds.MASK_LEAD) -> str:
     """The one thing that may be done, or that fits plainly and far better than any other."""
     ranked = sorted(fits, key=lambda each: -fits[each])
     if len(ranked) < 2:
         return ranked[0] if ranked else ASK
     lead = fits[ranked[0]] - max(fits[ranked[1]], 0)
-    return ranked[0] if lead > thresholds.MASK_LEAD else ASK
+    return ranked[0] if lead > needed else ASK
 
 
-def _pooled(fits: Mapping[int, Fits]) -> Fits:
+def _pooled(fits: Sequence[Fits]) -> Fits:
     """Faint signs add up. But the masks of one scene err alike, so they count as a few."""
-    shown = [each for each in fits.values() if any(each.values())]
+    shown = [each for each in fits if any(each.values())]
     weight = np.sqrt(min(len(shown), 9))
     names = set.intersection(*map(set, shown)) if shown else ()
     return {

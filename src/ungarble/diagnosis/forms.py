@@ -11,17 +11,18 @@ import numpy as np
 
 from ungarble._core import Array, InputError
 from ungarble.datasets import Form, Hints, Stored
-from ungarble.datasets.form import readings
+from ungarble.datasets.form import MOST_BANDS, readings
 from ungarble.datasets.stacks import examinable
 from ungarble.diagnosis import search, tables
 from ungarble.diagnosis.evidence.code_length import coding_cost, joint_cost
 from ungarble.diagnosis.evidence.detector import SMALLEST_SIDE
 from ungarble.diagnosis.evidence.judge import Judge
 from ungarble.diagnosis.evidence.levels import filled
+from ungarble.diagnosis.evidence.seams import channel_agreement
 from ungarble.diagnosis.faults.registry import registered
 from ungarble.diagnosis.hypothesis import Suspects
 from ungarble.diagnosis.steps.assign import fit
-from ungarble.diagnosis.thresholds import FITS, SHORTER_READING
+from ungarble.diagnosis.thresholds import CHANNELS_AGREE, FITS, SHORTER_READING
 
 MOST_SAMPLES = 40_000_000  # of an array that is weighed whole
 SEEDS = 3  # images of a reading for which a repair is searched
@@ -53,12 +54,27 @@ def find_form(array: Stored, hints: Hints) -> Form:
     if not (options := _axes(stored)):
         raise InputError(f"cannot tell the channels of an array of shape {stored}: pass --axes")
     usual = Form.of(stored, options[0])
-    return _stack_or_planes(array, usual) if options[0] == "nhw" else usual
+    if options[0] != "nhw":
+        return usual
+    return Form.of(stored, "hwc") if _is_cube(array) else _stack_or_planes(array, usual)
 
 
 def _axes(stored: tuple[int, ...]) -> list[str]:
     options = readings(stored)
     return options + ["hwc"] * (options[:1] == ["nhw"])
+
+
+def _is_cube(array: Stored) -> bool:
+    """Whether its last axis holds bands: it is the shortest, and its planes share their detail."""
+    *sides, bands = array.shape
+    if bands > min(MOST_BANDS, min(sides) - 1) or math.prod(array.shape) > MOST_SAMPLES:
+        return False
+    top, left = (max(side - 128, 0) // 2 for side in sides)
+    middle = array[top : top + 128, left : left + 128]
+    planes = filled(examinable(middle[None, ..., np.array([2, 3, 4]) * bands // 6]))
+    return all(
+        channel_agreement(x)[0] > 2 * CHANNELS_AGREE for x in (planes, planes.swapaxes(1, 2))
+    )
 
 
 def _stack_or_planes(array: Stored, stack: Form) -> Form:

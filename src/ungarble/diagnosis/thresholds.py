@@ -75,17 +75,18 @@ CHANNELS_AGREE = 0.15
 stay within about 0.03 of zero, for the thousand or more steps that are compared."""
 
 # Faults across images. Each was set on the training and calibration sources.
-AXES_SAVING = 0.02
-"""The share of their code that an order of axes must save on pictures that it puts together."""
-AXES_DROP, AXES_SMOOTHING = 5.0, 4.0
-"""By how much it must lower the detector's odds, less so many times the fall in the logarithm of
-the array's roughness."""
+AXES_DROP, AXES_SMOOTHING = 6.5, 4.0
+"""By how much an order of axes must lower the detector's odds, less so many times the fall in the
+logarithm of the array's roughness."""
+AXES_SEAM = 8.0
+"""The weight against it of the log ratio of any seam that it leaves where the given images met."""
 PERIOD = 0.12
 """The log ratio by which planes that are each sound must show the period of another order."""
 
 # Annotations.
-MASK_LEAD = 3.0
-"""The deviations by which a mask must fit one picture better than another, and than chance."""
+MASK_LEAD = 4.0
+"""The deviations by which a mask must fit one picture better than another, and than chance. Of 540
+made masks of calibration photographs, none fits a flipped or rolled one better by 3.5."""
 
 # The comparison with clean images.
 FALSE_ALARM = 1e-5

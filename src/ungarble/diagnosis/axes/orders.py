@@ -106,6 +106,13 @@ def _sources(read: tuple[int, ...], shape: tuple[int, ...], positions: Array) ->
     return np.sum([digit * own[axis] for digit, axis in zip(digits, read, strict=True)], axis=0)
 
 
+def _values(array: Array, order: Order, places: Array) -> Array:
+    """Those at some places of the buffer, finite and small enough to subtract."""
+    with np.errstate(all="ignore"):
+        values = array.ravel()[_sources(order.read, array.shape, places)].astype(np.float32)
+        return np.nan_to_num(values, posinf=0, neginf=0) / 4
+
+
 def roughness(array: Array, order: Order, sides: Sequence[int], count: int) -> Array:
     """Along each axis of the repair: near 0 if neighbours are alike, and 1 for strangers. Planes
     are also alike if only their detail is, as that of channels is.
@@ -114,10 +121,8 @@ def roughness(array: Array, order: Order, sides: Sequence[int], count: int) -> A
     It is known by being smoother still half way back along that one, and gets more than 1.
     """
     places = _probes(tuple(array.shape[axis] for axis in order.written), count)
-    aside = (places[:2] + strides(order.written, array.shape)[sides[1]]) % array.size
-    with np.errstate(all="ignore"):
-        sources = _sources(order.read, array.shape, np.concatenate([places, aside]))
-        values = np.nan_to_num(array.ravel()[sources].astype(np.float32), posinf=0, neginf=0) / 4
+    aside = (places[:2] + min(strides(order.written, array.shape)[k] for k in sides)) % array.size
+    values = _values(array, order, np.concatenate([places, aside]))
     here, beside, later, onward, back = values[:5]
     detail = values[5:] - values[:2]
 
@@ -130,6 +135,22 @@ def roughness(array: Array, order: Order, sides: Sequence[int], count: int) -> A
     rough[apart(later, back) < CARRIES_ON * apart(later, onward)] = SPLIT
     rough[by_detail] = of_detail[by_detail]
     return rough[np.argsort(order.written)]
+
+
+def leftover_seam(array: Array, order: Order) -> float:
+    """How much rougher the repair is where the given array's own rows or images meet, than just
+    beside that. It is about 1 if they never were rows or images."""
+    ours, given = (strides(each, array.shape) for each in order)
+    draws, worst = np.random.default_rng(0).random((2, 2048)), 1.0
+    for seam in set(given) - set(ours) - {array.size}:
+        if 3 * (step := max(each for each in ours if each < seam)) > seam:
+            continue
+        places = (1 + draws[0] * (array.size // seam - 1)).astype(int) * seam
+        inside = places % min(each for each in (*ours, array.size) if each > seam) > 0
+        places = (places + (draws[1] * step).astype(int))[inside] + step * np.arange(-2, 2)[:, None]
+        steps = np.sqrt(np.abs(np.diff(_values(array, order, places), axis=0))).mean(axis=1)
+        worst = max(worst, (steps[1] + 1e-20) / (max(steps[0], steps[2]) + 1e-20))
+    return float(worst)
 
 
 def cost(rough: Array, shape: Sequence[int], sides: Sequence[int]) -> float:

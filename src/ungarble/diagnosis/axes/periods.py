@@ -15,6 +15,7 @@ from ungarble._core import Array
 from ungarble.diagnosis.axes.orders import Order
 
 PROBES = 384  # places at which planes are compared
+MOST, HALF = 0.25, 0.5  # the quantiles that speak for most steps, and for half of them
 MOST_PAIRS = 128
 FAINTEST = 0.02  # added to each distance, so that two of next to nothing count as equal
 
@@ -38,7 +39,8 @@ class Planes:
             )
         middle = np.median(here, axis=-1, keepdims=True)
         self._looks = np.stack([here - middle, below + beside - 2 * here], axis=-2)
-        self._sharpness = cache(self._measured)
+        self._count = here[..., 0].size
+        self._sharpness, self._in_order = cache(self._measured), cache(self._ordered)
 
     def _inner(self, order: Sequence[int]) -> list[int]:
         return [axis for axis in order if axis not in self._sides]
@@ -55,53 +57,59 @@ class Planes:
         own, given = self.periods(order.written), self.periods(order.read)
         new = [each for each in own if math.prod(each) not in map(math.prod, given)]
         lost = [each for each in given if math.prod(each) not in map(math.prod, own)]
-        against = (
-            self._sharpness(read, each, next((n for n in new if _divides(n, each)), None))
-            for each in lost
-        )
+        against = (self._against(read, each, new) for each in lost)
         return (
             max((self._trusted(read, each, lost) for each in new), default=0),
             max(against, default=0),
-            sum(max(self._sharpness(read, each, None), 0) for each in own),
+            sum(max(self._sharpness(read, each, MOST), 0) for each in own),
         )
 
     def _trusted(self, read: tuple[int, ...], period: Period, lost: Sequence[Period]) -> float:
         """A period that divides a given one leaves the given shape standing. It may then be a
         rhythm of the data's own, such as that of frames which are each shown twice."""
-        sharpness = self._sharpness(read, period, None)
+        finer = [math.prod(each) for each in lost if _divides(each, period)]
+        sharpness = self._sharpness(read, period, MOST, *finer)
         if not any(_divides(period, each) for each in lost):
             return sharpness
         first, second = (self._in_order(read)[k :: period[1]] for k in (0, 1))
         repeats = (first == second).all(axis=(1, 2)).mean() > 0.5
         return sharpness * (FAINTEST if period[0] > 1 or repeats else 0.6)
 
-    def _in_order(self, read: tuple[int, ...]) -> Array:
+    def _ordered(self, read: tuple[int, ...]) -> Array:
         return self._looks.transpose(*read, -2, -1).reshape(-1, 2, PROBES)
 
-    def _measured(self, read: tuple[int, ...], period: Period, finer: Period | None) -> float:
-        """The log ratio by which most steps bear out a period. If a `finer` one would put seams at
-        these places anyway, they count only by how much they exceed its others."""
+    def _apart(self, read: tuple[int, ...], first: Array, lag: int) -> Array:
         looks = self._in_order(read)
-        (step, length), count = period, len(looks)
-        whole = step * length
+        return _log_distances(looks[first], looks[first + lag])
 
-        def apart(first: Array, second: Array) -> Array:
-            return _log_distances(looks[first], looks[second])
+    def _seams(self, period: Period) -> Array:
+        """Some of the planes that start a turn of a period."""
+        whole = math.prod(period)
+        return _some(np.arange(whole, self._count, whole)[:, None] + np.arange(period[0]))
 
-        starts = _some(np.arange(whole, count, whole)[:, None] + np.arange(step))
-        if finer:
-            seams = np.arange(math.prod(finer), count, math.prod(finer))
-            others = _some(seams[seams % whole > 0])
-            ours, theirs = (_typical(apart(x - finer[0], x), 0.5) for x in (starts, others))
-            return ours - theirs
-        beside = np.fmax(apart(starts - 2 * step, starts - step), apart(starts, starts + step))
-        seam = _typical(apart(starts - step, starts) - beside, 0.25)
-        first = _some(np.arange(count - whole - step))
-        near = np.fmin(apart(first, first + whole - step), apart(first, first + whole + step))
-        # One seam alone may be a cut between scenes.
-        return max(
-            seam / (1 + (len(starts) < 2) * 9), _typical(near - apart(first, first + whole), 0.25)
-        )
+    def _against(self, read: tuple[int, ...], period: Period, new: Sequence[Period]) -> float:
+        """How plainly a given period shows. If a new one would put seams at its places anyway,
+        they count only by how much they exceed that one's others."""
+        if not (finer := next((each for each in new if _divides(each, period)), None)):
+            return self._sharpness(read, period, HALF)
+        seams = np.arange(math.prod(finer), self._count, math.prod(finer))
+        places = (self._seams(period), _some(seams[seams % math.prod(period) > 0]))
+        ours, others = (_typical(self._apart(read, x, -finer[0]), HALF) for x in places)
+        return ours - others
+
+    def _measured(
+        self, read: tuple[int, ...], period: Period, quantile: float, *finer: int
+    ) -> float:
+        """The log ratio by which steps bear out a period. Planes that far apart must be more
+        alike than those a step, or one of the `finer` periods, nearer and further."""
+        step, whole, starts = period[0], math.prod(period), self._seams(period)
+        beside = np.fmax(self._apart(read, starts - step, -step), self._apart(read, starts, step))
+        seam = _typical(self._apart(read, starts, -step) - beside, quantile)
+        offsets = [sign * each for each in (step, *finer) for sign in (-1, 1)]
+        first = _some(np.arange(self._count - whole - max(offsets)))
+        near = np.fmin.reduce([self._apart(read, first, whole + each) for each in offsets])
+        likeness = _typical(near - self._apart(read, first, whole), quantile)
+        return max(seam * (FAINTEST if len(starts) < 2 else 1), likeness)  # one seam may be a cut
 
 
 def _divides(finer: Period, period: Period) -> bool:

@@ -1,6 +1,6 @@
 """Find the order in which the axes of one array were mixed up, if they were."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -8,18 +8,30 @@ import numpy as np
 from scipy.special import expit
 
 from ungarble._core import Array
+from ungarble.datasets.form import SIDE
 from ungarble.diagnosis import thresholds
-from ungarble.diagnosis.axes.orders import Order, as_given, candidates, cost, roughness, strides
+from ungarble.diagnosis.axes.orders import (
+    Order,
+    as_given,
+    candidates,
+    cost,
+    leftover_seam,
+    roughness,
+    strides,
+)
 from ungarble.diagnosis.axes.periods import Planes
-from ungarble.diagnosis.evidence.code_length import coding_cost
 from ungarble.diagnosis.evidence.detector import SMALLEST_SIDE, detect
 from ungarble.diagnosis.evidence.levels import filled
+from ungarble.diagnosis.evidence.reference.appearance import preference
+from ungarble.diagnosis.evidence.reference.features import describe
+from ungarble.transforms import Turn
 
 FIRST_PROBES, FINALISTS, PROBES = 256, 16, 6000
 MOVE = 0.04  # of the cost: what each axis that an order moves must earn, and the margin of a tie
+CLOSE, HEARD = 0.4, 4  # of the cost, and the orders so close that the detector is asked about
 RELATED = 0.85  # a roughness below which an axis is no mere list of images
 BANDS_AGREE = 0.3  # the correlation of detail, between planes that lie far apart
-SHOWN = 12  # planes that the detector and the code see
+SHOWN = 12  # planes that the detector sees
 
 Strength = Literal["leaning", "suspected", "firm"]
 
@@ -77,41 +89,78 @@ def _of_garbled(
 ) -> Mixup | None:
     """An order that cut up the pictures."""
     shape, given = array.shape, as_given(array.ndim)
-    first = {
-        x: cost(roughness(array, x, sides, FIRST_PROBES), shape, sides) for x in (given, *orders)
-    }
-    if min(first.values()) == first[given]:
+    if len(shape) == 3:  # a stack of pictures, or one picture with its bands or slices last
+        sides = (0, 1) if shape[2] < min(shape[:2]) else (1, 2)
+    rough, costs = _ranked(array, orders, sides)
+    if len(shape) == 3 and rough[next(iter(costs))][2 * sides[0]] > RELATED:
+        sides = (0, 1) if sides == (1, 2) and min(shape[:2]) >= SIDE else (1, 2)
+        rough, costs = _ranked(array, orders, sides)
+    if (
+        min(costs.values()) > costs[given] - 2 * MOVE
+        or min(map(shape.__getitem__, sides)) < SMALLEST_SIDE
+    ):
         return None
-    finalists = sorted(first, key=lambda each: first[each] + MOVE * each.moves)[:FINALISTS]
-    rough = {order: roughness(array, order, sides, PROBES) for order in (given, *finalists)}
-    costs = {order: cost(own, shape, sides) for order, own in rough.items()}
-    best = min(costs, key=lambda each: costs[each] + MOVE * each.moves)
-    if costs[best] > costs[given] - 2 * MOVE:
+    # The pictures of a false order can be as smooth, but they repeat or are cut into strips.
+    close = [x for x in costs if x != given and costs[x] < min(costs.values()) + CLOSE][:HEARD]
+    best = min(close, key=lambda x: _worth(x, costs, sides) + MOVE * _odds(x.undo(array), sides))
+    ties = [x for x in close if abs(costs[x] - costs[best]) < MOVE]
+    least = min(_moves(x, sides) for x in ties)
+    ties = [x for x in ties if _moves(x, sides) == least]
+    third = _third(best.undo(array), rough[best], sides, volume)
+    # Volumes are often kept in Fortran's order, batches seldom, and cubes now and then.
+    order = min(ties, key=lambda x: x.reverses != (volume or third == "z"))
+    twins = [x for x in ties if _transposes(order, x, shape, sides)]
+    if third == "c" and twins and _looks_transposed(order.undo(array), sides):
+        order = twins[0]
+    if (odds := _witnessed(array, order, sides, costs[given] - costs[order])) is None:
         return None
-    pictures = _sides_of(shape, rough[best], sides)
-    third = _third(best.undo(array), rough[best], pictures, volume)
-    ties = [x for x in costs if costs[x] < costs[best] + MOVE and x.moves <= best.moves]
-    # Volumes are often kept in Fortran's order, and batches and bands seldom.
-    order = min(ties, key=lambda x: (x.reverses != (volume or third == "z"), x != best))
-    turned = [_transposes(order, each, shape, pictures) for each in ties if each != order]
-    strength, confidence = _witnessed(array, order, pictures, costs[given] - costs[order])
-    if strength == "firm" and all(_only_exchanges(order, shape)):
-        strength = "suspected"  # the array may simply hold its images along another axis
-    return strength and Mixup(
-        order, strength, confidence, pictures, third, any(turned), not all(turned)
+    # If only axes of one length change places, the array may hold its images along other axes.
+    strength: Strength = "suspected" if all(_only_exchanges(order, shape)) else "firm"
+    confidence, tied = float(expit(thresholds.APPLIED + odds)), len(ties) > 1 + len(twins)
+    return Mixup(
+        order, strength if odds > 0 else "leaning", confidence, sides, third, bool(twins), tied
     )
+
+
+def _ranked(
+    array: Array, orders: Sequence[Order], sides: tuple[int, int]
+) -> tuple[dict[Order, Array], dict[Order, float]]:
+    """The roughness and the cost of the likeliest orders and the given one, the best first."""
+    given, shape = as_given(array.ndim), array.shape
+    rough = {x: roughness(array, x, sides, FIRST_PROBES) for x in (given, *orders)}
+    costs = {order: cost(own, shape, sides) for order, own in rough.items()}
+    if min(costs.values()) < costs[given]:
+        finalists = sorted(costs, key=lambda x: _worth(x, costs, sides))[:FINALISTS]
+        rough = {x: roughness(array, x, sides, PROBES) for x in (given, *finalists)}
+        costs = {order: cost(own, shape, sides) for order, own in rough.items()}
+    return rough, {x: costs[x] for x in sorted(costs, key=lambda x: _worth(x, costs, sides))}
+
+
+def _moves(order: Order, sides: tuple[int, int]) -> int:
+    """To put the width before the height is one mistake more, unless all axes are reversed."""
+    written, read = (each.index(sides[0]) < each.index(sides[1]) for each in order)
+    return order.moves + (written != read and not order.reverses)
+
+
+def _worth(order: Order, costs: Mapping[Order, float], sides: tuple[int, int]) -> float:
+    """The less the better."""
+    return costs[order] + MOVE * _moves(order, sides)
+
+
+def _odds(array: Array, sides: tuple[int, int]) -> float:
+    """The detector's, for a typical plane that is not blank."""
+    planes = _some_planes(array, sides)
+    varied = (planes != planes[:, :1, :1]).any(axis=(1, 2, 3))
+    return float(np.median(detect(planes[varied] if varied.any() else planes).odds))
+
+
+def _looks_transposed(array: Array, sides: tuple[int, int]) -> bool:
+    features = describe(_some_planes(array, sides))
+    return preference(features, [Turn("transpose")]) > thresholds.PREFERRED
 
 
 def _only_exchanges(order: Order, shape: Sequence[int]) -> list[bool]:
     return [shape[a] == shape[b] for a, b in zip(*order, strict=True)]
-
-
-def _sides_of(shape: Sequence[int], rough: Array, sides: tuple[int, int]) -> tuple[int, int]:
-    """Three axes may be a stack of pictures, or one picture with its bands or slices last."""
-    if len(shape) != 3:
-        return sides
-    last = rough[0] < RELATED and (shape[2] < min(shape[:2]) or rough[2] > RELATED)
-    return (0, 1) if last else (1, 2)
 
 
 def _third(repaired: Array, rough: Array, sides: tuple[int, int], volume: bool) -> str:
@@ -135,18 +184,16 @@ def _transposes(one: Order, other: Order, shape: Sequence[int], sides: tuple[int
 
 def _witnessed(
     array: Array, order: Order, sides: tuple[int, int], smoothing: float
-) -> tuple[Strength | None, float]:
-    """What the code length and the detector say of some planes, before and after. `smoothing` is
-    the fall in the cost of the whole array."""
-    if min(array.shape[axis] for axis in sides) < SMALLEST_SIDE:
-        return None, 0
-    before, after = (_some_planes(each, sides) for each in (array, order.undo(array)))
-    saving = 1 - coding_cost(after).sum() / max(coding_cost(before).sum(), 1)
-    given, repaired = (float(np.median(detect(_varied(x)).odds)) for x in (before, after))
-    odds = given - repaired + thresholds.AXES_SMOOTHING * smoothing - thresholds.AXES_DROP
-    if saving < thresholds.AXES_SAVING or repaired > min(thresholds.GARBLED, max(given, 0)):
-        return None, 0
-    return "firm" if odds > 0 else "leaning", float(expit(thresholds.APPLIED + odds))
+) -> float | None:
+    """The odds for an order, above 0 if it is to be applied. None if it leaves the array garbled.
+
+    `smoothing` is the fall in the cost of the whole array.
+    """
+    given, repaired = _odds(array, sides), _odds(order.undo(array), sides)
+    if repaired > min(thresholds.GARBLED, max(given, 0)):
+        return None
+    seam = thresholds.AXES_SEAM * np.log(leftover_seam(array, order))
+    return given - repaired + thresholds.AXES_SMOOTHING * smoothing - thresholds.AXES_DROP - seam
 
 
 def _some_planes(array: Array, sides: tuple[int, int]) -> Array:
@@ -154,9 +201,3 @@ def _some_planes(array: Array, sides: tuple[int, int]) -> Array:
     count = planes[..., 0, 0].size
     chosen = np.unique(((np.arange(SHOWN) + 0.5) * count / SHOWN).astype(int))
     return np.ascontiguousarray(planes[np.unravel_index(chosen, planes.shape[:-2])][..., None])
-
-
-def _varied(planes: Array) -> Array:
-    """Without those that are blank, unless all are."""
-    varied = (planes != planes[:, :1, :1]).any(axis=(1, 2, 3))
-    return planes[varied] if varied.any() else planes

@@ -27,8 +27,8 @@ def compared_groups(
     scores: Scores, pictures: Array, reference: Examiner | None, workers: Workers
 ) -> Iterator[Group]:
     """Flipped, turned or recoloured stretches of `pictures`, the images that look sound."""
-    names = scores.source.names
-    folders = itertools.chain([None], (names[i].rpartition("/")[0] for i in pictures))
+    names, stored = scores.source.names, bool(scores.source.origin.address)
+    folders = itertools.chain([None], (_folder(names[i], stored) for i in pictures))
     borders = np.array([a != b for a, b in itertools.pairwise(folders)], bool)
     found: dict[Contrast, list[Array]] = {}
     unsure = [pictures[:0]]
@@ -49,6 +49,11 @@ def compared_groups(
             yield from _against_majority(scores, members, rest, contrast, len(found) == 1, workers)
     why = "these lie at the ends of a run that differs, and may or may not belong to it"
     yield Group("", np.sort(np.concatenate(unsure)), None, "undecided", why, confidence=0.5)
+
+
+def _folder(name: str, stored: bool) -> str:
+    """For an image in memory, its split and its key stand for one, and its item does not."""
+    return name.rpartition("/")[0] if stored else "".join(c for c in name if not c.isdigit())
 
 
 def _against_majority(
