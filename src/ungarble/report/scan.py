@@ -84,13 +84,18 @@ def _command(findings: Findings, **options: str) -> str:
         return shlex.join(
             ["ungarble", *words, *(w for k, v in options.items() for w in (f"--{k}", v))]
         )
-    values = {k: dict([v.split("=")]) if k == "orient" else [v] for k, v in options.items()}
+    values: dict[str, object] = {
+        k: dict([v.split("=")]) if k == "orient" else [v] for k, v in options.items()
+    }
+    values |= {k: v for k, v in options.items() if k == "annotations"}
     arguments = ["images", "findings", *(f"{key}={value!r}" for key, value in values.items())]
     return f"ungarble.repair({', '.join(arguments)})"
 
 
 def _accepting(group: Group) -> dict[str, str]:
-    return {"accept": group.name} if group.caveat else {}
+    """Only the user knows what becomes of annotations, so that word is left to fill in."""
+    asked = {"annotations": "move|stay"} if group.annotations == "ask" else {}
+    return {"accept": group.name} | asked if group.caveat else {}
 
 
 def _card(findings: Findings, group: Group) -> Iterator[Block]:

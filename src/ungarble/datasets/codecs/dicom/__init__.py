@@ -26,10 +26,13 @@ def _pydicom() -> Any:
 
 def _opened(data: bytes) -> Any:
     file = _pydicom().dcmread(io.BytesIO(data), force=True)
-    if not any(keyword in file for keyword in (*PIXELS, "Rows")):
-        raise NoImage("a DICOM file without pixels")
     if not any(keyword in file for keyword in PIXELS):
-        raise InputError("it states a size, but is cut short before its pixels")
+        kind = file.get("SOPClassUID") or file.file_meta.get("MediaStorageSOPClassUID")
+        if kind and "Image" not in kind.name and "Rows" not in file:
+            raise NoImage("a DICOM file without pixels")
+        raise InputError("it has no pixels, and may be cut short")
+    if "Rows" not in file:
+        raise InputError("it does not state the size of its pixels")
     if "TransferSyntaxUID" not in file.file_meta:
         file.file_meta.TransferSyntaxUID = f"1.2.840.10008.1.2{SYNTAXES[file.original_encoding]}"
     return file
