@@ -90,7 +90,7 @@ def test_the_commands_go_from_pairs_to_text(run, task):
             "-o",
             "cnn.npz",
             "--epochs",
-            40,
+            25,
             "--json",
         )["accuracy"]
         == 1

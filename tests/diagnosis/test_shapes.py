@@ -70,7 +70,7 @@ def test_repair_and_code_speak_the_layout_of_the_source(store, options):
         (np.ones((9, 784)), {"shape": "30x30"}, "do not fit images of 30x30"),
         (COLOUR, {"shape": "wide"}, "not HxW"),
         (COLOUR, {"axes": "nhw"}, "do not fit an array of shape"),
-        (np.ones((5, 6, 7, 8)), {}, "pass --axes"),
+        (COLOUR, {"axes": "nhwq"}, "must name h and w"),
     ],
 )
 def test_a_shape_that_cannot_be_is_named(array, options, message):

@@ -70,6 +70,10 @@ def fit_pairs(name: str, pairs: Pairs) -> Device:
         raise InputError(f"{name}: pairs may have {MOST_PIXELS:,} pixels: use `device probe`")
     if named := rearrangements.by_name(before, after):
         return _proven(name, named, pairs)
+    if rearrangements.only_moved(before, after) and (
+        found := rearrangements.by_search(before, after)
+    ):
+        return _proven(name, found, pairs)
     placement = register(before, after)
     device = _resampler(name, pairs, placement) if placement.correlation > LINED_UP else None
     if device and device.fits and (device.residual_mse or 0) < POOR / 4:

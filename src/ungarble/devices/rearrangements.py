@@ -44,6 +44,14 @@ def by_name(before: Array, after: Array) -> Transform | None:
     return _first_to_fit(options, before, after) if before[0].size == after[0].size else None
 
 
+def only_moved(before: Array, after: Array) -> bool:
+    """Whether the first pairs have the same samples. A blank border could hide a crop, and so
+    does not count."""
+    edges = (before[:3, 0], before[:3, -1], before[:3, :, 0], before[:3, :, -1])
+    ours, theirs = (np.sort(each[:3].reshape(len(each[:3]), -1)) for each in (before, after))
+    return all(np.ptp(edge, axis=1).any() for edge in edges) and np.array_equal(ours, theirs)
+
+
 def by_search(before: Array, after: Array) -> Transform | None:
     """Whatever a scan would propose for the after images, or else a table of values or places."""
     proposals = (

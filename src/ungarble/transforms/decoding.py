@@ -8,7 +8,7 @@ import numpy as np
 
 from ungarble._core import Array
 from ungarble.transforms.decoding_code import bytes_code, picture_code, rows_code
-from ungarble.transforms.pixel_formats import PixelFormat, colours, pixel_format, twin
+from ungarble.transforms.pixel_formats import PixelFormat, colours, pixel_format, with_red_for_blue
 from ungarble.transforms.pixel_formats.examples import as_picture, typical_shades
 from ungarble.transforms.pixel_formats.unclipping import blocks_of, unclipped
 from ungarble.transforms.pixel_formats.widening import Widening, is_shallow, rewidened
@@ -146,8 +146,7 @@ class Decoding(Transform):
         return np.broadcast_to(lost[..., None], shape)
 
     def after(self, earlier: Transform) -> Transform:
-        swapping = earlier == ChannelOrder("bgr") and self.true_form.model == "rgb"
-        if swapping and (other := twin(self.true_form)):
+        if earlier == ChannelOrder("bgr") and (other := with_red_for_blue(self.true_form)):
             return replace(self, written=other.name)
         return chain(earlier, self)
 

@@ -9,7 +9,13 @@ import numpy as np
 from numpy.lib.stride_tricks import as_strided
 
 from ungarble._core import Array, InputError, dimensions
-from ungarble.transforms.pixel_formats import Packing, PixelFormat, colours, pixel_format, twin
+from ungarble.transforms.pixel_formats import (
+    Packing,
+    PixelFormat,
+    colours,
+    pixel_format,
+    with_red_for_blue,
+)
 from ungarble.transforms.protocol import Transform, chain, require, steps_of, substitute
 from ungarble.transforms.symmetries import ChannelOrder
 from ungarble.transforms.text_mode import TextMode
@@ -161,8 +167,7 @@ class Raw(Transform):
         return pictures.reshape(len(images), -1, width, channels)
 
     def after(self, earlier: Transform) -> Transform:
-        swapping = earlier == ChannelOrder("bgr") and self.form.model == "rgb"
-        if swapping and (other := twin(self.form)):
+        if earlier == ChannelOrder("bgr") and (other := with_red_for_blue(self.form)):
             return replace(self, pixel_format=other.name)
         return chain(earlier, self)
 

@@ -194,3 +194,7 @@ def twin(given: PixelFormat) -> PixelFormat | None:
     wanted = (planes, given.mosaic.translate(swap), given.depth, given.high)
     others = (each for each in _NAMED.values() if each is not given and given.model != "grey")
     return next((f for f in others if (f.planes, f.mosaic, f.depth, f.high) == wanted), None)
+
+
+def with_red_for_blue(given: PixelFormat) -> PixelFormat | None:
+    return twin(given) if given.model == "rgb" else None

@@ -20,6 +20,7 @@ MOST_UNEVEN = 16  # tiles along a side that they do not divide
 POOLING = 1_000_000  # joins that peers may add to those of the image itself
 EASY = 64  # lines; a proof shortened 1 of 300 such paths, and put none right
 PROVABLE, PROOF = 500, 2_000_000  # lines whose best order is searched for, and the effort
+HOPELESS = 0.15  # of the lines. If more are out of place, no proof makes a picture of them
 CUT = 0.07  # the mean contrast of the seams of a grid; JPEG's own blocks stay below it
 SHUFFLED_LINES = 0.93  # of the step between distant lines
 
@@ -98,17 +99,27 @@ def _transposed_grid(order: Array, shape: tuple[int, ...]) -> Hypothesis | None:
 def _line_up(misfits: Array, pooled: int) -> Array:
     """The shortest path through all lines: a tour, cut at an extra point that is near to all."""
     steps = np.exp((misfits + misfits.T) / 2 / pooled)
+
+    def path(nodes: int) -> Array:
+        tour = solve_tour(Tour(np.pad(steps, (0, 1))), kicks=60, node_limit=nodes).solution
+        return np.roll(tour, -tour.argmax())[1:]
+
+    order = path(0)
+    if not EASY < len(misfits) <= PROVABLE or _unruly(order, misfits) > HOPELESS * len(order):
+        return order
     # The limit is on work and not on time, so that a scan gives the same answer on any machine.
-    nodes = PROOF // misfits.size if EASY < len(misfits) <= PROVABLE else 0
-    tour = solve_tour(Tour(np.pad(steps, (0, 1))), kicks=60, node_limit=min(nodes, 50)).solution
-    return np.roll(tour, -tour.argmax())[1:]
+    return path(min(PROOF // misfits.size, 50))
 
 
-def _unruly_lines(order: Array, misfits: Array) -> str:
+def _unruly(order: Array, misfits: Array) -> int:
     """In a true order, each line fits its neighbour better than it fits the line beyond."""
     path = misfits[np.ix_(order, order)]
     near, far = np.diagonal(path, 1), np.diagonal(path, 2)
-    count = int((far <= np.maximum(near[:-1], near[1:])).sum())
+    return int((far <= np.maximum(near[:-1], near[1:])).sum())
+
+
+def _unruly_lines(order: Array, misfits: Array) -> str:
+    count = _unruly(order, misfits)
     return f"about {count} of {len(order)} lines may be out of place" if count else ""
 
 
