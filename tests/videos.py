@@ -14,7 +14,7 @@ QUALITY = {
 }
 
 
-def write_video(path, frames, codec=None, sound=False, times=None, pixels="yuv420p", **options):
+def write_video(path, frames, codec=None, sound=False, times=None, turned=0, **options):
     """`times` are in thirtieths of a second."""
     codec, frames = codec or CODECS[path.suffix], iter(frames)
     first = next(frames)
@@ -22,7 +22,9 @@ def write_video(path, frames, codec=None, sound=False, times=None, pixels="yuv42
     with av.open(path, "w") as file:
         file.metadata["title"] = "a walk"
         video = file.add_stream(codec, 30, QUALITY.get(codec, {}) | options)
-        video.height, video.width, video.pix_fmt = *first.shape[:2], pixels
+        video.height, video.width, video.pix_fmt = *first.shape[:2], "yuv420p"
+        if turned:
+            video.set_display_rotation(turned)
         kind = {".webm": "libopus", ".avi": "pcm_s16le"}.get(path.suffix, "aac")
         audio = file.add_stream(kind, 48000, layout="mono") if sound else None
         for time, samples in zip(

@@ -124,3 +124,16 @@ def test_a_folder_that_hugging_face_saved_is_repaired(kind, tmp_path):
     copy = getattr(pa.ipc, f"open_{kind}")(result.out / "train" / "data-0-of-1.arrow").read_all()
     assert (copy.schema.metadata, copy["label"]) == (table.schema.metadata, table["label"])
     assert same(np.array(ungarble.repair(result.out)), ORIGINAL)
+
+
+def test_a_loader_that_lists_its_images_has_not_stacked_them():
+    torch = pytest.importorskip("torch")
+    items = [(torch.tensor(x), {"boxes": torch.ones(3, 4)}) for x in PLANAR]
+    loader = torch.utils.data.DataLoader(items, 3, collate_fn=lambda b: tuple(zip(*b, strict=True)))
+    assert ungarble.check(loader).examined == 12
+
+
+def test_a_limit_holds_for_a_data_set_and_is_refused_for_an_array():
+    assert ungarble.scan([*ORIGINAL], limit=4).examined == 4
+    with pytest.raises(ungarble.InputError, match="read whole"):
+        ungarble.scan(ORIGINAL, limit=4)

@@ -11,6 +11,7 @@ from tests.tensors import pan
 from tests.videos import CODECS, read_video, write_video
 from ungarble.datasets import batches
 from ungarble.datasets.collections import open_plain
+from ungarble.transforms import EXIF_TURNS
 
 SCENES = [pan(x, 12, (64, 96), 2) for x in snapshots()]
 
@@ -97,7 +98,7 @@ def test_a_long_video_is_sampled_and_read_closely_where_something_shows(tmp_path
 def test_a_video_that_is_cut_short_does_not_pass(tmp_path):
     for suffix in (".mp4", ".mkv"):
         path = write_video(tmp_path / f"a{suffix}", np.concatenate(SCENES * 2))
-        path.write_bytes(path.read_bytes()[: path.stat().st_size // 2])
+        path.write_bytes(path.read_bytes()[: path.stat().st_size * 3 // 4])
     assert [(each.name, "cut short" in each.reason) for each in ungarble.scan(tmp_path).unread] == [
         *(("a.mp4", True), ("a.mkv", True))
     ]
@@ -108,3 +109,11 @@ def test_a_playlist_under_the_name_of_a_video_is_not_followed(tmp_path):
     (path := tmp_path / "list.mp4").write_text("ffconcat version 1.0\nfile real.mkv\n")
     with pytest.raises(ungarble.InputError, match="is no MP4"):
         ungarble.scan(path)
+
+
+def test_a_video_from_a_phone_is_turned_as_a_player_turns_it(tmp_path):
+    path = write_video(tmp_path / "a.mp4", np.rot90(SCENES[0], -1, (1, 2)), turned=90)
+    (batch,) = batches(open_plain(path), [0])
+    assert error(EXIF_TURNS[batch.orientation].apply(batch.images), SCENES[0][:1]) < 6
+    copy = ungarble.apply("negative", path, out=tmp_path / "b.mp4").out
+    assert next(batches(open_plain(copy), [0])).orientation == batch.orientation

@@ -201,3 +201,33 @@ def test_captions_and_other_splits_are_no_annotations(tmp_path):
     assert [(g.count, g.annotations, g.caveat) for g in ungarble.scan(folder).groups] == [
         (4, "", "")
     ]
+
+
+@pytest.mark.parametrize(
+    ("image", "other", "action"),
+    [
+        ("leftImg8bit/a_{}_leftImg8bit", "gtFine/a_{}_gtFine_color.png", "move"),
+        ("images/img_{}", "masks/mask_{}.png", "move"),
+        ("train/s{}", "trainannot/s{}.png", "move"),
+        ("train/s{}", "train_labels/s{}_L.png", "ask"),
+        ("s{}/images/a", "s{}/masks/0f3c.png", "ask"),
+        ("images/{}", "masks/{}.npy", "ask"),
+        ("image_2/{}", "label_2/{}.txt", "ask"),
+        ("train/{}", "train/metadata.jsonl", "ask"),
+    ],
+)
+def test_annotations_of_any_layout_hold_their_images_back(image, other, action, tmp_path):
+    write_folder(tmp_path, {image.format(k): x for k, x in enumerate(ROLL.apply(PICTURES))})
+    for k, mask in enumerate(moved(ROLL, MASKS)):
+        (path := tmp_path / other.format(k)).parent.mkdir(exist_ok=True)
+        if path.suffix in (".png", ".npy"):
+            Image.fromarray(mask).save(path) if path.suffix == ".png" else np.save(path, mask)
+        else:
+            with path.open("a") as file:
+                line = json.dumps({"file_name": f"{k}.png", "bbox": [1, 2, 3, 4]})
+                print(
+                    "Car 0.0 0 -1.5 587.0 173.3 614.1 200.1" if "label" in other else line,
+                    file=file,
+                )
+    groups = ungarble.scan(tmp_path).groups
+    assert [(g.count, g.annotations) for g in groups if g.repair != "none"] == [(4, action)]

@@ -1,5 +1,6 @@
 """The picture in a screenshot is diagnosed, and the screenshot is never changed unasked."""
 
+import matplotlib.style
 import numpy as np
 import pytest
 
@@ -62,6 +63,12 @@ def test_a_picture_that_was_shrunk_is_reported_without_a_repair():
 
 def test_clean_figures_share_their_axes_and_pass():
     assert ungarble.check([imshow(x) for x in cifar()[:18]]).examined == 18
+
+
+def test_a_dark_figure_has_a_light_frame():
+    with matplotlib.style.context("dark_background"):
+        (panel,) = find_panels(screen := imshow(cifar()[0]))
+    assert same(panel.undo(screen[None])[0], cifar()[0])
 
 
 def test_a_padded_picture_is_no_figure():

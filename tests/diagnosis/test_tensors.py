@@ -165,3 +165,33 @@ def test_a_normalisation_that_was_left_in_is_suspected(cut):
     assert (group.fault, group.repair, same(repaired, got)) == ("standardised", "suspected", True)
     kept = (got > 0) & (got < 255)
     assert same(ungarble.repair(got, findings, accept=group.name)[kept], true[kept])
+
+
+def long_clips(count, frames):
+    return np.array([tensors.pan(x, frames, (32, 48), 2) for x in snapshots()[:count]])
+
+
+def test_a_clean_clip_does_not_follow_a_damaged_one_whose_period_it_shares():
+    true = np.ascontiguousarray(np.moveaxis(long_clips(4, 6), 4, 2))
+    damaged = true.copy()
+    damaged[0] = true[0].swapaxes(0, 1).reshape(true[0].shape)
+    assert same(outcome(damaged)[1], true)
+
+
+@pytest.mark.parametrize(("count", "frames"), [(2, 6), (2, 8), (4, 6)])
+def test_clips_that_were_viewed_as_channels_first_keep_their_frames(count, frames):
+    true = np.ascontiguousarray(np.moveaxis(clips := long_clips(count, frames), 4, 1))
+    assert same(outcome(clips.reshape(true.shape))[1], true)
+
+
+@pytest.mark.parametrize(("count", "verdict"), [(4, "exact"), (2, "suspected")])
+def test_batch_and_time_are_exchanged_unless_the_shape_may_stand(count, verdict):
+    true = long_clips(count, 6)
+    findings = ungarble.scan(got := true.swapaxes(0, 1).reshape(true.shape))
+    assert [group.repair for group in findings.groups] == [verdict]
+    assert same(ungarble.repair(got, findings, accept="axes-1"), true)
+
+
+def test_clips_that_were_regrouped_are_not_changed():
+    regrouped = long_clips(3, 4).reshape(4, 3, 32, 48, 3)
+    assert same(outcome(regrouped)[1], regrouped)

@@ -12,9 +12,11 @@ _ANNOTATION = re.compile(
 )
 MASK_WORDS = (
     r"masks?|seg(?:s|m|map|mentations?)?(?:class|object)?|labels?(?:ids)?|lbl|annot(?:ations?)?"
-    r"|gt(?:fine|coarse)?|ground_?truths?|trimaps?|targets?|instances?(?:ids)?"
+    r"|gt(?:fine|coarse)?|ground_?truths?|trimaps?|targets?|instances?(?:ids)?|manual"
 )
-_MASK = re.compile(rf"(?<![a-z])(?:{MASK_WORDS})(?:tr|ts)?(?![a-z])", re.IGNORECASE)
+_MASK = re.compile(
+    rf"(?<![a-z])(?:train|val|test)?(?:{MASK_WORDS})(?:tr|ts)?(?![a-z])", re.IGNORECASE
+)
 _PLACE = re.compile(r"b?box(es)?|(key)?points?|kpts?|joints?|landmarks?|polygons?")
 _PICTURE = re.compile(r"x|images?|imgs?|pixels?|rgb|frames?")
 

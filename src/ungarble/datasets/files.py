@@ -2,7 +2,7 @@
 
 import itertools
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import closing, suppress
+from contextlib import closing
 from functools import cached_property, partial
 from pathlib import Path
 from typing import Protocol, runtime_checkable
@@ -39,7 +39,8 @@ Contents = Iterable[bytes | None]
 class FileStore(Protocol):
     """Files in an order. Two of them may have the same name.
 
-    If the names have no suffix to go by, a store also has `counts`: the images in each file.
+    If the names have no suffix to go by, a store also has `counts`: the images in each file. One
+    that marks places in its images by means of its own has `boxed`.
     """
 
     @property
@@ -81,6 +82,7 @@ class FileSource:
             held += store.sizes[position]
             self.names += [f"{name}#{page}" for page in range(count)] if count > 1 else [name]
         self._firsts = np.cumsum([0, *counts])  # the index of each file's first image
+        self.boxed = range(len(self.names) * getattr(store, "boxed", False))
         pages = itertools.starmap(range, itertools.pairwise(self._firsts.tolist()))
         self.blocks = [Block(own, "pages") for own in pages if len(own) > 1]
         self.chunks = list(filter(None, map(range, starts, [*starts[1:], len(self.names)])))
@@ -93,12 +95,9 @@ class FileSource:
     def _positions(self) -> dict[str, int]:
         return {name: position for position, name in enumerate(self._store.names)}
 
-    def text_of(self, name: str, most: int) -> bytes:
-        """A file that is no image. Nothing, if it cannot be read or has over `most` bytes."""
-        with suppress(KeyError, OSError, InputError):
-            if self._store.sizes[position := self._positions[name]] <= most:
-                return self._store.load(position)
-        return b""
+    def text_of(self, name: str) -> bytes:
+        """A file that is no image. Nothing, if the store has none of that name."""
+        return self._load(self._positions[name]) if name in self._positions else b""
 
     def check_change(self, edit: Edit, index: int) -> None:
         """Raise `CannotKeep` if the file of an image cannot take its changes."""
@@ -135,19 +134,7 @@ class FileSource:
                 yield from ((i, Skipped.because(self.names[i], error)) for i in waiting.values())
 
     def read(self, indices: Sequence[int]) -> Iterator[Batch | Skipped]:
-        alike: dict[tuple[object, ...], dict[int, codecs.Picture]] = {}
-        held = 0
-        for index, picture in self._decode(indices):
-            if isinstance(picture, Skipped):
-                yield picture
-                continue
-            history = (picture.lossy, picture.orientation, picture.tags)
-            key = (picture.pixels.shape, picture.pixels.dtype, *history)
-            alike.setdefault(key, {})[index] = picture
-            if (held := held + picture.pixels.size) > BATCH_SAMPLES:
-                yield from map(_batch, alike.values())
-                alike, held = {}, 0
-        yield from map(_batch, alike.values())
+        return in_batches(self._decode(indices))
 
     def edited(self, edit: Edit) -> list[Array | None]:
         copies: list[Array | None] = []
@@ -184,6 +171,25 @@ class FileSource:
                 self._store.names[position], (first + k for k in pages), error
             )
         return data, Outcome(inexact={first + page for page in altered})
+
+
+def in_batches(
+    pictures: Iterable[tuple[int, codecs.Picture | Skipped]],
+) -> Iterator[Batch | Skipped]:
+    """Numbered pictures, with those that are alike together."""
+    alike: dict[tuple[object, ...], dict[int, codecs.Picture]] = {}
+    held = 0
+    for index, picture in pictures:
+        if isinstance(picture, Skipped):
+            yield picture
+            continue
+        history = (picture.lossy, picture.orientation, picture.tags)
+        key = (picture.pixels.shape, picture.pixels.dtype, *history)
+        alike.setdefault(key, {})[index] = picture
+        if (held := held + picture.pixels.size) > BATCH_SAMPLES:
+            yield from map(_batch, alike.values())
+            alike, held = {}, 0
+    yield from map(_batch, alike.values())
 
 
 def _batch(pictures: Mapping[int, codecs.Picture]) -> Batch:

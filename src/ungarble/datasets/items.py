@@ -67,14 +67,14 @@ class Survey:
     boxed: bool = False  # it marks places in its images
 
 
-def survey(item: Any, hint: str, batched: Collection[Keys] = (), loader: bool = False) -> Survey:
+def survey(item: Any, hint: str, batched: Collection[Keys] = (), loader: int = 0) -> Survey:
     """`hint` names an array's axes, and `batched` are arrays that were batches in other items.
 
-    `loader` says that the item is known to be a batch.
+    `loader` is the size of the batches, if the item is known to be one.
     """
     found = dict(leaves(item))
     shapes = {keys: tuple(np.shape(value)) for keys, value in found.items() if is_array(value)}
-    batch = _batch_size(shapes, shapes if loader else batched)
+    batch = _batch_size(shapes, batched) or _stacked(shapes, loader)
     members, sides = {}, dict[Keys, tuple[int, ...]]()
     for keys, value in found.items():
         if isinstance(value, Image.Image):
@@ -132,6 +132,19 @@ def _batch_size(shapes: Mapping[Keys, tuple[int, ...]], batched: Collection[Keys
     if not stacks or not labels or stacks[0][0] in PLANES or stacks[0][:2] in labels:
         return None
     return stacks[0][0] if len({shape[0] for shape in (*stacks, *labels)}) == 1 else None
+
+
+def _stacked(shapes: Mapping[Keys, tuple[int, ...]], size: int) -> int | None:
+    """The samples in a loader's batch, if it stacked them and did not list them one by one."""
+    lengths = {shape[0] for shape in shapes.values() if shape}
+    listed = any(len(keys) > 1 and isinstance(keys[-1], int) for keys in shapes)
+    if len(lengths) != 1 or listed:
+        return None
+    return (
+        length
+        if (length := lengths.pop()) == size or (length < size and length not in PLANES)
+        else None
+    )
 
 
 def _axes(shape: tuple[int, ...], batch: int | None, hint: str) -> str:

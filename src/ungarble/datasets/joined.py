@@ -27,6 +27,11 @@ class JoinedSource:
             for start, (_, part) in zip(self._starts, self._parts, strict=False)
             for block in part.blocks
         ]
+        self.boxed = [
+            start + index
+            for start, (_, part) in zip(self._starts, self._parts, strict=False)
+            for index in getattr(part, "boxed", ())
+        ]
         self.loose = next((part for path, part in parts if not path), None)
         self.encoded = any(part.encoded and part.names for _, part in self._parts)
         reasons = {each.name: each for each in opened}

@@ -38,6 +38,11 @@ Images: TypeAlias = str | os.PathLike[str] | Array | Image.Image | Iterable[Any]
 
 
 def open_source(images: Images, hints: Hints, find_form: FindForm) -> Source:
+    if hints.limit and (
+        isinstance(images, str | os.PathLike)
+        or (hasattr(images, "shape") and hasattr(images, "dtype"))
+    ):
+        raise InputError("a limit is for data sets and streams: files and arrays are read whole")
     if isinstance(images, str | os.PathLike):
         locate = _locate_url if is_url(os.fspath(images)) else _locate_path
         return _open_stored(*locate(os.fspath(images)), hints, find_form)

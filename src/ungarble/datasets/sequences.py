@@ -52,6 +52,8 @@ class SequenceSource:
         parts = self._root.values() if isinstance(self._root, dict) else [self._root]
         self.taken = any(isinstance(part, Taken) for part in parts)
         self._items = list(_items_of(self._root))
+        if hints.limit and any(keys and keys[-1] >= hints.limit for keys in self._items):
+            self._items, self.unfinished = [k for k in self._items if k[-1] < hints.limit], True
         self._places: list[tuple[int, Member, int]] = []  # each image's item, member and row
         self.names: list[str] = []
         self.boxed: list[int] = []  # the images whose items mark places in them
@@ -99,7 +101,8 @@ class SequenceSource:
         for keys in self._items:
             found = Survey([], [], [], [])
             with suppress(Exception):
-                loader = getattr(member_at(self._root, keys[:-1]), "batches", None) is True
+                split = member_at(self._root, keys[:-1])
+                loader = split.batch_size if isinstance(split, Taken) else 0
                 found = survey(member_at(self._root, keys), self._hint, batched, loader)
             batched |= {member.keys for member in found.images if member.axes == "nhw"}
             yield found

@@ -19,11 +19,6 @@ def is_stream(value: Any) -> bool:
     return is_data_set(value) and isinstance(value, Iterable) and (named or not indexable)
 
 
-def gives_batches(value: Any) -> bool:
-    """Whether it is a `DataLoader` that stacks its samples."""
-    return getattr(value, "batch_sampler", None) is not None
-
-
 def kept(root: Any, limit: int | None, hint: str) -> tuple[Any, bool]:
     """The root with a list in place of each stream, and whether any was left unfinished."""
     if is_stream(root):
@@ -36,12 +31,12 @@ def kept(root: Any, limit: int | None, hint: str) -> tuple[Any, bool]:
 
 def _first_items(stream: Iterable[Any], limit: int | None, hint: str) -> tuple["Taken", bool]:
     items, images, size = Taken(), 0, 0
-    items.batches = gives_batches(stream)
+    items.batch_size = getattr(getattr(stream, "batch_sampler", None), "batch_size", 0)
     try:
         for item in stream:
             if images >= limit if limit else images >= MOST_IMAGES or size >= MOST_BYTES:
                 return items, True
-            found = survey(item, hint, loader=items.batches).images
+            found = survey(item, hint, loader=items.batch_size).images
             for member in found:
                 value, own_size = _own_copy(member_at(item, member.keys))
                 item, size = with_member(item, member.keys, value), size + own_size
@@ -58,7 +53,7 @@ def _first_items(stream: Iterable[Any], limit: int | None, hint: str) -> tuple["
 class Taken(list[Any]):
     """The items that were taken from a stream."""
 
-    batches = False  # each is a batch
+    batch_size = 0  # of a `DataLoader`
 
 
 def _own_copy(image: Any) -> tuple[Any, int]:

@@ -18,7 +18,7 @@ from ungarble.diagnosis.forms import find_form
 from ungarble.diagnosis.hypothesis import Method, Suspects
 from ungarble.execution.cluster import open_workers
 
-UNFINISHED = "Only the start of the stream was read: pass a greater `limit` to read more."
+UNFINISHED = "Only the first images were read: pass a greater `limit` to read more."
 
 
 def scan(
@@ -47,8 +47,8 @@ def scan(
         raw: Take each file for a bare buffer of samples.
         dtype: The type of a raw buffer's samples, if it is known.
         pixel_format: That of a raw buffer, by FFmpeg's or V4L2's name, such as "nv12:bt709:full".
-        limit: How many images to take from a generator, a loader or another stream. Without it,
-            10,000 or 1 GiB are taken.
+        limit: How many images to take from a data set or a stream in Python. Without it, a
+            stream is read up to 10,000 images or 1 GiB.
         method: How a pixel permutation is recovered.
         scheduler: The address of a Dask scheduler, whose workers can read the source too.
         out: A new folder to save the findings and their report in.

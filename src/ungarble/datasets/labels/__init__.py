@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from ungarble._core import InputError
-from ungarble.datasets.annotations import names_places
+from ungarble.datasets.annotations import names_mask, names_places
 from ungarble.datasets.files import FileSource
 from ungarble.datasets.joined import JoinedSource
 from ungarble.datasets.labels import coco, voc, yolo
@@ -16,8 +16,11 @@ from ungarble.datasets.labels.pairing import masks_among, nearest, stem_of
 from ungarble.datasets.origin import kind_of
 from ungarble.datasets.source import CannotKeep, Source
 
-MOST_BYTES = 1 << 30  # of one file of labels
-OF_PLACES = (b'"shapes"', b'"bbox"', b'"points"', b"<polygon", b"<box ", b"xmin", b"x_min")
+TEXT = (".txt", ".xml", ".json", ".jsonl", ".csv", ".tsv", ".pts")
+OF_PLACES = re.compile(
+    rb'"(?:shapes|b?box|b?boxes|(?:key)?points|polygon)"|<(?:polygon|box) |x_?min'
+)
+FOUR_NUMBERS = re.compile(rb"\d(?:[ \t,]+-?\d[\d.]*){3}")
 
 
 @dataclass(frozen=True)
@@ -33,45 +36,62 @@ class Annotations:
     """Those of a source's images, by their indices."""
 
     def __init__(self, source: Source) -> None:
-        self._names = source.names
+        self._names, self._strays = source.names, list[str]()
         self.masks = masks_among(source.names) | getattr(source, "masks", {})
         self.labels: dict[int, list[Label]] = defaultdict(list)
         self.files = source.loose if isinstance(source, JoinedSource) else source
         drawn = {mask for own in self.masks.values() for mask in own}
+        images = [index for index in range(len(source.names)) if index not in drawn]
         self._by_stem: dict[str, list[int]] = defaultdict(list)
-        for index, name in enumerate(source.names):
-            if index not in drawn:
-                self._by_stem[stem_of(name)].append(index)
+        for index in images:
+            of_frame = stem_of(source.names[index])
+            for stem in {of_frame, of_frame.partition("#")[0]}:
+                self._by_stem[stem].append(index)
         for each in source.others:
-            for index, label in self._in(each.name):
+            try:
+                found = [*self._in(each.name)]
+            except (OSError, InputError):  # what cannot be read may mark places
+                found = [(index, Label(each.name, "")) for index in self._images(each.name, "")]
+                self._strays += [each.name] * (not found)
+            for index, label in found:
                 self.labels[index].append(label)
         for index in getattr(source, "boxed", ()):
             self.labels[index].append(Label("its item", ""))
+        # What lies in a folder of annotations and has no image may belong to any that has none.
+        marks = {index: names_mask(source.names[index].rpartition("/")[0]) for index in images}
+        least = min(marks.values(), default=0)
+        self._strays += [source.names[index] for index in images if marks[index] > least][:1]
+        for index in images if self._strays else ():
+            if marks[index] == least and index not in self.masks and index not in self.labels:
+                self.labels[index].append(Label(self._strays[0], ""))
 
     def _text(self, name: str) -> bytes:
-        return self.files.text_of(name, MOST_BYTES) if isinstance(self.files, FileSource) else b""
+        return self.files.text_of(name) if isinstance(self.files, FileSource) else b""
 
     def _images(self, name: str, beside: str) -> list[int]:
         """Those that a file's name, or a name in a file that lies `beside` them, may mean."""
         return nearest(f"{beside}/{name}", self._by_stem.get(stem_of(name), ()), self._names)
 
     def _in(self, name: str) -> Iterator[tuple[int, Label]]:
-        kind = kind_of(name)
-        if kind not in (".txt", ".xml", ".json", ".csv"):
-            if names_places(name) and not name.startswith("*/"):  # an array of boxes
-                yield from ((index, Label(name, "")) for index in range(len(self._names)))
+        kind, own = kind_of(name), self._images(name, "")
+        shelved = names_mask(name.rpartition("/")[0]) > 0
+        if kind not in TEXT:
+            everywhere = names_places(name) and not name.startswith("*/")  # an array of boxes
+            chosen = range(len(self._names)) if everywhere else own * bool(names_mask(name))
+            yield from ((index, Label(name, "")) for index in chosen)
             return
-        own = self._images(name, "")
-        text = self._text(name) if own or kind != ".txt" else b""
+        text = self._text(name) if own or shelved or kind != ".txt" else b""
         if kind == ".json" and (listed := coco.images_in(text)):
             for key, file in listed.items():
                 yield from ((k, Label(name, "COCO", key)) for k in self._images(file, name))
-        elif own and kind == ".txt":
-            yield from ((k, Label(name, self._yolo(text))) for k in own if yolo.is_labels(text))
+        elif own and kind == ".txt" and yolo.is_labels(text):
+            yield from ((index, Label(name, self._yolo(text))) for index in own)
         elif own and kind == ".xml" and voc.is_labels(text):
-            yield from ((k, Label(name, "VOC")) for k in own)
-        elif any(mark in text for mark in OF_PLACES):
-            yield from ((k, Label(name, "")) for k in own or self._named_in(text))
+            yield from ((index, Label(name, "VOC")) for index in own)
+        elif OF_PLACES.search(text) or ((own or shelved) and FOUR_NUMBERS.search(text)):
+            chosen = own or self._named_in(text)
+            self._strays += [name] * (shelved and not chosen)
+            yield from ((index, Label(name, "")) for index in chosen)
 
     def _yolo(self, text: bytes) -> str:
         """Key points look like outlines, and only a data set's YAML file tells them apart."""

@@ -7,8 +7,11 @@ from collections.abc import Sequence
 from ungarble.datasets.annotations import MASK_WORDS, names_mask
 from ungarble.datasets.origin import suffix_of
 
-_PICTURE = r"images?|imgs?|rgb|x|pixel_values|leftimg8bit|0000"
-_ROLE = re.compile(rf"((^|[-_. ])({MASK_WORDS}|{_PICTURE}))+$", re.IGNORECASE)
+_PICTURE = r"images?|imgs?|rgb|x|pixel_values|leftimg8bit|(?<=_)0000"
+_ROLE = re.compile(
+    rf"^(({MASK_WORDS}|{_PICTURE})([-_. ]|$))+|[-_. ](({MASK_WORDS})\d*([-_. ]\D*)?|{_PICTURE})$",
+    re.IGNORECASE,
+)
 
 
 def stem_of(name: str) -> str:

@@ -1,7 +1,7 @@
 """Faults across images: the axes of a whole batch, clip, cube or volume in a wrong order."""
 
 import math
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
@@ -26,7 +26,7 @@ ALWAYS_SEARCHED = 1 << 24  # samples. A larger list of images is read again only
 MOST_SAMPLES = 1 << 28  # of an array that is searched whole
 ITEMS_AT_ONCE = 16
 TIED = "another order of the axes fits as well"
-MAY_BE_MEANT = "the array may hold its images along other axes on purpose: if so, pass --axes"
+MAY_BE_MEANT = "the array may have been arranged so on purpose"
 WHOLE = "in its line of code, x is the whole array or batch, and not one image"
 
 
@@ -48,7 +48,7 @@ def across_images(scores: Scores, workers: Workers) -> list[Group]:
     items = _search(scores.source, runs, True, workers)
     taken = {each.block.indices for each in items if each.mixup.strength == "firm"}
     found = [each for each in found if each.indices not in taken] + items
-    return list(_groups(scores.source, found, workers))
+    return list(_groups(scores.source, found, len(blocks), workers))
 
 
 def _has_items(block: Block) -> bool:
@@ -143,8 +143,9 @@ def _names(block: Block, mixup: Mixup) -> str:
     return "".join(next(counting) if axis == "n" else axis for axis in block.axes)
 
 
-def _groups(source: Source, found: list[_Found], workers: Workers) -> Iterator[Group]:
-    """A group for each order. One that most arrays plainly have takes in those that lean to it."""
+def _groups(source: Source, found: list[_Found], arrays: int, workers: Workers) -> Iterator[Group]:
+    """A group for each order. One that most items of an array plainly have, or most of the
+    `arrays`, takes in the others that lean to it."""
     alike: dict[object, list[_Found]] = defaultdict(list)
     for each in found:
         counts = Form.of(each.block.shape, each.block.axes).counting[1:]
@@ -152,12 +153,20 @@ def _groups(source: Source, found: list[_Found], workers: Workers) -> Iterator[G
         alike[each.mixup.order, each.block.axes, each.block.medium, inner].append(each)
     for members in alike.values():
         plain = [each for each in members if each.mixup.strength != "leaning"]
-        if 2 * len(plain) < len(members):
-            members = plain
-        if plain:
-            yield _group(
-                source, sorted(members, key=lambda each: each.indices.start), plain, workers
+        held = Counter(each.block.indices for each in plain)
+
+        def joins(each: _Found, held: Counter[range] = held) -> bool:
+            whole, size = each.indices == each.block.indices, len(each.block.indices)
+            count, of = (
+                (len(held), arrays)
+                if whole
+                else (held[each.block.indices], size // len(each.indices))
             )
+            return each.mixup.strength != "leaning" or 3 * count >= 2 * of
+
+        if plain:
+            members = sorted(filter(joins, members), key=lambda each: each.indices.start)
+            yield _group(source, members, plain, workers)
 
 
 def _group(source: Source, members: list[_Found], plain: list[_Found], workers: Workers) -> Group:

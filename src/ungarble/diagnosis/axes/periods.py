@@ -16,6 +16,8 @@ from ungarble.diagnosis.axes.orders import Order
 
 PROBES = 384  # places at which planes are compared
 MOST, HALF = 0.25, 0.5  # the quantiles that speak for most steps, and for half of them
+RELATED = 0.08  # the log ratio by which planes are more alike than strangers
+CHANNELS = (1, 3)
 MOST_PAIRS = 128
 FAINTEST = 0.02  # added to each distance, so that two of next to nothing count as equal
 
@@ -50,30 +52,45 @@ class Planes:
         lengths = [self._shape[axis] for axis in self._inner(order) if self._shape[axis] > 1]
         return {(math.prod(lengths[k + 1 :]), lengths[k]) for k in range(1, len(lengths))}
 
-    def evidence(self, order: Order) -> tuple[float, float, float]:
-        """How plainly the planes show the periods of an order: the best of those that the given
-        shape lacks; the best of the given ones that it does away with; and all of its own."""
-        read = tuple(np.argsort(np.argsort(self._inner(order.read))).tolist())
-        own, given = self.periods(order.written), self.periods(order.read)
+    def shown(self, order: Order) -> float:
+        """How plainly the planes show all periods of an order, as they are read in it."""
+        periods = self.periods(order.written)
+        return sum(max(*self._sharpness(self._reading(order), each, MOST), 0) for each in periods)
+
+    def lead(self, order: Order) -> tuple[float, bool]:
+        """How plainly they show a period that the given shape lacks, less any sign of one that the
+        order does away with. And whether sound data may well have that period too."""
+        read, own, given = (
+            self._reading(order),
+            self.periods(order.written),
+            self.periods(order.read),
+        )
         new = [each for each in own if math.prod(each) not in map(math.prod, given)]
         lost = [each for each in given if math.prod(each) not in map(math.prod, own)]
-        against = (self._against(read, each, new) for each in lost)
-        return (
-            max((self._trusted(read, each, lost) for each in new), default=0),
-            max(against, default=0),
-            sum(max(self._sharpness(read, each, MOST), 0) for each in own),
-        )
+        sharpness, natural = max((self._for(read, each, lost) for each in new), default=(0, False))
+        return sharpness - 2 * max([0, *(self._against(read, each, new) for each in lost)]), natural
 
-    def _trusted(self, read: tuple[int, ...], period: Period, lost: Sequence[Period]) -> float:
-        """A period that divides a given one leaves the given shape standing. It may then be a
-        rhythm of the data's own, such as that of frames which are each shown twice."""
+    def _reading(self, order: Order) -> tuple[int, ...]:
+        return tuple(np.argsort(np.argsort(self._inner(order.read))).tolist())
+
+    def _for(
+        self, read: tuple[int, ...], period: Period, lost: Sequence[Period]
+    ) -> tuple[float, bool]:
+        """Seams between strangers may be clips that were regrouped on purpose. And a period that
+        divides a given one leaves the given shape standing, so it may be a rhythm of the data's
+        own, such as that of frames which are each shown twice."""
         finer = [math.prod(each) for each in lost if _divides(each, period)]
-        sharpness = self._sharpness(read, period, MOST, *finer)
+        seam, likeness = self._sharpness(read, period, MOST, *finer)
+        looks, whole = self._in_order(read), math.prod(period)
+        some = _some(np.arange(self._count - whole))
+        strangers = _log_distances(looks[some], np.roll(looks[some + whole], 1, axis=2))
+        related = _typical(strangers - self._apart(read, some, whole), HALF) > RELATED
+        natural = not related and period != CHANNELS
         if not any(_divides(period, each) for each in lost):
-            return sharpness
-        first, second = (self._in_order(read)[k :: period[1]] for k in (0, 1))
-        repeats = (first == second).all(axis=(1, 2)).mean() > 0.5
-        return sharpness * (FAINTEST if period[0] > 1 or repeats else 0.6)
+            return max(seam, likeness), natural
+        repeats = (looks[:: period[1]] == looks[1 :: period[1]]).all(axis=(1, 2)).mean() > 0.5
+        seam *= not repeats
+        return (likeness, True) if period[0] > 1 else (0.6 * max(seam, likeness), natural)
 
     def _ordered(self, read: tuple[int, ...]) -> Array:
         return self._looks.transpose(*read, -2, -1).reshape(-1, 2, PROBES)
@@ -91,17 +108,17 @@ class Planes:
         """How plainly a given period shows. If a new one would put seams at its places anyway,
         they count only by how much they exceed that one's others."""
         if not (finer := next((each for each in new if _divides(each, period)), None)):
-            return self._sharpness(read, period, HALF)
+            return max(self._sharpness(read, period, HALF))
         seams = np.arange(math.prod(finer), self._count, math.prod(finer))
         places = (self._seams(period), _some(seams[seams % math.prod(period) > 0]))
         ours, others = (_typical(self._apart(read, x, -finer[0]), HALF) for x in places)
-        return ours - others
+        return ours - others - RELATED / len(places[0]) ** 0.5  # few seams differ by chance
 
     def _measured(
         self, read: tuple[int, ...], period: Period, quantile: float, *finer: int
-    ) -> float:
-        """The log ratio by which steps bear out a period. Planes that far apart must be more
-        alike than those a step, or one of the `finer` periods, nearer and further."""
+    ) -> tuple[float, float]:
+        """The log ratios by which a period's seams stand out, and by which planes that far apart
+        are more alike than those a step, or one of the `finer` periods, nearer and further."""
         step, whole, starts = period[0], math.prod(period), self._seams(period)
         beside = np.fmax(self._apart(read, starts - step, -step), self._apart(read, starts, step))
         seam = _typical(self._apart(read, starts, -step) - beside, quantile)
@@ -109,7 +126,7 @@ class Planes:
         first = _some(np.arange(self._count - whole - max(offsets)))
         near = np.fmin.reduce([self._apart(read, first, whole + each) for each in offsets])
         likeness = _typical(near - self._apart(read, first, whole), quantile)
-        return max(seam * (FAINTEST if len(starts) < 2 else 1), likeness)  # one seam may be a cut
+        return seam * (len(starts) > step), likeness  # one seam may be a cut
 
 
 def _divides(finer: Period, period: Period) -> bool:

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cache
 from typing import Literal
 
 import numpy as np
@@ -71,17 +72,16 @@ def _of_sound(array: Array, sides: tuple[int, int], orders: Sequence[Order]) -> 
     if not orders:
         return None
     planes = Planes(array, sides)
-    weighed = {order: planes.evidence(order) for order in orders}
-    hopeful = [order for order, (new, lost, _) in weighed.items() if new > max(lost, 0)]
+    hopeful = [order for order in orders if planes.lead(order)[0] > 0]
     if not hopeful:
         return None
-    order = max(hopeful, key=lambda each: weighed[each][2] - MOVE * each.moves)
-    new, lost, _ = weighed[order]
-    lead = new - 2 * max(lost, 0)
-    strength: Strength = "firm" if lead > thresholds.PERIOD else "leaning"
-    return Mixup(
-        order, strength, float(expit(thresholds.APPLIED * lead / thresholds.PERIOD)), sides
+    order = max(hopeful, key=lambda each: planes.shown(each) - MOVE * each.moves)
+    lead, natural = planes.lead(order)
+    strength: Strength = (
+        "leaning" if lead < thresholds.PERIOD else "suspected" if natural else "firm"
     )
+    confidence = 0.5 if natural else float(expit(thresholds.APPLIED * lead / thresholds.PERIOD))
+    return Mixup(order, strength, confidence, sides)
 
 
 def _of_garbled(
@@ -101,7 +101,8 @@ def _of_garbled(
     ):
         return None
     # The pictures of a false order can be as smooth, but they repeat or are cut into strips.
-    close = [x for x in costs if x != given and costs[x] < min(costs.values()) + CLOSE][:HEARD]
+    kept = _by_periods(array, [x for x in costs if x != given], sides)
+    close = [x for x in kept if costs[x] < min(map(costs.__getitem__, kept)) + CLOSE][:HEARD]
     best = min(close, key=lambda x: _worth(x, costs, sides) + MOVE * _odds(x.undo(array), sides))
     ties = [x for x in close if abs(costs[x] - costs[best]) < MOVE]
     least = min(_moves(x, sides) for x in ties)
@@ -134,6 +135,25 @@ def _ranked(
         rough = {x: roughness(array, x, sides, PROBES) for x in (given, *finalists)}
         costs = {order: cost(own, shape, sides) for order, own in rough.items()}
     return rough, {x: costs[x] for x in sorted(costs, key=lambda x: _worth(x, costs, sides))}
+
+
+def _by_periods(array: Array, orders: Sequence[Order], sides: tuple[int, int]) -> list[Order]:
+    """Of orders that give the same planes, those whose periods the buffer shows best."""
+
+    def planes_of(order: Order) -> object:
+        return order.read, [strides(order.written, array.shape)[axis] for axis in sides]
+
+    @cache
+    def shown(order: Order) -> float:
+        buffer = order.undo(array).transpose(order.written)
+        planes = Planes(buffer, [*map(order.written.index, sides)])
+        return planes.shown(as_given(array.ndim)) - thresholds.PERIOD * order.moves
+
+    def is_best(order: Order) -> bool:
+        rivals = [x for x in orders if x != order and planes_of(x) == planes_of(order)]
+        return all(shown(order) > shown(each) - MOVE for each in rivals)
+
+    return [*filter(is_best, orders)]
 
 
 def _moves(order: Order, sides: tuple[int, int]) -> int:

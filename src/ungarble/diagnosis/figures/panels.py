@@ -7,7 +7,7 @@ import numpy as np
 from scipy import ndimage
 
 from ungarble._core import Array
-from ungarble.diagnosis.evidence.margins import off_ground
+from ungarble.diagnosis.evidence.margins import ground_colours, off_ground
 from ungarble.diagnosis.figures.grids import on_its_grid
 from ungarble.transforms.figure import Figure, nearest_levels
 
@@ -30,7 +30,8 @@ def find_panels(image: Array) -> list[Figure]:
     labelled, panels = marks.sum() - inside > LEAST_MARKS, []
     for box in boxes:
         top, left, bottom, right = box
-        frame = _frame(image[top:bottom, left:right, :3])
+        part = image[top:bottom, left:right, :3]
+        frame = _frame(part) or _frame(~part) * bool(ground_colours(image).min() < DARK)
         panel = on_its_grid(image, box, frame)
         if (labelled and frame) or panel.enlarged:
             panels.append(replace(panel, colour_map=_colour_map(panel.undo(image[None])[0])))

@@ -1,6 +1,7 @@
 """What the frames of one video, or the slices of one volume, say for each other."""
 
-from collections.abc import Sequence
+import itertools
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -42,22 +43,53 @@ def closer_look(source: Source, wanted: Array, groups: Sequence[Group]) -> Array
 
 
 def completed(scores: Scores, assignment: Assignment) -> Assignment:
-    """Give a sequence's main cause to the runs of frames that show too little of it, such as the
-    blank slices at the ends of a volume. Its repair must leave none of a run the worse."""
+    """Give a sequence's main cause to the shots and runs of frames that show too little of it,
+    such as the blank slices at the ends of a volume. Its repair must leave none the worse."""
     labels = assignment.labels.copy()
     for block in (block for block in scores.source.blocks if _medium(block, scores)):
         own = labels[block.indices.start : block.indices.stop]
         if (own == UNTOUCHED).all():
             continue
         label = int(np.bincount(own[own != UNTOUCHED]).argmax())
+        transform = assignment.causes[label].hypothesis.transform
+        for shot in _shots(transform, scores, block.indices) if block.medium == "video" else ():
+            free = shot[labels[shot] == UNTOUCHED]
+            if (labels[shot] == label).any() and _is_harmless(transform, scores.source, free):
+                labels[free] = label
         if (own == label).sum() < SHARES[_medium(block, scores)] * len(own):
             continue
         free = np.flatnonzero(own == UNTOUCHED)
         for run in np.split(free, np.flatnonzero(np.diff(free) > 1) + 1) if len(free) else ():
-            transform = assignment.causes[label].hypothesis.transform
             if _is_harmless(transform, scores.source, block.indices.start + run):
                 own[run] = label
     return replace(assignment, labels=labels)
+
+
+def _shots(transform: Transform, scores: Scores, frames: range) -> list[Array]:
+    """The frames that were read, in runs that have the fault throughout or not at all."""
+    read = frames.start + np.flatnonzero(scores.examined[frames])
+    try:
+        cuts = [not _follows(*pair) for pair in itertools.pairwise(_both(transform, scores, read))]
+    except Mismatch:
+        return []
+    if len(cuts) != len(read) - 1:
+        return []
+    return np.split(read, np.flatnonzero(np.array(cuts, bool) | (np.diff(read) > 1)) + 1)
+
+
+def _both(transform: Transform, scores: Scores, frames: Array) -> Iterator[list[Array]]:
+    """Some samples of each frame, as given and as repaired."""
+    for batch in batches(scores.source, frames):
+        for pair in zip(batch.images, transform.undo(batch.images), strict=True):
+            yield [each[::4, ::4].astype(np.float32) for each in pair]
+
+
+def _follows(earlier: list[Array], later: list[Array]) -> bool:
+    """Whether a frame is far more like the one before than it would be if either were repaired."""
+    if len({each.shape for each in (*earlier, *later)}) > 1:
+        return False
+    same, *others = (np.abs(earlier[i] - later[j]).mean() for i, j in ((0, 0), (0, 1), (1, 0)))
+    return bool(1.5 * same < min(others))
 
 
 def _medium(block: Block, scores: Scores) -> str:

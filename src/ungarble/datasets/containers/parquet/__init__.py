@@ -12,6 +12,7 @@ from typing import Any
 
 from ungarble._core import InputError, cause_of
 from ungarble.datasets import codecs
+from ungarble.datasets.annotations import names_places
 from ungarble.datasets.containers.parquet.nesting import (
     Route,
     leaf,
@@ -50,6 +51,7 @@ class Parquet:
         self._file, self.others = file, list[Skipped]()
         schema, lengths = self._layout()
         starts = [0, *itertools.accumulate(lengths)]
+        self.boxed = names_places(" ".join(f"{f.name} {f.type}" for f in schema).replace("/", " "))
         self._runs: list[_Run] = []
         for column, route in ((k, r) for k, kind in enumerate(schema.types) for r in routes(kind)):
             runs = list(self._survey(column, route, starts))

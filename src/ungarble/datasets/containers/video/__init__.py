@@ -1,19 +1,20 @@
 """Video, a frame at a time. It needs the `video` extra."""
 
-import itertools
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
-import numpy as np
-
 from ungarble._core import Array, InputError, cause_of
+from ungarble.datasets.codecs import Picture
 from ungarble.datasets.containers.video.frames import av, decoded, samples_of
 from ungarble.datasets.containers.video.index import Index
 from ungarble.datasets.containers.video.writing import rewrite
+from ungarble.datasets.files import in_batches
 from ungarble.datasets.form import Form
 from ungarble.datasets.local import LocalFile
 from ungarble.datasets.origin import Origin, kind_of
-from ungarble.datasets.source import BATCH_SAMPLES, UNTOUCHED, Batch, Block, Edit, Outcome, Skipped
+from ungarble.datasets.source import UNTOUCHED, Batch, Block, Edit, Outcome, Skipped
+
+EXIF_TAGS = {90: 8, 180: 3, 270: 6}  # for the degrees by which a player turns frames to the left
 
 
 class Video:
@@ -29,33 +30,29 @@ class Video:
         self.blocks = [Block(range(len(self.names)), "video", sample=self._index.sample)]
         self.chunks = self._index.runs()
 
-    def _frames(self, indices: Sequence[int]) -> Iterator[tuple[int, Array | Skipped]]:
+    def _frames(self, indices: Sequence[int]) -> Iterator[tuple[int, Picture | Skipped]]:
         waiting = dict.fromkeys(indices)
         reason = "the frame cannot be decoded"
         try:
             for number, frame in decoded(self._file.path, self._index, indices) if indices else ():
                 del waiting[number]
-                yield number, samples_of(frame)
+                yield (
+                    number,
+                    Picture(samples_of(frame), True, EXIF_TAGS.get(frame.rotation % 360, 1)),
+                )
         except (av.FFmpegError, InputError) as error:
             reason = f"{reason}: {cause_of(error)}"
         yield from ((number, Skipped(self.names[number], reason, True)) for number in waiting)
 
     def read(self, indices: Sequence[int]) -> Iterator[Batch | Skipped]:
-        frames = self._frames(indices)
-        for shape, alike in itertools.groupby(frames, lambda each: getattr(each[1], "shape", ())):
-            if not shape:
-                yield from (each for _, each in alike if isinstance(each, Skipped))
-            while some := dict(itertools.islice(alike, BATCH_SAMPLES // int(np.prod(shape)) + 1)):
-                stored = np.array([*some.values()])
-                form = Form.plain(stored[0])
-                yield Batch(np.array([*some]), form.to_images(stored), form, lossy=True)
+        return in_batches(self._frames(indices))
 
     def edited(self, edit: Edit) -> list[Array | None]:
         copies: list[Array | None] = [None] * len(self.names)
         for number, frame in self._frames(range(len(self.names))):
             if not isinstance(frame, Skipped):
                 untouched = edit.labels[number] == UNTOUCHED
-                copies[number] = frame if untouched else edit.of_one(number)(frame)
+                copies[number] = frame.pixels if untouched else edit.of_one(number)(frame.pixels)
         return copies
 
     def save(self, target: Path, edit: Edit) -> Outcome:

@@ -1,6 +1,7 @@
 """What a video's packets say of its frames. They are read without decoding, which is quick."""
 
 import itertools
+import re
 from array import array
 from dataclasses import dataclass
 from pathlib import Path
@@ -57,7 +58,7 @@ class Index:
             whole = len(times) * codec.height * codec.width <= ALL_UP_TO
             sample = () if whole else _sample(keys, sizes[order], seconds)
             unread = ["only its first video stream is read"] * (len(streams) > 1)
-            unread += ["it is cut short"] * _is_cut(file, stream, packets, seconds)
+            unread += ["it is cut short"] * _is_cut(file, stream, packets, times[order])
             return cls(stream.index, times[order], timed, keys, sample, tuple(unread))
 
     def start_for(self, frame: int) -> int:
@@ -85,12 +86,17 @@ def _packets(file: Any, stream: Any) -> tuple[Array, Array, Array, int]:
     return times, keys > 0, sizes, count
 
 
-def _is_cut(file: Any, stream: Any, packets: int, seconds: float) -> bool:
-    """MP4 lists its frames, and the others say how long their longest stream is."""
+def _is_cut(file: Any, stream: Any, packets: int, times: Array) -> bool:
+    """MP4 lists its frames. The others say how long each stream is, or their longest."""
     if "mov" in file.format.name:
         return bool(packets < stream.frames)
-    stated = max((file.duration or 0) / av.time_base, stream.frames / (stream.guessed_rate or 1e9))
-    return len(file.streams) == 1 and seconds * (1 + 1 / max(packets - 1, 1)) < 0.9 * stated - 1
+    stated = float(stream.frames * stream.time_base)
+    if clock := re.fullmatch(r"(\d+):(\d+):(\d+\.?\d*)", stream.metadata.get("DURATION", "")):
+        stated = float(np.array([*map(float, clock.groups())]) @ [3600, 60, 1])
+    elif not stated and len(file.streams) == 1:
+        stated = (file.duration or 0) / av.time_base
+    last = times[-1] + 3 * np.diff(times).max(initial=0)  # the last frame lasts a while too
+    return len(times) > 1 and float(last * stream.time_base) < 0.98 * stated
 
 
 def _sample(keys: Array, sizes: Array, seconds: float) -> tuple[int, ...]:

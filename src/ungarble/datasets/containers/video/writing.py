@@ -40,10 +40,14 @@ def rewrite(source: Path, index: Index, kind: str, target: Path, edit: Edit) -> 
         if isinstance(error, OSError | CannotKeep):
             raise
         raise CannotKeep(f"it cannot be encoded again: {cause_of(error)}") from error
-    if len(times := Index.of(target).times) != len(index.times):
+    if len(times := (written := Index.of(target)).times) != len(index.times):
         raise CannotKeep(f"only {len(times):,} of its {len(index.times):,} frames would be kept")
     if index.timed and not np.allclose(_seconds(target), _seconds(source), 0, 1e-3):
         raise CannotKeep("the times of its frames cannot be kept")
+    kept = np.flatnonzero(edit.labels == UNTOUCHED)[:1].tolist()
+    pairs = zip(decoded(source, index, kept), decoded(target, written, kept), strict=True)
+    if not all(np.array_equal(samples_of(a), samples_of(b)) for (_, a), (_, b) in pairs):
+        raise CannotKeep("its clean frames would not stay the same")
 
 
 def _seconds(path: Path) -> Any:
