@@ -10,6 +10,7 @@ CODECS = {".mp4": "libx264", ".mkv": "libx264", ".webm": "libvpx-vp9", ".avi": "
 QUALITY = {
     "libx264": {"crf": "18", "preset": "veryfast"},
     "libvpx-vp9": {"crf": "15", "b": "0", "cpu-used": "8", "deadline": "realtime"},
+    "mjpeg": {"qmax": "3"},
     "mpeg4": {"qmax": "3"},
 }
 
@@ -17,12 +18,12 @@ QUALITY = {
 def write_video(path, frames, codec=None, sound=False, times=None, turned=0, **options):
     """`times` are in thirtieths of a second."""
     codec, frames = codec or CODECS[path.suffix], iter(frames)
-    first = next(frames)
+    first, pixels = next(frames), "yuvj420p" if codec == "mjpeg" else "yuv420p"
     path.parent.mkdir(parents=True, exist_ok=True)
     with av.open(path, "w") as file:
         file.metadata["title"] = "a walk"
         video = file.add_stream(codec, 30, QUALITY.get(codec, {}) | options)
-        video.height, video.width, video.pix_fmt = *first.shape[:2], "yuv420p"
+        video.height, video.width, video.pix_fmt = *first.shape[:2], pixels
         if turned:
             video.set_display_rotation(turned)
         kind = {".webm": "libopus", ".avi": "pcm_s16le"}.get(path.suffix, "aac")

@@ -41,9 +41,11 @@ def test_a_repaired_video_keeps_its_frames_times_and_sound(suffix, tmp_path):
     assert error(frames, SCENES[0]) < error(given, SCENES[0]) / 4
 
 
-@pytest.mark.parametrize("suffix", CODECS)
-def test_the_clean_frames_of_a_repaired_video_stay_the_same(suffix, tmp_path):
-    path = write_video(tmp_path / f"in{suffix}", [*SCENES[0], *garbled(SCENES[2]), *SCENES[4]])
+@pytest.mark.parametrize(("suffix", "codec"), [*CODECS.items(), (".avi", "mjpeg")])
+def test_the_clean_frames_of_a_repaired_video_stay_the_same(suffix, codec, tmp_path):
+    path = write_video(
+        tmp_path / f"in{suffix}", [*SCENES[0], *garbled(SCENES[2]), *SCENES[4]], codec
+    )
     result = ungarble.repair(path, out=tmp_path / f"out{suffix}")
     (given, times, *_), (frames, new_times, *_) = read_video(path), read_video(result.out)
     assert (result.findings.names[12], new_times) == (f"in{suffix}#12", times)

@@ -10,6 +10,7 @@ from skimage import data as samples
 from tests.files import write_folder
 from tests.real import cifar, large
 from tests.recognition.snapshots import askew, paste
+from tests.videos import write_video
 from ungarble import InputError
 from ungarble.demo.examples import portraits
 from ungarble.recognition import enroll, identify, load_gallery
@@ -37,6 +38,18 @@ def test_one_photograph_each_in_mixed_sizes_is_a_gallery(run, method):
     matches = run("faces", "identify", "asked", "--model", "model.npz", "--json")["images"]
     assert [match["person"] for match in matches] == [f"p{k}" for k in range(12)]
     assert all(match["distance"] == min(d for _, d in match["candidates"]) for match in matches)
+
+
+def test_the_frames_of_a_video_are_pictures(gallery, tmp_path, monkeypatch):
+    faces = portraits(UNSEEN[:3], 1, np.random.default_rng(0))
+    frames = [np.asarray(Image.fromarray(x).convert("RGB").resize((96, 96))) for x in faces]
+    path = write_video(tmp_path / "a.mp4", np.repeat(frames, 2, axis=0))
+    monkeypatch.setattr("ungarble.recognition.matching.MOST_FRAMES", 3)
+    matches = identify(path, gallery)
+    assert [(each.name, each.nearest) for each in matches.images] == [
+        *(("a.mp4#0", "a"), ("a.mp4#2", "b"), ("a.mp4#4", "c"))
+    ]
+    assert "one frame in 2" in matches.skipped[0].reason
 
 
 def test_the_demo_refuses_its_strangers(run):

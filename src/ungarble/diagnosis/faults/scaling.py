@@ -63,7 +63,9 @@ def _tables(channels: int) -> tuple[Array, Array, Array]:
             mean, deviation = (
                 np.array(x, kind)[:, None] for x in (standard.mean, standard.deviation)
             )
-            values = ((np.arange(256.0).astype(kind) / 255 - mean) / deviation * 255).clip(0, 255)
+            values = ((np.divide(np.arange(256), 255, dtype=kind) - mean) / deviation * 255).clip(
+                0, 255
+            )
             for cut in (np.trunc, np.rint):
                 tables.append([np.isin(np.arange(256), own) for own in cut(values)])
                 numbers.append(STANDARDISED + number)

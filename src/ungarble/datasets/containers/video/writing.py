@@ -26,6 +26,7 @@ FINE: dict[str, Encoder] = {
     "vp8": ("libvpx", {"crf": "4", "qmax": "8", "b": "50M", "auto-alt-ref": "0"}),
     **{name: (name, {"qmin": "1", "qmax": "2"}) for name in ("mpeg4", "mjpeg")},
 }
+SEPARATE = "mjpeg"  # each frame is coded alone, so the packet of one that is not changed is kept
 COLOURS = ("colorspace", "color_range", "color_primaries", "color_trc")
 
 
@@ -74,8 +75,8 @@ def _encoder(codec: str, container: str, frame: Any, every: bool) -> Encoder:
     """Frames that are not changed must stay the same, so then it has to be lossless."""
     if frame.format.is_rgb and codec == "h264":
         return "libx264rgb", LOSSLESS[codec][1]
-    known = LOSSLESS | FINE if every else LOSSLESS
-    return known.get(codec) or known["vp9" if container == "webm" else "h264"]
+    known = LOSSLESS | FINE if every or codec == SEPARATE else LOSSLESS
+    return known.get(codec) or known[{"webm": "vp9", "avi": "ffv1"}.get(container, "h264")]
 
 
 def _video_like(old: Any, new: Any, first: tuple[Any, Any], every: bool) -> Any:
@@ -126,7 +127,11 @@ def _transcode(old: Any, new: Any, index: Index, first: tuple[Any, Any], edit: E
             time = int(index.times[number] - index.times[0] * (not index.timed))
             frame.pts, frame.time_base, durations[time] = time, given.time_base, given.duration
             frame.pict_type = av.video.frame.PictureType["I" if given.key_frame else "NONE"]
-            encode(frame)
+            if frame is given and packet.stream.codec.name == SEPARATE:
+                packet.stream = video
+                new.mux(packet)
+            else:
+                encode(frame)
             count += 1
             edit.advance(1)
     encode(None)
