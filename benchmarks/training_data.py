@@ -1,18 +1,23 @@
 """Faults of tensors, volumes, figures and video, on photographs that played no part in training."""
 
+import itertools
 import os
 import tempfile
 import time
+import warnings
 from collections import Counter
 from pathlib import Path
 
 import numpy as np
+from scipy import ndimage
+from skimage.segmentation import felzenszwalb
 
 import ungarble
 from benchmarks.common import header, row, run
 from benchmarks.corpus import APPLIED, ROLES, photographs
 from tests import figures, tensors
 from tests.planted import EXACT, same
+from ungarble.transforms import Patches, Roll
 
 DRAWS = int(os.environ.get("UNGARBLE_DRAWS", 30))
 SEED = int("test" in ROLES)
@@ -83,6 +88,58 @@ def real_volumes():
     )
 
 
+def medical_samples():
+    """Every file of pydicom and nibabel that is named as DICOM or NIfTI, each alone."""
+    import nibabel
+    import pydicom
+
+    warnings.filterwarnings("ignore", module="pydicom")
+    header("Samples of", "Files", "Read", "Refused", "Reported", "Changed")
+    for package in (pydicom, nibabel):
+        root, total = Path(package.__file__).parent, Counter()
+        for path in sorted([*root.rglob("*.dcm"), *root.rglob("*.nii*")]):
+            try:
+                findings = ungarble.scan(path)
+            except ungarble.InputError:
+                total.update(files=1, refused=1)
+                continue
+            changed = any(group.repair in APPLIED for group in findings.groups)
+            total.update(files=1, reported=bool(findings.groups), changed=changed)
+            total["refused" if findings.unread and not findings.examined else "read"] += 1
+        row(
+            package.__name__,
+            *(+total[key] for key in ("files", "read", "refused", "reported", "changed")),
+        )
+
+
+def annotated():
+    """Sets of 12 photographs that were rolled or cut into patches, with masks that were made by
+    segmenting them, and then smoothed or reduced to their boxes."""
+    header("Masks", "Images", "Repaired, in line", "Left as they were", "Out of line")
+    rng = np.random.default_rng(SEED)
+    faults = [Roll(0, 37), Roll(29, 0), Roll(20, 70), Patches(16, "hwpqc", "whpqc")]
+    for kind in ("fine", "smoothed", "boxes"):
+        total = Counter()
+        for fault, drawn_on_damage in itertools.product(faults, (False, True)):
+            true = tensors.batch(photographs(), rng, 12, (128, 176))
+            masks = np.array([_mask(x, kind) for x in true])[..., None]
+            given = fault.apply(masks) if drawn_on_damage else masks
+            items = [{"image": x, "mask": m} for x, m in zip(fault.apply(true), given, strict=True)]
+            for old, new, x, mask in zip(items, ungarble.repair(items), true, masks, strict=True):
+                kept = all(same(old[key], new[key]) for key in old)
+                right = same(new["image"], x) and same(new["mask"], mask)
+                total["left" if kept else "right" if right else "wrong"] += 1
+        row(kind, total.total(), total["right"], total["left"], total["wrong"])
+
+
+def _mask(picture, kind):
+    regions = felzenszwalb(picture, 400, 1, 900)
+    mask = regions == regions[len(picture) // 2, picture.shape[1] // 2]
+    if kind == "boxes":
+        mask[ndimage.find_objects(mask.astype(int))[0]] = True
+    return (ndimage.gaussian_filter(mask * 1.0, 4 * (kind == "smoothed")) > 0.5).astype("u1")
+
+
 def imshow():
     """Photographs of 32 to 320 pixels a side, a quarter of them grey. Each figure is alone."""
     rng = np.random.default_rng(SEED)
@@ -142,4 +199,4 @@ def long_video():
 
 
 if __name__ == "__main__":
-    run(tensor_code, real_volumes, imshow, long_video)
+    run(tensor_code, real_volumes, medical_samples, annotated, imshow, long_video)

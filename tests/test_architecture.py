@@ -27,7 +27,7 @@ def imported(path):
 
 def test_no_circle_of_imports_among_modules_or_packages():
     modules = {name: set(imported(path)) for name, path in MODULES.items()}
-    assert "ungarble.diagnosis.steps.score" in modules["ungarble.diagnosis.scan"]
+    assert "ungarble.diagnosis.steps.score" in modules["ungarble.diagnosis.diagnose"]
     graphlib.TopologicalSorter(modules).prepare()
     for depth in (2, 3):
         packages = {}

@@ -24,7 +24,7 @@ from ungarble.datasets import (
 from ungarble.datasets.labels import Annotations
 from ungarble.datasets.sequences import check_finished
 from ungarble.datasets.writing import Destination
-from ungarble.diagnosis.following import with_followers
+from ungarble.diagnosis.annotations.following import with_followers
 from ungarble.diagnosis.forms import find_form
 from ungarble.transforms import NAMED, Permutation, Raw, Transform, load_transform, steps_of
 from ungarble.transforms.moves import leaves_a_picture, moves_pixels

@@ -7,7 +7,7 @@ import numpy as np
 
 from ungarble._core import Array, InputError
 from ungarble.datasets import Source
-from ungarble.diagnosis.annotated import with_annotations
+from ungarble.diagnosis.annotations import with_annotations
 from ungarble.diagnosis.axes import across_images
 from ungarble.diagnosis.figures import in_figures
 from ungarble.diagnosis.findings.results import Findings, Group

@@ -25,6 +25,7 @@ from ungarble.datasets import (
 from ungarble.datasets.digests import digests, spot_check
 from ungarble.datasets.sequences import check_finished, taken_from
 from ungarble.datasets.writing import Destination
+from ungarble.diagnosis.annotations.following import with_followers
 from ungarble.diagnosis.findings.choices import (
     with_accepted,
     with_annotations_told,
@@ -33,7 +34,6 @@ from ungarble.diagnosis.findings.choices import (
 )
 from ungarble.diagnosis.findings.results import Findings, Group
 from ungarble.diagnosis.findings.storage import load_findings, write_csv
-from ungarble.diagnosis.following import with_followers
 from ungarble.diagnosis.hypothesis import Method
 from ungarble.diagnosis.scan import open_inputs, scan_source
 from ungarble.transforms.raw import Undoing

@@ -81,6 +81,7 @@ class Annotations:
             yield from ((index, Label(name, "")) for index in chosen)
             return
         text = self._text(name) if own or shelved or kind != ".txt" else b""
+        plain = text.replace(b"\0", b"")  # UTF-16 is not moved, but must not be overlooked
         if kind == ".json" and (listed := coco.images_in(text)):
             for key, file in listed.items():
                 yield from ((k, Label(name, "COCO", key)) for k in self._images(file, name))
@@ -88,8 +89,8 @@ class Annotations:
             yield from ((index, Label(name, self._yolo(text))) for index in own)
         elif own and kind == ".xml" and voc.is_labels(text):
             yield from ((index, Label(name, "VOC")) for index in own)
-        elif OF_PLACES.search(text) or ((own or shelved) and FOUR_NUMBERS.search(text)):
-            chosen = own or self._named_in(text)
+        elif OF_PLACES.search(plain) or ((own or shelved) and FOUR_NUMBERS.search(plain)):
+            chosen = own or self._named_in(plain)
             self._strays += [name] * (shelved and not chosen)
             yield from ((index, Label(name, "")) for index in chosen)
 

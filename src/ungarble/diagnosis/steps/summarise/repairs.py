@@ -18,6 +18,7 @@ from ungarble.diagnosis.steps.score import Scores
 from ungarble.diagnosis.steps.summarise.review import Review, review
 from ungarble.execution.workers import Workers
 
+TAGGED = "the file states its pixel format, and such files seldom err in that"
 MAY_BE_CLEAN = "clean images can look like this too"
 
 
@@ -34,7 +35,8 @@ def repaired_groups(
         if odds < cause.hypothesis.least_odds:
             continue
         seen = review(workers, scores.source, members, cause.hypothesis.transform)
-        caveat = cause.hypothesis.caveat or MAY_BE_CLEAN * (odds < needed)
+        stated = TAGGED * bool(seen.tags and cause.hypothesis.faults[0].rereads)
+        caveat = cause.hypothesis.caveat or stated or MAY_BE_CLEAN * (odds < needed)
         group = seen.group(members, _oriented(cause.hypothesis, seen, clean, referenced), caveat)
         yield replace(group, confidence=float(expit(odds)), evidence=cause.decision.evidence)
 

@@ -10,9 +10,9 @@ from ungarble.datasets import UNTOUCHED, Edit, Source, batches
 from ungarble.datasets.files import FileSource
 from ungarble.datasets.labels import Annotations
 from ungarble.datasets.labels.geometry import Movement
-from ungarble.diagnosis.evidence.alignment import is_mask
+from ungarble.diagnosis.annotations.alignment import is_mask
 from ungarble.transforms import Transform, Turn, steps_of
-from ungarble.transforms.moves import geometry
+from ungarble.transforms.moves import geometry, leaves_a_picture
 
 NOT_RIGID = "its annotations cannot follow this repair exactly"
 
@@ -39,19 +39,20 @@ def with_followers(
                 if moves not in numbers:
                     numbers[moves] = len(changes)
                     changes.append(moves.undo if undo else moves.apply)
-                movements[index] = _movement(changes[numbers[moves]], shape)
+                if index in found.labels and leaves_a_picture(
+                    moves, shape
+                ):  # else nobody drew them so
+                    movements[index] = _movement(changes[numbers[moves]], shape)
                 labels[list(masks)] = numbers[moves]
-                followers |= dict.fromkeys(masks, index)
                 _try_writing(found, replace(edit, labels=labels, changes=changes), [index, *masks])
             except InputError as error:
                 declined[index] = str(error)
-                followers |= dict.fromkeys(masks, index)
+            followers |= dict.fromkeys(masks, index)
     declined |= _sharing_masks(found, moving)
     texts, refused = found.moved({k: each for k, each in movements.items() if k not in declined})
     declined |= refused
-    labels[[*declined, *(mask for mask, image in followers.items() if image in declined)]] = (
-        UNTOUCHED
-    )
+    left = [*declined, *(mask for mask, image in followers.items() if image in declined)]
+    labels[left] = UNTOUCHED
     followers = {mask: image for mask, image in followers.items() if image not in declined}
     return replace(edit, labels=labels, changes=changes, files=texts), declined, followers
 
