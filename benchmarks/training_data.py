@@ -32,7 +32,8 @@ def _outcome(true, got):
     got = np.ascontiguousarray(got)
     findings = ungarble.scan(got)
     repaired = ungarble.repair(got, findings)
-    restored = isinstance(repaired, np.ndarray) and bool(same(repaired, np.ascontiguousarray(true)))
+    alike = getattr(repaired, "shape", None) == true.shape
+    restored = alike and bool(same(repaired, np.ascontiguousarray(true)))
     wrong = [
         group.repair == "exact" and not _all_right(findings, group, repaired, true)
         for group in findings.groups
@@ -40,6 +41,9 @@ def _outcome(true, got):
     clean = ungarble.scan(np.ascontiguousarray(true)).groups
     return Counter(
         arrays=1,
+        items_restored=float((repaired == true).reshape(len(true), -1).all(axis=1).mean())
+        if alike
+        else 0,
         restored=restored,
         exact=restored and all(group.repair == "exact" for group in findings.groups),
         reported=bool(findings.groups),
@@ -58,7 +62,7 @@ def _all_right(findings, group, repaired, true):
 
 def _table(cases):
     shares, counts = (
-        ("restored", "exact", "reported"),
+        ("restored", "items_restored", "exact", "reported"),
         ("wrongly_exact", "clean_changed", "clean_reported"),
     )
     header("Fault", "Arrays", *(key.replace("_", " ").capitalize() for key in (*shares, *counts)))

@@ -29,5 +29,10 @@ def _digest(kind: bytes, image: Array) -> int:
 
 def spot_check(source: Source) -> str:
     """A fingerprint of a few images from all over a source."""
-    spots = np.unique(np.linspace(0, len(source.names) - 1, SPOTS).astype(int))
+    spots = np.linspace(0, len(source.names) - 1, SPOTS).astype(int)
+    for block in (block for block in source.blocks if block.sample):  # the others are slow to reach
+        within = (spots >= block.indices.start) & (spots < block.indices.stop)
+        sampled = np.add(block.indices.start, block.sample)
+        spots[within] = sampled[np.searchsorted(sampled, spots[within]).clip(max=len(sampled) - 1)]
+    spots = np.unique(spots)
     return f"{sum(int(d) for batch in batches(source, spots) for d in digests(batch)) % 2**64:016x}"

@@ -79,8 +79,9 @@ def _of_bytes(images: Array, tables: Array, rarity: Array, numbers: Array) -> Ar
     for i in range(len(images)):
         counts[:], image = 0, images[i]
         pixels = image.reshape(-1, len(counts))
-        for pixel, channel in np.ndindex(pixels.shape):
-            counts[channel, pixels[pixel, channel]] += 1
+        for channel, own in enumerate(counts):
+            for pixel in range(len(pixels)):
+                own[pixels[np.uint64(pixel), channel]] += 1
         if not counts[:, 0].any():
             continue
         found[i] = _by_zeros(image, counts)
@@ -107,16 +108,10 @@ def _by_zeros(image: Array, counts: Array) -> int:
     """Bytes times 255 are a negative whose whitest samples are 0. So zeros lie among values that
     crowd towards 255, and yet do not pile up there, as those of paper under black ink do."""
     beside = np.zeros(256, np.int64)
-    for y, x, channel in np.ndindex(image.shape[0] - 1, image.shape[1] - 1, image.shape[2]):
-        here, below, after = (
-            image[y, x, channel],
-            image[y + 1, x, channel],
-            image[y, x + 1, channel],
-        )
-        if not (here and below):
-            beside[here | below] += 1
-        if not (here and after):
-            beside[here | after] += 1
+    samples, row = image.ravel(), image.shape[1] * image.shape[2]
+    for place in np.flatnonzero(samples[row:-row] == 0) + row:
+        for step in (-row, -image.shape[2], image.shape[2], row):
+            beside[samples[place + step]] += 1
     total, low, high = beside[1:].sum(), beside[1:NEAR].sum(), beside[-NEAR:]
     if low > high.sum():
         return TRUE_ZEROS

@@ -138,7 +138,9 @@ def _part(batch: Batch, skipped: list[int]) -> _Part:
     rows["disorder"], rows["medical"] = disorder(detection.measures), bool(batch.tags)
     rows["flat"] = flatness(detection.measures) > FLAT
     rows["upright"] = batch.orientation == 1 and not batch.tags
-    rows["margins"], rows["signature"] = have_margins(images), signatures(images)
+    rows["margins"] = have_margins(images)
+    if not batch.lossy:  # which blurs every signature
+        rows["signature"] = signatures(images)
     return _Part(
         np.delete(batch.indices, skipped),
         (images.shape[1:], images.dtype.name),

@@ -23,6 +23,9 @@ BOTH_ENDS = 3.0  # added to the odds, since a white that overflowed leaves black
 SURE = 0.999  # of a signature that chance does not give
 WITNESSES = 6  # on each side, of an image that has no zeros to tell by
 PLAINLY = 0.75  # the odds of a negative, which about one clean photograph in a hundred exceeds
+LOOKS = 2.4  # from those odds to a likelihood ratio: they lie near 2 or -2, and spread by 1.3
+FAINTLY = 3.0  # the same ratio, for a few zeros among whites
+ALL_ALIKE = 10  # how much likelier it is that a fault struck all of a set than a part
 NO_ZEROS = "they lie among such images, but have no zeros that would show it"
 SHOWN_SO = "tensors are also saved like this on purpose, to be looked at"
 OR_OVERFLOWED = "they may instead be pictures whose white overflowed to 0"
@@ -81,8 +84,9 @@ def _fellows(scores: Scores, marked: int) -> tuple[Array, Array]:
     first, last = (places - WITNESSES).clip(0), (places + WITNESSES).clip(max=len(told))
     among = (clean[first] == clean[last]) & (len(untold) <= 4 * len(told))
     untold, among = (each[among | (signature[untold] == scaling.FAINT)] for each in (untold, among))
-    looks, faint = _looks(scores, untold), signature[untold] == scaling.FAINT
-    # Clean photographs mostly have true zeros, so many without any make a set that is all alike.
-    unanimous = not clean[-1] and marked >= 2 * WITNESSES and looks.sum() > 0
-    sure = looks > np.where(among & (faint | unanimous), -2 * PLAINLY, PLAINLY)
-    return untold[sure], untold[~sure & among & (looks > -PLAINLY)]
+    # Most clean photographs have true zeros, so a set without any is likely to be all alike.
+    prior = np.where(among, np.log(WITNESSES if clean[-1] else ALL_ALIKE * (marked + 2)), -PLAINLY)
+    odds = prior + FAINTLY * (signature[untold] == scaling.FAINT) + LOOKS * _looks(scores, untold)
+    return untold[odds > thresholds.APPLIED], untold[
+        (odds <= thresholds.APPLIED) & (odds > 0) & among
+    ]
