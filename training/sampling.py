@@ -5,6 +5,7 @@ import pickle
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import av
 import numpy as np
@@ -148,9 +149,12 @@ def through_video(image: Array, rate_factor: int) -> Array:
     encoder.height, encoder.width, encoder.pix_fmt = *even.shape[:2], "yuv420p"
     encoder.options = {"crf": str(rate_factor), "preset": "veryfast"}
     encoder.thread_count = decoder.thread_count = 1
-    packets = encoder.encode(av.VideoFrame.from_ndarray(even)) + encoder.encode(None)
+    # A converter of its own, since the threads of PyAV's shared one do not outlive a fork.
+    convert = partial(av.video.reformatter.VideoReformatter().reformat, threads=1)
+    given = convert(av.VideoFrame.from_ndarray(even), format="yuv420p")
+    packets = encoder.encode(given) + encoder.encode(None)
     (frame,) = (frame for packet in (*packets, None) for frame in decoder.decode(packet))
-    return frame.to_ndarray(format="rgb24")[:height, :width, :channels]
+    return convert(frame, format="rgb24").to_ndarray()[:height, :width, :channels]
 
 
 def _restyled(image: Array, style: Rng, rng: Rng) -> Array:
