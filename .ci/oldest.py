@@ -11,5 +11,7 @@ for requirement in [
     *extras["tables"],
     *extras["cluster"],
     *extras["gait"],
+    *extras["medical"],
+    *extras["video"],
 ]:
     print(re.sub(r"\[.*]", "", requirement).replace(">=", "=="))

@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cache, cached_property
 from typing import Any
 
 from ungarble._core import InputError
@@ -40,13 +41,6 @@ class Annotations:
         self.masks = masks_among(source.names) | getattr(source, "masks", {})
         self.labels: dict[int, list[Label]] = defaultdict(list)
         self.files = source.loose if isinstance(source, JoinedSource) else source
-        drawn = {mask for own in self.masks.values() for mask in own}
-        images = [index for index in range(len(source.names)) if index not in drawn]
-        self._by_stem: dict[str, list[int]] = defaultdict(list)
-        for index in images:
-            of_frame = stem_of(source.names[index])
-            for stem in {of_frame, of_frame.partition("#")[0]}:
-                self._by_stem[stem].append(index)
         for each in source.others:
             try:
                 found = [*self._in(each.name)]
@@ -57,12 +51,31 @@ class Annotations:
                 self.labels[index].append(label)
         for index in getattr(source, "boxed", ()):
             self.labels[index].append(Label("its item", ""))
-        # What lies in a folder of annotations and has no image may belong to any that has none.
-        marks = {index: names_mask(source.names[index].rpartition("/")[0]) for index in images}
+        self._note_strays()
+
+    @cached_property
+    def _pictures(self) -> list[int]:
+        drawn = {mask for own in self.masks.values() for mask in own}
+        return [index for index in range(len(self._names)) if index not in drawn]
+
+    @cached_property
+    def _by_stem(self) -> dict[str, list[int]]:
+        """A frame is found under its own stem, and under that of its file."""
+        stems = defaultdict(list)
+        for index in self._pictures:
+            of_frame = stem_of(self._names[index])
+            for stem in {of_frame, of_frame.partition("#")[0]}:
+                stems[stem].append(index)
+        return stems
+
+    def _note_strays(self) -> None:
+        """What lies in a folder of annotations and has no image may belong to any that has none."""
+        mark = cache(names_mask)
+        marks = {index: mark(self._names[index].rpartition("/")[0]) for index in self._pictures}
         least = min(marks.values(), default=0)
-        self._strays += [source.names[index] for index in images if marks[index] > least][:1]
-        for index in images if self._strays else ():
-            if marks[index] == least and index not in self.masks and index not in self.labels:
+        self._strays += [self._names[index] for index, own in marks.items() if own > least][:1]
+        for index, own in marks.items() if self._strays else ():
+            if own == least and index not in self.masks and index not in self.labels:
                 self.labels[index].append(Label(self._strays[0], ""))
 
     def _text(self, name: str) -> bytes:

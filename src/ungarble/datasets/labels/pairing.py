@@ -43,6 +43,8 @@ def masks_among(names: Sequence[str]) -> dict[int, list[int]]:
     So is a PNG file beside a JPEG file.
     """
     alike, masks = defaultdict(list), defaultdict(list)
+    if all(map(str.isdigit, names)):  # as those of one array are, which may be millions
+        return {}
     for index, name in enumerate(names):
         alike[stem_of(name)].append(index)
     for indices in (each for each in alike.values() if len(each) > 1):

@@ -22,8 +22,9 @@ from ungarble.diagnosis.steps.summarise.review import review
 from ungarble.execution.workers import Chunk, Workers
 from ungarble.transforms import Axes
 
-ALWAYS_SEARCHED = 1 << 24  # samples. A larger list of images is read again only if it looks garbled
+ALWAYS_SEARCHED = 1 << 25  # samples. A larger array is read whole only if it looks garbled
 MOST_SAMPLES = 1 << 28  # of an array that is searched whole
+MOST = 0.65  # the share of arrays or items that speaks for the rest
 ITEMS_AT_ONCE = 16
 TIED = "another order of the axes fits as well"
 MAY_BE_MEANT = "the array may have been arranged so on purpose"
@@ -38,8 +39,8 @@ class _Found(NamedTuple):
 
 def across_images(scores: Scores, workers: Workers) -> list[Group]:
     """Each array is searched whole, and then item by item, unless its first axis was mixed in."""
-    blocks = [block for block in scores.source.blocks if _may_be_mixed(block, scores)]
-    whole = {block.indices: block for block in blocks if _fits_whole(block)}
+    blocks = [block for block in scores.source.blocks if _may_be_mixed(block)]
+    whole = {block.indices: block for block in blocks if _worth_reading(block, scores)}
     found = [each for each in _search(scores.source, whole, False, workers) if _is_final(each)]
     settled = {each.indices for each in found if each.mixup.strength != "leaning"}
     runs = {
@@ -56,19 +57,18 @@ def _has_items(block: Block) -> bool:
     return block.axes.startswith("n") and block.axes.count("n") > 1
 
 
-def _fits_whole(block: Block) -> bool:
-    return math.prod(block.shape) <= MOST_SAMPLES
+def _worth_reading(block: Block, scores: Scores) -> bool:
+    """Whether to hold all of it in memory."""
+    odds, size = scores.odds[block.indices.start : block.indices.stop], math.prod(block.shape)
+    garbled = bool(np.mean(odds > thresholds.SEARCHED) > 0.5)
+    return size <= ALWAYS_SEARCHED or (garbled and size <= MOST_SAMPLES)
 
 
-def _may_be_mixed(block: Block, scores: Scores) -> bool:
+def _may_be_mixed(block: Block) -> bool:
     """One image of a few channels is left to the search of single images."""
     if not block.axes or sum(length > 1 for length in block.shape) < 3:
         return False
-    if len(block.indices) == 1:
-        return Form.of(block.shape, block.axes).shape[2] > MOST_CHANNELS
-    odds = scores.odds[block.indices.start : block.indices.stop]
-    small = math.prod(block.shape) <= ALWAYS_SEARCHED
-    return small or _has_items(block) or bool(np.mean(odds > thresholds.SEARCHED) > 0.5)
+    return len(block.indices) > 1 or Form.of(block.shape, block.axes).shape[2] > MOST_CHANNELS
 
 
 def _item_runs(block: Block) -> list[range]:
@@ -122,7 +122,7 @@ def _stays_in_images(found: _Found) -> bool:
     _, block, mixup = found
     counting = [axis for axis, letter in enumerate(block.axes) if letter == "n"]
     kept = all(mixup.order.keeps(axis, block.shape) or block.shape[axis] == 1 for axis in counting)
-    kept &= mixup.sides == (block.axes.index("h"), block.axes.index("w"))
+    kept &= mixup.third != "c"  # a cube, whose rows were taken for images
     return kept and block.medium == "array" and len(block.indices) > 1
 
 
@@ -150,23 +150,25 @@ def _groups(source: Source, found: list[_Found], arrays: int, workers: Workers) 
     for each in found:
         counts = Form.of(each.block.shape, each.block.axes).counting[1:]
         inner = tuple(each.block.shape[axis] for axis in counts)
-        alike[each.mixup.order, each.block.axes, each.block.medium, inner].append(each)
+        meant = each.mixup.strength == "suspected"
+        alike[each.mixup.order, each.block.axes, each.block.medium, inner, meant].append(each)
     for members in alike.values():
         plain = [each for each in members if each.mixup.strength != "leaning"]
         held = Counter(each.block.indices for each in plain)
-
-        def joins(each: _Found, held: Counter[range] = held) -> bool:
-            whole, size = each.indices == each.block.indices, len(each.block.indices)
-            count, of = (
-                (len(held), arrays)
-                if whole
-                else (held[each.block.indices], size // len(each.indices))
-            )
-            return each.mixup.strength != "leaning" or 3 * count >= 2 * of
-
+        joining = [
+            each
+            for each in members
+            if each.mixup.strength != "leaning" or _share(each, held, arrays) > MOST
+        ]
         if plain:
-            members = sorted(filter(joins, members), key=lambda each: each.indices.start)
-            yield _group(source, members, plain, workers)
+            yield _group(source, sorted(joining, key=lambda x: x.indices.start), plain, workers)
+
+
+def _share(found: _Found, held: Mapping[range, int], arrays: int) -> float:
+    """That of its like which plainly have its order, given how many do in each array."""
+    if found.indices == found.block.indices:
+        return len(held) / arrays
+    return held[found.block.indices] * len(found.indices) / len(found.block.indices)
 
 
 def _group(source: Source, members: list[_Found], plain: list[_Found], workers: Workers) -> Group:
@@ -180,7 +182,5 @@ def _group(source: Source, members: list[_Found], plain: list[_Found], workers: 
     indices = np.concatenate([each.indices for each in members])
     seen = review(workers, source, indices, None)
     caveat = MAY_BE_MEANT * (mixup.strength == "suspected")
-    return Group(
-        "", indices, hypothesis, "", WHOLE, mixup.confidence, caveat,
-        digests=seen.digests, lossy=seen.lossy,
-    )  # fmt: skip
+    group = Group("", indices, hypothesis, remark=WHOLE, confidence=mixup.confidence, caveat=caveat)
+    return replace(group, digests=seen.digests, lossy=seen.lossy)

@@ -56,9 +56,9 @@ def find_mixup(array: Array, sides: tuple[int, int], volume: bool = False) -> Mi
     sound = [each for each in orders if all(each.keeps(axis, array.shape) for axis in sides)]
     garbling = [each for each in orders if _cuts_up(each, array.shape, sides)]
     found = _of_garbled(array, sides, garbling, volume)
-    return (
-        found if found and found.strength != "leaning" else _of_sound(array, sides, sound) or found
-    )
+    if found and found.strength != "leaning":
+        return found
+    return _of_sound(array, sides, sound) or found
 
 
 def _cuts_up(order: Order, shape: Sequence[int], sides: tuple[int, int]) -> bool:
@@ -116,7 +116,7 @@ def _of_garbled(
     if (odds := _witnessed(array, order, sides, costs[given] - costs[order])) is None:
         return None
     # If only axes of one length change places, the array may hold its images along other axes.
-    strength: Strength = "suspected" if all(_only_exchanges(order, shape)) else "firm"
+    strength: Strength = "suspected" if _only_exchanges(order, shape) else "firm"
     confidence, tied = float(expit(thresholds.APPLIED + odds)), len(ties) > 1 + len(twins)
     return Mixup(
         order, strength if odds > 0 else "leaning", confidence, sides, third, bool(twins), tied
@@ -179,8 +179,8 @@ def _looks_transposed(array: Array, sides: tuple[int, int]) -> bool:
     return preference(features, [Turn("transpose")]) > thresholds.PREFERRED
 
 
-def _only_exchanges(order: Order, shape: Sequence[int]) -> list[bool]:
-    return [shape[a] == shape[b] for a, b in zip(*order, strict=True)]
+def _only_exchanges(order: Order, shape: Sequence[int]) -> bool:
+    return all(shape[a] == shape[b] for a, b in zip(*order, strict=True))
 
 
 def _third(repaired: Array, rough: Array, sides: tuple[int, int], volume: bool) -> str:
