@@ -11,7 +11,7 @@ from pathlib import Path
 
 MODELS = Path(__file__).parents[1] / "src" / "ungarble" / "models"
 EXAMPLES, EPOCHS = 620_000, 6
-SEARCHES, PLANTINGS = 31_200, 7_000
+SEARCHES, PLANTINGS = 26_000, 7_000
 BUFFERS = 1_470
 
 

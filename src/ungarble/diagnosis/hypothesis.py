@@ -26,6 +26,7 @@ class Hypothesis:
         open: The turns and channel orders of the repair that may be the true picture.
         doubt: What else may be wrong with the repair, as a clause.
         faults: The family of each step of the transform. The search fills this in.
+        proof: Log odds of damage that its family has, from a sign which the decision cannot see.
         twin: As common a mistake, whose repair is this one's transposed.
     """
 
@@ -33,6 +34,7 @@ class Hypothesis:
     open: tuple[str, ...] = ()
     doubt: str = ""
     faults: tuple["Fault", ...] = field(default=(), compare=False, repr=False)
+    proof: float = field(default=0.0, compare=False, repr=False)
     twin: Transform | None = field(default=None, compare=False, repr=False)
 
     @property

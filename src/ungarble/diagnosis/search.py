@@ -95,7 +95,8 @@ def choose(hypotheses: Sequence[Hypothesis], judges: Sequence[Judge]) -> Cause |
     hypotheses = [each for each in hypotheses if gains(each, judges).any()]
     if not hypotheses:
         return None
-    decisions = decide(evidence_of(hypotheses, judges))
+    decided = zip(hypotheses, decide(evidence_of(hypotheses, judges)), strict=True)
+    decisions = [replace(own, damaged=own.damaged + each.proof) for each, own in decided]
     winner = best(*np.array([(each.damaged, each.mends, each.exact) for each in decisions]).T)
     hypothesis, decision = hypotheses[winner], decisions[winner]
     if decision.damaged < hypothesis.least_odds or decision.mends < thresholds.MENDS:

@@ -26,7 +26,7 @@ trades time alone, and so was not calibrated."""
 
 # The decision's odds, for a group.
 APPLIED = 3.5
-"""That it is damaged. Calibration: of 7,980 clean cases, 92 are above 3, 44 above 5 and 16 above 7.
+"""That it is damaged. Calibration: of 6,501 clean cases, 87 are above 3, 42 above 5 and 11 above 7.
 Most are phase maps, colour spaces and panoramas, which that model had not met. In a large set
 RARITY adds 3.5."""
 APPLIED_WITH_LOSS = 4.5
@@ -40,8 +40,8 @@ calibration photographs in YCbCr, 15 lie above."""
 MENDS = 0.0
 """That the repair undoes most of the damage: it must be likelier than not."""
 EXACT = 3.5
-"""That the repair gives the very samples. Calibration: of 13,082 damaged cases, 78 are wrongly
-above 3 and 28 above 4, mostly thumbnails and pairs of faults."""
+"""That the repair gives the very samples. Calibration: of 10,937 damaged cases, 78 are wrongly
+above 3 and 55 above 4, mostly thumbnails and pairs of faults."""
 RARITY = 0.5
 """The weight of the log share of a group in its set. A set of thousands has had thousands of
 chances to fool the decision. They are not independent, so the weight is half of Bayes's."""
@@ -51,13 +51,16 @@ RAREST = 1e-3
 # The odds for one image and a known cause.
 MEMBER = 5.0
 """The likelihood ratio over a clean image, above which one joins a group that is half of its set.
-RARITY raises it for a rarer group. Calibration: 1 clean image in 4,500 is above 5, and 1 in 32,000
+RARITY raises it for a rarer group. Calibration: 1 clean image in 3,300 is above 5, and 1 in 17,000
 above 8."""
 FITS = 4.0
 """The same, for as long as the size of the group is unknown. Calibration: 97% of members are."""
 THIS_FAULT = 0.5
 """The likelihood ratio that a member needs over another fault of the family. Calibration: 99% of
 members are above 0, and 3% of the others."""
+STILL_NOISE, UNSUITED = 0.95, -4.0
+"""An image does not join if its repair is as rough as this and the first stage's odds as low.
+Calibration: 0.6% of members are."""
 FOUNDER = 4.0
 """The first stage's odds above which an image that a cause was found from joins it in any case.
 It is as strict as APPLIED."""

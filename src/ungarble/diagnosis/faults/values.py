@@ -27,6 +27,7 @@ from ungarble.transforms import (
 ENOUGH = 1_000_000  # samples of a large image that are looked at
 NEAR_CUT = 24  # of 256 values
 VARIETIES = 16  # different steps across the cut, beyond which more say nothing new
+NARROWS = 4.0  # in training, 193 of 364 swapped images had that sign, and none of 61 clean ones
 MAY_BE_SIGNED = "they may instead be signed samples, to be viewed as such"
 
 
@@ -38,7 +39,7 @@ class Values(Fault):
         image = suspects.images[0]
         depth = 8 * image.itemsize
         if depth > 8:
-            yield Hypothesis(ByteSwap())
+            yield Hypothesis(ByteSwap(), proof=NARROWS * bool(_narrows(image[None])[0]))
         if image.dtype.kind == "i":
             yield Hypothesis(SignedView(depth))
         if image.dtype.kind == "u":

@@ -11,9 +11,12 @@ from ungarble.datasets import UNTOUCHED, Source, chunked, readable
 from ungarble.diagnosis import thresholds
 from ungarble.diagnosis.evidence.decision import NO_GAIN, image_odds, membership
 from ungarble.diagnosis.evidence.judge import Judge
+from ungarble.diagnosis.evidence.record import FIELDS
 from ungarble.diagnosis.search import Cause, clearly_more
 from ungarble.diagnosis.steps.score import Scores
 from ungarble.execution.workers import Chunk, Workers
+
+ROUGHNESS = FIELDS.index("roughness_after")
 
 
 @dataclass(frozen=True)
@@ -48,9 +51,12 @@ def fit(cause: Cause, judge: Judge) -> tuple[Array, Array]:
     gains = judge.gains(cause.hypothesis)
     odds = np.full(len(gains), NO_GAIN, np.float32)
     odds[gains > 0] = membership(evidence := judge.evidence(cause.hypothesis))
-    if cause.hypothesis.faults[0].rereads:
-        # The bytes of one wrong format code shorter in many others, so it must suit the image too.
-        odds[np.flatnonzero(gains)[image_odds(evidence) < 0]] = NO_GAIN
+    # The bytes of one wrong format code shorter in many others, and noise gains bits by chance.
+    # So then the repair must suit the image itself too.
+    rereads = cause.hypothesis.faults[0].rereads
+    wary = (evidence[:, ROUGHNESS] > thresholds.STILL_NOISE) | rereads
+    unsuited = image_odds(evidence[wary]) < (0 if rereads else thresholds.UNSUITED)
+    odds[np.flatnonzero(gains)[wary][unsuited]] = NO_GAIN
     if len(rows := np.flatnonzero(odds > 0)) and cause.rivals:
         members = judge if len(rows) == len(gains) else Judge(judge.images[rows], judge.lossy)
         rival = np.max([members.gains(each) for each in cause.rivals], axis=0)
