@@ -76,7 +76,7 @@ def tensor_code():
     """Each array is scanned alone, as it should be and as the person got it."""
     rng = np.random.default_rng(SEED)
     cases = tensors.CASES.items()
-    _table({name: (make(photographs(), rng) for _ in range(DRAWS)) for name, make in cases})
+    _table({name: [make(photographs(), rng) for _ in range(DRAWS)] for name, make in cases})
 
 
 def real_volumes():

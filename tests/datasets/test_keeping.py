@@ -32,6 +32,7 @@ from tests.planted import same
 from tests.real import cifar
 from ungarble.datasets import codecs
 from ungarble.datasets.source import CannotKeep
+from ungarble.transforms import Interlace
 
 PICTURE = cifar()[0, :24]
 STACK = cifar()[:40, :24, :, 1].copy()
@@ -284,7 +285,9 @@ def test_each_image_of_a_pgm_is_examined_and_kept(tmp_path):
     def file(images):
         return b"".join(b"P5 32 24 255\n" + each.tobytes() for each in images) + b"\nthe end"
 
-    (tmp_path / "in.pgm").write_bytes(file([STACK[0], *STACK[1:9] ^ 0x80, STACK[9]]))
+    (tmp_path / "in.pgm").write_bytes(
+        file([STACK[0], *Interlace().apply(STACK[1:9, ..., None]), STACK[9]])
+    )
     result = ungarble.repair(tmp_path / "in.pgm", out=tmp_path / "out.pgm")
     assert (result.findings.names[9], result.out.read_bytes()) == ("in.pgm#9", file(STACK[:10]))
 

@@ -57,7 +57,7 @@ def test_a_figure_is_suspected_and_its_fault_named(tmp_path):
 
 def test_a_picture_that_was_shrunk_is_reported_without_a_repair():
     large = resized(PICTURE, 480, 640)
-    (group,) = ungarble.scan([imshow(large.reshape(3, 480, 640).transpose(1, 2, 0))]).groups
+    (group,) = ungarble.scan([imshow(large.reshape(640, 480, 3))]).groups
     assert (group.fault, group.repair) == ("unknown", "none")
 
 

@@ -116,6 +116,7 @@ def test_a_tall_picture_is_not_cut_into_flat_images():
 
 def test_nothing_is_changed_while_the_reading_is_open(monkeypatch):
     monkeypatch.setattr(forms, "SHORTER_READING", 0.1)  # so that no reading wins clearly
+    monkeypatch.setattr("ungarble.diagnosis.diagnose.across_images", lambda *_: [])
     findings = ungarble.scan(damaged := CAT.reshape(3, 144, 216))
     assert findings.forms[""].rival == "--axes chw"
     assert {group.repair for group in findings.groups} <= {"suspected", "none"}

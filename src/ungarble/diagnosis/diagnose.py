@@ -49,7 +49,7 @@ def _explain(scores: Scores, clean: Scores | None, options: Suspects, workers: W
 
     groups = across_images(scores, workers)
     figures, shown = in_figures(scores := scores.without(_members(groups)), in_pictures, workers)
-    signed = by_signature(scores := scores.without(figures), workers)
+    signed = by_signature(scores := scores.without(figures), workers, bool(clean))
     summary = _search(scores.without(_members(signed)), clean, options, workers)
     return replace(summary, groups=[*groups, *shown, *signed, *summary.groups])
 

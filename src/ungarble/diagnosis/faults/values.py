@@ -27,7 +27,8 @@ from ungarble.transforms import (
 ENOUGH = 1_000_000  # samples of a large image that are looked at
 NEAR_CUT = 24  # of 256 values
 VARIETIES = 16  # different steps across the cut, beyond which more say nothing new
-NARROWS = 4.0  # in training, 193 of 364 swapped images had that sign, and none of 61 clean ones
+NARROWS = 6.0  # set by hand. In training, half of the swapped images had it, and no clean one
+UNBROKEN = 2.0  # likewise by hand, for a sign that a phase map of over one turn cannot have
 MAY_BE_SIGNED = "they may instead be signed samples, to be viewed as such"
 
 
@@ -39,16 +40,18 @@ class Values(Fault):
         image = suspects.images[0]
         depth = 8 * image.itemsize
         if depth > 8:
-            yield Hypothesis(ByteSwap(), proof=NARROWS * bool(_narrows(image[None])[0]))
+            yield Hypothesis(ByteSwap(), proof=NARROWS * bool(_narrows(ByteSwap(), image[None])[0]))
         if image.dtype.kind == "i":
             yield Hypothesis(SignedView(depth))
         if image.dtype.kind == "u":
-            yield from map(Hypothesis, (UnsignedView(depth), Overflow(depth)))
+            narrows = depth > 8 and _narrows(UnsignedView(depth), image[None])[0]
+            yield Hypothesis(UnsignedView(depth), proof=NARROWS * bool(narrows))
+            yield Hypothesis(Overflow(depth))
             # Wide samples may be signed in their own right, as may bytes that crowd round zero.
             signed = depth > 8 or _crowds_round_zero(image.view(np.int8) * 1.0)
             yield Hypothesis(SignBit(depth), doubt=MAY_BE_SIGNED if signed else "")
         if depth == 16 and 8 < (used := int(image.view(np.uint16).max()).bit_length()) < 16:
-            yield Hypothesis(Unextended(used))
+            yield Hypothesis(Unextended(used), proof=UNBROKEN * _is_unbroken(used, image))
         if image.dtype == "uint8":
             yield Hypothesis(Doubled())
             yield from (Hypothesis(FloatBytes(n, white)) for n in (4, 8) for white in (1.0, 255.0))
@@ -75,7 +78,7 @@ class Values(Fault):
 
     def marks(self, transform: Transform, images: Array) -> Array:
         if isinstance(transform, ByteSwap):
-            return 0.5 + 0.5 * _narrows(images)
+            return 0.5 + 0.5 * _narrows(transform, images)
         if isinstance(transform, FloatBytes):
             return _holds_floats(transform, images)
         if images.dtype.kind == "f" or images.itemsize > 2:
@@ -112,14 +115,20 @@ def _crowds_round_zero(image: Array) -> bool:
     return bool(np.median(np.abs(image)) < NEAR_CUT / 2 or drift < NEAR_CUT / 8)
 
 
-def _narrows(images: Array) -> Array:
-    """Whether swapping their bytes leaves whole numbers in a small part of their range, as
-    measurements are. It spreads those of any clean image over all of it."""
+def _narrows(transform: Transform, images: Array) -> Array:
+    """Whether a repair leaves whole numbers in a small part of the range that they filled, as
+    measurements are."""
     if images.dtype.kind == "f":
         return np.zeros(len(images), bool)
     some = images.reshape(len(images), -1)[:, :: images[0].size // 4096 + 1]
-    given, swapped = (np.ptp(each.astype(float), axis=1) for each in (some, some.byteswap()))
-    return 4 * swapped < given
+    given, repaired = (np.ptp(each.astype(float), axis=1) for each in (some, transform.undo(some)))
+    return 4 * repaired < given
+
+
+def _is_unbroken(depth: int, image: Array) -> bool:
+    """Whether, with its sign extended, it nowhere steps from one end of its range to the other."""
+    signed = Unextended(depth).undo(image).astype(np.int32)
+    return all(np.abs(np.diff(signed, axis=k)).max() < 0.85 * 2**depth for k in (0, 1))
 
 
 def _holds_floats(transform: FloatBytes, images: Array) -> Array:
@@ -134,11 +143,11 @@ def _is_simplest(transform: Transform, values: Array, turn: int) -> bool:
     """Several faults wrap values round. Which values occur tells them apart."""
     # Wide samples that stay near zero were signed. An offset of half the range would fill it.
     near_zero = turn > 256 and not (np.abs(values - turn // 2) < turn // 4).any()
+    used = np.bincount(values.ravel(), minlength=256) > 0
+    doubled = turn == 256 and any(not used[~table].any() for table in _doubled_values())
     if isinstance(transform, UnsignedView | SignBit):
-        return near_zero == isinstance(transform, UnsignedView)
+        return near_zero == isinstance(transform, UnsignedView) and not doubled
     if isinstance(transform, Overflow | Doubled):
-        used = np.bincount(values.ravel(), minlength=256) > 0
-        doubled = turn == 256 and any(not used[~table].any() for table in _doubled_values())
         return doubled == isinstance(transform, Doubled) and _smooth_on_a_circle(values, turn)
     return True
 

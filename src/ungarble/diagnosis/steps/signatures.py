@@ -10,6 +10,7 @@ from ungarble._core import Array
 from ungarble.diagnosis import thresholds
 from ungarble.diagnosis.evidence.decision import rarity
 from ungarble.diagnosis.evidence.reference.appearance import preference
+from ungarble.diagnosis.evidence.reference.weighing import FEWEST_COMPARED
 from ungarble.diagnosis.faults import scaling
 from ungarble.diagnosis.findings.results import Group
 from ungarble.diagnosis.hypothesis import Hypothesis
@@ -31,7 +32,9 @@ SHOWN_SO = "tensors are also saved like this on purpose, to be looked at"
 OR_OVERFLOWED = "they may instead be pictures whose white overflowed to 0"
 
 
-def by_signature(scores: Scores, workers: Workers) -> list[Group]:
+def by_signature(scores: Scores, workers: Workers, referenced: bool) -> list[Group]:
+    """A whole set that may be rescaled is better compared with a reference, if there is one."""
+
     def group(members: Array, transform: Transform, caveat: str, confidence: float) -> Group:
         seen = review(workers, scores.source, members, None)
         return replace(seen.group(members, Hypothesis(transform), caveat), confidence=confidence)
@@ -44,7 +47,9 @@ def by_signature(scores: Scores, workers: Workers) -> list[Group]:
     for number, standard in enumerate(scaling.STANDARDS):
         if len(members := bearing(scaling.STANDARDISED + number)):
             groups.append(group(members, standard, SHOWN_SO, SURE))
-    for members, caveat, confidence in _rescaled(scores, bearing(*MARKS)):
+    whole = not len(bearing(scaling.TRUE_ZEROS)) and scores.examined.sum() >= FEWEST_COMPARED
+    marked = bearing(*MARKS)[: 0 if referenced and whole else None]
+    for members, caveat, confidence in _rescaled(scores, marked):
         groups.append(group(members, Rescaled(), caveat, confidence))
     return groups
 

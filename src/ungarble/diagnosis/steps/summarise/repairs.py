@@ -18,7 +18,7 @@ from ungarble.diagnosis.steps.score import Scores
 from ungarble.diagnosis.steps.summarise.review import Review, review
 from ungarble.execution.workers import Workers
 
-TAGGED = "the file states its pixel format, and such files seldom err in that"
+TAGGED = "a medical file is not changed on a guess, nor against the pixel format that it states"
 MAY_BE_CLEAN = "clean images can look like this too"
 
 
@@ -35,7 +35,8 @@ def repaired_groups(
         if odds < cause.hypothesis.least_odds:
             continue
         seen = review(workers, scores.source, members, cause.hypothesis.transform)
-        stated = TAGGED * bool(seen.tags and cause.hypothesis.faults[0].rereads)
+        bold = cause.hypothesis.faults[0].rereads or cause.hypothesis.doubt
+        stated = TAGGED * bool(seen.tags and bold)
         caveat = cause.hypothesis.caveat or stated or MAY_BE_CLEAN * (odds < needed)
         group = seen.group(members, _oriented(cause.hypothesis, seen, clean, referenced), caveat)
         yield replace(group, confidence=float(expit(odds)), evidence=cause.decision.evidence)
