@@ -147,6 +147,12 @@ def test_white_that_overflowed_is_not_made_a_negative():
     assert "rescaled" not in [g.fault for g in ungarble.scan(bright).groups if not g.caveat]
 
 
+def test_a_dark_picture_that_was_doubled_is_not_rescaled():
+    dark = snapshots()[0] // 2 + 12
+    doubled = ((dark.clip(max=127) / 127.5 - 1) * 255 + 0.01).astype(int) % 256
+    assert "rescaled" not in [group.fault for group in ungarble.scan([doubled.astype("u1")]).groups]
+
+
 def test_samples_rounded_to_0_and_1_are_named_and_masks_are_not():
     findings, repaired = outcome(rounded := np.rint(snapshots()[:4] / 255).astype("u1"))
     assert [(g.fault, g.repair) for g in findings.groups] == [("rounded", "none")]

@@ -116,7 +116,9 @@ def _by_zeros(image: Array, counts: Array) -> int:
     if low > high.sum():
         return TRUE_ZEROS
     crowded = high.sum() > 0.5 * total and high.sum() > 4 * low
-    if not crowded or counts[:, 255].sum() > counts[:, 252:255].sum() + 6:
+    whites = counts[:, -NEAR:].sum(axis=0)
+    combed = np.minimum(whites[1:], whites[:-1]).sum() < 0.3 * whites.sum()  # as doubling leaves
+    if not crowded or combed or counts[:, 255].sum() > counts[:, 252:255].sum() + 6:
         return NONE
     if high[-8:].sum() < 0.15 * high.sum() or np.count_nonzero(high) < 4:
         return FAINT
