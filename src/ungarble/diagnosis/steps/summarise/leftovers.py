@@ -41,9 +41,7 @@ def garbled_groups(scores: Scores, unexplained: Array, related: Sequence[Array])
         confidence = float(expit(np.median(scores.odds[members]))) if len(members) else 0
         return Group("", members, None, oddity, remark, confidence=confidence)
 
-    suspects = unexplained & (scores.odds > thresholds.GARBLED)
-    needed = thresholds.GARBLED - rarity(suspects.sum() / max(scores.examined.sum(), 1))
-    garbled = suspects & (scores.odds > needed)
+    garbled = unexplained & (scores.odds >= _least_reported(scores, unexplained))
     noise = unexplained & (scores.rows["disorder"] > thresholds.NOISE)
     # One small image of noise passes for a texture. Many, which are mostly suspect, do not.
     noise &= garbled | (noise.sum() > MANY and np.median(scores.odds[noise]) > thresholds.NOISY_SET)
@@ -53,6 +51,17 @@ def garbled_groups(scores: Scores, unexplained: Array, related: Sequence[Array])
             noise[members] = False
             yield group(members, "unsolved", UNSOLVED)
     yield group(np.flatnonzero(noise), "noise", ONE_NOISY if noise.sum() == 1 else NOISY)
+
+
+def _least_reported(scores: Scores, unexplained: Array) -> float:
+    """The lowest odds that pass for a group of all images with as much or more.
+
+    Every image was shown to the detector, so its share may count for less than a search's does.
+    """
+    odds = -np.sort(-scores.odds[unexplained & (scores.odds > thresholds.GARBLED)])
+    shares = (np.arange(len(odds)) + 1) / max(scores.examined.sum(), 1)
+    needed = thresholds.GARBLED - thresholds.RARITY * np.log(shares.clip(thresholds.RAREST / 10))
+    return float(odds[odds > needed].min(initial=np.inf))
 
 
 def mistagged(scores: Scores, unexplained: Array) -> Iterator[Group]:
