@@ -23,7 +23,7 @@ MARKS = (scaling.RESCALED, scaling.AT_BOTH_ENDS)
 BOTH_ENDS = 3.0  # added to the odds, since a white that overflowed leaves black at 0
 SURE = 0.999  # of a signature that chance does not give
 WITNESSES = 6  # on each side, of an image that has no zeros to tell by
-PLAINLY = 0.75  # the odds of a negative, which about one clean photograph in a hundred exceeds
+PLAINLY = 0.75  # the odds of a negative, which few clean photographs exceed
 LOOKS = 2.4  # from those odds to a likelihood ratio: they lie near 2 or -2, and spread by 1.3
 FAINTLY = 3.0  # the same ratio, for a few zeros among whites
 ALL_ALIKE = 10  # how much likelier it is that a fault struck all of a set than a part
@@ -92,6 +92,5 @@ def _fellows(scores: Scores, marked: int) -> tuple[Array, Array]:
     # Most clean photographs have true zeros, so a set without any is likely to be all alike.
     prior = np.where(among, np.log(WITNESSES if clean[-1] else ALL_ALIKE * (marked + 2)), -PLAINLY)
     odds = prior + FAINTLY * (signature[untold] == scaling.FAINT) + LOOKS * _looks(scores, untold)
-    return untold[odds > thresholds.APPLIED], untold[
-        (odds <= thresholds.APPLIED) & (odds > 0) & among
-    ]
+    sure = odds > thresholds.APPLIED
+    return untold[sure], untold[~sure & among & (odds > 0)]
