@@ -8,6 +8,7 @@ import ungarble
 from tests import tensors
 from tests.planted import same
 from tests.real import bundled, cifar, frozen, snapshots
+from ungarble.diagnosis.faults.scaling import NONE, signatures
 
 CLIPS = frozen(
     tensors.normalised(np.array([tensors.pan(x, 5, (32, 48), 2) for x in snapshots()[:4]]))
@@ -145,6 +146,18 @@ def test_bytes_that_were_scaled_again_come_back_without_a_reference():
 def test_white_that_overflowed_is_not_made_a_negative():
     bright = (snapshots().astype(int) + 40).clip(max=256).astype("u1")
     assert "rescaled" not in [g.fault for g in ungarble.scan(bright).groups if not g.caveat]
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_black_lines_on_the_pale_panels_of_a_window_are_not_rescaled(seed):
+    rng = np.random.default_rng(seed)
+    window = np.repeat(np.arange(207, 255, dtype="u1"), 3)[:, None, None] * np.ones(
+        (1, 160, 3), "u1"
+    )
+    for top, left in rng.integers(0, 130, (30, 2)):
+        window[top : top + 9, left] = window[top, left : left + 9] = 0
+        window[top + 10, left + 20] = 1
+    assert signatures(window[None])[0] == NONE
 
 
 def test_a_dark_picture_that_was_doubled_is_not_rescaled():

@@ -28,6 +28,7 @@ ROUNDED_REMARK = (
 UNLIKELY = (
     30.0  # the log odds against the values of a clean picture all lying in a standard's table
 )
+DRAWN = 0.4  # of its samples repeat in a drawing, which may have black beside any colour
 NEAR = 48  # levels from either end of the range
 
 
@@ -119,6 +120,9 @@ def _by_zeros(image: Array, counts: Array) -> int:
     whites = counts[:, -NEAR:].sum(axis=0)
     combed = np.minimum(whites[1:], whites[:-1]).sum() < 0.3 * whites.sum()  # as doubling leaves
     if not crowded or combed or counts[:, 255].sum() > counts[:, 252:255].sum() + 6:
+        return NONE
+    shaded = image[:, 1:] > 1
+    if (shaded & (image[:, 1:] == image[:, :-1])).sum() > DRAWN * shaded.sum():
         return NONE
     if high[-8:].sum() < 0.15 * high.sum() or np.count_nonzero(high) < 4:
         return FAINT

@@ -67,11 +67,11 @@ def _rescaled(scores: Scores, marked: Array) -> Iterator[tuple[Array, str, float
     looks = _looks(scores, marked[:: len(marked) // 200 + 1]).mean()
     looks += BOTH_ENDS * np.mean(scores.rows["signature"][marked] == scaling.AT_BOTH_ENDS)
     odds = looks * np.sqrt(min(len(marked), 16)) + rarity(len(marked) / scores.examined.sum())
-    if odds > thresholds.PREFERRED:
+    if odds > 2 * PLAINLY:
         sure, unsure = _fellows(scores, len(marked))
         yield np.union1d(marked, sure), "", float(expit(thresholds.APPLIED + odds))
         yield from [(unsure, NO_ZEROS, 0.5)] * bool(len(unsure))
-    elif looks > PLAINLY:
+    elif looks > PLAINLY or odds > thresholds.PREFERRED:
         yield marked, OR_OVERFLOWED, float(expit(looks))
 
 
