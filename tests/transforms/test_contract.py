@@ -32,6 +32,8 @@ CASES = [
     ),
     *((turn, (*ANY, ODD)) for turn in t.TURNS),
     *((order, (COLOUR, ALPHA)) for order in t.CHANNEL_ORDERS),
+    (t.ChromaSwap(), (COLOUR, ALPHA)),
+    *((t.BayerPhase("rggb", read), (COLOUR, ALPHA, DEEP, ODD)) for read in ("grbg", "gbrg")),
     (t.Negative(), (COLOUR, GREY, DEEP)),
     (t.Negative(255, alpha=True), (ALPHA,)),
     (t.Negative(255.0), (COLOUR.astype("f4"),)),
@@ -131,6 +133,7 @@ def test_undo_brings_back_all_that_is_not_declared_lost(transform, images):
     if transform.loss:
         right = repaired == images[:, : repaired.shape[1]]
         converted = isinstance(transform, t.Decoding) and transform.read_form.model == "yuv"
+        converted |= isinstance(transform, t.ChromaSwap)
         if converted or isinstance(transform, Rotation | Resize | t.Sensitivity | t.Figure):
             assert np.median(np.abs(repaired * 1.0 - images)[~lost]) <= 1
         else:
@@ -153,7 +156,8 @@ def test_the_code_does_what_undo_does(transform, images):
     damaged = transform.apply(images)
     if (code := transform.code()) is None:
         tabled = (t.Permutation, t.Tiles, t.Pattern, t.Sensitivity, t.Curve, Linear)
-        assert isinstance(transform, (*tabled, t.Overflow, t.Doubled, t.Decoding, t.Figure))
+        decoded = (t.Decoding, t.ChromaSwap, t.BayerPhase)
+        assert isinstance(transform, (*tabled, *decoded, t.Overflow, t.Doubled, t.Figure))
         return
     pair = damaged[0], transform.undo(damaged)[0]
     x, expected = (each[..., 0] if each.shape[2] == 1 else each for each in pair)

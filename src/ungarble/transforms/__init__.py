@@ -4,6 +4,7 @@ from ungarble.transforms import resampling
 from ungarble.transforms.axes import Axes
 from ungarble.transforms.catalogue import NAMED
 from ungarble.transforms.decoding import Decoding
+from ungarble.transforms.false_colours import BayerPhase, ChromaSwap
 from ungarble.transforms.figure import Figure
 from ungarble.transforms.layout import Layout
 from ungarble.transforms.passes import Passes
@@ -58,9 +59,11 @@ __all__ = [
     "TURNS",
     "AlternateRows",
     "Axes",
+    "BayerPhase",
     "ByteSwap",
     "Chain",
     "ChannelOrder",
+    "ChromaSwap",
     "Curve",
     "Decoding",
     "Doubled",
