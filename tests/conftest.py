@@ -9,6 +9,7 @@ from tests.real import DATA
 from ungarble.cli import app
 
 os.environ.setdefault("OMP_NUM_THREADS", "1")  # the tests already run on every core
+os.environ["UNGARBLE_VISION"] = "off"  # those of the backbone ask for it
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
 

@@ -1,6 +1,6 @@
 """Gather the corpus, and then plant, train, calibrate and export each model that is asked for.
 
-python -m training [detector] [decision] [buffers] [appearance] [faces]
+python -m training [detector] [decision] [buffers] [appearance] [faces] [vision]
 """
 
 import argparse
@@ -13,6 +13,7 @@ MODELS = Path(__file__).parents[1] / "src" / "ungarble" / "models"
 EXAMPLES, EPOCHS = 620_000, 6
 SEARCHES, PLANTINGS = 26_000, 7_000
 BUFFERS = 1_470
+GLANCES, CLOSE_LOOKS = 32_768, 9_216
 
 
 def detector() -> None:
@@ -62,8 +63,22 @@ def faces() -> None:
     network.export(finder, MODELS / "faces.onnx")
 
 
+def vision() -> None:
+    from training.sampling import Sampler
+    from training.vision import fitting, network
+    from training.vision.examples import make_examples
+    from ungarble.diagnosis.evidence.vision.loading import Blind, open_vision
+    from ungarble.diagnosis.evidence.vision.views import CLOSE, GLANCE
+
+    if isinstance(opened := open_vision(True), Blind):
+        raise SystemExit(opened.remedy)
+    sampler, sizes = Sampler("training", "calibration"), {GLANCE: GLANCES, CLOSE: CLOSE_LOOKS}
+    examples = [make_examples(sampler, opened.backbone, *each, seed=5) for each in sizes.items()]
+    network.export(fitting.train(examples), MODELS / "vision.onnx")
+
+
 def main() -> None:
-    stages: list[Callable[[], None]] = [detector, decision, buffers, appearance, faces]
+    stages: list[Callable[[], None]] = [detector, decision, buffers, appearance, faces, vision]
     names = [stage.__name__ for stage in stages]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("stages", nargs="*", help=f"of {', '.join(names)}; all if none is named")

@@ -87,8 +87,10 @@ class Sampler:
 
     def make(self, kind: str, shape: Sequence[int], style: int, rng: Rng) -> Array:
         """One image of a made kind. Those of one `style` belong to one set."""
-        canvas = Canvas(*shape, np.random.default_rng(style), rng, self._photographs, self._sprites)
-        return np.atleast_3d(KINDS[kind](canvas))
+        return np.atleast_3d(KINDS[kind](self.canvas(shape, style, rng)))
+
+    def canvas(self, shape: Sequence[int], style: int, rng: Rng) -> Canvas:
+        return Canvas(*shape, np.random.default_rng(style), rng, self._photographs, self._sprites)
 
     def _resampled(
         self, source: str, shape: Sequence[int], rng: Rng, count: int, small: bool

@@ -28,6 +28,14 @@ Annotations = Annotated[
     Literal["move", "stay"] | None,
     Option(help="Whether masks and labels move with their images, where nothing shows it."),
 ]
+Vision = Annotated[
+    bool | None,
+    Option(
+        "--vision/--no-vision",
+        help="Look for turns and false colours with a pretrained backbone. On if it is installed.",
+    ),
+]
+Backbone = Annotated[Path | None, Option(metavar="DIR", help="Load it from here, not the hub.")]
 Scheduler = Annotated[str | None, Option(metavar="ADDRESS", help="Scan on this Dask cluster.")]
 
 
@@ -42,6 +50,8 @@ def scan(
     dtype: Dtype = None,
     pixel_format: PixelFormat = None,
     method: Method = "growth",
+    vision: Vision = None,
+    backbone: Backbone = None,
     scheduler: Scheduler = None,
     overwrite: Overwrite = False,
     json: Json = False,
@@ -59,6 +69,7 @@ def scan(
             dtype=dtype,
             pixel_format=pixel_format,
             method=method,
+            vision=_vision(vision, backbone),
             scheduler=scheduler,
             out=out,
             overwrite=overwrite,
@@ -70,8 +81,12 @@ def scan(
         summaries.show_findings(findings)
         if out:
             terminal.say(f"The report is {out / 'report.html'}.")
-        again = [] if out or not reference else ["--reference", reference]
-        command = [*findings.repair_command(), *again]
+        again = [
+            *["--reference", reference] * bool(reference),
+            *["--backbone", backbone] * bool(backbone),
+            *["--vision" if vision else "--no-vision"] * (vision is not None),
+        ]
+        command = [*findings.repair_command(), *again * (not out)]
         if any(group.transform and not group.caveat for group in findings.groups):
             terminal.say_next("To repair", *command)
         if suspected := [group.name for group in findings.groups if group.caveat]:
@@ -108,6 +123,8 @@ def repair(
     dtype: Dtype = None,
     pixel_format: PixelFormat = None,
     method: Method = "growth",
+    vision: Vision = None,
+    backbone: Backbone = None,
     scheduler: Scheduler = None,
     overwrite: Overwrite = False,
     report: Report = None,
@@ -139,6 +156,7 @@ def repair(
             dtype=dtype,
             pixel_format=pixel_format,
             method=method,
+            vision=_vision(vision, backbone),
             scheduler=scheduler,
             overwrite=overwrite,
             progress=progress,
@@ -192,6 +210,10 @@ def apply(
         terminal.say(f"Wrote {result.changed:,} images to {result.out}.{lossy}")
         summaries.show_missing(result.missing)
     raise typer.Exit(bool(result.missing))
+
+
+def _vision(wanted: bool | None, backbone: Path | None) -> bool | Path | None:
+    return wanted if wanted is False else backbone or wanted
 
 
 def _pairs(option: str, texts: list[str] | None) -> dict[str, str]:

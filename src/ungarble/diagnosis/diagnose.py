@@ -6,12 +6,15 @@ from dataclasses import replace
 import numpy as np
 
 from ungarble._core import Array, InputError
-from ungarble.datasets import Source
+from ungarble.datasets import UNTOUCHED, Source
 from ungarble.diagnosis.annotations import with_annotations
 from ungarble.diagnosis.axes import across_images
+from ungarble.diagnosis.evidence.vision.loading import Blind, Vision
 from ungarble.diagnosis.figures import in_figures
 from ungarble.diagnosis.findings.results import Findings, Group
 from ungarble.diagnosis.hypothesis import Suspects
+from ungarble.diagnosis.sight import by_sight
+from ungarble.diagnosis.sight.righting import righted
 from ungarble.diagnosis.steps.assign import Assignment, assign
 from ungarble.diagnosis.steps.discover import Discovery, discover
 from ungarble.diagnosis.steps.score import Scores, score
@@ -24,7 +27,11 @@ SAMPLED = "Of long videos, {:,} frames were not read, since a sample of them sho
 
 
 def diagnose(
-    source: Source, reference: Source | None, options: Suspects, workers: Workers
+    source: Source,
+    reference: Source | None,
+    options: Suspects,
+    vision: Vision | Blind,
+    workers: Workers,
 ) -> Findings:
     """A long video is sampled, and all is done again with more of it wherever that shows damage."""
     clean = score(reference, workers, title="Scoring the reference") if reference else None
@@ -33,38 +40,50 @@ def diagnose(
     wanted, read = first_look(source), np.zeros(len(source.names), bool)
     while (wanted != read).any():
         scores, read = score(source, workers, wanted), wanted
-        summary = _explain(scores, clean, options, workers)
+        summary = _explain(scores, clean, options, vision, workers)
         wanted = closer_look(source, read, summary.groups)
     unchecked = (*summary.unchecked, *[SAMPLED.format((~read).sum())] * (not read.all()))
-    groups = with_annotations(summary.groups, source, workers)
+    groups = with_annotations(righted(summary.groups, source, vision), source, workers)
     return as_findings(scores, replace(summary, groups=groups, unchecked=unchecked))
 
 
-def _explain(scores: Scores, clean: Scores | None, options: Suspects, workers: Workers) -> Summary:
+def _explain(
+    scores: Scores,
+    clean: Scores | None,
+    options: Suspects,
+    vision: Vision | Blind,
+    workers: Workers,
+) -> Summary:
     """What would mislead the search of single images is taken out first."""
 
     def in_pictures(pictures: Source) -> Sequence[Group]:
-        local = Workers(workers.progress)
-        return _search(score(pictures, local), None, options, local, compare=False).groups
+        own = score(pictures, local := Workers(workers.progress))
+        return summarise(own, *_search(own, None, options, local), None, local, None).groups
 
     groups = across_images(scores, workers)
     figures, shown = in_figures(scores := scores.without(_members(groups)), in_pictures, workers)
     signed = by_signature(scores := scores.without(figures), workers, bool(clean))
-    summary = _search(scores.without(_members(signed)), clean, options, workers)
-    return replace(summary, groups=[*groups, *shown, *signed, *summary.groups])
+    scores = scores.without(_members(signed))
+    assignment, related = _search(scores, clean, options, workers)
+    seen = by_sight(scores, assignment.labels == UNTOUCHED, clean, vision, workers)
+    summary = summarise(scores, assignment, related, clean, workers, seen.groups)
+    groups = [*groups, *shown, *signed, *summary.groups]
+    return replace(summary, groups=groups, unchecked=seen.unchecked(summary.compared, bool(clean)))
 
 
 def _search(
-    scores: Scores, clean: Scores | None, options: Suspects, workers: Workers, compare: bool = True
-) -> Summary:
-    """Discover causes and assign images to them, again and again, since one may hide another."""
+    scores: Scores, clean: Scores | None, options: Suspects, workers: Workers
+) -> tuple[Assignment, Sequence[Array]]:
+    """Discover causes and assign images to them, again and again, since one may hide another.
+
+    Also gives the sets of images that seem to share a fault that was not found.
+    """
     assignment, discovery = Assignment.empty(len(scores.kind)), Discovery()
     while (
         discovery := discover(scores, assignment, discovery, clean, options, workers.progress)
     ).found:
         assignment = assign(scores, assignment, discovery.found, workers)
-    assignment = completed(scores, assignment)
-    return summarise(scores, assignment, discovery.groups.related, clean, workers, compare)
+    return completed(scores, assignment), discovery.groups.related
 
 
 def _members(groups: Sequence[Group]) -> Array:

@@ -76,6 +76,7 @@ def repair(
     pixel_format: str | None = None,
     limit: int | None = None,
     method: Method = "growth",
+    vision: bool | PathLike | None = None,
     scheduler: str | None = None,
     overwrite: bool = False,
     progress: Progress = silent,
@@ -123,7 +124,7 @@ def repair(
         destination = Destination.checked(Path(out), source, protected, overwrite)
 
     if findings is None:
-        findings = scan_source(source, clean, hints, method, scheduler, progress)
+        findings = scan_source(source, clean, hints, method, vision, scheduler, progress)
     else:
         _check_made_for(source, findings)
         findings = findings.of(source)

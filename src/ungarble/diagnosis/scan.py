@@ -12,10 +12,12 @@ from ungarble.datasets.digests import spot_check
 from ungarble.datasets.sequences import is_unfinished
 from ungarble.diagnosis.buffers import scan_buffers
 from ungarble.diagnosis.diagnose import diagnose
+from ungarble.diagnosis.evidence.vision.loading import open_vision
 from ungarble.diagnosis.findings.results import Findings
 from ungarble.diagnosis.findings.storage import saved_files, write_findings
 from ungarble.diagnosis.forms import find_form
 from ungarble.diagnosis.hypothesis import Method, Suspects
+from ungarble.diagnosis.sight.righting import righted
 from ungarble.execution.cluster import open_workers
 
 UNFINISHED = "Only the first images were read: pass a greater `limit` to read more."
@@ -32,6 +34,7 @@ def scan(
     pixel_format: str | None = None,
     limit: int | None = None,
     method: Method = "growth",
+    vision: bool | PathLike | None = None,
     scheduler: str | None = None,
     out: PathLike | None = None,
     overwrite: bool = False,
@@ -50,6 +53,8 @@ def scan(
         limit: How many images to take from a data set or a stream in Python. Without it, a
             stream is read up to 10,000 images or 1 GiB.
         method: How a pixel permutation is recovered.
+        vision: Whether the pretrained backbone looks for turns and false colours, or the folder
+            that holds it. By default it does if the `vision` extra is installed.
         scheduler: The address of a Dask scheduler, whose workers can read the source too.
         out: A new folder to save the findings and their report in.
         overwrite: Replace `out` if it is empty, or holds earlier findings and nothing else.
@@ -59,7 +64,7 @@ def scan(
     source, clean = open_inputs(images, reference, hints, {})
     inputs = [*source.origin.paths, *(clean.origin.paths if clean else ())]
     output = None if out is None else claim(out, inputs, overwrite=overwrite, folder=saved_files)
-    findings = scan_source(source, clean, hints, method, scheduler, progress)
+    findings = scan_source(source, clean, hints, method, vision, scheduler, progress)
     if output:
         findings = replace(findings, folder=output.path)
         with output.staged() as folder:
@@ -93,18 +98,21 @@ def scan_source(
     reference: Source | None,
     hints: Hints,
     method: Method,
+    vision: bool | PathLike | None,
     scheduler: str | None,
     progress: Progress,
 ) -> Findings:
     if method not in get_args(Method):
         raise InputError(f"no method is called {method!r}: choose {' or '.join(get_args(Method))}")
+    backbone = open_vision(vision)
     if isinstance(source, BufferSource):
         findings = scan_buffers(source, hints, progress)
+        findings = replace(findings, groups=righted(findings.groups, source, backbone))
     else:
         # The sums of linear algebra depend on how many threads share them, and findings must not.
         with open_workers(scheduler, progress) as workers, threadpool_limits(1, "blas"):
-            findings = diagnose(source, reference, Suspects((), method), workers)
+            findings = diagnose(source, reference, Suspects((), method), backbone, workers)
     if is_unfinished(source):
         findings = replace(findings, unchecked=(*findings.unchecked, UNFINISHED))
     findings = replace(findings, hints=hints, forms=source.forms, digest=spot_check(source))
-    return findings.of(source)
+    return replace(findings, vision=backbone.name).of(source)

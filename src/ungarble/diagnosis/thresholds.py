@@ -104,3 +104,35 @@ KINDRED = 0.75
 PREFERRED = 0.25
 """Mean odds by which pictures in general must favour a turn or colour repair. Drawings, which have
 no right way round, are trained to give 0. This is a chance of 56% for each image."""
+AGREES = 1.65
+"""The standard errors by which it must favour a repair that the backbone has named. A clean
+group lies as far below 0 as a damaged one lies above: 3 or more, for 50 thumbnails."""
+
+# The backbone. These were set on a fifth of the training images, with heads that had not met them.
+TRUST = (1.0, 1.0, 0.0)
+"""The root of the weight of a picture's word: for a photograph, a drawing and anything else."""
+LOUDEST = (14.0, 3.2, 3.2)
+"""The greatest odds that one of each may give. A drawing is often turned or recoloured on purpose,
+so one alone cannot reach SEEN."""
+SHARED_ERROR = ((0.1, 0.35, 0.85), (0.05, 0.2, 1.0))
+"""Cosines between the gists of two pictures, and the correlation that their errors are taken to
+have at each. Strangers have 0.05, one person's faces 0.7, and two crops of one picture 0.9."""
+SCENIC = (0.5, 1.2)
+"""The mean odds for one turn over the others, from which colours count at all, and in full."""
+JUDGED = 0.4
+"""The mean trust under which a set counts as unchecked."""
+SEEN = -2.0
+"""The odds of a fault from which one image is suspected. They count a prior of 1 in 250 for each
+common fault, and about 1 clean photograph in 100 lies above."""
+SEEN_IN_STRETCH = ((1.0, 3.0), (-1.0, 2.0))
+"""Numbers of independent witnesses, and the same odds for a stretch of so many."""
+CROWDING = 1.25
+"""The weight of the log share of the single images with a fault, among those that were asked."""
+NOT_U_FOR_V = 2.0
+"""The odds by which BGR must beat U for V, for its repair to be `exact`."""
+PICKED = 1.0
+"""The odds by which a turn or channel order that a repair left open must win, to be picked."""
+STRAY = 0.3
+"""The chance of being clean, from which an image is left out of its stretch."""
+RULED_OUT = 12.0
+"""The odds by which a turn or channel order that a repair left open must lose, to be closed."""

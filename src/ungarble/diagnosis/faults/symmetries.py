@@ -1,10 +1,11 @@
 """Faults after which an image is still a picture: turns, channel orders and negatives.
 
 They cost the same bits either way, so the search cannot find them. The comparison with clean images
-does, and this module turns what it finds into a transform.
+and the backbone do, and this module turns what they find into a transform.
 """
 
 from collections.abc import Sequence
+from typing import TypeVar
 
 import numpy as np
 
@@ -12,27 +13,39 @@ from ungarble._core import Array
 from ungarble.diagnosis.evidence.code_length import coding_cost
 from ungarble.diagnosis.hypothesis import Hypothesis
 from ungarble.diagnosis.thresholds import CLEAR_BITS
-from ungarble.transforms import ChannelOrder, Negative, Rescaled, Symmetry, Transform, Turn, chain
+from ungarble.transforms import (
+    BayerPhase,
+    ChannelOrder,
+    ChromaSwap,
+    Negative,
+    Rescaled,
+    Transform,
+    Turn,
+    chain,
+)
 
+Step = TypeVar("Step", bound=Transform)
+
+OF_COLOUR = (ChannelOrder, ChromaSwap, BayerPhase)
 OR_RESCALED = f"it fits as well that {Rescaled().describe()}"
 
 
-def _has(faults: Sequence[Symmetry], kind: type) -> bool:
+def _has(faults: Sequence[Transform], kind: type | tuple[type, ...]) -> bool:
     return any(isinstance(fault, kind) for fault in faults)
 
 
-def can_strike(faults: Sequence[Symmetry], channels: Array, upright: Array) -> Array:
+def can_strike(faults: Sequence[Transform], channels: Array, upright: Array) -> Array:
     """Mark the images that these faults can be undone in. An EXIF turn must not be disturbed."""
     colour = (channels == 3) | (channels == 4)
-    return (colour | (not _has(faults, ChannelOrder))) & (upright | (not _has(faults, Turn)))
+    return (colour | (not _has(faults, OF_COLOUR))) & (upright | (not _has(faults, Turn)))
 
 
-def variant(faults: Sequence[Symmetry], shape: tuple[int, ...], dtype: str) -> str:
+def variant(faults: Sequence[Transform], shape: tuple[int, ...], dtype: str) -> str:
     """A word that is the same for images which one transform serves."""
     return f"{dtype} {shape[2] in (2, 4)}" if _has(faults, Negative) else ""
 
 
-def fitted(fault: Symmetry, extremes: Array) -> Symmetry:
+def fitted(fault: Step, extremes: Array) -> Step | Negative:
     """The fault, for images whose darkest and brightest pixels are `extremes`: (2, channels).
 
     A negative needs to know what white is.
@@ -47,7 +60,7 @@ def fitted(fault: Symmetry, extremes: Array) -> Symmetry:
 
 
 def explain(
-    faults: Sequence[Symmetry], open_: tuple[str, ...], extremes: Array, batches: Sequence[Array]
+    faults: Sequence[Transform], open_: tuple[str, ...], extremes: Array, batches: Sequence[Array]
 ) -> Hypothesis:
     """The transform for a group with these faults, some of whose images are in `batches`.
 

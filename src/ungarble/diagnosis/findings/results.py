@@ -140,6 +140,7 @@ class Findings(Displayed):
     origin: Origin = field(default=Origin(), repr=False)  # unknown in files of version 1
     folder: Path | None = None  # where they are saved
     digest: str = field(default="", repr=False)  # of a few images from all over the source
+    vision: str | None = None  # the name of the backbone that looked at the pictures
 
     @property
     def labels(self) -> Array:
@@ -221,6 +222,7 @@ class Findings(Displayed):
             "groups": [group.as_json() | self.buffer_facts(group) for group in self.groups],
             "skipped": [vars(each) for each in self.skipped],
             "unchecked": list(self.unchecked),
+            "vision": self.vision,
             "read_as": {key: vars(form) for key, form in self.forms.items()},
         }
 

@@ -105,6 +105,7 @@ def load_findings(path: PathLike) -> Findings:
             origin=Origin(**record.get("source", {})),
             folder=file.parent if file.name == "findings.json" else file,
             digest=record["digest"],
+            vision=record.get("vision"),
         )
     except (KeyError, TypeError, ValueError, AttributeError) as error:
         raise InputError(f"{file} cannot be used as findings: {error}") from error

@@ -6,7 +6,7 @@ pooled along the order of the source, where a fault most likely starts at a subf
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, reduce
 
 import numpy as np
 from scipy import ndimage
@@ -16,8 +16,8 @@ from ungarble._core import Array
 from ungarble.diagnosis.evidence.reference.features import undoing
 from ungarble.diagnosis.evidence.reference.table import Features
 from ungarble.diagnosis.evidence.reference.weighing import FEWEST_COMPARED, Standard
-from ungarble.diagnosis.thresholds import EXPLAINED, IN_RUN
-from ungarble.transforms import CHANNEL_ORDERS, TURNS, Negative, Symmetry
+from ungarble.diagnosis.thresholds import AGREES, EXPLAINED, IN_RUN
+from ungarble.transforms import CHANNEL_ORDERS, TURNS, Negative, Symmetry, Turn
 from ungarble.transforms.symmetries import product
 
 # Commonest first: where the evidence leaves a choice, the earlier one is undone.
@@ -27,7 +27,9 @@ FAMILIES: list[list[Symmetry]] = [
     [CHANNEL_ORDERS[0], *CHANNEL_ORDERS[:0:-1]],
     [TURNS[0], Negative()],
 ]
+MIRROR = Turn("mirror")
 SWITCH_INSIDE, SWITCH_AT_BORDER = 1e-5, 0.3  # the chance that a fault starts or stops at an image
+FEWEST_CONFIRMED = 8  # images, where the fault has been named for them
 STRONGEST = (3.0, 12.0)  # nats that one image may count for: more where most are decisive
 
 
@@ -77,13 +79,42 @@ class Examiner:
                 open_ += [product(family[chosen], family[k].inverse).name for k in rest]
                 mixed |= _some_are_clean(standard, repaired, chosen)
                 repaired = repaired @ undoing(family[chosen])
-        if not faults:
-            return None
-        standard = Standard(self.clean, FAMILIES[0][:1])
-        (before, _), (after, error) = standard.distance(features), standard.distance(repaired)
-        if after > EXPLAINED * before + error:
+        if not faults or not self._explains(features, repaired, 1):
             return None
         return Contrast(tuple(sorted(faults, key=lambda fault: fault.kind)), tuple(open_), mixed)
+
+    def confirm(self, features: Array, named: Sequence[Symmetry]) -> Contrast | None:
+        """Faults that another witness has named, if the clean images bear them out.
+
+        That is one test and no search, so it needs less. A turn may give way to its mirror image.
+        """
+        if len(features) < FEWEST_CONFIRMED or len(self.clean) < FEWEST_COMPARED:
+            return None
+        faults, open_, mixed = list(named), list[str](), False
+        for place, fault in enumerate(named):
+            family, standard = next(each for each in self.standards if fault in each[0])
+            given = _undone(features, faults[:place] + faults[place + 1 :])
+            weighing = standard.weigh(given)
+            twins = [fault, product(MIRROR, fault)] if isinstance(fault, Turn) else [fault]
+            standing = [k for k in map(family.index, twins) if k in weighing.standing]
+            if not standing or weighing.leads[standing[0], 0] < AGREES:
+                return None
+            faults[place] = family[standing[0]]
+            open_ += [MIRROR.name] * (len(standing) > 1)
+            mixed |= _some_are_clean(standard, given, standing[0])
+        if not self._explains(features, _undone(features, faults), 3):
+            return None
+        return Contrast(tuple(faults), tuple(open_), mixed)
+
+    def _explains(self, features: Array, repaired: Array, errors: float) -> bool:
+        """Whether the repair leaves a group as near to the clean images as chance allows."""
+        standard = Standard(self.clean, FAMILIES[0][:1])
+        (before, _), (after, error) = standard.distance(features), standard.distance(repaired)
+        return after <= EXPLAINED * before + errors * error
+
+
+def _undone(features: Array, faults: Sequence[Symmetry]) -> Array:
+    return reduce(np.matmul, map(undoing, faults), features.astype(np.float32))
 
 
 def _promise(standard: Standard, features: Array) -> float:

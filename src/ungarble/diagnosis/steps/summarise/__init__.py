@@ -9,7 +9,6 @@ from scipy.special import expit
 
 from ungarble._core import Array
 from ungarble.datasets import UNTOUCHED
-from ungarble.diagnosis import thresholds
 from ungarble.diagnosis.evidence.reference.stretches import Examiner
 from ungarble.diagnosis.evidence.reference.weighing import FEWEST_COMPARED
 from ungarble.diagnosis.findings.results import Findings, Group
@@ -24,20 +23,16 @@ from ungarble.diagnosis.steps.summarise.leftovers import (
     overlaid_groups,
 )
 from ungarble.diagnosis.steps.summarise.repairs import repaired_groups
-from ungarble.diagnosis.steps.summarise.witnesses import independent, masks
+from ungarble.diagnosis.steps.summarise.witnesses import comparable, independent
 from ungarble.execution.workers import Workers
-
-NOT_COMPARED = (
-    "Flips, turns, channel orders and negatives were not checked {}: that needs {} clean images "
-    "as --reference."
-)
 
 
 @dataclass(frozen=True)
 class Summary:
     groups: Sequence[Group]  # as yet without names
     gains: Array  # the bits that its repair saves on each image
-    unchecked: tuple[str, ...]
+    compared: bool  # there were clean images enough to hold others against
+    unchecked: tuple[str, ...] = ()
 
 
 def summarise(
@@ -46,20 +41,22 @@ def summarise(
     related: Sequence[Array],
     reference: Scores | None,
     workers: Workers,
-    compare: bool,
+    seen: Sequence[Group] | None,
 ) -> Summary:
     """`related` are sets of images that seem to share a fault that was not found.
 
-    Without `compare`, nothing is sought that only shows against other images.
+    `seen` are the groups that the backbone found. With None, nothing is sought that leaves a good
+    picture.
     """
-    sound = (assignment.labels == UNTOUCHED) & (scores.odds < thresholds.GARBLED)
-    sound &= scores.examined & ~masks(scores) & compare
-    apart = independent(scores)
-    pictures = np.flatnonzero(sound & (apart | bool(reference)))
+    free, apart = (assignment.labels == UNTOUCHED) & (seen is not None), independent(scores)
+    pictures = np.flatnonzero(free & comparable(scores, bool(reference)))
+    for group in seen or ():
+        pictures = np.setdiff1d(pictures, group.indices)
     standard = Examiner(reference.features[reference.examined].sample()) if reference else None
     groups = list(compared_groups(scores, pictures, standard, workers))
     for group in groups:
         pictures = np.setdiff1d(pictures, group.indices)
+    groups += seen or ()
     clean = standard or Examiner(scores.features[pictures].sample())
     groups += repaired_groups(scores, assignment, clean, reference is not None, workers)
     groups += overlaid_groups(scores, pictures[apart[pictures]], workers)
@@ -72,7 +69,8 @@ def summarise(
     unexplained[groups[-1].indices] = False
     unexplained[excused(scores, unexplained, workers)] = False
     groups += garbled_groups(scores, unexplained, related)
-    return Summary(groups, assignment.gains, _unchecked(len(clean.clean), reference is not None))
+    compared = len(clean.clean) >= FEWEST_COMPARED * (1 if reference else 3)
+    return Summary(groups, assignment.gains, compared)
 
 
 def as_findings(scores: Scores, summary: Summary) -> Findings:
@@ -90,12 +88,6 @@ def as_findings(scores: Scores, summary: Summary) -> Findings:
     skipped = tuple(each for each in scores.skipped if each.name not in blank)
     groups = _named(summary.groups)
     return Findings(groups, names, ranking, int(examined.sum()), skipped, summary.unchecked)
-
-
-def _unchecked(clean: int, referenced: bool) -> tuple[str, ...]:
-    if clean < FEWEST_COMPARED * (1 if referenced else 3):
-        return (NOT_COMPARED.format("at all", f"{FEWEST_COMPARED} or more"),)
-    return () if referenced else (NOT_COMPARED.format("for the set as a whole", "other"),)
 
 
 def _named(groups: Iterable[Group]) -> tuple[Group, ...]:

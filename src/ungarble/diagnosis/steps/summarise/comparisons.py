@@ -1,7 +1,7 @@
 """Groups that look sound, and that only a comparison with other images reveals."""
 
 import itertools
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -16,7 +16,7 @@ from ungarble.diagnosis.findings.results import Group
 from ungarble.diagnosis.steps.score import Scores
 from ungarble.diagnosis.steps.summarise.review import review
 from ungarble.execution.workers import Workers, gather
-from ungarble.transforms import chain
+from ungarble.transforms import Transform, chain
 
 CODED, CODED_SAMPLES = 200, 4_000_000  # of a group, to tell rival repairs apart by their code
 MAJORITY = "only the other images say so, and they may be the wrong ones: pass --reference"
@@ -83,17 +83,27 @@ def _groups(
     caveat: str,
     workers: Workers,
 ) -> Iterator[Group]:
+    for group in symmetry_groups(scores, members, contrast.faults, contrast.open, caveat, workers):
+        yield replace(group, confidence=confidence)
+
+
+def symmetry_groups(
+    scores: Scores,
+    members: Array,
+    faults: Sequence[Transform],
+    open_: tuple[str, ...],
+    caveat: str,
+    workers: Workers,
+) -> Iterator[Group]:
     """A group for each type of image among those that the faults can strike."""
     channels = scores.shapes(members)[:, 2]
-    members = members[
-        symmetries.can_strike(contrast.faults, channels, scores.rows["upright"][members])
-    ]
-    variants = np.array([symmetries.variant(contrast.faults, *kind) for kind in scores.kinds])
+    members = members[symmetries.can_strike(faults, channels, scores.rows["upright"][members])]
+    variants = np.array([symmetries.variant(faults, *kind) for kind in scores.kinds])
     for variant in np.unique(variants[scores.kind[members]]):
         part = members[variants[scores.kind[members]] == variant]
         some = part[:: len(part) // CODED + 1]
         some = some[: np.searchsorted(scores.shapes(some).prod(axis=1).cumsum(), CODED_SAMPLES) + 1]
         images = [batch.images for batch in gather(scores.source, some)]
         seen = review(workers, scores.source, part, None)
-        hypothesis = symmetries.explain(contrast.faults, contrast.open, seen.extremes, images)
-        yield replace(seen.group(part, hypothesis, caveat), confidence=confidence)
+        hypothesis = symmetries.explain(faults, open_, seen.extremes, images)
+        yield seen.group(part, hypothesis, caveat)

@@ -4,7 +4,14 @@ import numpy as np
 
 from ungarble._core import Array
 from ungarble.datasets.annotations import names_mask
+from ungarble.diagnosis import thresholds
 from ungarble.diagnosis.steps.score import Scores
+
+
+def comparable(scores: Scores, referenced: bool) -> Array:
+    """Mark the images that look sound, and may be held against a reference or against the rest."""
+    sound = scores.examined & (scores.odds < thresholds.GARBLED) & ~masks(scores)
+    return sound & (independent(scores) | referenced)
 
 
 def independent(scores: Scores) -> Array:

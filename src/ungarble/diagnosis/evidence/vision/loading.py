@@ -1,0 +1,119 @@
+"""Fetch the backbone, from the Hugging Face hub or from a folder, and put our heads on it."""
+
+import hashlib
+import logging
+import os
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cache
+from importlib.util import find_spec
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+
+from ungarble._core import Array, InputError, PathLike, cause_of, optional
+from ungarble.diagnosis.evidence.vision.views import patch_colours, places
+from ungarble.models import model
+
+if TYPE_CHECKING:
+    from ungarble.diagnosis.evidence.vision.backbone import Backbone
+
+NAME, FILE = "facebook/dinov2-small", "model.safetensors"
+FINGERPRINT = "17406290d806e77b"  # of one of its weights. The heads suit no others
+LIBRARIES = ("torch", "huggingface_hub", "safetensors")
+SETTING = "UNGARBLE_VISION"
+BATCH = 16
+
+DOWNLOADING = f"Downloading {NAME} (88 MB, once) to see turns and colours. --no-vision skips it."
+NOT_INSTALLED = "install the vision extra"
+TURNED_OFF = "turn vision on"
+NOT_FETCHED = f"go online to download {NAME}, or name its folder with --backbone"
+
+
+class Sight(NamedTuple):
+    """What the heads make of one view. The first three are log probabilities."""
+
+    turn: Array
+    colour: Array
+    kind: Array
+    gist: Array  # of length 1, and near that of another view of the same scene
+
+
+@dataclass(frozen=True)
+class Vision:
+    name: str
+    backbone: "Backbone"
+
+    def see(self, views: Sequence[Array]) -> Iterator[Sight]:
+        """The views are squares of one size."""
+        for start in range(0, len(views), BATCH):
+            batch = np.array(views[start : start + BATCH])
+            colours = patch_colours(batch)
+            inputs = {
+                "tokens": self.backbone.tokens(batch),
+                "places": places(colours.shape[1]),
+                "colours": colours / np.float32(255) - 0.5,
+            }
+            yield from map(Sight, *model("vision").run(None, inputs))
+
+
+@dataclass(frozen=True)
+class Blind:
+    """There is no backbone to ask."""
+
+    remedy: str  # what the user can do about it
+    name: None = None
+
+
+def open_vision(choice: bool | PathLike | None) -> Vision | Blind:
+    """`choice` is a folder, or whether to use the hub's copy. None leaves that to SETTING."""
+    if choice is None:
+        choice = {"": None, "on": True, "off": False}.get(said := os.getenv(SETTING, ""), said)
+    if choice is False:
+        return Blind(TURNED_OFF)
+    if choice is None and not all(map(find_spec, LIBRARIES)):
+        return Blind(NOT_INSTALLED)
+    for library in LIBRARIES:
+        optional(library, "vision", "the backbone")
+    if choice is None or choice is True:
+        return _loaded(file) if (file := _from_hub()) else Blind(NOT_FETCHED)
+    if not (file := Path(choice).expanduser() / FILE).is_file():
+        raise InputError(f"there is no {FILE} in {choice}: it must be a folder that holds {NAME}")
+    return _loaded(file.absolute())
+
+
+def _from_hub() -> Path | None:
+    """Once the weights are in the hub's cache, the network is not asked again."""
+    import huggingface_hub as hub
+
+    if isinstance(cached := hub.try_to_load_from_cache(NAME, FILE), str):
+        return Path(cached)
+    if hub.is_offline_mode():
+        return None
+    try:
+        hub.get_hf_file_metadata(
+            hub.hf_hub_url(NAME, FILE)
+        )  # fails at once, where a download waits
+        logging.getLogger("ungarble").warning(DOWNLOADING)
+        return Path(hub.hf_hub_download(NAME, FILE))
+    except Exception:  # the errors of the network are those of whichever client the hub uses
+        return None
+
+
+@cache
+def _loaded(file: Path) -> Vision:
+    from safetensors import SafetensorError
+    from safetensors.torch import load_file
+
+    from ungarble.diagnosis.evidence.vision.backbone import Backbone
+
+    try:
+        weights = load_file(file)
+    except (OSError, SafetensorError) as error:
+        raise InputError(f"{file} cannot be read: {cause_of(error)}") from error
+    sample = weights.get("encoder.layer.8.mlp.fc2.weight")
+    data = b"" if sample is None else sample.float().numpy().tobytes()
+    if not hashlib.sha256(data).hexdigest().startswith(FINGERPRINT):
+        raise InputError(f"{file} does not hold the weights of {NAME}, which the heads were fit to")
+    return Vision(NAME, Backbone(weights))

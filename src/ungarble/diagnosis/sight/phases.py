@@ -1,0 +1,51 @@
+"""Which phase a Bayer mosaic had, and in which it was interpolated."""
+
+import numpy as np
+from scipy import ndimage
+
+from ungarble._core import Array
+from ungarble.datasets import Source, batches
+from ungarble.diagnosis.evidence.levels import filled
+from ungarble.diagnosis.evidence.vision.loading import Vision
+from ungarble.diagnosis.evidence.vision.panel import Panel
+from ungarble.diagnosis.evidence.vision.states import BGR
+from ungarble.diagnosis.evidence.vision.views import portrait
+from ungarble.transforms import BayerPhase
+from ungarble.transforms.false_colours import PHASES
+
+SIDE = 640  # of the part in which the interpolation is retraced
+PARTED = 2.0  # times, by which a repair must set red and blue apart
+
+
+def out_of_phase(vision: Vision, source: Source, indices: Array) -> BayerPhase | None:
+    """None if the sensor's samples are not there, as when the pictures were resized since.
+
+    They were read in the phase whose samples give the others best. The true greens lie on the other
+    diagonal, and the backbone says which of the two phases that leaves has red for red.
+    """
+    images = (x for batch in batches(source, indices) for x in batch.images if x.shape[2] > 2)
+    if not (middles := [*map(_middle, images)]):
+        return None
+    read = min(PHASES, key=lambda x: sum(_change(BayerPhase(x, x), each) for each in middles))
+    faults = [BayerPhase(x, read) for x in PHASES if x.startswith("g") != read.startswith("g")]
+    repaired = [faults[0].undo(each) for each in middles]
+    if sum(map(_red_less_blue, repaired)) < PARTED * sum(map(_red_less_blue, middles)):
+        return None
+    panel = Panel(vision, lambda wanted: ((k, portrait(repaired[k][0])) for k in wanted))
+    odds = panel.examine(np.arange(len(repaired))).max(axis=0)
+    return faults[int(odds[BGR] > odds[0])]
+
+
+def _middle(image: Array) -> Array:
+    """A batch of one, in the same phase."""
+    top, left = (max(side - SIDE, 0) // 4 * 2 for side in image.shape[:2])
+    return filled(image[None, top : top + SIDE, left : left + SIDE, :3]).astype(np.float32)
+
+
+def _change(transform: BayerPhase, image: Array) -> float:
+    return float(np.abs(transform.apply(image) - image).mean())
+
+
+def _red_less_blue(image: Array) -> float:
+    """Out of phase, both were made from the greens, and so are nearly the same."""
+    return float(np.abs(ndimage.uniform_filter(image[0, ..., 0] - image[0, ..., 2], 6)).mean())

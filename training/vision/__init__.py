@@ -1,0 +1,1 @@
+"""The heads on the frozen backbone, which see turns and false colours."""
