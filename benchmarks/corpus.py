@@ -39,8 +39,17 @@ def some_photographs(salt, count=PHOTOGRAPHS):
 
 def clean():
     """Each source is scanned as it comes."""
-    header("Clean source", "Examined", "Changed", "In any group", "Of those", "Seconds")
-    totals = np.zeros(3, int)
+    header(
+        "Clean source",
+        "Examined",
+        "Changed",
+        "In any group",
+        "Subfolders",
+        "Suspected",
+        "Groups",
+        "Seconds",
+    )
+    totals = np.zeros(5, int)
     sources = {source.name: source.path for source in corpus.gather(*ROLES)}
     thumbnails = np.stack([Image.fromarray(x).resize((64, 64)) for x in photographs()[:60]])
     sources |= {make.__name__: make(np.random.default_rng(1), thumbnails) for make in unusual.SETS}
@@ -53,7 +62,10 @@ def clean():
         for group in findings.groups:
             kinds[f"{group.fault} ({group.repair})"] += group.count
         changed = sum(group.count for group in findings.groups if group.repair in APPLIED)
-        totals += (counts := (findings.examined, changed, kinds.total()))
+        folders = np.array([name.rpartition("/")[0] for name in findings.names])
+        suspected = {each for g in findings.groups if g.caveat for each in folders[g.indices]}
+        counts = (findings.examined, changed, kinds.total(), len({*folders}), len(suspected))
+        totals += counts
         listed = ", ".join(f"{count} {kind}" for kind, count in kinds.most_common())
         row(name.replace("_", " "), *counts, listed, f"{seconds():.1f}")
     row("all", *totals, f"{totals[2] / totals[0]:.2%}", "")
