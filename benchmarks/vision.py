@@ -20,7 +20,7 @@ from ungarble.diagnosis.evidence.vision.states import PRIOR
 from ungarble.diagnosis.evidence.vision.views import portrait
 
 SEEN = ("turn", "channel-order", "negative", "rescaled", "chroma-swap", "bayer-phase", "exif")
-DRAWS = 12  # sets for each fault
+DRAWS = 8  # sets for each fault
 
 
 def sighted(findings):
@@ -35,7 +35,8 @@ def outcome(name, source, hit):
     others = sum(
         (~np.isin(group.indices, hit)).sum() for group in groups if group.repair in APPLIED
     )
-    return Counter(cases=1, reported=sum(shares) >= 0.9, right=sum(right) >= 0.9, changed=others)
+    reported, named = (int(sum(each) >= 0.9) for each in (shares, right))
+    return Counter(cases=1, reported=reported, right=named, changed=int(others))
 
 
 def _table(title, cases):

@@ -67,11 +67,10 @@ def vision() -> None:
     from training.sampling import Sampler
     from training.vision import fitting, network
     from training.vision.examples import make_examples
-    from ungarble.diagnosis.evidence.vision.loading import Blind, open_vision
+    from ungarble.diagnosis.evidence.vision.loading import Vision, open_vision
     from ungarble.diagnosis.evidence.vision.views import CLOSE, GLANCE
 
-    if isinstance(opened := open_vision(True), Blind):
-        raise SystemExit(opened.remedy)
+    assert isinstance(opened := open_vision(True), Vision)
     sampler, sizes = Sampler("training", "calibration"), {GLANCE: GLANCES, CLOSE: CLOSE_LOOKS}
     examples = [make_examples(sampler, opened.backbone, *each, seed=5) for each in sizes.items()]
     network.export(fitting.train(examples), MODELS / "vision.onnx")

@@ -128,8 +128,8 @@ SEEN_IN_STRETCH = ((1.0, 3.0), (-1.0, 2.0))
 """Numbers of independent witnesses, and the same odds for a stretch of so many."""
 CROWDING = 1.25
 """The weight of the log share of the single images with a fault, among those that were asked."""
-NOT_U_FOR_V = 2.0
-"""The odds by which BGR must beat U for V, for its repair to be `exact`."""
+TOLD_APART = 2.0
+"""The odds between BGR and U for V, under which it is taken for BGR, and is `estimated`."""
 PICKED = 1.0
 """The odds by which a turn or channel order that a repair left open must win, to be picked."""
 STRAY = 0.3

@@ -13,7 +13,7 @@ from ungarble.diagnosis.evidence.reference.stretches import FEWEST_CONFIRMED, Ex
 from ungarble.diagnosis.evidence.vision import states
 from ungarble.diagnosis.evidence.vision.loading import Vision
 from ungarble.diagnosis.evidence.vision.panel import Panel
-from ungarble.diagnosis.evidence.vision.states import BGR, OUT_OF_PHASE, U_FOR_V, State
+from ungarble.diagnosis.evidence.vision.states import BGR, NEGATIVE, OUT_OF_PHASE, U_FOR_V, State
 from ungarble.diagnosis.findings.results import Group
 from ungarble.diagnosis.sight.phases import out_of_phase
 from ungarble.diagnosis.sight.reading import panel_of, viewable
@@ -24,11 +24,12 @@ from ungarble.diagnosis.steps.summarise.comparisons import OUTVOTED, symmetry_gr
 from ungarble.execution.workers import Workers
 from ungarble.transforms import Symmetry, Transform, Turn
 
-ALONE = "it rests on what the pictures show, and no clean images of their kind bear it out"
-FALSE_COLOURS = "it rests on what the pictures show, and it is lossy"
+ALONE = "a viewpoint or a light can look like this too, and no comparison has confirmed it"
+FALSE_COLOURS = "coloured light can look like this too"
+REORDERED = "the repaired colours still look false: scan the copy"
 NOT_ALL = "some of these images may be right as they are"
 OR_U_FOR_V = "it fits nearly as well that U and V were exchanged"
-MISTAGGED = "as their EXIF tag displays them, it seems that {}: that tag is best mended"
+MISTAGGED = "as their EXIF tag displays them, it seems that {}: mend or remove that tag"
 POLLED = 200  # images of a stretch that are asked, before any of them is changed
 
 
@@ -47,7 +48,6 @@ class _Case:
     panel: Panel
     comparable: Array  # marks the images that count in a comparison
     clean: Examiner
-    referenced: bool
 
 
 def as_groups(
@@ -66,7 +66,7 @@ def as_groups(
     for each in sightings:
         rest[each.members] = False
     clean = reference.features[reference.examined] if reference else scores.features[rest]
-    case = _Case(scores, panel, comparable, Examiner(clean.sample()), bool(reference))
+    case = _Case(scores, panel, comparable, Examiner(clean.sample()))
     outvoted = not reference and bool(2 * rest.sum() < comparable.sum())
     found: dict[_Cause, list[tuple[Array, float]]] = {}
     for each in sightings:
@@ -91,18 +91,29 @@ def _causes(case: _Case, sighting: Sighting, outvoted: bool) -> Iterator[tuple[_
             yield _Cause((*turns, phase), open_, FALSE_COLOURS), members
         return
     members = members[case.scores.odds[members] < thresholds.GARBLED]
+    near = abs(sighting.odds[turn, U_FOR_V] - sighting.odds[turn, BGR]) < thresholds.TOLD_APART
+    colour = BGR if colour == U_FOR_V and near else colour  # it is far commoner, and loses nothing
     fault = states.COLOURS[colour]
     if not isinstance(fault, Symmetry):
         yield _Cause((*turns, fault), open_, FALSE_COLOURS), members
         return
     faults = (*[fault] * bool(colour), *turns)
-    near = sighting.odds[turn, U_FOR_V] > sighting.odds[turn, BGR] - thresholds.NOT_U_FOR_V
     cause = _Cause(faults, open_, ALONE, OR_U_FOR_V * bool(colour == BGR and near))
+    if colour == NEGATIVE and _is_reordered_too(case, members, turn):
+        cause = cause._replace(doubt=REORDERED)
     if confirmed := _confirmed(case, sighting, members, cause, faults):
         agreed, sure = confirmed
         yield agreed._replace(caveat=agreed.caveat or OUTVOTED * outvoted), sure
         members, cause = np.setdiff1d(members, sure), agreed._replace(caveat=NOT_ALL)
     yield cause, members
+
+
+def _is_reordered_too(case: _Case, members: Array, turn: int) -> bool:
+    """A negative hides the order of its channels, which shows once it is undone."""
+    heard, undone = case.panel.heard, State(turn, NEGATIVE)
+    panel = Panel(case.panel.vision, lambda ks: ((k, undone.undo(heard[k].picture)) for k in ks))
+    panel.glance(some := sample(members[np.isin(members, [*heard])], SAMPLE))
+    return State.likeliest(panel.pooled(some) + states.PRIOR).colour not in (0, NEGATIVE)
 
 
 def _usual_turn(way_up: int, shapes: Array) -> Turn:
@@ -139,18 +150,11 @@ def _groups(
     members = np.sort(np.concatenate([each for each, _ in found]))
     if not len(members):
         return
-    confidence = float(
-        np.average(expit([odds for _, odds in found]), 0, [len(x) for x, _ in found])
-    )
+    chance = float(sum(len(each) * expit(odds) for each, odds in found) / len(members))
     for group in symmetry_groups(scores, members, cause.faults, cause.open, cause.caveat, workers):
         assert group.hypothesis
         doubt = "; ".join(filter(None, [group.hypothesis.doubt, cause.doubt]))
-        yield replace(
-            group, hypothesis=replace(group.hypothesis, doubt=doubt), confidence=confidence
-        )
+        yield replace(group, hypothesis=replace(group.hypothesis, doubt=doubt), confidence=chance)
+    tagged = members[~scores.rows["upright"][members]]
     for turn in (each for each in cause.faults if isinstance(each, Turn)):
-        tagged, remark = (
-            members[~scores.rows["upright"][members]],
-            MISTAGGED.format(turn.describe()),
-        )
-        yield Group("", tagged, None, "exif", remark, confidence=confidence)
+        yield Group("", tagged, None, "exif", MISTAGGED.format(turn.describe()), confidence=chance)

@@ -23,6 +23,7 @@ NAME, FILE = "facebook/dinov2-small", "model.safetensors"
 FINGERPRINT = "17406290d806e77b"  # of one of its weights. The heads suit no others
 LIBRARIES = ("torch", "huggingface_hub", "safetensors")
 SETTING = "UNGARBLE_VISION"
+SWITCHES = {"": None, "on": True, "1": True, "off": False, "0": False}
 BATCH = 16
 
 DOWNLOADING = f"Downloading {NAME} (88 MB, once) to see turns and colours. --no-vision skips it."
@@ -69,7 +70,7 @@ class Blind:
 def open_vision(choice: bool | PathLike | None) -> Vision | Blind:
     """`choice` is a folder, or whether to use the hub's copy. None leaves that to SETTING."""
     if choice is None:
-        choice = {"": None, "on": True, "off": False}.get(said := os.getenv(SETTING, ""), said)
+        choice = SWITCHES.get((said := os.getenv(SETTING, "")).lower(), said)
     if choice is False:
         return Blind(TURNED_OFF)
     if choice is None and not all(map(find_spec, LIBRARIES)):
@@ -77,7 +78,9 @@ def open_vision(choice: bool | PathLike | None) -> Vision | Blind:
     for library in LIBRARIES:
         optional(library, "vision", "the backbone")
     if choice is None or choice is True:
-        return _loaded(file) if (file := _from_hub()) else Blind(NOT_FETCHED)
+        if not (file := _from_hub()) and choice:
+            raise InputError(f"the backbone is not here: {NOT_FETCHED}")
+        return _loaded(file) if file else Blind(NOT_FETCHED)
     if not (file := Path(choice).expanduser() / FILE).is_file():
         raise InputError(f"there is no {FILE} in {choice}: it must be a folder that holds {NAME}")
     return _loaded(file.absolute())
