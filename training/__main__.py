@@ -70,7 +70,8 @@ def vision() -> None:
     from ungarble.diagnosis.evidence.vision.loading import Vision, open_vision
     from ungarble.diagnosis.evidence.vision.views import CLOSE, GLANCE
 
-    assert isinstance(opened := open_vision(True), Vision)
+    opened = open_vision(True)
+    assert isinstance(opened, Vision)
     sampler, sizes = Sampler("training", "calibration"), {GLANCE: GLANCES, CLOSE: CLOSE_LOOKS}
     examples = [make_examples(sampler, opened.backbone, *each, seed=5) for each in sizes.items()]
     network.export(fitting.train(examples), MODELS / "vision.onnx")

@@ -66,6 +66,13 @@ def test_a_set_that_is_wrong_throughout_needs_a_reference():
     assert (ungarble.repair(damaged, reference=cifar()[200:]) == cifar()[:200]).all()
 
 
+@pytest.mark.parametrize(("white", "verdict"), [(4095, "exact"), (3000, "estimated")])
+def test_a_white_that_no_sample_reaches_is_a_guess(white, verdict):
+    deep = cifar()[:300].astype("u2") * 11
+    (group,) = ungarble.scan(white - deep[:100], reference=deep[100:]).groups
+    assert (group.fault, group.repair) == ("negative", verdict)
+
+
 def test_one_image_is_never_judged():
     assert ungarble.scan([255 - cifar()[0]], reference=cifar()[1:]).groups == ()
 

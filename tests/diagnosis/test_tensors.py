@@ -160,6 +160,14 @@ def test_black_lines_on_the_pale_panels_of_a_window_are_not_rescaled(seed):
     assert signatures(window[None])[0] == NONE
 
 
+@pytest.mark.parametrize("count", [6, 12, 24, 48])
+@pytest.mark.parametrize("written", [(0, 3, 1, 2), (3, 0, 1, 2)])
+def test_a_batch_whose_length_is_a_multiple_of_its_channels(count, written):
+    for start in (0, 100, 200):
+        true = cifar()[start : start + count]
+        assert (ungarble.repair(true.transpose(written).reshape(true.shape)) == true).all()
+
+
 def test_a_dark_picture_that_was_doubled_is_not_rescaled():
     dark = snapshots()[0] // 2 + 12
     doubled = ((dark.clip(max=127) / 127.5 - 1) * 255 + 0.01).astype(int) % 256

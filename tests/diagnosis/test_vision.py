@@ -92,6 +92,11 @@ def test_one_camera_of_each_item_is_found():
     assert found == {name for name in findings.names if "wrist" in name}
 
 
+def test_a_negative_that_is_also_bgr_is_not_exact():
+    (group,) = ungarble.scan(255 - cifar()[:60, ..., ::-1]).groups
+    assert (group.fault, "still look false" in group.hypothesis.doubt) == ("negative", True)
+
+
 def test_a_reference_says_how_the_images_are_meant():
     bgr = cifar()[..., ::-1]
     assert ungarble.scan(bgr[:60], reference=bgr[60:70]).groups == ()
@@ -208,6 +213,7 @@ def test_offline_all_else_works(tmp_path):
     command = [sys.executable, "-m", "ungarble", "scan", str(tmp_path / "set")]
     result = subprocess.run(command, env=offline, capture_output=True, text=True, check=True)
     assert ("go online" in result.stdout, result.stderr) == (True, "")
+    assert subprocess.run([*command, "--vision"], env=offline, capture_output=True).returncode == 2
 
 
 def test_the_download_is_announced_once(monkeypatch, caplog):

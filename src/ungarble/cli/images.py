@@ -110,7 +110,7 @@ def repair(
     annotations: Annotations = None,
     orient: Annotated[
         list[str] | None,
-        Option(metavar="GROUP=mirror|as-is|...", help="Turn a group's repair, or accept it."),
+        Option(metavar="GROUP=mirror|as-is|...", help="Turn a group's repair, or keep it so."),
     ] = None,
     known: Annotated[
         list[str] | None,

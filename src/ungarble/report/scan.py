@@ -161,6 +161,8 @@ def _pictures(findings: Findings, source: Source, group: Group) -> Iterator[Bloc
 
 def _evidence(findings: Findings, source: Source) -> Iterator[Block]:
     yield smoothness_plot(findings, source)
+    if findings.vision:
+        yield Text(f"Turns and false colours were looked for with {findings.vision}.")
     for group in findings.groups:
         if group.transform and group.fault == "permutation":
             shown = group.indices[

@@ -12,7 +12,7 @@ from functools import cache
 import numpy as np
 
 from ungarble._core import Array
-from ungarble.diagnosis.axes.orders import Order
+from ungarble.diagnosis.axes.orders import Order, as_given
 
 PROBES = 384  # places at which planes are compared
 MOST, HALF = 0.25, 0.5  # the quantiles that speak for most steps, and for half of them
@@ -56,6 +56,13 @@ class Planes:
         """How plainly the planes show all periods of an order, as they are read in it."""
         periods = self.periods(order.written)
         return sum(max(*self._sharpness(self._reading(order), each, MOST), 0) for each in periods)
+
+    def finest(self) -> tuple[int, float]:
+        """The length of the fastest axis of planes, and how plainly they show it."""
+        given = as_given(len(self._shape))
+        if not (periods := self.periods(given.written)):
+            return 1, 0.0
+        return min(periods)[1], max(self._sharpness(self._reading(given), min(periods), MOST))
 
     def lead(self, order: Order) -> tuple[float, bool]:
         """How plainly they show a period that the given shape lacks, less any sign of one that the

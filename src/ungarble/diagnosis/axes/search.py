@@ -144,16 +144,28 @@ def _by_periods(array: Array, orders: Sequence[Order], sides: tuple[int, int]) -
         return order.read, [strides(order.written, array.shape)[axis] for axis in sides]
 
     @cache
-    def shown(order: Order) -> float:
+    def planes(order: Order) -> Planes:
         buffer = order.undo(array).transpose(order.written)
-        planes = Planes(buffer, [*map(order.written.index, sides)])
-        return planes.shown(as_given(array.ndim)) - thresholds.PERIOD * order.moves
+        return Planes(buffer, [*map(order.written.index, sides)])
+
+    def shown(order: Order) -> float:
+        return planes(order).shown(as_given(array.ndim)) - thresholds.PERIOD * order.moves
+
+    def accounts_for(order: Order, other: Order) -> bool:
+        """Seams every 3 planes are also seams every 24, so those say nothing for a period of 24."""
+        (own, sharpness), (theirs, _) = planes(order).finest(), planes(other).finest()
+        return own < theirs and theirs % own == 0 and sharpness > 2 * thresholds.PERIOD
+
+    def holds_against(order: Order, other: Order) -> bool:
+        if accounts_for(other, order):
+            return False
+        return accounts_for(order, other) or shown(order) > shown(other) - MOVE
 
     def is_best(order: Order) -> bool:
         rivals = [x for x in orders if x != order and planes_of(x) == planes_of(order)]
-        return all(shown(order) > shown(each) - MOVE for each in rivals)
+        return all(holds_against(order, each) for each in rivals)
 
-    return [*filter(is_best, orders)]
+    return [*filter(is_best, orders)] or [*orders]
 
 
 def _moves(order: Order, sides: tuple[int, int]) -> int:

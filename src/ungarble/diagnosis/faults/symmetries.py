@@ -27,6 +27,8 @@ from ungarble.transforms import (
 Step = TypeVar("Step", bound=Transform)
 
 OF_COLOUR = (ChannelOrder, ChromaSwap, BayerPhase)
+REACHED = 0.97  # of the white that a negative was taken from, by its brightest sample
+WHITE_GUESSED = "the level of white is a guess, since no sample comes near it"
 OR_RESCALED = f"it fits as well that {Rescaled().describe()}"
 
 
@@ -69,7 +71,9 @@ def explain(
     """
     steps: list[Transform] = [fitted(fault, extremes) for fault in faults]
     if not _has(faults, Negative) or extremes.dtype != np.uint8:
-        return Hypothesis(chain(*steps), open_)
+        whites = [step.white for step in steps if isinstance(step, Negative) and step.white]
+        guessed = any(extremes.max() < REACHED * white for white in whites)
+        return Hypothesis(chain(*steps), open_, WHITE_GUESSED * guessed)
     negative, rescaled = (
         sum(coding_cost(each.undo(images)).sum() for images in batches)
         for each in (Negative(), Rescaled())
