@@ -81,3 +81,9 @@ def resize(x, size, name):
     return _through_torch(
         x, lambda torch, planes: torch.nn.functional.interpolate(planes, size, mode=mode, **options)
     )
+
+
+def run_script(script, x):
+    """What the `pipeline` of a printed script makes of an image."""
+    exec(script, names := {})
+    return names["pipeline"](x)

@@ -12,7 +12,7 @@ from scipy import ndimage
 
 from ungarble._compiled import compiled
 from ungarble._core import Array
-from ungarble.devices.geometry import operator_of
+from ungarble.devices.marks.geometry import operator_of
 from ungarble.transforms import Pattern, Transform, steps_of
 from ungarble.transforms.resampling import Linear
 from ungarble.transforms.resampling.linear import invert, value_range

@@ -11,10 +11,10 @@ from ungarble.datasets.collections import collect
 from ungarble.devices import pairs as pairing
 from ungarble.devices import rearrangements
 from ungarble.devices.device import Device, claim_folder, save_all
-from ungarble.devices.geometry import swapped, with_each_kernel
+from ungarble.devices.marks.geometry import swapped, with_each_kernel
 from ungarble.devices.pairs import Pairs
-from ungarble.devices.registration import Placement, register
-from ungarble.devices.resampler import Model, ResamplerFit
+from ungarble.devices.marks.registration import Placement, register
+from ungarble.devices.marks.resampler import Model, ResamplerFit
 from ungarble.transforms import Transform
 
 MOST_PIXELS = 1 << 21

@@ -10,6 +10,7 @@ from ungarble.transforms.layout import Layout
 from ungarble.transforms.passes import Passes
 from ungarble.transforms.patches import Patches
 from ungarble.transforms.permutation import Permutation
+from ungarble.transforms.pipelines import Pipeline
 from ungarble.transforms.protocol import (
     KINDS,
     Chain,
@@ -81,6 +82,7 @@ __all__ = [
     "Patches",
     "Pattern",
     "Permutation",
+    "Pipeline",
     "Raw",
     "Rescaled",
     "Roll",

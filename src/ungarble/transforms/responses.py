@@ -57,10 +57,14 @@ class Pattern(Transform):
 
     def describe(self) -> str:
         rows, columns = self.zone
-        low, high = self.offsets.min(), self.offsets.max()
-        values = f"{'whole ' * self.whole}numbers from {low:.4g} to {high:.4g}"
+        seen = self.offsets[self.zone][~self.unknown[self.zone]]
+        values = (
+            f" of {'whole ' * self.whole}numbers from {seen.min():.4g} to {seen.max():.4g}"
+            if seen.size
+            else ""
+        )
         zone = f"rows {rows.start}-{rows.stop - 1} and columns {columns.start}-{columns.stop - 1}"
-        return f"a fixed pattern of {values} was added in {zone}, and clipped"
+        return f"a fixed pattern{values} was added in {zone}, and clipped"
 
     def code(self) -> None:
         return None

@@ -9,6 +9,7 @@ import numpy as np
 from ungarble._core import Array, InputError, PathLike
 from ungarble._plugins import FAULTS, plugins
 from ungarble._saved import Format
+from ungarble.transforms.pipelines import STAGES, Stage
 from ungarble.transforms.protocol import KINDS, Transform
 
 FORMAT = Format("transform", 1)
@@ -35,9 +36,13 @@ def _flatten(value: Any, arrays: dict[str, Array]) -> Any:
         return {"array": key}
     if isinstance(value, tuple):
         return [_flatten(item, arrays) for item in value]
-    if dataclasses.is_dataclass(value) and isinstance(value, Transform):
-        fields = {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
-        return {"kind": value.kind} | {name: _flatten(v, arrays) for name, v in fields.items()}
+    if dataclasses.is_dataclass(value) and isinstance(value, Transform | Stage):
+        fields = {
+            f.name: _flatten(getattr(value, f.name), arrays) for f in dataclasses.fields(value)
+        }
+        return (
+            {"stage": value.name} if isinstance(value, Stage) else {"kind": value.kind}
+        ) | fields
     return value.item() if isinstance(value, np.generic) else value
 
 
@@ -49,6 +54,8 @@ def _rebuild(value: Any, arrays: Mapping[str, Array]) -> Any:
     if "array" in value:
         return arrays[value["array"]]
     fields = {name: _rebuild(item, arrays) for name, item in value.items() if name != "kind"}
+    if "stage" in fields:
+        return STAGES[fields.pop("stage")](**fields)
     if value["kind"] not in KINDS:
         plugins(FAULTS)  # a module's transforms are known once it has been imported
     if value["kind"] not in KINDS:

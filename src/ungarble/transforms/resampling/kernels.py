@@ -47,9 +47,7 @@ def spline(order: int) -> Kernel:
 
 
 NEAREST = Kernel(np.ones_like, 1)
-BOX = Kernel(lambda d: ((d > -0.5) & (d <= 0.5)) * 1.0, 1)
 LINEAR = Kernel(lambda d: np.maximum(1 - np.abs(d), 0), 2)
-HAMMING = Kernel(lambda d: np.sinc(d) * (0.54 + 0.46 * np.cos(np.pi * d)) * (np.abs(d) < 1), 2)
 
 
 def mirrored(indices: Array, length: int) -> Array:

@@ -43,6 +43,18 @@ CONVENTIONS = {
 }
 
 
+def opencv_origins(matrix: Array, size: Size, nearest: bool) -> Array:
+    """The (2, height, width) columns and rows that OpenCV 4 works out in integers from a matrix
+    on (column, row, 1). They are whole for the nearest kernel, and 32nds for the others."""
+    rows, columns = np.ogrid[: size[0], : size[1]]
+    parts = 1 if nearest else 32
+    if matrix[2, :2].any():
+        x, y, weight = (a * columns + (b * rows + c) for a, b, c in matrix)
+        return np.rint(np.stack([x, y]) * parts / np.where(weight == 0, 1e-9, weight)) / parts
+    fine = [np.rint(a * columns * 1024) + np.rint((b * rows + c) * 1024) for a, b, c in matrix[:2]]
+    return (np.stack(fine) + 512 // parts) // (1024 // parts) / parts
+
+
 @dataclass(frozen=True)
 class Rotation(Linear):
     """A turn of `angle` degrees anticlockwise about the image's middle, moved by `centre`, and
@@ -72,15 +84,17 @@ class Rotation(Linear):
 
     def _origins(self, convention: Convention) -> Array:
         matrix, offset = self.backwards
+        if convention.fixed_point == "opencv":
+            by_columns = np.vstack([np.column_stack([matrix[::-1, ::-1], offset[::-1]]), [0, 0, 1]])
+            return opencv_origins(by_columns, self.target, convention.kernel.taps == 1)[
+                ::-1
+            ].reshape(2, -1)
         rows, columns = np.indices(self.target).reshape(2, 1, -1)
         down, across, offset = matrix[:, :1], matrix[:, 1:], offset[:, None]
         if convention.fixed_point == "pillow":
             down, across, offset = (
                 np.floor(v * 65536 + 0.5) / 65536 for v in (down, across, offset)
             )
-        elif convention.fixed_point == "opencv":
-            places = np.rint((down * rows + offset) * 1024) + np.rint(across * columns * 1024)
-            return places / 1024 if convention.kernel.taps == 1 else (places + 16) // 32 / 32
         return down * rows + across * columns + offset
 
     def build(self) -> Operator:

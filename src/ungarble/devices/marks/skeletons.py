@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from ungarble._core import Array
-from ungarble.devices.registration import Placement
+from ungarble.devices.marks.registration import Placement
 from ungarble.transforms.resampling import Canvas, Linear, Resize, Rotation
 from ungarble.transforms.resampling.operators import Size
 

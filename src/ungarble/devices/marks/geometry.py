@@ -11,7 +11,7 @@ from functools import reduce
 import numpy as np
 
 from ungarble._core import Array
-from ungarble.devices.skeletons import Stages
+from ungarble.devices.marks.skeletons import Stages
 from ungarble.transforms.resampling import Linear, Operator, Resize, Rotation
 from ungarble.transforms.resampling.linear import value_range
 

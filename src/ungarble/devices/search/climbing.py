@@ -1,0 +1,151 @@
+"""The search itself: from the best chain so far, try each change, and tune the most promising."""
+
+import heapq
+import itertools
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from ungarble._core import Array
+from ungarble.devices.search.edits import Edit, Editor
+from ungarble.devices.search.rules import Chain
+from ungarble.devices.search.trials import Trial
+from ungarble.devices.search.tuning import (
+    Scored,
+    cheapest,
+    complexity,
+    cost,
+    dials_of,
+    polished,
+    promised,
+    scored,
+    slopes,
+    tuned,
+)
+from ungarble.transforms.pipelines import Stage, Stages
+
+EXACT = 0.004  # the loss that ties between two libraries' floats leave
+NEARLY = 0.03  # and one that no further stage could earn its place with
+ROUNDED = 2.0  # and one that rounding at other times could cause
+TUNED = 3  # edits of each batch
+DETOURS = 3  # chains other than the best that are tried in a row
+
+
+def _improves(new: Scored, old: Scored) -> bool:
+    return new.cost < old.cost - 0.003 - 0.015 * old.loss
+
+
+@dataclass
+class Climb:
+    """`chains` are the likely ways to move the pixels, and then all. `overlaid` gives a chain with
+    an overlay that is fitted on all pairs. `budget` is in the trial's units of work."""
+
+    trial: Trial
+    white: float
+    chains: tuple[Sequence[Chain], Sequence[Chain]]
+    overlaid: Callable[[Stages], Iterable[Stages]]
+    budget: float
+    report: Callable[[float], None]
+
+    def best_from(self, starts: Sequence[Scored]) -> Scored:
+        best, order, visited = cheapest(starts), itertools.count(), set()
+        waiting = [(each.cost, next(order), each) for each in starts]
+        heapq.heapify(waiting)
+        detours = 0
+        while waiting and best.loss > EXACT and detours <= DETOURS and self._may_go_on():
+            now = heapq.heappop(waiting)[2]
+            if (key := now.errors.tobytes()) in visited:
+                continue
+            visited.add(key)
+            detours += 1
+            for found in self._rivals(now, thorough=now is best):
+                for each in found:
+                    heapq.heappush(waiting, (each.cost, next(order), each))
+                leader = cheapest([now, *found])
+                detours *= not _improves(leader, best)
+                best = cheapest([best, leader])
+                if _improves(leader, now) or best.loss <= EXACT or not self._may_go_on():
+                    break
+            if best.loss < NEARLY and best.errors.tobytes() in visited:
+                break
+        return self._simplified(best)
+
+    def _may_go_on(self) -> bool:
+        self.report(min(self.trial.work / self.budget, 1))
+        return self.trial.work < self.budget
+
+    def _rivals(self, now: Scored, thorough: bool) -> Iterator[list[Scored]]:
+        """Tuned rivals of a chain, a batch at a time, the dearer batches later."""
+        editor = Editor(self.trial, now.stages, self.white)
+        dials = dials_of(self.trial, now.stages)
+        rows = slopes(self.trial, now.stages, dials)
+        best_of = partial(self._best_of, now, rows, [now.stages[dial.at] for dial in dials])
+        yield best_of(editor.sideways(self.chains[0]))
+        if now.loss < ROUNDED:
+            yield best_of(editor.in_floats())
+        if thorough:
+            overlaid = (scored(self.trial, stages) for stages in self.overlaid(now.stages))
+            yield self._until_exact(filter(None, overlaid))
+        if now.loss > NEARLY:
+            yield best_of(editor.longer())
+        if thorough and now.loss < ROUNDED:
+            yield [polished(self.trial, now)]
+        if thorough and now.loss > NEARLY:
+            yield best_of(editor.rarer(self.chains[1]))
+
+    def _best_of(
+        self, now: Scored, rows: Array, owners: list[Stage], edits: Iterable[Edit]
+    ) -> list[Scored]:
+        """The edits that promise most, tuned. `rows` are the slopes of the present chain's dials,
+        which stand in for those of each edit, and `owners` are their stages."""
+        promises: dict[object, tuple[float, Scored]] = {}
+        for edit in dict.fromkeys(edits):
+            if self.trial.work > self.budget:
+                break
+            if edit.stages == now.stages or not (result := scored(self.trial, edit.stages)):
+                continue
+            if result.loss <= EXACT:
+                return [result]
+            own = rows[[k for k, owner in enumerate(owners) if owner not in edit.dropped]]
+            places = [at for at, stage in enumerate(edit.stages) if stage in edit.fresh]
+            if fresh := dials_of(self.trial, edit.stages, places):
+                own = np.vstack([own, slopes(self.trial, edit.stages, fresh, quick=True)])
+            elif result.cost >= now.cost and np.array_equal(result.errors, now.errors):
+                continue
+            promise = cost(promised(own, result.errors), edit.stages)
+            key = result.errors.tobytes(), edit.fresh
+            if key not in promises or promise < promises[key][0]:
+                promises[key] = promise, result
+        ranked = [result for _, result in sorted(promises.values(), key=lambda each: each[0])]
+        # The best of each sort of chain comes first, so that the search has somewhere else to go.
+        sorts = {tuple(map(type, each.stages)): each for each in ranked[: 6 * TUNED][::-1]}
+        varied = sorted(sorts.values(), key=ranked.index)[:TUNED]
+        plain = [cheapest(ranked)] if ranked else []
+        return self._until_exact(dict.fromkeys([*varied, *ranked[:2], *plain]))
+
+    def _until_exact(self, options: Iterable[Scored]) -> list[Scored]:
+        results = []
+        for option in options:
+            results.append(tuned(self.trial, option))
+            if results[-1].loss <= EXACT:
+                break
+        return results
+
+    def _simplified(self, best: Scored) -> Scored:
+        """A chain that fits, in as few stages, libraries and digits as give the same."""
+        while best.loss < NEARLY:
+            edits = Editor(self.trial, best.stages, self.white).simpler()
+            simpler = [
+                e.stages
+                for e in edits
+                if complexity(e.stages) < complexity(best.stages) or best.loss > 1e-3
+            ]
+            rival = cheapest(
+                [best, tuned(self.trial, best), *(scored(self.trial, s) for s in simpler)]
+            )
+            if rival is best:
+                break
+            best = rival
+        return best

@@ -1,0 +1,273 @@
+"""The chains that lie one change away from another."""
+
+import itertools
+import math
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from ungarble.devices.search.colouring import BGR, named_chains, to_channels, unexplained
+from ungarble.devices.search.rules import USUAL_SIDES, Chain
+from ungarble.devices.search.trials import Trial
+from ungarble.transforms import Mismatch
+from ungarble.transforms import pipelines as p
+from ungarble.transforms.pipelines import Stage, Stages
+from ungarble.transforms.pipelines.filters import PRESETS
+from ungarble.transforms.pipelines.pipeline import through
+from ungarble.transforms.pipelines.warps import Sampling
+
+FLOATS = p.Cast("float32")
+QUALITIES = (75, 95, 90, 85, 80, 70, 60, 50, 40, 30, 20, 10, 100)
+SHARPENINGS: Stages = (p.Convolve(-0.5, -0.1), p.Unsharp(2.0, amount=0.8))
+FILTERS: Stages = (p.Gaussian(0.7), p.Gaussian(2.0), p.Box(2), *SHARPENINGS)
+KERNELS = ("pillow-bilinear", "opencv-bilinear", "opencv-nearest", "torch-bilinear-align-corners")
+COLOUR_ROLES = ("colour", "channel order")
+REGRAFTS = 12
+
+
+class Edit(NamedTuple):
+    stages: Stages
+    fresh: Stages = ()  # the stages whose numbers are only a first guess
+    dropped: Stages = ()  # the stages whose numbers can no longer make up for anything
+
+
+class Editor:
+    """Changes of one chain. Stages are put into and taken from its body, before the ending."""
+
+    def __init__(self, trial: Trial, stages: Stages, white: float) -> None:
+        self._trial, self._stages, self._white = trial, stages, white
+        self._end = len(stages) - len(trial.ending.stages)
+
+    def simpler(self) -> Iterator[Edit]:
+        """A stage less, or in another form."""
+        return self._mended(self._removals(), self._variants(), self._colours())
+
+    def sideways(self, chains: Sequence[Chain]) -> Iterator[Edit]:
+        """Changes that leave the chain no longer. `chains` are other ways to move the pixels."""
+        yield from self.simpler()
+        yield from self._mended(self._other_filters(), self._moves(), self._regrafts(chains))
+
+    def longer(self) -> Iterator[Edit]:
+        """A stage more."""
+        return self._mended(self._values(), self._filters(), self._compressions())
+
+    def in_floats(self) -> Iterator[Edit]:
+        """Rounding less often, or more."""
+        return self._mended(self._floats())
+
+    def rarer(self, chains: Sequence[Chain]) -> Iterator[Edit]:
+        """More stages that move pixels."""
+        return self._mended(self._regrafts(chains), self._resizes())
+
+    def _mended(self, *edits: Iterable[Edit]) -> Iterator[Edit]:
+        return (each for edit in itertools.chain(*edits) for each in self._with_bytes(edit))
+
+    def _spliced(self, start: int, stop: int, *new: Stage) -> Stages:
+        return (*self._stages[:start], *new, *self._stages[stop:])
+
+    def _with_bytes(self, edit: Edit) -> Iterator[Edit]:
+        """An edit, or if it hands floats to a stage that needs bytes, the ways to mend that."""
+        stages = edit.stages
+        if FLOATS not in stages[: self._end + 1]:
+            yield edit
+            return
+        start = stages.index(FLOATS)
+        for at in range(start + 1, len(stages)):
+            if stages[at] == p.Cast("uint8") or stages[at] == p.Cast("uint8", "truncate"):
+                break
+            if stages[at].needs_bytes:
+                later = (*stages[:start], *stages[start + 1 : at + 1], FLOATS, *stages[at + 1 :])
+                yield edit._replace(stages=later)
+                for rounding in ("round", "truncate") if at > start + 1 else ():
+                    yield edit._replace(
+                        stages=(*stages[:at], p.Cast("uint8", rounding), *stages[at:])
+                    )
+                return
+        yield edit
+
+    def _variants(self) -> Iterator[Edit]:
+        for at, stage in enumerate(self._stages):
+            x = self._trial.given(self._stages, at)
+            if not (isinstance(stage, p.Normalise) and "mean" in self._trial.ending.settled):
+                yield from (Edit(self._spliced(at, at + 1, each)) for each in stage.variants(x))
+            elif stage.divisor in (1, 255):
+                yield Edit(self._spliced(at, at + 1, stage.over(256 - stage.divisor)))
+
+    def _removals(self) -> Iterator[Edit]:
+        for at in range(self._end):
+            yield Edit(self._spliced(at, at + 1), dropped=(self._stages[at],))
+
+    def _moves(self) -> Iterator[Edit]:
+        """One stage, or two that are next to each other, to another place."""
+        for count in (1, 2):
+            for start, to in itertools.permutations(range(self._end - count + 1), 2):
+                rest, moved = (
+                    self._spliced(start, start + count),
+                    self._stages[start : start + count],
+                )
+                yield Edit((*rest[:to], *moved, *rest[to:]))
+
+    def _floats(self) -> Iterator[Edit]:
+        """Working in floats from some place on, and clipping them."""
+        if FLOATS in self._stages[: self._end] or self._trial.image(()).dtype.kind == "f":
+            places = range(1, self._end + 1)
+            yield from (Edit(self._spliced(at, at, p.Clip(self._white))) for at in places)
+            yield from (Edit(self._spliced(at, at, p.Cast("uint8"))) for at in places)
+            return
+        last = self._stages[self._end]
+        ways = (
+            [last.but(rounding=way) for way in ("round", "truncate")]
+            if last.role == "type"
+            else [last]
+        )
+        for at, end in itertools.product(range(self._end), ways):
+            if self._stages[at].computes:
+                yield Edit(
+                    self._spliced(at, self._end + 1, FLOATS, *self._stages[at : self._end], end)
+                )
+
+    def _values(self) -> Iterator[Edit]:
+        """A change of values, where the body ends. Moves take it further forwards."""
+        channels = self._trial.given(self._stages, self._end).shape[2]
+        options = [p.Gain(), p.Gamma(1.0, self._white), p.Enhance("Contrast", 1.0)]
+        options += [p.Gain((1.0,) * channels, (0.0,) * channels), p.Enhance("Color", 1.0)] * (
+            channels > 1
+        )
+        options += [p.Matrix.of(np.eye(3, 4))] * (channels == 3)
+        for option in options:
+            yield Edit(self._spliced(self._end, self._end, option), (option,))
+
+    def _colours(self) -> Iterator[Edit]:
+        """Named chains that mix the channels much as the present stages do, in their place."""
+        places = [at for at in range(self._end) if self._stages[at].role in COLOUR_ROLES]
+        x = self._trial.given(self._stages, at := min(places, default=self._end))
+        if x.shape[2] != 3:
+            return
+        present = tuple(self._stages[at] for at in places)
+        probe = (np.random.default_rng(0).uniform(0.2, 0.8, (1, 60, 3)) * self._white).astype(
+            x.dtype
+        )
+        try:
+            made = through(present, probe)
+        except Mismatch:
+            return
+        found = [each for c in named_chains() for each in to_channels(c, probe, made.shape[2])]
+        found = [(c, y) for c, y in found if not c or c[-1].role != "three channels"]
+        errors = [unexplained(y[0], made[0] * 1.0) * (1 + 0.01 * len(c)) for c, y in found]
+        rest = [stage for k, stage in enumerate(self._stages) if k not in places]
+        for k in np.argsort(errors, kind="stable")[: 24 if places else 12]:
+            yield Edit((*rest[:at], *found[k][0], *rest[at:]), dropped=present)
+        rows = np.linalg.lstsq(np.column_stack([probe[0], np.ones(60)]), made[0])[0].T
+        saturation = (p.Enhance("Color", 1.0), p.Gain())
+        options = [(p.Matrix.of(rows),), saturation, saturation[:1], (BGR, *saturation)]
+        for fresh in options if any(stage.role == "colour" for stage in present) else ():
+            yield Edit((*rest[:at], *fresh, *rest[at:]), fresh, present)
+
+    def _gaps(self) -> list[int]:
+        """The places between stages, but for those that differ from an earlier one by very little."""
+        return [
+            at
+            for at in range(self._end + 1)
+            if not at or self._stages[at - 1].role not in ("channel order", "type")
+        ]
+
+    def _filters(self) -> Iterator[Edit]:
+        gaps = [
+            at
+            for at in self._gaps()
+            if not at or self._stages[at - 1].role in ("resize", "warp", "JPEG")
+        ]
+        for at, option in itertools.product(gaps, FILTERS):
+            yield Edit(self._spliced(at, at, option), (option,))
+
+    def _other_filters(self) -> Iterator[Edit]:
+        """One filter of any kind, about as wide as one of the present ones, instead of them all."""
+        present = tuple(stage for stage in self._stages if stage.role == "filter")
+        for stage in present:
+            options = [*SHARPENINGS, p.Enhance("Sharpness", 2.0), *map(p.Preset, PRESETS)]
+            if stage.gain <= 1:
+                sigma = max(_sigma_of(stage), 0.4)
+                size = round(math.sqrt(12 * sigma**2 + 1))
+                options += [
+                    p.Gaussian(round(sigma, 2)),
+                    p.Box(size),
+                    p.Box(size | 1, library="pillow"),
+                ]
+                options += [p.Box(size - 1), p.Box(size + 1), p.Convolve(0.12, 0.06)]
+            for option in options:
+                if type(option) is not type(stage) or len(present) > 1:
+                    kept = (
+                        option if s is stage else s
+                        for s in self._stages
+                        if s is stage or s not in present
+                    )
+                    yield Edit(tuple(kept), (option,), present)
+
+    def _compressions(self) -> Iterator[Edit]:
+        if any(isinstance(stage, p.Jpeg) for stage in self._stages):
+            return
+        for at, quality in itertools.product(self._gaps(), QUALITIES):
+            yield Edit(self._spliced(at, at, p.Jpeg(quality)))
+            if quality % 10 == 0:
+                yield Edit(self._spliced(at, at, p.Jpeg(quality, "4:4:4")))
+                yield Edit(self._spliced(at, at, p.Jpeg(quality, reversed=True)))
+
+    def _regrafts(self, chains: Sequence[Chain]) -> Iterator[Edit]:
+        """The other ways to move the pixels, with the same kernels and fills."""
+        own = [_outline(stage) for stage in self._stages if isinstance(stage, p.Placing)]
+        others = [chain for chain in chains if list(map(_outline, chain)) != own]
+        return (Edit(regrafted(self._stages, chain)) for chain in others[:REGRAFTS])
+
+    def _resizes(self) -> Iterator[Edit]:
+        """A resize before one whose rule hides it."""
+        for at, stage in enumerate(self._stages):
+            if isinstance(stage, p.Scale) and stage.rule == "fixed":
+                options = [
+                    p.Scale(rule, (n, n)[: 1 + (rule == "fixed")])
+                    for rule in ("fixed", "shorter")
+                    for n in USUAL_SIDES
+                ]
+                options += [p.Scale("factor", (factor,)) for factor in (0.5, 0.25, 2)]
+                for option, kernel in itertools.product(options, KERNELS[:2]):
+                    yield Edit(self._spliced(at, at, option.but(kernel=kernel)))
+                return
+
+
+def _sigma_of(stage: Stage) -> float:
+    """The width of a blur, from what it makes of a step."""
+    step = np.zeros((8, 101, 1), np.uint8)
+    step[:, 50:] = 255
+    response = np.diff(stage.run(step)[4, :, 0] * 1.0).clip(0)
+    return math.sqrt(np.cov(np.arange(100), aweights=response, bias=True))
+
+
+def _outline(stage: Stage) -> object:
+    """What is left of a stage without the choices that its variants go through."""
+    return type(stage), *(
+        getattr(stage, name, None)
+        for name in ("rule", "lengths", "margin", "basis", "expand", "grows", "way")
+    )
+
+
+def regrafted(stages: Stages, chain: Chain) -> Stages:
+    """Some stages with other ones to move the pixels, which take over their kernels and fills."""
+    old = [stage for stage in stages if isinstance(stage, p.Placing)]
+
+    def dressed(stage: p.Placing) -> Stage:
+        like = next((each for each in old if each.role == stage.role), None)
+        if isinstance(like, p.Scale) and isinstance(stage, p.Scale) and stage.rounding != "library":
+            return stage.but(kernel=like.kernel, truncated=like.truncated)
+        if isinstance(like, p.Pad | Sampling) and isinstance(stage, p.Pad | Sampling):
+            return stage.but(fill=like.fill)
+        return stage
+
+    new = list(map(dressed, chain))
+    if len(new) == len(old):
+        return tuple(new.pop(0) if isinstance(stage, p.Placing) else stage for stage in stages)
+    first = next((at for at, stage in enumerate(stages) if stage.role == "resize"), 0)
+    others = [
+        [s for s in part if not isinstance(s, p.Placing)]
+        for part in (stages[:first], stages[first:])
+    ]
+    return *others[0], *new, *others[1]

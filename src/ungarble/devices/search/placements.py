@@ -1,0 +1,310 @@
+"""The chains of stages that put every pair's landmarks where they were found, likeliest first."""
+
+import math
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from ungarble._core import Array
+from ungarble.devices.search.landmarks import Landmarks
+from ungarble.devices.search.rules import USUAL_SIDES, Chain, Measures, plain_chains, twice_resized
+from ungarble.transforms.pipelines import Flip, Pad, Placing, Rotate, Scale, Warp
+from ungarble.transforms.pipelines.framing import FLIPS, Frame
+from ungarble.transforms.pipelines.placing import homography, mapped, place_through
+from ungarble.transforms.pipelines.warps import CENTRES
+from ungarble.transforms.resampling.operators import Size
+
+Views = Sequence[Landmarks]
+FAR = 4.0  # pixels: the most that a badly measured pair can add to a misfit
+LOOSE = 1.5  # the misfit beyond which a chain is not the rule
+CLOSE = 0.35  # and the misfit below which no warp is looked for
+SKELETONS = 10
+WARP_KERNELS = ("opencv5-bilinear", "pillow-bilinear", "torch-bilinear")
+SHIFTING = ("pillow-bilinear", "opencv-nearest", "torch-bilinear-align-corners")
+RULES = ("fixed", "shorter", "longer", "square", "within", "factor", "margins", "multiple")
+
+
+def placements(views: Views) -> list[Chain]:
+    """Each gives every after image its size exactly. There are none if no rule holds."""
+    few = _varied(views, 4)
+
+    def finished(skeletons: Iterable[Chain], count: int) -> list[Chain]:
+        near = [each for each in _best(skeletons, few)[: 4 * count] if misfit(each, few) < FAR / 2]
+        rounded = _best((_best_rounding(each, few) for each in near), few)[:count]
+        chains = (_best_rounding(each, views) for each in rounded)
+        return [c for c in chains if gives_sizes(c, views) and misfit(c, views) < LOOSE]
+
+    upright = list(_upright(views))
+    chains = finished(_around(plain_chains, upright), SKELETONS)
+    if min((misfit(chain, views) for chain in chains), default=FAR) > CLOSE:
+        chains += finished(_warped(views), SKELETONS)
+    return _best(chains + finished(_around(twice_resized, upright), SKELETONS // 3), views)
+
+
+def leading(chains: Sequence[Chain], views: Views) -> list[Chain]:
+    """The first of some ranked chains, and those that the landmarks hardly tell from it.
+
+    The first without a warp stays too, since a warp can pass for any small error of the others.
+    """
+    costs = [misfit(chain, views) + oddity(chain) for chain in chains]
+    plain = next((c for c in chains if not any(s.role == "warp" for s in c)), None)
+    return [c for c, cost in zip(chains, costs, strict=True) if cost < 1.3 * costs[0] or c == plain]
+
+
+def gives_sizes(chain: Chain, views: Views) -> bool:
+    return all(place_through(chain, view.old_size)[0] == view.new_size for view in views)
+
+
+def misfit(chain: Chain, views: Views) -> float:
+    """How far a chain puts the landmarks from their places, in the coarser image's pixels."""
+    total = 0.0
+    for view in views:
+        size, matrix = place_through(chain, view.old_size)
+        distance = np.hypot(*(mapped(matrix, view.new) - view.old).T).mean() / max(view.step, 1)
+        wrong = max(abs(size[0] - view.new_size[0]), abs(size[1] - view.new_size[1]))
+        total += min(float(distance), FAR) + FAR * (wrong > 2)
+    return total / len(views)
+
+
+def oddity(chain: Iterable[Placing]) -> float:
+    """How unlikely it is that a person wrote a chain, in pixels of misfit."""
+    total = 0.0
+    for stage in chain:
+        total += 0.04
+        if isinstance(stage, Scale | Frame):
+            total += 0.004 * (RULES.index(stage.rule) if stage.rule in RULES else len(RULES))
+            total += 0.03 * any(
+                n > 8 and n % 4 and n % 10 and n not in USUAL_SIDES for n in stage.lengths
+            )
+            total += 0.02 * any(round(n, 3) != n or round(n * 40, 6) % 1 for n in stage.lengths)
+        if isinstance(stage, Scale):
+            total += 0.01 * (not stage.grows)
+        elif isinstance(stage, Frame):
+            total += 0.01 * (stage.anchor in ("start", "end")) + 0.04 * any(stage.margin)
+        elif isinstance(stage, Rotate):
+            total += (
+                0.1 + 0.04 * (stage.zoom != 1) + 0.04 * any(stage.shift) + abs(stage.angle) / 5e3
+            )
+        elif isinstance(stage, Warp):
+            total += 0.2 + 0.05 * stage.perspective + 0.01 * (stage.basis != "pixels")
+        elif not isinstance(stage, Flip):
+            total += 0.06
+    return total
+
+
+def _best(chains: Iterable[Chain], views: Views) -> list[Chain]:
+    """The sort is stable, so of chains that the pairs cannot tell apart the commoner stays first."""
+    return sorted(dict.fromkeys(chains), key=lambda c: round(misfit(c, views) + oddity(c), 6))
+
+
+def _varied(views: Views, count: int) -> Views:
+    by_size = {view.old_size: view for view in sorted(views, key=lambda view: view.correlation)}
+    return [*by_size.values()][:count] if len(by_size) > 1 else views[:count]
+
+
+def roundings(stage: Placing) -> Iterable[Placing]:
+    """A stage in each of the forms that differ by a pixel or less, the commonest first."""
+    if isinstance(stage, Scale):
+        found = list(stage.roundings())
+        given = [each for each in found if each.rounding == "library"]
+        others = ("opencv-bilinear", "torch-bilinear")
+        return [*found, *(each.but(kernel=kernel) for each in given for kernel in others)]
+    if isinstance(stage, Rotate):
+        others = ("pillow-bilinear", "scipy-bilinear") * (stage.expand and stage.zoom == 1)
+        own = stage.but(kernel=WARP_KERNELS[0], centre="middle")
+        return [*(own.but(kernel=k) for k in others), *(own.but(centre=c) for c in CENTRES)]
+    return list(stage.centrings()) if isinstance(stage, Frame) else [stage]
+
+
+def _best_rounding(chain: Chain, views: Views) -> Chain:
+    """Each stage in turn takes its best form. A resize may also take a kernel that shifts."""
+
+    def forms(stage: Placing) -> Iterable[Placing]:
+        shifting = isinstance(stage, Scale) and stage.rounding != "library"
+        return [*roundings(stage), *(stage.but(kernel=k) for k in SHIFTING if shifting)]
+
+    def error(each: Chain) -> float:
+        return round(misfit(each, views), 6) + FAR * (not gives_sizes(each, views))
+
+    for at in [*range(len(chain))] * 2:
+        chain = min(((*chain[:at], each, *chain[at + 1 :]) for each in forms(chain[at])), key=error)
+    return chain
+
+
+def _without_first(stage: Placing, view: Landmarks) -> Landmarks:
+    size, matrix = stage.place(view.old_size)
+    return replace(view, old_size=size, old=mapped(np.linalg.inv(matrix), view.old))
+
+
+def _without_last(stage: Placing, view: Landmarks, size: Size) -> Landmarks:
+    return replace(view, new_size=size, new=mapped(stage.place(size)[1], view.new))
+
+
+def _peeled(views: Views) -> Iterator[tuple[Chain, Views, Chain]]:
+    """Flips and borders that may come first or last, and what is left to explain between them."""
+    ends: list[tuple[Chain, Views]] = [((), views)]
+    top, bottom, left, right = np.min([view.margins for view in views], axis=0).tolist()
+    if top + bottom + left + right:
+        pad = Pad("margins", (top + bottom, left + right))
+        pad = pad if (top, left) == (bottom, right) else pad.but(anchor="start", margin=(top, left))
+        sizes = [(v.new_size[0] - top - bottom, v.new_size[1] - left - right) for v in views]
+        ends.append(((pad,), list(map(_without_last, [pad] * len(views), views, sizes))))
+    for last, inner in ends:
+        yield (), inner, last
+        for flip in map(Flip, FLIPS):
+            yield (flip,), [_without_first(flip, view) for view in inner], last
+            yield (
+                (),
+                [_without_last(flip, v, flip.place(v.new_size)[0]) for v in inner],
+                (flip, *last),
+            )
+
+
+def _linear(views: Views) -> Array:
+    """For each pair, the 2x3 matrix that best takes places in the new image to the old."""
+    return np.array([homography(view.new, view.old, False)[:2] for view in views])
+
+
+def _sizes(views: Views) -> tuple[Array, Array]:
+    return np.array([v.old_size for v in views]), np.array([v.new_size for v in views])
+
+
+def _upright(views: Views) -> Iterator[tuple[Chain, Measures, Chain]]:
+    """The flips and borders that leave the axes as they were, and the measures between them."""
+    for first, inner, last in _peeled(views):
+        matrices = _linear(inner)
+        steps, skews = matrices[:, [1, 0], [1, 0]], np.abs(matrices[:, [1, 0], [0, 1]])
+        if np.median(steps - 10 * skews, axis=0).min() > 0:
+            scales = 1 / np.abs(steps).clip(1e-3)
+            middles = [
+                np.mean(v.new, axis=0) - np.mean(v.old, axis=0) * s[::-1]
+                for v, s in zip(inner, scales, strict=True)
+            ]
+            yield first, Measures(*_sizes(inner), scales, np.array(middles)[:, ::-1]), last
+
+
+def _around(
+    middles: Callable[[Measures], Iterable[Chain]], upright: Iterable[tuple[Chain, Measures, Chain]]
+) -> Iterator[Chain]:
+    return ((*first, *c, *last) for first, measures, last in upright for c in middles(measures))
+
+
+def _warped(views: Views) -> Iterator[Chain]:
+    """A guess at the plain stages, with the warp that is then left over at each place among them."""
+    for first, inner, last in _peeled(views):
+        linear = _linear(inner)[:, :, :2]
+        turn = np.median(np.abs(_angles(linear)))
+        # A flip that leaves a steep turn is seldom the simpler story.
+        if np.median(np.linalg.det(linear)) <= 0 or (turn > 60 and _is_turn(first + last)):
+            continue
+        few = _varied(inner, 5)
+        for plain in _best_guesses(inner, linear):
+            for at in range(len(plain) + 1):
+                for warp in _left_over(plain[:at], plain[at:], few):
+                    yield *first, *plain[:at], warp, *plain[at:], *last
+        for chain in _expanding(inner, linear):
+            yield *first, *chain, *last
+
+
+def _is_turn(chain: Chain) -> bool:
+    return any(isinstance(stage, Flip) and stage.angle for stage in chain)
+
+
+def _angles(linear: Array) -> Array:
+    """Degrees anticlockwise, roughly, if the matrices are unevenly scaled."""
+    return np.degrees(
+        np.arctan2(linear[:, 1, 0] - linear[:, 0, 1], linear[:, 0, 0] + linear[:, 1, 1])
+    )
+
+
+def _centred(olds: Array, news: Array, scales: Array) -> Measures:
+    return Measures(olds, news, scales, (news - olds * scales) / 2)
+
+
+def _best_guesses(views: Views, linear: Array) -> list[Chain]:
+    """Plain chains for the scales that a rotation would leave, and for the usual ones."""
+    olds, news = _sizes(views)
+    ratios = news / olds
+    guesses = [1 / np.linalg.norm(linear, axis=axis)[:, ::-1] for axis in (1, 2)]
+    cover, within = (np.repeat(f(ratios, axis=1, keepdims=True), 2, 1) for f in (np.max, np.min))
+    guesses += [ratios**0, ratios, cover, within]
+    larger = [side for side in (*USUAL_SIDES, 640) if 1 < side / news.min() < 1.5]
+    guesses += [each * side / news.min() for side in larger for each in (cover, ratios)]
+    chains: list[Chain] = [()]
+    for scales in guesses:
+        found = (
+            chain for chain in plain_chains(_centred(olds, news, scales)) if _is_centred(chain)
+        )
+        chains += sorted(found, key=oddity)[:2]
+    return list(dict.fromkeys(chains))
+
+
+def _is_centred(chain: Chain) -> bool:
+    return not any(isinstance(stage, Frame) and stage.anchor != "floor" for stage in chain)
+
+
+def _left_over(first: Chain, last: Chain, views: Views) -> Iterator[Placing]:
+    """The warps that may lie between two chains, with the median of the values that each pair asks."""
+    sizes, matrices = [], []
+    fixed = (
+        views[0].new_size if not first + last and views[0].new_size != views[0].old_size else None
+    )
+    for view in views:
+        size, inwards = place_through(first, view.old_size)
+        outwards = place_through(last, size)[1]
+        points = mapped(outwards, view.new), mapped(np.linalg.inv(inwards), view.old)
+        sizes.append(size)
+        matrices.append([homography(*points, perspective) for perspective in (False, True)])
+    affine, projective = np.swapaxes(matrices, 0, 1)
+    if fixed is None:
+        yield from _rotations(affine, sizes)
+    bend = np.median(np.abs(projective[:, 2, :2] * np.square(sizes)[:, ::-1]).max(axis=1))
+    for kernel in WARP_KERNELS[: 2 if bend > 1.5 else 3]:
+        blank = Warp((0.0,) * (8 if bend > 1.5 else 6), size=fixed, kernel=kernel)
+        for form in (each for each in blank.forms() if not each.inset):
+            own = map(form.placed, projective if form.perspective else affine, sizes)
+            yield form.but(values=tuple(np.median([each.values for each in own], axis=0).tolist()))
+
+
+def _rotations(matrices: Array, sizes: Sequence[Size]) -> Iterator[Rotate]:
+    angle = _middle_angle(_angles(matrices))
+    zoom = float(np.median(np.abs(np.linalg.det(matrices)) ** -0.5))
+    middles = np.array(sizes)[:, ::-1] / 2
+    moves = [
+        mapped(np.linalg.inv(m), middle[None])[0] - middle
+        for m, middle in zip(matrices, middles, strict=True)
+    ]
+    right, down = np.median(moves, axis=0).round(2).tolist()
+    zooms = [1.0, *[round(zoom, 4)] * (abs(zoom - 1) > 0.005)]
+    shifts = [(0.0, 0.0), *[(right, down)] * (math.hypot(right, down) > 0.7)]
+    return (Rotate(round(angle, 3), zoom=z, shift=s) for z in zooms for s in shifts)
+
+
+def _middle_angle(angles: Array) -> float:
+    """The median, of angles that may lie on both sides of 180."""
+    return float((angles[0] + np.median((angles - angles[0] + 180) % 360)) % 360 - 180)
+
+
+def _expanding(views: Views, linear: Array) -> Iterator[Chain]:
+    """Chains that begin or end with a rotation whose frame grows to hold it."""
+    for axis in (1, 2):
+        angle = _middle_angle(_angles(linear / np.linalg.norm(linear, axis=axis, keepdims=True)))
+        for near in dict.fromkeys(round(angle, digits) for digits in (0, 1, 2)):
+            if abs(near - angle) > 0.15 or not near:
+                continue
+            turn = Rotate(near, expand=True)
+            if axis == 1:
+                inner = [_without_first(turn, view) for view in views]
+            else:
+                inner = [_without_last(turn, v, _unexpanded(turn, v)) for v in views]
+            scales = 1 / np.linalg.norm(_linear(inner)[:, :, :2], axis=1)[:, ::-1]
+            for chain in plain_chains(_centred(*_sizes(inner), scales)):
+                yield (turn, *chain) if axis == 1 else (*chain, turn)
+
+
+def _unexpanded(turn: Rotate, view: Landmarks) -> Size:
+    """About the size that a rotation expanded to that of the after image."""
+    spans = np.abs(turn.place((1, 1))[1][:2, :2])
+    height, width = np.linalg.lstsq(spans, np.array(view.new_size) - 0.5, rcond=0.02)[0]
+    return max(round(height), 1), max(round(width), 1)

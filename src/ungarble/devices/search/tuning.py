@@ -1,0 +1,208 @@
+"""Setting the numbers of a chain: by Gauss-Newton steps, and then to round values that do as well."""
+
+import itertools
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from ungarble._core import Array
+from ungarble.devices.search.trials import Trial, loss
+from ungarble.transforms.pipelines import Jpeg, Normalise, Overlay, Stage, Stages
+from ungarble.transforms.pipelines.numbers import number
+
+# What each of these costs, in nats for each sample: a chain must earn that by a smaller loss.
+STAGE, CAST, LIBRARY, DIGIT = 0.012, 0.003, 4e-4, 1e-4
+TOLERANCES = (0.003, 0.03, 0.3)  # shares of the squared error that a round number may add
+STEPS = 6
+
+
+class Dial(NamedTuple):
+    """One number of a chain."""
+
+    at: int
+    field: str
+    entry: int | None  # if the field holds several
+    value: float
+    step: float
+
+
+@dataclass(frozen=True, eq=False)
+class Scored:
+    stages: Stages
+    errors: Array
+
+    @cached_property
+    def loss(self) -> float:
+        return loss(self.errors)
+
+    @cached_property
+    def cost(self) -> float:
+        return cost(self.loss, self.stages)
+
+
+def cost(loss: float, stages: Stages) -> float:
+    """A stage costs more while much is unexplained, as almost any could then explain a little."""
+    return loss + complexity(stages) * (1 + 1.5 * loss)
+
+
+def complexity(stages: Stages) -> float:
+    libraries = {stage.method.split("-")[0].removesuffix("5") for stage in stages if stage.method}
+    return LIBRARY * len(libraries) + sum(map(_complexity, stages))
+
+
+def _complexity(stage: Stage) -> float:
+    named = isinstance(stage, Normalise) and stage in stage.recipes(len(stage.mean)).values()
+    fields = () if named or isinstance(stage, Overlay) else vars(stage).values()
+    values = {
+        v for f in fields for v in (f if isinstance(f, tuple) else (f,)) if isinstance(v, float)
+    }
+    digits = sum(min(len(number(abs(value)).replace(".", "").strip("0")), 6) for value in values)
+    return (CAST if stage.role in ("type", "clip") else STAGE) + DIGIT * digits
+
+
+def scored(trial: Trial, stages: Stages) -> Scored | None:
+    errors = trial.errors(stages)
+    return None if errors is None else Scored(stages, errors)
+
+
+def cheapest(options: Iterable[Scored | None]) -> Scored:
+    return min(filter(None, options), key=lambda each: each.cost)
+
+
+def dials_of(trial: Trial, stages: Stages, places: Iterable[int] | None = None) -> list[Dial]:
+    found = []
+    for at in range(len(stages)) if places is None else places:
+        for field, steps in stages[at].dials(trial.given(stages, at)).items():
+            if isinstance(stages[at], Normalise) and field in trial.ending.settled:
+                continue
+            values = getattr(stages[at], field)
+            entries = list(range(len(values))) if isinstance(values, tuple) else [None]
+            both = np.broadcast_arrays(np.atleast_1d(values), steps)
+            found += [
+                Dial(at, field, *each)
+                for each in zip(entries, *(b.tolist() for b in both), strict=True)
+            ]
+    return found
+
+
+def with_values(stages: Stages, dials: Iterable[Dial], values: Iterable[float]) -> Stages:
+    changed = list(stages)
+    for (at, field, entry, *_), value in zip(dials, map(float, values), strict=True):
+        old = getattr(changed[at], field)
+        new = value if entry is None else (*old[:entry], value, *old[entry + 1 :])
+        changed[at] = changed[at].but(**{field: new})
+    return tuple(changed)
+
+
+def slopes(trial: Trial, stages: Stages, dials: list[Dial], quick: bool = False) -> Array:
+    """(dials, samples): how the result changes with a step of each dial, both ways unless `quick`.
+
+    JPEG is left out. On average it passes a change on, and its noise would hide that.
+    """
+
+    def errors(dial: Dial | None = None, steps: float = 0) -> Array | None:
+        moved = with_values(stages, [dial], [dial.value + steps * dial.step]) if dial else stages
+        return trial.errors(tuple(s for s in moved if not isinstance(s, Jpeg)), anywhere=True)
+
+    middle = errors()
+    assert middle is not None
+    rows = np.zeros((len(dials), len(middle)), np.float32)
+    for row, dial in zip(rows, dials, strict=True):
+        for size in (1, 0.2):  # a whole step may change the size of the result, or leave a range
+            ends = [(way, errors(dial, way * size)) for way in (1, -1)[: 2 - quick]]
+            changes = [(middle - end) * way / size for way, end in ends if end is not None]
+            if changes := [change for change in changes if change.any()]:
+                row[:] = np.mean(changes, axis=0)
+                break
+    return rows
+
+
+def _weights(errors: Array) -> Array:
+    spread = 3 * np.median(np.abs(errors[::7])) + np.float32(1)
+    return 1 / (1 + (errors / spread) ** 2)
+
+
+def solved(rows: Array, errors: Array) -> tuple[Array, Array]:
+    """The steps of each dial that best take away some errors, and the normal matrix of that fit."""
+    weighted = rows * _weights(errors)
+    normal = (weighted @ rows.T).astype(np.float64) / len(errors)
+    normal += np.diag(1e-6 * normal.diagonal() + 1e-12)
+    return np.linalg.solve(normal, weighted @ errors / len(errors)), normal
+
+
+def promised(rows: Array, errors: Array) -> float:
+    """The loss that tuning would leave, to first order."""
+    if not len(rows):
+        return loss(errors)
+    return min(loss(errors), loss(errors - solved(rows, errors)[0].astype(np.float32) @ rows))
+
+
+def tuned(trial: Trial, start: Scored) -> Scored:
+    """The chain with its best numbers."""
+    if not (dials := dials_of(trial, start.stages)):
+        return start
+    now, rows = start, slopes(trial, start.stages, dials)
+    for _ in range(STEPS):
+        steps = solved(rows, now.errors)[0]
+        tried = (scored(trial, _stepped(now.stages, dials, steps * size)) for size in (1, 0.5, 0.2))
+        if (better := next((t for t in tried if t and _rough(t) < _rough(now)), None)) is None:
+            break
+        gain, now = _rough(now) - _rough(better), better
+        dials = dials_of(trial, now.stages)
+        if len(dials) != len(rows):
+            return cheapest([start, now])
+        if gain < 0.002 * _rough(now):
+            break
+        if np.abs(steps).max() > 3:
+            rows = slopes(trial, now.stages, dials)
+    rounded = dict.fromkeys(_rounded(now, dials, rows))
+    return cheapest([start, *(scored(trial, each) for each in rounded), now])
+
+
+def _rough(result: Scored) -> float:
+    """A loss that is smooth where rounding makes the other one jump."""
+    return float(np.log1p(result.errors**2 / 4).mean())
+
+
+def _stepped(stages: Stages, dials: list[Dial], steps: Array) -> Stages:
+    return with_values(
+        stages, dials, (d.value + s * d.step for d, s in zip(dials, steps, strict=True))
+    )
+
+
+def _rounded(result: Scored, dials: list[Dial], rows: Array) -> Iterator[Stages]:
+    """The chain with round numbers, more and more boldly. Those not yet rounded make up for each."""
+    best, normal = solved(rows, result.errors)
+    sizes = np.array([dial.step for dial in dials])
+    noise = float(np.average(result.errors**2, weights=_weights(result.errors))) + 1e-8
+    for tolerance in TOLERANCES:
+        values = np.array([dial.value for dial in dials]) + best * sizes
+        spread = np.linalg.inv(normal) * np.outer(sizes, sizes)
+        for k in np.argsort(spread.diagonal() / sizes**2):
+            room = np.sqrt(max(spread[k, k], 0) * tolerance * noise)
+            near = (round(values[k], digits) for digits in range(-3, 12))
+            value = next((each for each in near if abs(each - values[k]) <= room), values[k])
+            pull = spread[k] / (spread[k, k] or np.inf)
+            values, spread = values + pull * (value - values[k]), spread - np.outer(pull, spread[k])
+            values[k], spread[k], spread[:, k] = value, 0, 0
+        yield with_values(result.stages, dials, values)
+
+
+def polished(trial: Trial, start: Scored) -> Scored:
+    """The chain after small changes of one number at a time.
+
+    These find the narrow range in which a library's own rounding gives exactly the same.
+    """
+    best = start
+    for size, k in itertools.product(
+        (0.1, 0.03, 0.01, 0.003), range(len(dials_of(trial, start.stages)))
+    ):
+        for dial in dials_of(trial, best.stages)[k : k + 1]:
+            digits = int(1 - np.floor(np.log10(size * dial.step)))
+            values = (round(dial.value + way * size * dial.step, digits) for way in (1, -1, 2, -2))
+            tried = (scored(trial, with_values(best.stages, [dial], [value])) for value in values)
+            best = cheapest([best, *tried])
+    return best

@@ -1,0 +1,68 @@
+"""Whether a chain reproduces pairs: to within what rounding explains, or what JPEG makes of that."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from ungarble._core import Array
+from ungarble.transforms import Mismatch
+from ungarble.transforms.pipelines import Cast, Jpeg, Overlay, Stages
+from ungarble.transforms.pipelines.pipeline import inputs, through
+from ungarble.transforms.pipelines.warps import Sampling
+
+# Mean errors, in 8-bit levels. Two builds of a library round a few halves in a hundred differently,
+# where the mildest stage that we know, JPEG at quality 100, leaves 0.09 on a grey image.
+ROUNDING = 0.025
+AMPLIFIED = 0.1  # if JPEG spreads such a half over a block, or a flat area is truncated from floats
+UNDER_OVERLAY = 0.35  # where the values that were laid over it are themselves estimates
+STRAYS = (
+    3e-4  # the share of pixels that a nearest-neighbour warp may take from the other side of a tie
+)
+
+
+class Outcome(NamedTuple):
+    fits: bool
+    mse: float  # in the after image's values; infinite if the chain cannot give its shape
+
+
+def judge(stages: Stages, before: Array, after: Array, unit: float) -> Outcome:
+    """`unit` is one 8-bit level in the after image's values."""
+    try:
+        made = through(stages, before)
+    except Mismatch:
+        return Outcome(False, math.inf)
+    if made.shape != after.shape:
+        return Outcome(False, math.inf)
+    errors = np.abs(made.astype(np.float64) - after)
+    mse, errors = float(np.mean(errors**2)), errors / unit
+    if any(isinstance(stage, Sampling) and "nearest" in stage.kernel for stage in stages):
+        errors = errors.clip(max=np.quantile(errors, 1 - STRAYS))
+    largest = 0.0
+    for stage in stages:
+        largest = largest * stage.gain + stage.computes
+    covered = _covered(stages, before, after)
+    means = [(errors[~covered], _allowance(stages)), (errors[covered], UNDER_OVERLAY)]
+    close = all(part.mean() <= most for part, most in means if part.size)
+    return Outcome(close and errors.max() <= max(largest, 1) + 0.01, mse)
+
+
+def _allowance(stages: Stages) -> float:
+    for at, stage in enumerate(stages):
+        truncates = (
+            getattr(stage, "truncated", False) or getattr(stage, "rounding", "") == "truncate"
+        )
+        if truncates and (isinstance(stage, Cast) or stage.method.startswith("torch")):
+            return AMPLIFIED
+        if isinstance(stage, Jpeg) and any(earlier.computes for earlier in stages[:at]):
+            return AMPLIFIED
+    return ROUNDING
+
+
+def _covered(stages: Stages, before: Array, after: Array) -> Array:
+    covered = np.zeros(after.shape[:2], bool)
+    if any(isinstance(stage, Overlay) for stage in stages):
+        for stage, x in inputs(stages, before):
+            if isinstance(stage, Overlay) and x.shape[:2] == covered.shape:
+                covered[stage.box(x)] = True
+    return covered
