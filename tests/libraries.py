@@ -36,13 +36,13 @@ RESIZINGS = [
 
 def release_aside(name):
     """OpenCV's arithmetic depends on its release and build, and each has a name of its own."""
-    return name.replace("opencv5", "opencv").removesuffix("-ipp")
+    return name.replace("opencv5", "opencv").removesuffix("-ipp").removesuffix("-constant")
 
 
 def _through_torch(x, function):
     torch = pytest.importorskip("torch")
-    planes = torch.tensor(np.atleast_3d(x), dtype=torch.float64).permute(2, 0, 1)[None]
-    result = function(torch, planes)[0].permute(1, 2, 0).add(0.5 + 1e-9).floor().clamp(0, 255)
+    planes = torch.tensor(np.atleast_3d(x), dtype=torch.float32).permute(2, 0, 1)[None]
+    result = function(torch, planes)[0].permute(1, 2, 0).add(0.5).floor().clamp(0, 255)
     return result.numpy().astype("u1").reshape(*result.shape[:2], *x.shape[2:])
 
 
@@ -61,6 +61,7 @@ def rotate(x, angle, name):
     def turned(torch, planes):
         cos, sin = np.cos(np.radians(angle)), np.sin(np.radians(angle))
         theta = torch.tensor([[[cos, -sin * height / width, 0], [sin * width / height, cos, 0]]])
+        theta = theta.float()
         grid = torch.nn.functional.affine_grid(theta, planes.shape, align_corners=False)
         return torch.nn.functional.grid_sample(planes, grid, kernel, align_corners=False)
 

@@ -79,6 +79,7 @@ EXAMPLES = [
     p.Jpeg(90, "4:2:2", reversed=True),
     *map(p.Cast, ["uint8", "float16", "int64"]),
     p.Clip(200),
+    p.Upright(),
     p.Normalise(255, (0.4, 0.5, 0.6), (0.2, 0.25, 0.3)),
     p.Normalise(1, (-3,), (1,)),
     *map(p.Arrange, ["chw", "nchw", "nhwc"]),

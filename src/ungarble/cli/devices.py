@@ -1,7 +1,11 @@
-"""`device`: fit, probe, fingerprint, attribute, train and read."""
+"""`device`: fit, diff, probe, fingerprint, attribute, train and read."""
 
+import re
+import runpy
+import sys
+from contextlib import redirect_stdout
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 from typer import Argument, Option
@@ -19,35 +23,110 @@ Devices = Annotated[Path, Option("--devices", metavar="DIR", help="A folder of s
 def fit(
     before: Annotated[Path, Argument(help="What went in; or the pairs, with --side-by-side.")],
     out: Out,
-    after: Annotated[Path | None, Argument(help="What came out.")] = None,
+    after: Annotated[
+        Path | None, Argument(help="What came out; or FILE.py:FUNCTION, which makes that.")
+    ] = None,
     side_by_side: Annotated[
         bool, Option("--side-by-side", help="Each image is a pair, and each subfolder a device.")
     ] = False,
+    script: Annotated[Path | None, Option(metavar="FILE.py", help="Write it as Python.")] = None,
     overwrite: Overwrite = False,
     report: Report = None,
     json: Json = False,
 ) -> None:
-    """Find what a device or pipeline does, from before and after images."""
+    """Find what a device or pipeline does, from before and after images. Exits with 1 if no model fits."""
+    from ungarble.cli import summaries, terminal
+    from ungarble.datasets import claim, local_paths
+    from ungarble.datasets.output import check_apart
+    from ungarble.devices.attribution import marked_shape
+
+    if side_by_side == (after is not None):
+        raise ungarble.InputError("give either BEFORE and AFTER, or PAIRS with --side-by-side")
+    inputs = [before, *([_file_of(after)] if after else [])]
+    if script and side_by_side:
+        raise ungarble.InputError("--script is for one device: --json gives that of each")
+    if script:
+        check_apart(script, [out, *([report] if report else [])], "another output,")
+    code = script and claim(script, local_paths(*inputs), overwrite=overwrite)
+    check_apart(out, inputs[1:], "the input")
+    with (
+        reported(report, overwrite, *inputs, out=out) as results,
+        terminal.progress_bar() as progress,
+    ):
+        options: dict[str, Any] = {"out": out, "overwrite": overwrite, "progress": progress}
+        if after is not None:
+            devices = [ungarble.devices.fit(before, _or_function(after), **options)]
+        else:
+            devices = ungarble.devices.fit_side_by_side(before, **options)
+        results.append(devices)
+    if code and devices[0].script:
+        with code.staged() as file:
+            file.write_text(devices[0].script, encoding="utf-8")
+    if json:
+        print_json({"devices": [device.as_json() for device in devices]})
+    else:
+        summaries.show_devices(devices, script)
+        if any(map(marked_shape, devices)):
+            terminal.say_next("To trace images", "device", "attribute", "IMAGES", "--devices", out)
+        elif after and devices[0].pipeline:
+            terminal.say_next("To compare it with another", "device", "diff", out, "OTHER.npz")
+    raise typer.Exit(not all(device.fits for device in devices))
+
+
+@app.command()
+def diff(
+    first: Annotated[Path, Argument(help="A saved device, or FILE.py:FUNCTION.")],
+    second: Annotated[Path, Argument(help="Another.")],
+    images: Annotated[
+        Path | None, Option(help="Measure on these, not on sample photographs.")
+    ] = None,
+    report: Report = None,
+    overwrite: Overwrite = False,
+    json: Json = False,
+) -> None:
+    """Say in which stages two pipelines differ, and by how much. Exits with 1 if they do."""
     from ungarble.cli import summaries, terminal
 
     with (
-        reported(report, overwrite, before, after, out=out) as results,
+        reported(report, overwrite, _file_of(first), _file_of(second), images) as results,
         terminal.progress_bar() as progress,
     ):
-        if side_by_side == (after is not None):
-            raise ungarble.InputError("give either BEFORE and AFTER, or PAIRS with --side-by-side")
-        if after is not None:
-            devices = [ungarble.devices.fit(before, after, out=out, overwrite=overwrite)]
-        else:
-            devices = ungarble.devices.fit_side_by_side(
-                before, out=out, overwrite=overwrite, progress=progress
-            )
-        results.append(devices)
+        sides = _or_function(first), _or_function(second)
+        results.append(result := ungarble.devices.diff(*sides, images, progress=progress))
     if json:
-        print_json({"devices": [device.as_json() for device in devices]})
-        return
-    summaries.show_devices(devices)
-    terminal.say_next("To trace images", "device", "attribute", "IMAGES", "--devices", out)
+        print_json(result.as_json())
+    else:
+        summaries.show_difference(result)
+    raise typer.Exit(not result.same)
+
+
+def _file_of(path: Path) -> Path:
+    """The path without the name of a function that may follow it."""
+    return Path(re.sub(r"(?<=\.py):\w+$", "", str(path)))
+
+
+def _or_function(path: Path) -> Any:
+    """The function that FILE.py:FUNCTION names, or that file's `pipeline`. Any other path as it is."""
+    if (file := _file_of(path)).suffix != ".py" or file.is_dir():
+        return path
+    name = str(path)[len(str(file)) + 1 :] or "pipeline"
+    if not file.is_file():
+        raise ungarble.InputError(f"{file} does not exist")
+    sys.path.insert(0, str(file.parent))  # so that it finds the modules beside it
+    try:
+        with redirect_stdout(sys.stderr):
+            function = runpy.run_path(str(file)).get(name)
+    except (Exception, SystemExit) as error:  # the user's code may raise anything
+        raise ungarble.InputError(f"{file} cannot be run: {error!r}") from error
+    if not callable(function):
+        raise ungarble.InputError(f"{file} defines no function called {name}")
+
+    def quietly(x: Any) -> Any:
+        with redirect_stdout(sys.stderr):  # what it prints must not spoil the JSON
+            return function(x)
+
+    quietly.__name__ = str(path)
+    return quietly
 
 
 @app.command()

@@ -1,6 +1,7 @@
 """Results, told to a person."""
 
 from collections.abc import Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ungarble._core import dimensions
@@ -9,10 +10,11 @@ from ungarble.datasets import Skipped
 from ungarble.diagnosis.findings.results import Findings
 
 if TYPE_CHECKING:
-    from ungarble.devices import Device
+    from ungarble.devices import Device, Difference
     from ungarble.diagnosis.repair import Repaired
 
 LISTED, NAMED = 8, 4  # reasons for skipping, and files for each; --json has them all
+MOST_RIVALS, MOST_LINES = 6, 90  # of kernels, and of a script
 
 
 def show_findings(findings: Findings) -> None:
@@ -68,17 +70,43 @@ def show_skipped(skipped: Sequence[Skipped], verb: str = "Skipped") -> None:
         say(f"{verb} {rest:,} more.", "dim")
 
 
-def show_devices(devices: Sequence["Device"]) -> None:
-    """One device is told in full, with its rival kernels. Several make a table."""
+def show_devices(devices: Sequence["Device"], script_file: Path | None = None) -> None:
+    """One device is told in full, with its rival kernels and its script. Several make a table."""
     if len(devices) == 1:
-        say(f"{devices[0].name}: {devices[0].summary}.", "bold")
-        if devices[0].rivals:
-            table(("kernel", "mean squared error"), devices[0].rivals.items())
-    rows = [(d.name, f"{d.angle:g}", d.kernel or "", _residual(d), _pattern(d)) for d in devices]
-    table(("device", "angle", "kernel", "residual", "pattern"), rows)
+        _show_device(devices[0], script_file)
+    else:
+        rows = [
+            (d.name, f"{d.angle:g}", d.kernel or "", _residual(d), _pattern(d)) for d in devices
+        ]
+        table(("device", "angle", "kernel", "residual", "pattern"), rows)
     for device in devices:
         if device.left_out:
             say(f"{device.name}: left out {', '.join(device.left_out)}", "yellow")
+
+
+def _show_device(device: "Device", script_file: Path | None) -> None:
+    say(f"{device.name}: {device.summary}.", "bold")
+    if not device.fits:
+        return
+    say(f"It reproduces the pairs with a mean squared error of {device.residual_mse:.3g}.")
+    if device.rivals:
+        table(("kernel", "mean squared error"), list(device.rivals.items())[:MOST_RIVALS])
+    if device.script is None:
+        say("It cannot be written as a script.")
+    elif script_file:
+        say(f"{script_file} does the same.")
+    elif len(lines := device.script.splitlines()) > MOST_LINES:
+        say("Its script holds a large table: add --script FILE.py to write it.")
+    else:
+        for line in ("", *lines, ""):
+            say(line)
+
+
+def show_difference(result: "Difference") -> None:
+    say(f"{result.summary}.", "bold")
+    if result.changes:
+        table(("stage", *result.names, "levels"), [change.row for change in result.changes])
+        say("Levels: how far this change alone moves the first result, on average, out of 255.")
 
 
 def _residual(device: "Device") -> str:

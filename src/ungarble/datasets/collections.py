@@ -7,7 +7,7 @@ from pathlib import Path, PurePosixPath
 import numpy as np
 
 from ungarble._core import Array, InputError, dimensions
-from ungarble.datasets.form import Form, Hints, readings
+from ungarble.datasets.form import MOST_CHANNELS, Form, Hints, readings
 from ungarble.datasets.opening import Images, open_source
 from ungarble.datasets.origin import Origin
 from ungarble.datasets.sequences import check_finished
@@ -25,6 +25,7 @@ class Collection:
     origin: Origin
     positions: list[int]  # of the images, in their source
     orientations: list[int]  # their EXIF tags
+    axes: str  # of the first, as it is stored; "n" is one of length 1, in an array of its own
 
     def stacked(self, rows: Sequence[int] | None = None) -> Array:
         first, *rest = range(len(self.images)) if rows is None else rows
@@ -75,10 +76,15 @@ def _npz_labels(path: Path) -> Array | None:
             raise InputError(f"the labels in {path} cannot be used: {error}") from error
 
 
-def open_plain(images: Images) -> Source:
-    """A source whose arrays are read by their shapes alone."""
+def open_plain(images: Images, one_each: bool = False) -> Source:
+    """A source whose arrays are read by their shapes alone.
+
+    With `one_each`, an array such as 3x224x224 is one image, and not three.
+    """
 
     def form(_: str, array: Stored) -> Form:
+        if one_each and len(array.shape) == 3 and array.shape[0] <= MOST_CHANNELS < array.shape[2]:
+            return Form.of(array.shape, "chw")
         if not (options := readings(array.shape)):
             raise InputError(f"cannot tell the channels of an array of shape {array.shape}")
         return Form.of(array.shape, options[0])
@@ -105,11 +111,14 @@ def none_usable(skipped: Sequence[Skipped]) -> InputError:
     return InputError(f"no image can be used: {skipped[-1].name}: {skipped[-1].reason}")
 
 
-def collect(images: Images) -> Collection:
-    check_finished(source := open_plain(images), Hints())
+def collect(images: Images, one_each: bool = False) -> Collection:
+    check_finished(source := open_plain(images, one_each), Hints())
     skipped = list(source.others)
     found = sorted(pictures(source, range(len(source.names)), skipped), key=lambda each: each[0])
     if not found:
         raise none_usable(skipped)
     order, stored, tags = map(list, zip(*found, strict=True))
-    return Collection([source.names[k] for k in order], stored, skipped, source.origin, order, tags)
+    form = next(item.form for item in source.read(order[:1]) if not isinstance(item, Skipped))
+    axes = form.letters if len(source.forms) == len(source.names) else form.axes
+    names = [source.names[k] for k in order]
+    return Collection(names, stored, skipped, source.origin, order, tags, axes)

@@ -14,7 +14,8 @@ from ungarble.datasets.collections import open_plain
 from ungarble.devices.cameras import camera_scores
 from ungarble.devices.device import Device, Devices, load_devices
 from ungarble.devices.fingerprints import output_shape, pattern_scores
-from ungarble.transforms import Sensitivity
+from ungarble.transforms import Pattern, Pipeline, Sensitivity, Transform
+from ungarble.transforms.pipelines import Arrange, Overlay
 
 FALSE_ALARM = 1e-3
 
@@ -89,7 +90,18 @@ def marked_shape(device: Device) -> tuple[int, ...] | None:
     """The shape of the images in which a device's fingerprint can be looked for."""
     if isinstance(device.transform, Sensitivity):
         return device.transform.gains.shape
-    return output_shape(device.transform, device.pattern) if device.pattern else None
+    marking = _marking(device)
+    return output_shape(*marking) if marking else None
+
+
+def _marking(device: Device) -> tuple[Transform, Pattern] | None:
+    """The steps that hold a device's pattern, and that. A pipeline must change nothing after it."""
+    if (pattern := device.pattern) is None:
+        return None
+    if not isinstance(device.transform, Pipeline):
+        return device.transform, pattern
+    last = [stage for stage in device.transform.stages if not isinstance(stage, Arrange)][-1]
+    return (pattern, pattern) if isinstance(last, Overlay) else None
 
 
 def wrong_size(devices: Sequence[Device], shape: tuple[int, ...]) -> str:
@@ -105,11 +117,11 @@ def scores(devices: Sequence[Device], images: Array) -> Array:
         shape = marked_shape(device)
         if isinstance(device.transform, Sensitivity) and shape == images.shape[1:3]:
             sensors[column] = device.transform
-        elif device.pattern and shape and shape[:2] == images.shape[1:3]:
+        elif (marking := _marking(device)) and shape and shape[:2] == images.shape[1:3]:
             # A grey picture is often saved in colour.
             seen = images[..., :1] if shape[2] == 1 else images[..., : shape[2]]
             if seen.shape[1:] == shape:
-                table[:, column] = pattern_scores(device.transform, device.pattern, seen)
+                table[:, column] = pattern_scores(*marking, seen)
     if sensors:
         table[:, list(sensors)] = [camera_scores(list(sensors.values()), image) for image in images]
     return table

@@ -3,17 +3,21 @@
 import os
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from ungarble._core import InputError, PathLike
+from ungarble._core import InputError, PathLike, dimensions
 from ungarble._display import Displayed
 from ungarble.datasets import Output, claim
 from ungarble.devices.pairs import Pairs
-from ungarble.transforms import Pattern, Transform, Turn, save_transform, steps_of
+from ungarble.devices.scripts import Example, as_pipeline, script_of
+from ungarble.transforms import Pattern, Pipeline, Transform, Turn, save_transform, steps_of
+from ungarble.transforms.pipelines import Flip, Overlay, Rotate, Stages
+from ungarble.transforms.pipelines.pipeline import told
 from ungarble.transforms.resampling import Rotation
 from ungarble.transforms.storage import load_with_notes
 
@@ -22,6 +26,8 @@ QUARTER_TURNS = {"turn-left": 90.0, "turn-right": -90.0, "half-turn": 180.0}
 
 @dataclass(frozen=True, eq=False)
 class Device(Displayed):
+    """If it does not `fit`, its transform is only the nearest that was found."""
+
     name: str
     transform: Transform = field(repr=False)
     residual_mse: float | None = None  # with which it reproduces its pairs
@@ -30,36 +36,80 @@ class Device(Displayed):
     rivals: Mapping[str, float] = field(default_factory=dict, repr=False)  # each kernel's residual
     left_out: tuple[str, ...] = ()  # pairs that the others contradict
     doubtful: int = 0  # entries of a table of places that the pairs leave open
+    explained: tuple[str, ...] = ()  # if it does not fit: the stages that are there all the same
+    obstacle: str = ""  # and why it does not, where more can be said than the residual
+    telling_size: tuple[int, int] | None = None  # of a pair that would settle the rule for sizes
+    example: Example | None = field(default=None, repr=False)
     pairs: Pairs | None = field(default=None, repr=False)  # for a report to draw; not saved
+
+    @property
+    def _stages(self) -> Stages:
+        return self.transform.stages if isinstance(self.transform, Pipeline) else ()
 
     @property
     def angle(self) -> float:
         """Degrees anticlockwise."""
-        steps = steps_of(self.transform)
+        steps = [*steps_of(self.transform), *self._stages]
         quarters = [QUARTER_TURNS.get(step.name, 0.0) for step in steps if isinstance(step, Turn)]
-        return sum([*quarters, *(step.angle for step in steps if isinstance(step, Rotation))], 0.0)
+        turns = [step.angle for step in steps if isinstance(step, Rotation | Rotate | Flip)]
+        return sum([*quarters, *turns], 0.0)
 
     @property
     def kernel(self) -> str | None:
         return " or ".join(self.kernels) or None
 
-    @property
+    @cached_property
     def pattern(self) -> Pattern | None:
-        return next((step for step in steps_of(self.transform) if isinstance(step, Pattern)), None)
+        """The fixed pattern that it adds, if it fits, and adds one to images of one size."""
+        if not self.fits:
+            return None
+        if not isinstance(self.transform, Pipeline):
+            return next(
+                (step for step in steps_of(self.transform) if isinstance(step, Pattern)), None
+            )
+        for at, stage in enumerate(self._stages):
+            if isinstance(stage, Overlay) and not stage.opacity.any():
+                given = self.transform.blanks(at)
+                return stage.as_pattern(given[0]) if len({x.shape for x in given}) == 1 else None
+        return None
+
+    @property
+    def pipeline(self) -> Pipeline | None:
+        """Its stages, if it fits and does nothing that only a table could say."""
+        return as_pipeline(self.transform, self.example) if self.fits else None
+
+    @cached_property
+    def script(self) -> str | None:
+        """The source of a module whose `pipeline(x)` does the same to an image, without ungarble."""
+        return script_of(self.transform, self.example) if self.fits else None
 
     @property
     def summary(self) -> str:
-        story = self.transform.describe()
         if not self.fits:
-            return f"no model fits: the best leaves a mean squared error of {self.residual_mse:.3g}"
+            error = f"the nearest leaves a mean squared error of {self.residual_mse:.3g}"
+            part = f". This much is explained: {'; '.join(self.explained)}" * bool(self.explained)
+            return f"no model fits: {self.obstacle or error}{part}"
+        remarks = [self.transform.describe()]
         if self.pattern and (unknown := self.pattern.unknown[self.pattern.zone].sum()):
-            return f"{story}; no pair reveals {unknown} of the pattern's values"
-        return story + f"; no pair tells {self.doubtful} of the places apart" * bool(self.doubtful)
+            remarks.append(f"no pair reveals {unknown} of the pattern's values")
+        if self.doubtful:
+            remarks.append(f"no pair tells {self.doubtful} of the places apart")
+        if self.telling_size:
+            size = dimensions(self.telling_size)
+            remarks.append(
+                f"the rule for other sizes is a guess, which a pair of {size} would test"
+            )
+        return "; ".join(remarks)
 
     def as_json(self) -> dict[str, Any]:
-        names = ("name", "angle", "kernel", "residual_mse", "fits", "summary", "left_out")
+        names = ("name", "angle", "kernel", "residual_mse", "fits", "summary", "left_out", "script")
         record = {name: getattr(self, name) for name in names}
         record |= {"rivals": dict(self.rivals), "code": self.transform.code(), "pattern": None}
+        record["stages"] = (
+            [told(s) for s in pipeline.stages]
+            if (pipeline := self.pipeline)
+            else list(self.explained)
+        )
         if pattern := self.pattern:
             values = np.where(pattern.unknown, np.array(None), pattern.offsets.round(3) + 0.0)
             record["pattern"] = (values[..., 0] if values.shape[2] == 1 else values).tolist()
@@ -68,18 +118,16 @@ class Device(Displayed):
         return record
 
     def save(self, path: PathLike) -> None:
-        notes = {
-            name: value for name, value in vars(self).items() if name not in ("transform", "pairs")
-        }
+        kept = (each.name for each in fields(self) if each.name not in ("transform", "pairs"))
+        notes = {name: getattr(self, name) for name in kept}
         save_transform(self.transform, path, **notes)
 
 
 def load_device(path: PathLike) -> Device:
     """A device is named for its file, so that renaming the file renames it."""
     transform, notes = load_with_notes(path)
-    fields: dict[str, Any] = {k: tuple(v) if isinstance(v, list) else v for k, v in notes.items()}
-    fields.update(name=Path(path).stem, transform=transform)
-    return Device(**fields)
+    values: dict[str, Any] = {k: tuple(v) if isinstance(v, list) else v for k, v in notes.items()}
+    return Device(**values | {"name": Path(path).stem, "transform": transform})
 
 
 Devices = PathLike | Device | Iterable[Device]
@@ -87,6 +135,14 @@ Devices = PathLike | Device | Iterable[Device]
 
 
 def load_devices(devices: Devices) -> list[Device]:
+    """Those that fit their pairs. The others would trace images by a guess."""
+    given = _listed(devices)
+    if not (fitting := [device for device in given if device.fits]):
+        raise InputError(f"{given[0].name} cannot be used: {given[0].summary}")
+    return fitting
+
+
+def _listed(devices: Devices) -> list[Device]:
     if isinstance(devices, Device):
         return [devices]
     if not isinstance(devices, str | os.PathLike):

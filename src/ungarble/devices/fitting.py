@@ -1,41 +1,58 @@
 """`fit`: the device that turned each before image into its after image."""
 
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
-from ungarble._core import Array, InputError, PathLike, Progress, silent
+from ungarble._core import InputError, PathLike, Progress, dimensions, silent
 from ungarble.datasets import Images, claim
 from ungarble.datasets.collections import collect
 from ungarble.devices import pairs as pairing
 from ungarble.devices import rearrangements
 from ungarble.devices.device import Device, claim_folder, save_all
-from ungarble.devices.marks.geometry import swapped, with_each_kernel
-from ungarble.devices.pairs import Pairs
-from ungarble.devices.marks.registration import Placement, register
-from ungarble.devices.marks.resampler import Model, ResamplerFit
-from ungarble.transforms import Transform
+from ungarble.devices.marks import Marked, fit_marked
+from ungarble.devices.pairs import Function, Pairs
+from ungarble.devices.search import follows_exif, recover
+from ungarble.transforms import EXIF_TURNS, Pipeline, Transform
+from ungarble.transforms.pipelines import Overlay, Scale, Upright
 
-MOST_PIXELS = 1 << 21
-POOR = 2.0  # squared grey levels; a wrong kernel leaves 5 or more on sharp images, and rounding 0.1
-LINED_UP = 0.5  # the correlation below which registration has found nothing
-OUTLIER = 8  # times the error of the median pair
+MOST_PIXELS = 1 << 24
+SMALL = 1 << 12  # pixels of a before image, up to which one alone gives little to line up by
+MARKED_PIXELS = 1 << 21  # up to which a pattern is solved for through a resampling
+PLAIN_VALUES = 4  # a pattern of so few may be a fill or an offset
+SHAPES_KEPT = 16
+PROBES = 3  # images of telling sizes that a function may be asked for
 
 
 def fit(
-    before: Images,
-    after: Images,
+    before: Images | Function,
+    after: Images | Function,
     *,
     name: str | None = None,
     out: PathLike | None = None,
     overwrite: bool = False,
+    progress: Progress = silent,
 ) -> Device:
-    """Find the stages of one device from what went in and what came out, and save it to `out`."""
-    old, new = collect(before), collect(after)
-    inputs = [*old.origin.paths, *new.origin.paths]
+    """Find the stages of one device from what went in and what came out, and save it to `out`.
+
+    One of the two may be a function of an image, which is then called on those of the other.
+    """
+    name = name or (Path(out).stem if out else "device")
+    functions = [each for each in (before, after) if callable(each)]
+    sides = [each for each in (before, after) if not callable(each)]
+    if not sides:
+        raise InputError("fit needs images as well as a function: to compare two, use diff")
+    found = [collect(sides[0])] if functions else pairing.gather(*sides)
+    inputs = [path for each in found for path in each.origin.paths]
     output = None if out is None else claim(out, inputs, overwrite=overwrite)
-    device = fit_pairs(name or (Path(out).stem if out else "device"), pairing.matched(old, new))
+    if functions:
+        pairs = pairing.through_function(functions[0], found[0].names, found[0].images)
+        device = _fit_function(name, functions[0], pairs, progress)
+    else:
+        device = fit_pairs(name, pairing.matched(*found), progress)
     if output:
         with output.staged() as file:
             device.save(file)
@@ -61,96 +78,133 @@ def fit_side_by_side(
     return devices
 
 
-def fit_pairs(name: str, pairs: Pairs) -> Device:
-    before, after = pairs.before, pairs.after
-    if before.shape[3] != after.shape[3]:
-        counts = f"{before.shape[3]} channels before and {after.shape[3]} after"
-        raise InputError(f"{name}: the pairs have {counts}: convert the before images first")
-    if max(before[0, ..., 0].size, after[0, ..., 0].size) > MOST_PIXELS:
+def _fit_function(name: str, function: Function, pairs: Pairs, progress: Progress) -> Device:
+    """Where the pairs leave the rule for other sizes open, the function is asked."""
+    device = fit_pairs(name, pairs, progress)
+    for _ in range(PROBES):
+        if not (size := device.telling_size):
+            break
+        probe = Scale("fixed", size, kernel="torch-bicubic").run(pairs.before[0])
+        with suppress(InputError):
+            names, images = [dimensions(size), *pairs.names], [probe, *pairs.before]
+            pairs = pairing.through_function(function, names, images)
+            if (wider := fit_pairs(name, pairs, progress)).fits and not wider.left_out:
+                device = wider
+                continue
+        break
+    return device
+
+
+def fit_pairs(name: str, pairs: Pairs, progress: Progress = silent) -> Device:
+    """Pairs of one size may be a fault that a scan knows, or bear a pattern. Any may be a pipeline."""
+    largest = max(x[..., 0].size for x in (*pairs.before, *pairs.after))
+    if largest > MOST_PIXELS:
         raise InputError(f"{name}: pairs may have {MOST_PIXELS:,} pixels: use `device probe`")
-    if named := rearrangements.by_name(before, after):
-        return _proven(name, named, pairs)
-    if rearrangements.only_moved(before, after) and (
-        found := rearrangements.by_search(before, after)
+    if (stacks := pairs.stacks) is None or pairs.orientations:
+        return _plausible(_pipeline(name, pairs, progress), pairs)
+    if moved := rearrangements.by_name(*stacks) or (
+        rearrangements.only_moved(*stacks) and rearrangements.by_search(*stacks)
     ):
-        return _proven(name, found, pairs)
-    placement = register(before, after)
-    device = _resampler(name, pairs, placement) if placement.correlation > LINED_UP else None
-    if device and device.fits and (device.residual_mse or 0) < POOR / 4:
+        return _proven(name, moved, pairs)
+    small = pairs.before[0][..., 0].size <= SMALL and largest <= 4 * SMALL
+    marked = _marked(name, fit_marked(*stacks), pairs) if small else None
+    if marked and not (marked.pattern and _is_plain(marked)):
+        return marked
+    if (device := _pipeline(name, pairs, progress)).fits:
         return device
-    if found := rearrangements.by_search(before, after):
-        return _proven(name, found, pairs)
-    if not (device and device.fits) and pairing.look_misordered(pairs):
-        raise InputError(f"{name}: the pairs seem misordered: both sides hold the same pictures")
-    return device or _resampler(name, pairs, placement)
+    if not marked and (table := rearrangements.by_search(*stacks)):
+        return _proven(name, table, pairs)
+    if not small and largest <= MARKED_PIXELS and _share_a_pattern(device, pairs):
+        marked = _marked(name, fit_marked(*stacks), pairs)
+    return marked or _plausible(device, pairs)
+
+
+def _is_plain(device: Device) -> bool:
+    pattern = device.pattern
+    assert pattern
+    return len(np.unique(pattern.offsets[~pattern.unknown].round(3))) <= PLAIN_VALUES
+
+
+def _share_a_pattern(device: Device, pairs: Pairs) -> bool:
+    """Whether most of what a pipeline, less any overlay, leaves unexplained is the same in all pairs."""
+    stacks = pairs.only(range(min(len(pairs.names), 8))).stacks
+    assert stacks
+    assert isinstance(device.transform, Pipeline)
+    bare = tuple(stage for stage in device.transform.stages if not isinstance(stage, Overlay))
+    made = replace(device.transform, stages=bare).apply(stacks[0])
+    if not device.explained or made.shape != stacks[1].shape:
+        return False
+    errors = made.astype(np.float32) - stacks[1]
+    return bool(np.mean(errors.mean(axis=0) ** 2) > 0.6 * np.mean(errors**2))
+
+
+def _plausible(device: Device, pairs: Pairs) -> Device:
+    if not (device.fits or device.explained) and pairing.look_misordered(pairs):
+        raise InputError(
+            f"{device.name}: the pairs seem misordered: both sides hold the same pictures"
+        )
+    return device
+
+
+def _device(
+    name: str, transform: Transform, mse: float, pairs: Pairs, kept: Iterable[int]
+) -> Device:
+    own = pairs.only(sorted(kept))
+    left_out = tuple(sorted(set(pairs.names) - set(own.names), key=pairs.names.index))
+    first = own.before[0]
+    example = (*first.shape, first.dtype.name, own.after[0].dtype.name, pairs.axes)
+    return Device(name, transform, mse, left_out=left_out, example=example, pairs=own)
+
+
+def _with_kernels(
+    device: Device, ties: Sequence[Sequence[str]], rivals: Mapping[str, float]
+) -> Device:
+    """SciPy's modes have one name, as they differ in a last row at most."""
+    ties = [list(dict.fromkeys(name.removesuffix("-constant") for name in each)) for each in ties]
+    kernels = ties[0] if len(ties) == 1 else [", then ".join(" or ".join(each) for each in ties)]
+    least = {
+        name.removesuffix("-constant"): mse
+        for name, mse in sorted(rivals.items(), key=lambda item: -item[1])
+    }
+    ranked = dict(sorted(least.items(), key=lambda item: item[1]))
+    return replace(device, kernels=tuple(filter(None, kernels)), rivals=ranked)
 
 
 def _proven(name: str, transform: Transform, pairs: Pairs) -> Device:
-    agree = rearrangements.agreeing(transform, pairs.before, pairs.after)
-    doubt = rearrangements.ambiguous_places(transform, pairs.before[agree])
-    return Device(
-        name,
-        transform,
-        0.0,
-        left_out=tuple(pairs.only(~agree).names),
-        doubtful=doubt,
-        pairs=pairs.only(agree),
+    stacks = pairs.stacks
+    assert stacks
+    agree = rearrangements.agreeing(transform, *stacks)
+    doubt = rearrangements.ambiguous_places(transform, stacks[0][agree])
+    return replace(_device(name, transform, 0.0, pairs, np.flatnonzero(agree)), doubtful=doubt)
+
+
+def _marked(name: str, found: Marked | None, pairs: Pairs) -> Device | None:
+    if found is None:
+        return None
+    return _with_kernels(
+        _device(name, found.transform, found.mse, pairs, found.kept), found.ties, found.rivals
     )
 
 
-def _resampler(name: str, pairs: Pairs, placement: Placement) -> Device:
-    if pairs.before.dtype != pairs.after.dtype:
-        pairs = Pairs(pairs.names, pairs.before.astype(np.float32), pairs.after.astype(np.float32))
-    everything = ResamplerFit(pairs.before, pairs.after)
-    stages = everything.outline(placement)
-    wrong = _outliers(Model(stages).errors(pairs.before, pairs.after), everything.unit)
-    fitter = ResamplerFit(pairs.before[~wrong], pairs.after[~wrong])
-    if wrong.any():
-        stages = fitter.outline(register(fitter.before, fitter.after))
-    model = fitter.fit(stages)
-    mse, (kernels, rivals) = fitter.mse(model), _rivals(fitter, model)
-    fits = mse < POOR * fitter.unit**2 and fitter.tested(model)
-    return Device(
-        name,
-        model.transform,
-        mse,
-        fits,
-        kernels,
-        rivals,
-        tuple(pairs.only(wrong).names),
-        pairs=pairs.only(~wrong),
+def _pipeline(name: str, pairs: Pairs, progress: Progress) -> Device:
+    turned = [
+        EXIF_TURNS[tag].apply(x[None])[0]
+        for tag, x in zip(pairs.orientations, pairs.before, strict=False)
+    ]
+    upright = bool(turned) and follows_exif(pairs.before, turned, pairs.after, pairs.orientations)
+    pairs = replace(pairs, before=turned) if upright else pairs
+    found = recover(pairs.before, pairs.after, pairs.axes, progress)
+    shapes = tuple(dict.fromkeys((x.shape[0], x.shape[1], x.shape[2]) for x in pairs.before))
+    widest = max(shapes, key=lambda shape: shape[2])
+    kept_shapes = tuple(dict.fromkeys([*shapes[:SHAPES_KEPT], widest]))
+    stages = (*[Upright()] * upright, *found.stages)
+    transform = Pipeline(stages, kept_shapes, pairs.before[0].dtype.name)
+    device = _device(name, transform, found.mse, pairs, found.kept)
+    device = replace(
+        device,
+        fits=found.fits,
+        explained=found.explained,
+        obstacle=found.obstacle,
+        telling_size=found.telling_size,
     )
-
-
-def _outliers(errors: Array, unit: float) -> Array:
-    """Pairs whose error is far from that of the others, which a pattern gives to all alike."""
-    own = np.mean((errors - np.median(errors, axis=0)) ** 2, axis=(1, 2, 3))
-    return own > OUTLIER * np.median(own) + 25 * unit**2
-
-
-def _rivals(fitter: ResamplerFit, model: Model) -> tuple[tuple[str, ...], dict[str, float]]:
-    """The kernels that give the model's own output, and every kernel's residual.
-
-    A rival is excused any error that all pairs share, which another pattern might have absorbed.
-    """
-    before, after = fitter.before[: fitter.enough], fitter.after[: fitter.enough]
-    own = model.errors(before, after)
-    ties, rivals = [], {}
-    for place, stage in enumerate(model.stages):
-        same = []
-        for name, other in with_each_kernel(stage):
-            natural = other.truncated == stage.truncated
-            other = replace(other, truncated=stage.truncated)  # type: ignore[type-var]
-            errors = replace(model, stages=swapped(model.stages, place, other)).errors(
-                before, after
-            )
-            if np.allclose(errors, own, 0, 1e-3 * fitter.unit):
-                same.append((not natural, name))
-            excused = errors.var(axis=0).mean() if model.pattern and len(errors) > 2 else np.inf
-            label = f"{stage.kind}: {name}" if len(model.resampling) > 1 else name
-            rivals[label] = round(float(min(np.mean(errors**2), max(excused, np.mean(own**2)))), 4)
-        if same:
-            # A library that rounds another way gives this output only with a cast of the user's.
-            ties.append([name for odd, name in same if odd == min(same)[0]])
-    kernels = ties[0] if len(ties) == 1 else [", then ".join(" or ".join(each) for each in ties)]
-    return tuple(filter(None, kernels)), dict(sorted(rivals.items(), key=lambda item: item[1]))
+    return _with_kernels(device, found.ties, found.rivals)

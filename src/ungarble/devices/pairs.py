@@ -1,28 +1,76 @@
 """Before and after images, matched up."""
 
-from dataclasses import dataclass
-from pathlib import PurePosixPath
+import os
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path, PurePosixPath
+from typing import Any
 
 import numpy as np
+from PIL import Image
 
 from ungarble._core import Array, InputError
-from ungarble.datasets.collections import Collection
+from ungarble.datasets import Images
+from ungarble.datasets.collections import Collection, collect
+from ungarble.datasets.form import MOST_CHANNELS, Form
+from ungarble.datasets.objects import to_array
+
+Function = Callable[[Any], Any]
+"""Takes one image, as an array or as a Pillow image, and gives an array, a tensor or an image."""
+
+MOST_CALLS = 32  # images that a function is tried on
 
 
 @dataclass(frozen=True)
 class Pairs:
-    names: list[str]
-    before: Array
-    after: Array
+    """Images are (height, width, channels), and may differ in size."""
 
-    def only(self, mask: Array) -> "Pairs":
-        return Pairs(np.array(self.names)[mask].tolist(), self.before[mask], self.after[mask])
+    names: list[str]
+    before: Sequence[Array]
+    after: Sequence[Array]
+    axes: str = ""  # in which the after images were stored
+    orientations: Sequence[int] = ()  # the EXIF tags of the before images, if any has one
+
+    def only(self, places: Sequence[int] | Array) -> "Pairs":
+        names, before, after = (
+            [each[k] for k in places] for each in (self.names, self.before, self.after)
+        )
+        return Pairs(names, before, after, self.axes)
+
+    @cached_property
+    def stacks(self) -> tuple[Array, Array] | None:
+        """Both sides as (n, height, width, channels), if each has one shape and they the same channels."""
+        shapes = {(x.shape, y.shape) for x, y in zip(self.before, self.after, strict=True)}
+        if len(shapes) > 1 or self.before[0].shape[2] != self.after[0].shape[2]:
+            return None
+        return np.stack(self.before), np.stack(self.after)
+
+
+def gather(before: Images, after: Images) -> tuple[Collection, Collection]:
+    """Both sides. An array in a folder is one image, and so is one that answers a single image."""
+    old = collect(before, _is_folder(before))
+    return old, collect(after, _is_folder(after) or len(old.names) == 1)
+
+
+def _is_folder(images: Images) -> bool:
+    return isinstance(images, str | os.PathLike) and Path(images).is_dir()
+
+
+def _stems(images: Collection) -> list[str]:
+    """An array of one image may have an axis that counts it, which adds to its name."""
+    names = [
+        re.sub(r"(?<=\.np[yz])/0$", "", name) if "n" in images.axes else name
+        for name in images.names
+    ]
+    return [str(PurePosixPath(name).with_suffix("")) for name in names]
 
 
 def matched(before: Collection, after: Collection) -> Pairs:
     """Files are matched by name, whatever their suffixes, and the images of arrays by place."""
     one, other = (each.origin.address or "images" for each in (before, after))
-    keys = [[str(PurePosixPath(name).with_suffix("")) for name in c.names] for c in (before, after)]
+    keys = [_stems(before), _stems(after)]
     if any(len(set(each)) < len(each) for each in keys):
         keys = [before.names, after.names]
     numbered = any(all(name.isdigit() for name in each.names) for each in (before, after))
@@ -40,9 +88,61 @@ def matched(before: Collection, after: Collection) -> Pairs:
         ]
         listed = ", ".join(lone[:4]) + ", ..." * (len(lone) > 4)
         counts = f"{len(before.names)} images against {len(after.names)}"
-        raise InputError(f"cannot pair {one} with {other}: {counts} (no partner: {listed})")
+        unread = [
+            f"; {each.name}: {each.reason}"
+            for each in (*before.skipped, *after.skipped)
+            if each.unreadable or "NaN" in each.reason
+        ]
+        problem = f"{counts} (no partner: {listed}{''.join(unread[:1])})"
+        raise InputError(f"cannot pair {one} with {other}: {problem}")
     places = {key: row for row, key in enumerate(keys[1])}
-    return Pairs(before.names, before.stacked(), after.stacked([places[key] for key in keys[0]]))
+    results = [after.images[places[key]] for key in keys[0]]
+    return _checked(Pairs(before.names, before.images, results, after.axes, _tags(before)))
+
+
+def _tags(images: Collection) -> list[int]:
+    return images.orientations if set(images.orientations) - {1} else []
+
+
+def _checked(pairs: Pairs) -> Pairs:
+    """The pairs, if each side has one type. Bits count as black and white."""
+    sides = []
+    for side, images in (("before", pairs.before), ("after", pairs.after)):
+        if other := next((k for k, x in enumerate(images) if x.dtype != images[0].dtype), None):
+            types = f"{images[0].dtype} in {pairs.names[0]} and {images[other].dtype} in {pairs.names[other]}"
+            raise InputError(f"the {side} images must have one type, but it is {types}")
+        sides.append([x * np.uint8(255) if x.dtype == bool else x for x in images])
+    return replace(pairs, before=sides[0], after=sides[1])
+
+
+def through_function(function: Function, names: Sequence[str], images: Sequence[Array]) -> Pairs:
+    """The first of some images, and what a function makes of each."""
+    names, images = names[:MOST_CALLS], images[:MOST_CALLS]
+    results = [_called(function, name, x) for name, x in zip(names, images, strict=True)]
+    return _checked(Pairs(list(names), images, [y for y, _ in results], results[0][1]))
+
+
+def _called(function: Function, name: str, x: Array) -> tuple[Array, str]:
+    """The result, and the order of its axes. A function that refuses an array gets a Pillow image."""
+    bare = x[..., 0] if x.shape[2] == 1 else x
+    try:
+        result = function(bare.copy())
+    except Exception as error:  # the user's code may raise anything
+        try:
+            result = function(Image.fromarray(bare.copy()))
+        except Exception as other:
+            causes = f"{error!r} for an array, and {other!r} for a Pillow image"
+            raise InputError(f"the function fails on {name}: {causes}") from other
+    y = to_array(result)
+    counting = "n" * (y.ndim == 4 and len(y) == 1)
+    if y.dtype.kind not in "buif" or y.ndim - len(counting) not in (2, 3) or not y.size:
+        raise InputError(
+            f"the function must give one image, but gave {type(result).__name__} {y.shape}"
+        )
+    if not np.isfinite(y).all():
+        raise InputError(f"the function gives NaN or infinite values for {name}")
+    axes = counting + ("hw" if y.ndim == 2 else "hwc" if y.shape[-1] <= MOST_CHANNELS else "chw")
+    return Form.of(y.shape, axes).to_images(y[None])[0].copy(), axes
 
 
 def side_by_side(images: Collection) -> dict[str, Pairs]:
@@ -55,15 +155,19 @@ def side_by_side(images: Collection) -> dict[str, Pairs]:
                 f"{images.names[rows[0]]} is {stack.shape[2]} wide, which has no halves"
             )
         before, after = (half.copy() for half in np.split(stack, 2, axis=2))
-        pairs[device] = Pairs([images.names[row] for row in rows], before, after)
+        pairs[device] = _checked(
+            Pairs([images.names[row] for row in rows], list(before), list(after))
+        )
     return pairs
 
 
 def look_misordered(pairs: Pairs) -> bool:
     """Whether the two sides are spread alike in brightness, and yet not pair by pair."""
-    old, new = (each.mean(axis=(1, 2, 3), dtype=np.float64) for each in (pairs.before, pairs.after))
+    old, new = (
+        np.array([x.mean(dtype=float) for x in side]) for side in (pairs.before, pairs.after)
+    )
     if len(old) < 8 or not (old.std() and new.std()):
         return False
     paired, ranked = np.corrcoef(old, new)[0, 1], np.corrcoef(np.sort(old), np.sort(new))[0, 1]
     spreads = new.std() / abs(new.mean() + 1e-12) / (old.std() / abs(old.mean() + 1e-12))
-    return bool(ranked > 0.98 and abs(paired) < 0.6 and 0.7 < spreads < 1.4)
+    return bool(ranked > 1 - 0.2 / len(old) and abs(paired) < 0.6 and 0.7 < spreads < 1.4)

@@ -9,10 +9,18 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy import ndimage, sparse
+from scipy.sparse import linalg
 
 from ungarble._compiled import compiled
 from ungarble._core import Array
 from ungarble.transforms.resampling.linear import bounds
+from ungarble.transforms.resampling.operators import Size
+
+MOST_SOLVED = 1 << 14  # offsets for which the normal equations are factorised
+PRIOR = 2e-4  # the weight of a belief that an offset is within about 20 steps of its guess
+RESTARTS, DRAWS = 12, 16
+STUCK = 0.3  # squared steps, where rounding leaves 0.08
+LOOSE = 1.0  # steps: the standard error beyond which an offset is not known
 
 
 @dataclass
@@ -43,9 +51,7 @@ class Plane:
     @property
     def evidence(self) -> Array:
         """For each pixel, the weight with which unclipped samples show its offset."""
-        inputs, margin = self.before + self.offsets[:, None], 0.5 * self.step
-        visible = (inputs > self.limits[0] + margin) & (inputs < self.limits[1] - margin)
-        return visible.sum(axis=1) * self.matrix.power(2).sum(axis=0)
+        return self._visible(0.5 * self.step).sum(axis=1) * self.matrix.power(2).sum(axis=0)
 
     def unknown(self, truncated: bool) -> Array:
         """Mark the offsets that could be a step higher or lower without any output changing."""
@@ -59,14 +65,84 @@ class Plane:
             for pair in range(inputs.shape[1]):
                 rest = np.flatnonzero(~seen[entries.col])
                 row, column = entries.row[rest], entries.col[rest]
-                moved = outputs[row, pair] + entries.data[rest] * change[column, pair]
-                seen[
-                    column[(moved < lower[row, pair] - 1e-3) | (moved > upper[row, pair] + 1e-3)]
-                ] = True
+                now, least, most = outputs[row, pair], lower[row, pair], upper[row, pair]
+                moved = now + entries.data[rest] * change[column, pair]
+                # An output that is out of bounds as it is says nothing of a step that leaves it so.
+                worse = np.abs(moved - moved.clip(least, most)) - np.abs(
+                    now - now.clip(least, most)
+                )
+                seen[column[worse > 1e-3]] = True
             free |= ~seen
         return free
 
-    def zone(self, size: tuple[int, int], tight: bool) -> Array:
+    def _visible(self, margin: Array | float) -> Array:
+        """Mark the (pixels, pairs) samples that lie so far inside the range."""
+        inputs = self.before + self.offsets[:, None]
+        return (inputs > self.limits[0] + margin) & (inputs < self.limits[1] - margin)
+
+    def _blame(self, truncated: bool) -> Array:
+        """For each pixel, the mean squared error of the outputs that it goes into, in steps."""
+        outputs = self.matrix @ (self.before + self.offsets[:, None]).clip(*self.limits)
+        errors = (outputs.clip(*bounds(self.after, truncated, 0)) - outputs) / self.step
+        return abs(self.matrix).T @ np.mean(errors**2, axis=1)
+
+    def _stuck(self, zone: Array, size: Size, truncated: bool) -> Array:
+        """Number the patches that fit far worse than rounding explains, if the rest fits well."""
+        blame = self._blame(truncated).reshape(size)
+        poor = (blame > STUCK) & (np.median(blame) < STUCK / 2)
+        return ndimage.label(ndimage.maximum_filter(poor, 3) & zone.reshape(size))[0].ravel()
+
+    def restart(self, zone: Array, size: Size, truncated: bool) -> None:
+        """Descend again from random offsets in each patch that is stuck, and keep what does better.
+
+        Clipping makes false minima, in which neighbours are wrong by turns too high and too low.
+        """
+        rng, reach = np.random.default_rng(0), np.quantile(np.abs(self.offsets), 0.99)
+        for _ in range(RESTARTS):
+            if not (patches := self._stuck(zone, size, truncated)).any():
+                return
+            earlier, blame = self.offsets.copy(), np.bincount(patches, self._blame(truncated))
+            self.offsets[patches > 0] = rng.uniform(-reach, reach, np.count_nonzero(patches))
+            self.descend(patches > 0, 150, truncated, 0)
+            worse = np.bincount(patches, self._blame(truncated)) >= blame
+            self.offsets[worse[patches]] = earlier[worse[patches]]
+            self.descend(zone, 3, truncated, 0)
+
+    def loose(self, zone: Array, size: Size, truncated: bool) -> Array:
+        """Mark the offsets that their neighbours could make up for, or that may be clipped throughout.
+
+        Rounding errors are drawn, and followed through the normal equations. Pairs that hold the
+        same value at a pixel are rounded alike, and so count as one.
+        """
+        loose, pixels = np.zeros(len(zone), bool), np.flatnonzero(zone)
+        if not 0 < len(pixels) <= MOST_SOLVED or self.matrix.nnz <= self.matrix.shape[0]:
+            return loose
+        values = np.sort(np.where(self._visible(0), self.before, -np.inf)[pixels], axis=1)
+        fresh = np.isfinite(values) & (
+            values > np.pad(values, ((0, 0), (1, 0)), constant_values=-np.inf)[:, :-1]
+        )
+        shown = (np.arange(values.shape[1]) < fresh.sum(axis=1, keepdims=True)).astype(np.float32)
+        unclipped = ((self.after > self.limits[0]) & (self.after < self.limits[1])).mean(axis=0)
+        own = sparse.csc_array(
+            sparse.diags_array(np.sqrt(unclipped.ravel())) @ self.matrix[:, pixels]
+        )
+        noise = np.random.default_rng(0).uniform(
+            -0.5, 0.5, (DRAWS, self.matrix.shape[0], shown.shape[1])
+        )
+        pulls = [((own.T @ each) * shown).sum(axis=1) for each in noise]
+        normal = (own.T @ own).tocoo()
+        normal.data *= np.einsum("ij,ij->i", shown[normal.row], shown[normal.col])
+        factors = linalg.splu((normal + PRIOR * sparse.eye_array(len(pixels))).tocsc())
+        spread = np.zeros(len(zone))
+        spread[pixels] = np.sqrt(np.mean(factors.solve(np.transpose(pulls)) ** 2, axis=1))
+        shows = self._visible(4 * self.step * spread[:, None]).any(axis=1)
+        covered = self.matrix.sum(axis=0) > 0.5 * np.median(self.matrix.sum(axis=0)[pixels])
+        covered = ndimage.minimum_filter(covered.reshape(size), 3).ravel()
+        return zone & (
+            (spread > LOOSE) | ~shows | ~covered | (self._stuck(zone, size, truncated) > 0)
+        )
+
+    def zone(self, size: Size, tight: bool) -> Array:
         """A mask of the box that holds the offsets which stand clear of zero. A `tight` one
         leaves out the strays that a shortage of evidence may have caused."""
         clear = np.abs(self.offsets) > self.step * (
@@ -80,9 +156,10 @@ class Plane:
             mask[box] = True
         return mask.ravel()
 
-    def settle(self, zone: Array, truncated: bool, whole: bool) -> None:
+    def settle(self, zone: Array, size: Size, truncated: bool, whole: bool) -> None:
         self.offsets[~zone] = 0
         self.descend(zone, 30, truncated, 0)
+        self.restart(zone, size, truncated)
         self.descend(zone, 40, truncated, 0.9)
         if whole:
             free = zone.copy()

@@ -198,11 +198,14 @@ class ResamplerFit:
             plane.descend(np.ones(len(plane.offsets), bool), 30, truncated, 0)
         zone = np.any([plane.zone(size, tight) for plane in planes], axis=0)
         for plane in planes:
-            plane.settle(zone, truncated, whole=self.before.dtype.kind != "f")
+            plane.settle(zone, size, truncated, whole=self.before.dtype.kind != "f")
         values = np.stack([plane.offsets for plane in planes], axis=1).astype(np.float64)
         if not values.any():
             return None
-        unknown = np.stack([plane.unknown(truncated) for plane in planes], axis=1)
+        unknown = np.stack(
+            [plane.unknown(truncated) | plane.loose(zone, size, truncated) for plane in planes],
+            axis=1,
+        )
         if np.prod(stages[-1].target) < 0.9 * np.prod(size) and any(
             isinstance(s, Resize) for s in stages
         ):

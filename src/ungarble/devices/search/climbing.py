@@ -1,7 +1,5 @@
 """The search itself: from the best chain so far, try each change, and tune the most promising."""
 
-import heapq
-import itertools
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -30,11 +28,12 @@ EXACT = 0.004  # the loss that ties between two libraries' floats leave
 NEARLY = 0.03  # and one that no further stage could earn its place with
 ROUNDED = 2.0  # and one that rounding at other times could cause
 TUNED = 3  # edits of each batch
-DETOURS = 3  # chains other than the best that are tried in a row
+DETOURS = 4  # chains other than the best that are tried in a row
 
 
-def _improves(new: Scored, old: Scored) -> bool:
-    return new.cost < old.cost - 0.003 - 0.015 * old.loss
+def _sort(result: Scored) -> tuple[type, ...]:
+    """The kinds of its stages that make new values, in their order."""
+    return tuple(type(s) for s in result.stages if s.computes and s.role != "type")
 
 
 @dataclass
@@ -50,50 +49,53 @@ class Climb:
     report: Callable[[float], None]
 
     def best_from(self, starts: Sequence[Scored]) -> Scored:
-        best, order, visited = cheapest(starts), itertools.count(), set()
-        waiting = [(each.cost, next(order), each) for each in starts]
-        heapq.heapify(waiting)
-        detours = 0
-        while waiting and best.loss > EXACT and detours <= DETOURS and self._may_go_on():
-            now = heapq.heappop(waiting)[2]
-            if (key := now.errors.tobytes()) in visited:
-                continue
-            visited.add(key)
-            detours += 1
-            for found in self._rivals(now, thorough=now is best):
-                for each in found:
-                    heapq.heappush(waiting, (each.cost, next(order), each))
-                leader = cheapest([now, *found])
-                detours *= not _improves(leader, best)
-                best = cheapest([best, leader])
-                if _improves(leader, now) or best.loss <= EXACT or not self._may_go_on():
-                    break
-            if best.loss < NEARLY and best.errors.tobytes() in visited:
+        """Descend from the best start. While that fails, do so from chains of other sorts."""
+        best, waiting, tried, detours = cheapest(starts), list(starts), set(), 0
+        while best.loss > EXACT and detours <= DETOURS and self._may_go_on():
+            if not (fresh := [each for each in waiting if _sort(each) not in tried]):
                 break
+            now, earlier = cheapest(fresh), best
+            while now.loss > EXACT and self._may_go_on():
+                tried.add(_sort(now))
+                leader = now
+                for found, margin in self._rivals(now, thorough=now.cost <= best.cost):
+                    waiting += found
+                    leader = cheapest([leader, *found])
+                    if gained := leader.cost < now.cost - margin or leader.loss <= EXACT:
+                        break
+                best, now = cheapest([best, leader]), leader
+                if not gained or np.array_equal(now.errors, earlier.errors):
+                    break
+            if best.loss < NEARLY:
+                break
+            detours = detours + 1 if best.cost > earlier.cost - 0.1 or not detours else 1
         return self._simplified(best)
 
     def _may_go_on(self) -> bool:
         self.report(min(self.trial.work / self.budget, 1))
         return self.trial.work < self.budget
 
-    def _rivals(self, now: Scored, thorough: bool) -> Iterator[list[Scored]]:
-        """Tuned rivals of a chain, a batch at a time, the dearer batches later."""
+    def _rivals(self, now: Scored, thorough: bool) -> Iterator[tuple[list[Scored], float]]:
+        """Tuned rivals of a chain, a batch at a time, the dearer batches later. Each comes with
+        the fall in cost that is worth following at once."""
         editor = Editor(self.trial, now.stages, self.white)
         dials = dials_of(self.trial, now.stages)
         rows = slopes(self.trial, now.stages, dials)
         best_of = partial(self._best_of, now, rows, [now.stages[dial.at] for dial in dials])
-        yield best_of(editor.sideways(self.chains[0]))
-        if now.loss < ROUNDED:
-            yield best_of(editor.in_floats())
+        margin = 0.003 + 0.01 * now.loss
+        yield best_of(editor.sideways(self.chains[0])), margin
+        if now.loss < ROUNDED or self.trial.ending.takes_floats:
+            yield best_of(editor.in_floats()), margin
         if thorough:
             overlaid = (scored(self.trial, stages) for stages in self.overlaid(now.stages))
-            yield self._until_exact(filter(None, overlaid))
+            # An overlay can take in part of any error, so it must wait for the other stages.
+            yield self._until_exact(filter(None, overlaid)), 0.7 * now.loss
         if now.loss > NEARLY:
-            yield best_of(editor.longer())
+            yield best_of(editor.longer()), margin
         if thorough and now.loss < ROUNDED:
-            yield [polished(self.trial, now)]
+            yield [polished(self.trial, now)], margin
         if thorough and now.loss > NEARLY:
-            yield best_of(editor.rarer(self.chains[1]))
+            yield best_of(editor.rarer(self.chains[1])), 0.002
 
     def _best_of(
         self, now: Scored, rows: Array, owners: list[Stage], edits: Iterable[Edit]

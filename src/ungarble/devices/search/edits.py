@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ungarble._core import Array
 from ungarble.devices.search.colouring import BGR, named_chains, to_channels, unexplained
 from ungarble.devices.search.rules import USUAL_SIDES, Chain
 from ungarble.devices.search.trials import Trial
@@ -15,6 +16,7 @@ from ungarble.transforms import pipelines as p
 from ungarble.transforms.pipelines import Stage, Stages
 from ungarble.transforms.pipelines.filters import PRESETS
 from ungarble.transforms.pipelines.pipeline import through
+from ungarble.transforms.pipelines.placing import place_through, size_of
 from ungarble.transforms.pipelines.warps import Sampling
 
 FLOATS = p.Cast("float32")
@@ -24,6 +26,7 @@ FILTERS: Stages = (p.Gaussian(0.7), p.Gaussian(2.0), p.Box(2), *SHARPENINGS)
 KERNELS = ("pillow-bilinear", "opencv-bilinear", "opencv-nearest", "torch-bilinear-align-corners")
 COLOUR_ROLES = ("colour", "channel order")
 REGRAFTS = 12
+MOST_FILTERS = 2
 
 
 class Edit(NamedTuple):
@@ -107,6 +110,14 @@ class Editor:
                     self._stages[start : start + count],
                 )
                 yield Edit((*rest[:to], *moved, *rest[to:]))
+                if count == 1 and isinstance(moved[0], p.Gaussian | p.Box):
+                    ratio = self._pixel(self._stages[:start]) / self._pixel(rest[:to])
+                    yield Edit((*rest[:to], moved[0].widened(ratio), *rest[to:]))
+
+    def _pixel(self, stages: Stages) -> float:
+        """The width of a pixel after some stages, in those of the before image."""
+        matrix = place_through(stages, size_of(self._trial.image(())))[1]
+        return math.sqrt(abs(np.linalg.det(matrix[:2, :2])))
 
     def _floats(self) -> Iterator[Edit]:
         """Working in floats from some place on, and clipping them."""
@@ -159,8 +170,15 @@ class Editor:
         for k in np.argsort(errors, kind="stable")[: 24 if places else 12]:
             yield Edit((*rest[:at], *found[k][0], *rest[at:]), dropped=present)
         rows = np.linalg.lstsq(np.column_stack([probe[0], np.ones(60)]), made[0])[0].T
-        saturation = (p.Enhance("Color", 1.0), p.Gain())
-        options = [(p.Matrix.of(rows),), saturation, saturation[:1], (BGR, *saturation)]
+        gain = float(rows[:, :3].sum(axis=1).mean()) or 1.0
+        options: list[Stages] = [(p.Matrix.of(rows),)]
+        for order in ((), (BGR,)) if len(rows) == 3 else ():
+            own = np.trace(rows[:, 2::-1] if order else rows[:, :3]) / gain
+            saturation = p.Enhance("Color", round((own - 1) / 2, 3))
+            options += [(*order, saturation), (*order, saturation, p.Gain((round(gain, 3),)))]
+        for chain, y in (found[k] for k in np.argsort(errors, kind="stable")[:3]):
+            factor, offset = np.polyfit(y.ravel(), made.ravel() * 1.0, 1).round(3).tolist()
+            options.append((*chain, p.Gain((factor,), (offset,))))
         for fresh in options if any(stage.role == "colour" for stage in present) else ():
             yield Edit((*rest[:at], *fresh, *rest[at:]), fresh, present)
 
@@ -173,13 +191,17 @@ class Editor:
         ]
 
     def _filters(self) -> Iterator[Edit]:
-        gaps = [
-            at
-            for at in self._gaps()
-            if not at or self._stages[at - 1].role in ("resize", "warp", "JPEG")
-        ]
+        """Beside any present ones, or instead. A resize's kernel may have been standing in for it."""
+        present = tuple(stage for stage in self._stages if stage.role == "filter")
+        roles = ("resize", "warp", "pad", "JPEG", "gamma")
+        gaps = [at for at in self._gaps() if not at or self._stages[at - 1].role in roles]
         for at, option in itertools.product(gaps, FILTERS):
-            yield Edit(self._spliced(at, at, option), (option,))
+            stages = self._spliced(at, at, option)
+            if present and len(present) < MOST_FILTERS:
+                yield Edit(stages, (option,))
+            stages = tuple(stage for stage in stages if stage is option or stage not in present)
+            for kernel in (None, *KERNELS[:2]):
+                yield Edit(tuple(with_kernel(s, kernel) for s in stages), (option,), present)
 
     def _other_filters(self) -> Iterator[Edit]:
         """One filter of any kind, about as wide as one of the present ones, instead of them all."""
@@ -217,7 +239,10 @@ class Editor:
         """The other ways to move the pixels, with the same kernels and fills."""
         own = [_outline(stage) for stage in self._stages if isinstance(stage, p.Placing)]
         others = [chain for chain in chains if list(map(_outline, chain)) != own]
-        return (Edit(regrafted(self._stages, chain)) for chain in others[:REGRAFTS])
+        return (
+            Edit(regrafted(self._stages, chain, self._trial.image(())))
+            for chain in others[:REGRAFTS]
+        )
 
     def _resizes(self) -> Iterator[Edit]:
         """A resize before one whose rule hides it."""
@@ -232,6 +257,12 @@ class Editor:
                 for option, kernel in itertools.product(options, KERNELS[:2]):
                     yield Edit(self._spliced(at, at, option.but(kernel=kernel)))
                 return
+
+
+def with_kernel(stage: Stage, kernel: str | None) -> Stage:
+    """A resize with another kernel, unless its size depends on that. Any other stage as it is."""
+    changes = kernel and isinstance(stage, p.Scale) and stage.rounding != "library"
+    return stage.but(kernel=kernel, cast="round") if changes else stage
 
 
 def _sigma_of(stage: Stage) -> float:
@@ -250,22 +281,25 @@ def _outline(stage: Stage) -> object:
     )
 
 
-def regrafted(stages: Stages, chain: Chain) -> Stages:
+def regrafted(stages: Stages, chain: Chain, x: Array) -> Stages:
     """Some stages with other ones to move the pixels, which take over their kernels and fills."""
     old = [stage for stage in stages if isinstance(stage, p.Placing)]
 
     def dressed(stage: p.Placing) -> Stage:
         like = next((each for each in old if each.role == stage.role), None)
         if isinstance(like, p.Scale) and isinstance(stage, p.Scale) and stage.rounding != "library":
-            return stage.but(kernel=like.kernel, truncated=like.truncated)
-        if isinstance(like, p.Pad | Sampling) and isinstance(stage, p.Pad | Sampling):
-            return stage.but(fill=like.fill)
+            return stage.but(kernel=like.kernel, cast=like.cast)
+        if isinstance(like, Sampling) and isinstance(stage, Sampling):
+            same = (each for each in (stage, *stage.variants(x)) if each.method == like.kernel)
+            return next(same, stage).but(fill=like.fill)
+        if isinstance(like, p.Pad) and isinstance(stage, p.Pad):
+            return stage.but(fill=like.fill, border=like.border)
         return stage
 
     new = list(map(dressed, chain))
     if len(new) == len(old):
         return tuple(new.pop(0) if isinstance(stage, p.Placing) else stage for stage in stages)
-    first = next((at for at, stage in enumerate(stages) if stage.role == "resize"), 0)
+    first = next((at for at, stage in enumerate(stages) if stage in old and stage.computes), 0)
     others = [
         [s for s in part if not isinstance(s, p.Placing)]
         for part in (stages[:first], stages[first:])

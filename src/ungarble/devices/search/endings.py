@@ -17,6 +17,11 @@ class Ending:
     unit: float  # one 8-bit level, in the after images' values
     settled: frozenset[str] = frozenset()  # the fields of the normalisation that need no tuning
 
+    @property
+    def takes_floats(self) -> bool:
+        """Whether the values were not rounded to levels just before it."""
+        return isinstance(self.stages[0], Normalise)
+
 
 def white_of(images: Sequence[Array]) -> float:
     """The value of white in some images."""

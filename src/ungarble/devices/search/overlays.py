@@ -135,13 +135,15 @@ def _simplest(
     free, _ = _regressed(old, new, seen, blends)
     opacities = [free]
     if blends:
-        usual = float(np.median(free[free > free.max() / 4]))
+        # Where all pairs held the same, as in padding, a change does not show its opacity.
+        varied = np.ptp(old, axis=0).max(axis=2, keepdims=True) > 0.1 * np.ptp(old)
+        changed = (old != new).any(axis=(0, 3))[..., None]
+        usual = float(
+            np.median(free[varied & (free > free[varied].max(initial=0) / 4)].tolist() or 0)
+        )
         levels = (round(usual, 2), round(usual * 255) / 255, usual)
-        opacities = [
-            *(np.where(free > level / 2, level, 0) for level in levels),
-            np.rint(free * 255) / 255,
-            free,
-        ]
+        opacities = [np.where(varied, free > level / 2, changed) * level for level in levels]
+        opacities += [np.rint(free * 255) / 255, free]
     options = []
     for opacity in opacities:
         added = _mean(new - old * (1 - opacity), seen)

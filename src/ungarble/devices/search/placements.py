@@ -1,5 +1,6 @@
 """The chains of stages that put every pair's landmarks where they were found, likeliest first."""
 
+import itertools
 import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
@@ -19,7 +20,12 @@ Views = Sequence[Landmarks]
 FAR = 4.0  # pixels: the most that a badly measured pair can add to a misfit
 LOOSE = 1.5  # the misfit beyond which a chain is not the rule
 CLOSE = 0.35  # and the misfit below which no warp is looked for
+ALIKE = 0.88  # the cosine between two pairs' matrices, which their shapes may stretch apart
+BENT = 1.5  # pixels by which perspective must move a corner, to be real
+MIRRORS = list(FLIPS)[:2]
 SKELETONS = 10
+UNLIKELY = 0.035  # the oddity beyond that of a chain at which a rival raises no doubt
+OFTEN = 0.15  # the share of sizes on which it must then differ
 WARP_KERNELS = ("opencv5-bilinear", "pillow-bilinear", "torch-bilinear")
 SHIFTING = ("pillow-bilinear", "opencv-nearest", "torch-bilinear-align-corners")
 RULES = ("fixed", "shorter", "longer", "square", "within", "factor", "margins", "multiple")
@@ -29,16 +35,29 @@ def placements(views: Views) -> list[Chain]:
     """Each gives every after image its size exactly. There are none if no rule holds."""
     few = _varied(views, 4)
 
-    def finished(skeletons: Iterable[Chain], count: int) -> list[Chain]:
-        near = [each for each in _best(skeletons, few)[: 4 * count] if misfit(each, few) < FAR / 2]
-        rounded = _best((_best_rounding(each, few) for each in near), few)[:count]
-        chains = (_best_rounding(each, views) for each in rounded)
+    def finished(skeletons: Iterable[Chain], count: int = SKELETONS) -> list[Chain]:
+        # Until its sizes are rounded rightly, even the true chain is off by half a pixel.
+        rough = {each: misfit(each, few) for each in dict.fromkeys(skeletons)}
+        ranked = sorted(
+            rough, key=lambda each: max(rough[each], 0.8) + oddity(each) + rough[each] / 20
+        )
+        near = _distinct((c for c in ranked if rough[c] < FAR / 2), [v.old_size for v in views])
+        rounded = _best((_best_rounding(c, few) for c in itertools.islice(near, 2 * count)), few)
+        chains = (_best_rounding(each, views) for each in rounded[:count])
         return [c for c in chains if gives_sizes(c, views) and misfit(c, views) < LOOSE]
 
-    upright = list(_upright(views))
-    chains = finished(_around(plain_chains, upright), SKELETONS)
-    if min((misfit(chain, views) for chain in chains), default=FAR) > CLOSE:
-        chains += finished(_warped(views), SKELETONS)
+    upright, peeled = list(_upright(views)), list(_peeled(views))
+    chains = finished(_around(plain_chains, upright))
+    for turned, warps in itertools.product((False, True), (_rotated, _warped)):
+        if min((misfit(chain, views) for chain in chains), default=FAR) < CLOSE:
+            break
+        chains += finished(
+            (*first, *chain, *last)
+            for first, inner, last in peeled
+            if turned == _is_turn(first + last)
+            and np.median(np.linalg.det(_linear(inner)[:, :, :2])) > 0
+            for chain in warps(inner)
+        )
     return _best(chains + finished(_around(twice_resized, upright), SKELETONS // 3), views)
 
 
@@ -47,9 +66,28 @@ def leading(chains: Sequence[Chain], views: Views) -> list[Chain]:
 
     The first without a warp stays too, since a warp can pass for any small error of the others.
     """
-    costs = [misfit(chain, views) + oddity(chain) for chain in chains]
-    plain = next((c for c in chains if not any(s.role == "warp" for s in c)), None)
-    return [c for c, cost in zip(chains, costs, strict=True) if cost < 1.3 * costs[0] or c == plain]
+    fewest = min(_count(chain, "resize") for chain in chains)
+    costs = {
+        c: misfit(c, views) + oddity(c) for c in chains if _count(c, "resize") <= max(fewest, 1)
+    }
+    plain = next((chain for chain in costs if not _count(chain, "warp")), None)
+    return [c for c, cost in costs.items() if cost < 1.3 * min(costs.values()) or c == plain]
+
+
+def _count(chain: Chain, role: str) -> int:
+    return sum(stage.role == role for stage in chain)
+
+
+def agreeing(views: Views) -> list[Landmarks]:
+    """The most pairs that were turned and moved about alike. Small pictures line up by chance."""
+    if not views:
+        return []
+    linear = _linear(views)[:, :, :2]
+    ways = linear / np.linalg.norm(linear, axis=(1, 2), keepdims=True)
+    return [
+        views[k]
+        for k in np.flatnonzero(max(np.tensordot(ways, ways.T.swapaxes(0, 1)) > ALIKE, key=np.sum))
+    ]
 
 
 def gives_sizes(chain: Chain, views: Views) -> bool:
@@ -98,12 +136,54 @@ def _best(chains: Iterable[Chain], views: Views) -> list[Chain]:
     return sorted(dict.fromkeys(chains), key=lambda c: round(misfit(c, views) + oddity(c), 6))
 
 
+def _effect(chain: Chain, sizes: Iterable[Size]) -> list[object]:
+    """All that a chain does to images of some sizes: the frames of its resizes, and the result."""
+    ends = [at + 1 for at, stage in enumerate(chain) if stage.computes or at == len(chain) - 1]
+    placed = (place_through(chain[:end], size) for size in sizes for end in ends)
+    return [(size, (matrix.round(6) + 0.0).tobytes()) for size, matrix in placed]
+
+
+def _distinct(chains: Iterable[Chain], sizes: Sequence[Size]) -> Iterator[Chain]:
+    """The first of each set of chains that do the same to images of some sizes."""
+    seen = set()
+    for chain in chains:
+        if (effect := tuple(_effect(chain, sizes))) not in seen:
+            seen.add(effect)
+            yield chain
+
+
+def telling_size(chain: Chain, views: Views, sizes: Sequence[Size]) -> Size | None:
+    """A size that would tell a chain from a likely rival, if none of the pairs' `sizes` does."""
+    rivals = [
+        (*chain[:at], each, *chain[at + 1 :])
+        for at in range(len(chain))
+        for each in _forms_of(chain[at])
+    ]
+    plain = _around(plain_chains, _upright(views))
+    kernel = next((stage.kernel for stage in chain if isinstance(stage, Scale)), SHIFTING[0])
+    likely = (each for each in plain if oddity(each) < oddity(chain) + UNLIKELY)
+    rivals += [tuple(_shifting(stage, kernel) for stage in each) for each in likely]
+    probes = np.random.default_rng(0).uniform(0.7, 1.5, (30, 2)) * np.sqrt(np.prod(sizes[0]))
+    others = [(round(height), round(width)) for height, width in probes]
+    for rival in (each for each in rivals if _effect(each, sizes) == _effect(chain, sizes)):
+        differing = [size for size in others if _effect(rival, [size]) != _effect(chain, [size])]
+        if len(differing) > OFTEN * len(others):
+            return differing[0]
+    return None
+
+
+def _forms_of(stage: Placing) -> Iterable[Placing]:
+    if isinstance(stage, Scale | Frame):
+        return stage.roundings() if isinstance(stage, Scale) else stage.centrings()
+    return stage.each("centre", CENTRES) if isinstance(stage, Rotate) else ()
+
+
 def _varied(views: Views, count: int) -> Views:
     by_size = {view.old_size: view for view in sorted(views, key=lambda view: view.correlation)}
     return [*by_size.values()][:count] if len(by_size) > 1 else views[:count]
 
 
-def roundings(stage: Placing) -> Iterable[Placing]:
+def _roundings(stage: Placing) -> Iterable[Placing]:
     """A stage in each of the forms that differ by a pixel or less, the commonest first."""
     if isinstance(stage, Scale):
         found = list(stage.roundings())
@@ -118,18 +198,32 @@ def roundings(stage: Placing) -> Iterable[Placing]:
 
 
 def _best_rounding(chain: Chain, views: Views) -> Chain:
-    """Each stage in turn takes its best form. A resize may also take a kernel that shifts."""
+    """A resize and the frame next to it take their best forms together, as each rounds for both.
 
-    def forms(stage: Placing) -> Iterable[Placing]:
-        shifting = isinstance(stage, Scale) and stage.rounding != "library"
-        return [*roundings(stage), *(stage.but(kernel=k) for k in SHIFTING if shifting)]
+    If that leaves a misfit, the resize tries the kernels that shift the picture.
+    """
 
     def error(each: Chain) -> float:
         return round(misfit(each, views), 6) + FAR * (not gives_sizes(each, views))
 
-    for at in [*range(len(chain))] * 2:
-        chain = min(((*chain[:at], each, *chain[at + 1 :]) for each in forms(chain[at])), key=error)
-    return chain
+    def rounded(chain: Chain) -> Chain:
+        places = [at for at, stage in enumerate(chain) if stage.role != "flip"]
+        for some in list(itertools.pairwise(places)) or [tuple(places)]:
+            forms = [_roundings(stage) if at in some else [stage] for at, stage in enumerate(chain)]
+            chain = min(itertools.product(*forms), key=error)
+        return chain
+
+    if error(best := rounded(chain)) < CLOSE / 2:
+        return best
+    shifted = (tuple(_shifting(stage, kernel) for stage in chain) for kernel in SHIFTING)
+    return min(
+        [best, *(rounded(each) for each in dict.fromkeys(shifted) if each != chain)], key=error
+    )
+
+
+def _shifting(stage: Placing, kernel: str) -> Placing:
+    free = isinstance(stage, Scale) and stage.rounding != "library"
+    return stage.but(kernel=kernel) if free else stage
 
 
 def _without_first(stage: Placing, view: Landmarks) -> Landmarks:
@@ -190,25 +284,41 @@ def _around(
     return ((*first, *c, *last) for first, measures, last in upright for c in middles(measures))
 
 
+def _rotated(views: Views) -> Iterator[Chain]:
+    yield from _among_guesses(views, _rotations)
+    yield from _expanding(views, _linear(views)[:, :, :2])
+
+
 def _warped(views: Views) -> Iterator[Chain]:
-    """A guess at the plain stages, with the warp that is then left over at each place among them."""
-    for first, inner, last in _peeled(views):
-        linear = _linear(inner)[:, :, :2]
-        turn = np.median(np.abs(_angles(linear)))
-        # A flip that leaves a steep turn is seldom the simpler story.
-        if np.median(np.linalg.det(linear)) <= 0 or (turn > 60 and _is_turn(first + last)):
-            continue
-        few = _varied(inner, 5)
-        for plain in _best_guesses(inner, linear):
-            for at in range(len(plain) + 1):
-                for warp in _left_over(plain[:at], plain[at:], few):
-                    yield *first, *plain[:at], warp, *plain[at:], *last
-        for chain in _expanding(inner, linear):
-            yield *first, *chain, *last
+    return _among_guesses(views, _warps)
+
+
+def _among_guesses(
+    views: Views, left_over: Callable[[Views], Iterator[Placing]]
+) -> Iterator[Chain]:
+    """Each guess at the plain stages, with what is then left over at each place among them."""
+    few = _varied(views, 5)
+    for plain in _best_guesses(views, _linear(views)[:, :, :2]):
+        for at in range(len(plain) + 1):
+            inner = [_between(plain[:at], plain[at:], view) for view in few]
+            yield from ((*plain[:at], warp, *plain[at:]) for warp in left_over(inner))
+
+
+def _between(first: Chain, last: Chain, view: Landmarks) -> Landmarks:
+    """The landmarks of a stage that lies between two chains. Alone, it may change the size."""
+    size, inwards = place_through(first, view.old_size)
+    old, new = (
+        mapped(np.linalg.inv(inwards), view.old),
+        mapped(place_through(last, size)[1], view.new),
+    )
+    return replace(
+        view, old_size=size, new_size=size if first + last else view.new_size, old=old, new=new
+    )
 
 
 def _is_turn(chain: Chain) -> bool:
-    return any(isinstance(stage, Flip) and stage.angle for stage in chain)
+    """Whether it flips in a way that a rotation, with or without a mirror, could do as well."""
+    return any(isinstance(stage, Flip) and stage.way not in MIRRORS for stage in chain)
 
 
 def _angles(linear: Array) -> Array:
@@ -244,38 +354,28 @@ def _is_centred(chain: Chain) -> bool:
     return not any(isinstance(stage, Frame) and stage.anchor != "floor" for stage in chain)
 
 
-def _left_over(first: Chain, last: Chain, views: Views) -> Iterator[Placing]:
-    """The warps that may lie between two chains, with the median of the values that each pair asks."""
-    sizes, matrices = [], []
-    fixed = (
-        views[0].new_size if not first + last and views[0].new_size != views[0].old_size else None
-    )
-    for view in views:
-        size, inwards = place_through(first, view.old_size)
-        outwards = place_through(last, size)[1]
-        points = mapped(outwards, view.new), mapped(np.linalg.inv(inwards), view.old)
-        sizes.append(size)
-        matrices.append([homography(*points, perspective) for perspective in (False, True)])
-    affine, projective = np.swapaxes(matrices, 0, 1)
-    if fixed is None:
-        yield from _rotations(affine, sizes)
-    bend = np.median(np.abs(projective[:, 2, :2] * np.square(sizes)[:, ::-1]).max(axis=1))
-    for kernel in WARP_KERNELS[: 2 if bend > 1.5 else 3]:
-        blank = Warp((0.0,) * (8 if bend > 1.5 else 6), size=fixed, kernel=kernel)
+def _warps(views: Views) -> Iterator[Placing]:
+    """A warp in each form, with the median of the values that the pairs ask for."""
+    sizes = [view.old_size for view in views]
+    matrices = [homography(view.new, view.old) for view in views]
+    bend = np.median(np.abs(np.array(matrices)[:, 2, :2] * np.square(sizes)[:, ::-1]).max(axis=1))
+    if not (perspective := bool(bend > BENT)):
+        matrices = [homography(view.new, view.old, False) for view in views]
+    size = None if all(view.new_size == view.old_size for view in views) else views[0].new_size
+    for kernel in WARP_KERNELS[: 3 - perspective]:
+        blank = Warp((0.0,) * (8 if perspective else 6), size=size, kernel=kernel)
         for form in (each for each in blank.forms() if not each.inset):
-            own = map(form.placed, projective if form.perspective else affine, sizes)
-            yield form.but(values=tuple(np.median([each.values for each in own], axis=0).tolist()))
+            values = [each.values for each in map(form.placed, matrices, sizes)]
+            yield form.but(values=tuple(np.median(values, axis=0).tolist()))
 
 
-def _rotations(matrices: Array, sizes: Sequence[Size]) -> Iterator[Rotate]:
+def _rotations(views: Views) -> Iterator[Placing]:
+    matrices = _linear(views)
     angle = _middle_angle(_angles(matrices))
-    zoom = float(np.median(np.abs(np.linalg.det(matrices)) ** -0.5))
-    middles = np.array(sizes)[:, ::-1] / 2
-    moves = [
-        mapped(np.linalg.inv(m), middle[None])[0] - middle
-        for m, middle in zip(matrices, middles, strict=True)
-    ]
-    right, down = np.median(moves, axis=0).round(2).tolist()
+    zoom = float(np.median(np.abs(np.linalg.det(matrices[:, :, :2]) + 1e-12) ** -0.5))
+    middles = _sizes(views)[0][:, ::-1] / 2
+    ends = np.linalg.pinv(matrices[:, :, :2]) @ (middles - matrices[:, :, 2])[..., None]
+    right, down = np.median(ends[..., 0] - middles, axis=0).round(2).tolist()
     zooms = [1.0, *[round(zoom, 4)] * (abs(zoom - 1) > 0.005)]
     shifts = [(0.0, 0.0), *[(right, down)] * (math.hypot(right, down) > 0.7)]
     return (Rotate(round(angle, 3), zoom=z, shift=s) for z in zooms for s in shifts)

@@ -1,25 +1,33 @@
 """`recover`: line pairs up, search on a few of them, and check the result on all."""
 
 import itertools
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cache, partial
 
 import numpy as np
 
 from ungarble._core import Array, Progress
-from ungarble.devices.search import colouring
+from ungarble.devices.search import accounts, colouring
 from ungarble.devices.search.climbing import EXACT, NEARLY, Climb
-from ungarble.devices.search.edits import KERNELS, regrafted
+from ungarble.devices.search.edits import KERNELS, regrafted, with_kernel
 from ungarble.devices.search.endings import Ending, ending, white_of
-from ungarble.devices.search.landmarks import Landmarks, find_landmarks
+from ungarble.devices.search.landmarks import SURE, Landmarks, find_landmarks
 from ungarble.devices.search.overlays import overlay_at, with_overlay
-from ungarble.devices.search.placements import gives_sizes, leading, placements
+from ungarble.devices.search.placements import (
+    agreeing,
+    gives_sizes,
+    leading,
+    placements,
+    telling_size,
+)
 from ungarble.devices.search.rules import Chain
 from ungarble.devices.search.trials import Trial
 from ungarble.devices.search.tuning import Scored, complexity, promised, scored, tuned
 from ungarble.devices.search.verdict import UNDER_OVERLAY, Outcome, judge
 from ungarble.transforms.pipelines import Overlay, Placing, Scale, Stages
+from ungarble.transforms.pipelines.placing import homography, size_of
+from ungarble.transforms.resampling.operators import Size
 
 LINED_UP = 12  # pairs that are enough to find the rule by
 HOPELESS = 4  # pairs that fail to line up, before any has, after which no more are tried
@@ -27,19 +35,25 @@ MOST_LEFT_OUT = 0.25
 SEARCH_PIXELS = 12_000  # that the pairs which are searched on must have between them
 ROUNDS = 6
 BUDGET = 1.2e10  # samples that may pass through stages: about a minute
+UNRELATED = 0.6  # the share of the variation that a start may leave, whatever curve it is given
 STARTS = 3
+NO_RULE = "the pairs line up, but by no one rule of size and place: is a stage random?"
+APART = "the pictures before and after do not line up: are they paired rightly?"
 
 
 @dataclass(frozen=True)
 class Recovered:
-    """`obstacle` says why no chain could even be tried."""
+    """The best chain, and what may be said of it. `Device` explains most of the fields."""
 
+    mse: float
+    kept: Sequence[int]  # the places of the pairs that are not left out
     stages: Stages = ()
     fits: bool = False
-    outcomes: dict[int, Outcome] = field(default_factory=dict)  # of the pairs not left out
-    trial: Trial | None = None
-    chains: Sequence[Chain] = ()  # all that put the pixels about where they went
+    ties: Sequence[Sequence[str]] = ()  # for each stage that resamples, the kernels that fit
+    rivals: Mapping[str, float] = field(default_factory=dict)
+    explained: tuple[str, ...] = ()
     obstacle: str = ""
+    telling_size: Size | None = None
 
 
 def recover(
@@ -47,14 +61,41 @@ def recover(
 ) -> Recovered:
     """Images are (height, width, channels). `axes` is the order in which those after were stored."""
     views = _lined_up(befores, afters, progress)
-    if len(found := {k: view for k, view in views.items() if view}) < len(views) / 2:
-        return Recovered(obstacle="the pictures before and after do not line up")
-    if not (chains := placements(list(found.values()))):
-        return Recovered(
-            obstacle="each pair lines up, but no one rule for size and place holds for all"
-        )
-    search = _Search(befores, afters, views, progress)
-    return search.run(chains, axes)
+    found = [view for view in views.values() if view]
+    alike = agreeing(found)
+    if len(alike) < len(views) / 2 or not (chains := placements(alike)):
+        sure = sum(view.correlation > SURE for view in found) > 0.75 * len(views)
+        return _nothing(afters, NO_RULE if sure else APART)
+    views = {k: view if any(view is each for each in alike) else None for k, view in views.items()}
+    return _Search(befores, afters, views, progress).run(chains, axes)
+
+
+def follows_exif(
+    stored: Sequence[Array], upright: Sequence[Array], afters: Sequence[Array], tags: Sequence[int]
+) -> bool:
+    """Whether a pipeline turned photographs by their tags.
+
+    If so, those that have one come out the same way round as the others; or upright, if all have.
+    """
+
+    def way_round(before: Array, after: Array) -> Array:
+        view = find_landmarks(before, after)
+        linear = homography(view.new, view.old, False)[:2, :2] if view else np.zeros((2, 2))
+        return linear / (np.abs(linear).max() + 1e-12)
+
+    plain = next((k for k, tag in enumerate(tags) if tag == 1), None)
+    usual = np.eye(2) if plain is None else way_round(stored[plain], afters[plain])
+    tagged = [k for k, tag in enumerate(tags) if tag != 1][:2]
+    ignored, followed = (
+        sum((way_round(side[k], afters[k]) * usual).sum() for k in tagged)
+        for side in (stored, upright)
+    )
+    return bool(followed > ignored)
+
+
+def _nothing(afters: Sequence[Array], obstacle: str) -> Recovered:
+    spread = float(np.mean([after.var(dtype=float) for after in afters]))
+    return Recovered(spread, range(len(afters)), obstacle=obstacle)
 
 
 def _lined_up(
@@ -97,7 +138,7 @@ class _Search:
         while waiting and sum(self._afters[k][..., 0].size for k in chosen) < SEARCH_PIXELS:
             chosen.append(waiting.pop(0))
         if not (colourings := list(self._colourings(axes))):
-            return Recovered(obstacle="no stage that we know gives that number of channels")
+            return _nothing(self._afters, "no stage that we know gives that number of channels")
         trial = self._trial(chosen, last := colourings[0][2])
         same_ending = [
             each
@@ -105,9 +146,11 @@ class _Search:
             if list(map(type, each[2].stages)) == list(map(type, last.stages))
         ]
         if not (starts := _starts(trial, leading(chains, self._found), same_ending)):
-            return Recovered(
-                obstacle="no stage that we know takes images of this type to those after"
+            return _nothing(
+                self._afters, "no stage that we know takes images of this type to those after"
             )
+        if min(_left_over(trial, each) for each in starts) > UNRELATED:
+            return _nothing(self._afters, APART)
         for done in range(ROUNDS):
             best = self._climb(trial, chains).best_from(starts)
             self._budget -= trial.work
@@ -122,12 +165,42 @@ class _Search:
                 self._views[added] = find_landmarks(self._befores[added], self._afters[added])
                 chains = placements(self._found) or chains
             wider = self._trial(chosen, last)
-            options = [best.stages, *(regrafted(best.stages, chain) for chain in chains[:40])]
+            options = [
+                best.stages,
+                *(regrafted(best.stages, chain, trial.image(())) for chain in chains[:40]),
+            ]
             if not (rivals := [each for stages in options if (each := scored(wider, stages))]):
                 break
             trial, starts = wider, [tuned(wider, min(rivals, key=lambda each: each.cost))]
-        fits = not wrong and self._predicts(best.stages, last.unit)
-        return Recovered(best.stages, fits, outcomes, trial, chains)
+        return self._described(best, trial, outcomes)
+
+    def _described(self, best: Scored, trial: Trial, outcomes: Mapping[int, Outcome]) -> Recovered:
+        befores, afters = (
+            [images[k] for k in self._kept] for images in (self._befores, self._afters)
+        )
+        errors = [
+            o.mse if o.mse < np.inf else y.var(dtype=float)
+            for o, y in zip(outcomes.values(), afters, strict=True)
+        ]
+        stages = accounts.without_idle(best.stages, max(befores, key=lambda x: x.shape[2]))
+        result, right = (
+            Recovered(float(np.mean(errors)), self._kept, stages),
+            sum(o.fits for o in outcomes.values()),
+        )
+        if right < len(outcomes) or not self._predicts(best.stages, trial.ending.unit):
+            obstacle = f"the nearest reproduces only {right} of the {len(outcomes)} pairs" * bool(
+                right
+            )
+            if right == len(outcomes):
+                obstacle = "there are too few pairs to tell what is laid over them"
+            return replace(result, explained=accounts.explained(trial, best), obstacle=obstacle)
+        ties, rivals = accounts.kernels(trial, best, befores[:LINED_UP])
+        stages = accounts.commonest(stages, befores, trial.ending.unit)
+        moves = tuple(stage for stage in stages if isinstance(stage, Placing))
+        size = telling_size(moves, self._found, list(dict.fromkeys(map(size_of, befores))))
+        return replace(
+            result, stages=stages, fits=True, ties=ties, rivals=rivals, telling_size=size
+        )
 
     def _telling_first(self) -> list[int]:
         """The pairs that line up: first those that are small, and yet colourful and not flat."""
@@ -205,6 +278,12 @@ class _Search:
         return mse / unit**2 < 3 * UNDER_OVERLAY * share + 0.02
 
 
+def _left_over(trial: Trial, result: Scored) -> float:
+    """The share of the after images' variation that a chain leaves, if given a curve of values."""
+    made, wanted = ((trial.wanted - each)[:, None] for each in (result.errors, 0))
+    return colouring.unexplained(made, wanted) / float(np.abs(wanted - wanted.mean()).mean() + 1e-9)
+
+
 def _starts(
     trial: Trial, chains: Sequence[Chain], colourings: Sequence[tuple[Stages, Stages, Ending]]
 ) -> list[Scored]:
@@ -224,7 +303,7 @@ def _starts(
     options = []
     for chain in (chain for kind in kinds.values() for chain in kind[:3]):
         for kernel in KERNELS if any(isinstance(stage, Scale) for stage in chain) else KERNELS[:1]:
-            own = tuple(_with_kernel(stage, kernel) for stage in chain)
+            own = tuple(with_kernel(stage, kernel) for stage in chain)
             if result := scored(trial, (*opening, *own, *colours, *last.stages)):
                 options.append((promise(result), own, result))
                 if result.loss <= EXACT:
@@ -235,11 +314,3 @@ def _starts(
     for (opening, colours, last), (_, own, _) in itertools.product(colourings[1:], options[:1]):
         results += filter(None, [scored(trial, (*opening, *own, *colours, *last.stages))])
     return [tuned(trial, result) for result in results]
-
-
-def _with_kernel(stage: Placing, kernel: str) -> Placing:
-    return (
-        stage.but(kernel=kernel)
-        if isinstance(stage, Scale) and stage.rounding != "library"
-        else stage
-    )

@@ -1,6 +1,7 @@
 """Setting the numbers of a chain: by Gauss-Newton steps, and then to round values that do as well."""
 
 import itertools
+import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
@@ -10,11 +11,12 @@ import numpy as np
 
 from ungarble._core import Array
 from ungarble.devices.search.trials import Trial, loss
-from ungarble.transforms.pipelines import Jpeg, Normalise, Overlay, Stage, Stages
+from ungarble.transforms.pipelines import Jpeg, Matrix, Normalise, Overlay, Stage, Stages
 from ungarble.transforms.pipelines.numbers import number
 
 # What each of these costs, in nats for each sample: a chain must earn that by a smaller loss.
 STAGE, CAST, LIBRARY, DIGIT = 0.012, 0.003, 4e-4, 1e-4
+RARE = re.compile("mks|hamming|scipy|uint8|pillow-box")  # kernels that seldom appear in pipelines
 TOLERANCES = (0.003, 0.03, 0.3)  # shares of the squared error that a round number may add
 STEPS = 6
 
@@ -60,7 +62,10 @@ def _complexity(stage: Stage) -> float:
         v for f in fields for v in (f if isinstance(f, tuple) else (f,)) if isinstance(v, float)
     }
     digits = sum(min(len(number(abs(value)).replace(".", "").strip("0")), 6) for value in values)
-    return (CAST if stage.role in ("type", "clip") else STAGE) + DIGIT * digits
+    if stage.role in ("type", "clip"):
+        return CAST
+    general = isinstance(stage, Matrix) and not stage.standard
+    return STAGE * (1 + 2 * general + 0.5 * bool(RARE.search(stage.method))) + DIGIT * digits
 
 
 def scored(trial: Trial, stages: Stages) -> Scored | None:
@@ -134,10 +139,9 @@ def solved(rows: Array, errors: Array) -> tuple[Array, Array]:
 
 
 def promised(rows: Array, errors: Array) -> float:
-    """The loss that tuning would leave, to first order."""
-    if not len(rows):
-        return loss(errors)
-    return min(loss(errors), loss(errors - solved(rows, errors)[0].astype(np.float32) @ rows))
+    """The rough loss that tuning would leave, to first order."""
+    steps = solved(rows, errors)[0].astype(np.float32) if len(rows) else np.zeros(0, np.float32)
+    return _rough(errors - steps @ rows)
 
 
 def tuned(trial: Trial, start: Scored) -> Scored:
@@ -148,13 +152,15 @@ def tuned(trial: Trial, start: Scored) -> Scored:
     for _ in range(STEPS):
         steps = solved(rows, now.errors)[0]
         tried = (scored(trial, _stepped(now.stages, dials, steps * size)) for size in (1, 0.5, 0.2))
-        if (better := next((t for t in tried if t and _rough(t) < _rough(now)), None)) is None:
+        if (
+            better := next((t for t in tried if t and _rough(t.errors) < _rough(now.errors)), None)
+        ) is None:
             break
-        gain, now = _rough(now) - _rough(better), better
+        gain, now = _rough(now.errors) - _rough(better.errors), better
         dials = dials_of(trial, now.stages)
         if len(dials) != len(rows):
             return cheapest([start, now])
-        if gain < 0.002 * _rough(now):
+        if gain < 0.002 * _rough(now.errors):
             break
         if np.abs(steps).max() > 3:
             rows = slopes(trial, now.stages, dials)
@@ -162,9 +168,9 @@ def tuned(trial: Trial, start: Scored) -> Scored:
     return cheapest([start, *(scored(trial, each) for each in rounded), now])
 
 
-def _rough(result: Scored) -> float:
+def _rough(errors: Array) -> float:
     """A loss that is smooth where rounding makes the other one jump."""
-    return float(np.log1p(result.errors**2 / 4).mean())
+    return float(np.log1p(errors**2 * np.float32(4)).mean()) / 2
 
 
 def _stepped(stages: Stages, dials: list[Dial], steps: Array) -> Stages:

@@ -1,5 +1,6 @@
 """Whether a chain reproduces pairs: to within what rounding explains, or what JPEG makes of that."""
 
+import itertools
 import math
 from typing import NamedTuple
 
@@ -7,7 +8,7 @@ import numpy as np
 
 from ungarble._core import Array
 from ungarble.transforms import Mismatch
-from ungarble.transforms.pipelines import Cast, Jpeg, Overlay, Stages
+from ungarble.transforms.pipelines import Jpeg, Overlay, Stages
 from ungarble.transforms.pipelines.pipeline import inputs, through
 from ungarble.transforms.pipelines.warps import Sampling
 
@@ -15,6 +16,7 @@ from ungarble.transforms.pipelines.warps import Sampling
 # where the mildest stage that we know, JPEG at quality 100, leaves 0.09 on a grey image.
 ROUNDING = 0.025
 AMPLIFIED = 0.1  # if JPEG spreads such a half over a block, or a flat area is truncated from floats
+HALVES = 1.5  # times what it changes to round every half up: the noise of floats may round any
 UNDER_OVERLAY = 0.35  # where the values that were laid over it are themselves estimates
 STRAYS = (
     3e-4  # the share of pixels that a nearest-neighbour warp may take from the other side of a tie
@@ -42,21 +44,18 @@ def judge(stages: Stages, before: Array, after: Array, unit: float) -> Outcome:
     for stage in stages:
         largest = largest * stage.gain + stage.computes
     covered = _covered(stages, before, after)
-    means = [(errors[~covered], _allowance(stages)), (errors[covered], UNDER_OVERLAY)]
+    allowed = _allowance(stages)
+    if errors.mean() > allowed and (other := tuple(s.with_halves_up() for s in stages)) != stages:
+        allowed += HALVES * np.abs(through(other, before).astype(np.float64) - made).mean() / unit
+    means = [(errors[~covered], allowed), (errors[covered], UNDER_OVERLAY)]
     close = all(part.mean() <= most for part, most in means if part.size)
     return Outcome(close and errors.max() <= max(largest, 1) + 0.01, mse)
 
 
 def _allowance(stages: Stages) -> float:
-    for at, stage in enumerate(stages):
-        truncates = (
-            getattr(stage, "truncated", False) or getattr(stage, "rounding", "") == "truncate"
-        )
-        if truncates and (isinstance(stage, Cast) or stage.method.startswith("torch")):
-            return AMPLIFIED
-        if isinstance(stage, Jpeg) and any(earlier.computes for earlier in stages[:at]):
-            return AMPLIFIED
-    return ROUNDING
+    before_jpeg = itertools.takewhile(lambda stage: not isinstance(stage, Jpeg), stages)
+    spread = any(isinstance(s, Jpeg) for s in stages) and any(s.computes for s in before_jpeg)
+    return AMPLIFIED if spread or any(stage.truncates_floats for stage in stages) else ROUNDING
 
 
 def _covered(stages: Stages, before: Array, after: Array) -> Array:

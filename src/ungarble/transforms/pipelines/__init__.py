@@ -10,7 +10,7 @@ from ungarble.transforms.pipelines.pipeline import Pipeline
 from ungarble.transforms.pipelines.placing import Placing
 from ungarble.transforms.pipelines.sizes import Fitted, Scale
 from ungarble.transforms.pipelines.stage import STAGES, Stage, Stages
-from ungarble.transforms.pipelines.values import Arrange, Cast, Clip, Normalise
+from ungarble.transforms.pipelines.values import Arrange, Cast, Clip, Normalise, Upright
 from ungarble.transforms.pipelines.warps import Rotate, Warp
 
 __all__ = [
@@ -45,5 +45,6 @@ __all__ = [
     "Stage",
     "Stages",
     "Unsharp",
+    "Upright",
     "Warp",
 ]

@@ -81,18 +81,22 @@ class Matrix(Arithmetic):
         mixed = f"{floats} @ weights.T{plus(self.offsets, array)}"
         return f"weights = {array}({weights})\n{stored_code(mixed, x.dtype, self.rounding)}"
 
-    def describe(self) -> str:
+    @property
+    def standard(self) -> str:
+        """The words for the one of `MATRICES` that it is, if any."""
         own = np.column_stack([self.rows, np.divide(self.offsets, 255)])
         distances = {
             name: np.abs(own - rows / [1, 1, 1, 255]).max()
             for name, rows in MATRICES.items()
             if rows.shape == own.shape
         }
-        words = min(distances, key=distances.__getitem__, default="")
-        if not words or distances[words] > NEAR:
-            words = f"mix the channels by {listed(self.rows.round(4))}"
-            words += f" and add {numbers(np.round(self.offsets, 2))}" * any(self.offsets)
-        return words + rounding_words(self.rounding)
+        name = min(distances, key=distances.__getitem__, default="")
+        return name if name and distances[name] < NEAR else ""
+
+    def describe(self) -> str:
+        words = f"mix the channels by {listed(self.rows.round(4))}"
+        words += f" and add {numbers(np.round(self.offsets, 2))}" * any(self.offsets)
+        return (self.standard or words) + rounding_words(self.rounding)
 
     @property
     def gain(self) -> float:

@@ -44,6 +44,10 @@ class Filter(Stage):
     def method(self) -> str:
         return self.library
 
+    @property
+    def truncates_floats(self) -> bool:
+        return self.rounding == "truncate"
+
     def _separably(self, x: Array, weights: Array) -> Array:
         values = x.astype(np.float32)
         for axis in (1, 0):
@@ -139,21 +143,38 @@ class Gaussian(Filter):
         return f"blur by a Gaussian with {self._shape}"
 
     def variants(self, x: Array) -> Iterator[Stage]:
-        sigma = round(self._sigma, 6)
+        """Each spreads a point about as far: a short kernel needs a wider sigma for that."""
+        spread = float(_spreads(np.array([self._sigma]), self.taps or 4 * self._taps(x) + 1)[0])
+        sigma = round(spread, 6) if 0 < self.taps < 6 * self._sigma else round(self._sigma, 6)
         for library in ("pillow", "opencv", "scipy"):
             yield self._in(library, sigma=sigma, taps=0)
-        # A short kernel with a wide sigma looks like a long one with a narrow sigma.
-        widths = range(max(int(2 * sigma) | 1, 3), int(8 * sigma) + 6, 2)
-        for taps in widths:
-            yield self._in("opencv", sigma=sigma, taps=taps)
+        wider = spread * np.geomspace(1, 4, 200)
+        for taps in range(max(int(2 * spread) | 1, 3), int(8 * spread) + 6, 2):
+            matched = round(float(np.interp(spread, _spreads(wider, taps), wider)), 4)
             yield self._in("opencv", sigma=0.0, taps=taps)
-            if self.library == "torch" or taps == self._taps(x):
-                yield self._in("torch", sigma=sigma, taps=taps)
+            for each in dict.fromkeys([round(self._sigma, 6), matched]):
+                yield self._in("opencv", sigma=each, taps=taps)
+                if self.library == "torch" or taps == self._taps(x):
+                    yield self._in("torch", sigma=each, taps=taps)
         if self.taps:
-            yield from super(Gaussian, self.but(sigma=sigma)).variants(x)
+            yield from super(Gaussian, self.but(sigma=round(self._sigma, 6))).variants(x)
+
+    def widened(self, ratio: float) -> "Gaussian":
+        """The blur that does the same to an image that is so many times as large."""
+        if round(ratio, 2) == 1:
+            return self
+        taps = max(round(self.taps * ratio) | 1, 3) if self.library == "torch" else 0
+        return self.but(sigma=round(self._sigma * ratio, 3), taps=taps)
 
     def dials(self, x: Array) -> Dials:
         return {"sigma": 0.1 * self.sigma} if self.sigma else {}
+
+
+def _spreads(sigmas: Array, taps: int) -> Array:
+    """The standard deviations of Gaussians that are cut to a width."""
+    squares = (np.arange(taps) - taps // 2) ** 2
+    weights = np.exp(-0.5 * squares / sigmas[:, None] ** 2)
+    return np.sqrt(weights @ squares / weights.sum(axis=1))
 
 
 @dataclass(frozen=True)
@@ -245,6 +266,10 @@ class Box(Filter):
         for near in (size, size - 1, size + 1, size - 2, size + 2):
             yield from (self._in(library, size=near) for library in ("opencv", "pillow", "scipy"))
         yield from super(Box, self.but(size=size)).variants(x)
+
+    def widened(self, ratio: float) -> "Box":
+        """The blur that does the same to an image that is so many times as large."""
+        return self.but(size=round(self.size * ratio))
 
     def dials(self, x: Array) -> Dials:
         return {"size": 0.3} if self.library == "pillow" else {}

@@ -11,6 +11,7 @@ from ungarble.transforms.pipelines.numbers import number, stored, stored_code
 from ungarble.transforms.pipelines.placing import size_of
 from ungarble.transforms.pipelines.stage import Stage
 from ungarble.transforms.resampling.operators import Size
+from ungarble.transforms.responses import Pattern
 
 ANCHORS = {
     "top left": (0, 0),
@@ -58,6 +59,12 @@ class Overlay(Stage):
         result, box = y.copy(), self.box(y)
         result[box] = stored((y[box] - self.added) / (1 - self.opacity).clip(0.01), y.dtype)
         return result
+
+    def as_pattern(self, x: Array) -> Pattern:
+        """What it adds, over the whole of an image like `x`."""
+        offsets, unknown = np.zeros(x.shape), np.zeros(x.shape, bool)
+        offsets[self.box(x)], unknown[self.box(x)] = self.added, self.unknown
+        return Pattern(offsets, unknown)
 
     @property
     def tables(self) -> Mapping[str, Array]:

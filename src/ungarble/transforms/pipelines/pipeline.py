@@ -45,6 +45,10 @@ class Pipeline(Transform):
         require(images.dtype == self.dtype, self, f"images of {self.dtype}", images)
         return np.array([through(self.stages, x) for x in images])
 
+    def blanks(self, count: int = 0) -> list[Array]:
+        """Black images of its `shapes`, after so many of its stages."""
+        return [through(self.stages[:count], np.zeros(shape, self.dtype)) for shape in self.shapes]
+
     def _source(self, images: Array) -> Array:
         """A blank image like those that became `images`."""
         size = images.shape[1], images.shape[2]

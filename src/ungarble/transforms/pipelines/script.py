@@ -49,10 +49,11 @@ class Step(NamedTuple):
     tables: Mapping[str, Array]
 
 
-def module(steps: Sequence[Step], opening: str = "x = np.asarray(x)") -> str:
+def module(steps: Sequence[Step]) -> str:
     """The source of a module that defines `pipeline(x)`."""
     paragraphs = [f"{_comment(step.words)}\n{step.code}" for step in steps]
-    body = "\n\n".join([opening, *paragraphs, "return np.ascontiguousarray(x)"])
+    opening = [] if steps and "exif_transpose" in steps[0].code else ["x = np.asarray(x)"]
+    body = "\n\n".join([*opening, *paragraphs, "return np.ascontiguousarray(x)"])
     summary = '"""Take a Pillow image, or its array, through the fitted pipeline."""'
     parts = ["def pipeline(x):\n" + textwrap.indent(f"{summary}\n{body}", "    ")]
     parts += [_table(name, each) for step in steps for name, each in step.tables.items()]

@@ -10,7 +10,14 @@ import numpy as np
 from PIL import Image, ImageOps
 
 from ungarble._core import Array
-from ungarble.transforms.pipelines.numbers import is_float, number, stored_code
+from ungarble.transforms.pipelines.numbers import (
+    ROUNDINGS,
+    is_float,
+    number,
+    rounding_words,
+    stored,
+    stored_code,
+)
 from ungarble.transforms.pipelines.placing import Placing, moving, scaling, size_of
 from ungarble.transforms.pipelines.stage import Stage
 from ungarble.transforms.resampling import Resize
@@ -61,7 +68,7 @@ class Scale(Placing):
     rounding: str = "floor"
     grows: bool = True
     kernel: str = "pillow-bilinear"
-    truncated: bool = False
+    cast: str = "round"  # how torch's floats become whole numbers again
 
     def _size(self, size: Size) -> Size:
         if self.rule == "fixed":
@@ -97,10 +104,12 @@ class Scale(Placing):
 
     def _resize(self, x: Array) -> Resize:
         if self.needs_bytes:
-            self.require_bytes(x)
-        return Resize(size_of(x), self._size(size_of(x)), self.kernel, self.truncated, self._factor)
+            self.require_bytes(x, or_grey_floats=self.kernel in PILLOW)
+        return Resize(size_of(x), self._size(size_of(x)), self.kernel, factor=self._factor)
 
     def run(self, x: Array) -> Array:
+        if _is_cast(self.kernel):
+            return stored(self._resize(x).apply(x[None].astype(np.float32))[0], x.dtype, self.cast)
         return self._resize(x).apply(x[None])[0]
 
     def undo(self, y: Array, x: Array) -> Array:
@@ -144,21 +153,22 @@ class Scale(Placing):
                 call = f"x = to_array(F.interpolate(to_tensor(x).byte(), {how}))"
             else:
                 call = f"resized = F.interpolate(to_tensor(x), {how})\n"
-                rounding = "truncate" if self.truncated else "round"
-                call += stored_code("to_array(resized)", x.dtype, rounding)
+                call += stored_code("to_array(resized)", x.dtype, self.cast)
         return "\n".join([*([] if factor else self._size_code()), call])
 
     def describe(self) -> str:
         size = "x".join(map(number, self.lengths))
         if self.rule == "fixed":
-            return f"resize to {size}"
+            return f"resize to {size}{rounding_words(self.cast)}"
         how = f"by a factor of {size}"
         if self.rule in SIDES:
             how = f"the {SIDES[self.rule][2]} to {size}"
         elif self.rule in BOXES:
             how = f"to {BOXES[self.rule][1]} {size}"
         rounded = "" if self.rounding == "library" else f", rounding {WHOLE[self.rounding][2]}"
-        return f"resize {how}{rounded}{', but never enlarge' * (not self.grows)}"
+        return f"resize {how}{rounded}{', but never enlarge' * (not self.grows)}" + rounding_words(
+            self.cast
+        )
 
     @property
     def method(self) -> str:
@@ -168,18 +178,28 @@ class Scale(Placing):
     def gain(self) -> float:
         return 1.5
 
+    @property
+    def truncates_floats(self) -> bool:
+        return self.cast == "truncate"
+
+    def with_halves_up(self) -> Stage:
+        return self.but(cast="half-up") if _is_cast(self.kernel) and self.cast == "round" else self
+
     def roundings(self) -> Iterator["Scale"]:
         """This rule with each way of making a length whole, the commonest first."""
         ways = [*WHOLE, *["library"] * (self.rule == "factor")]
-        if self.rule != "shorter":  # torchvision rounds down, and the letterboxes do not
-            ways.sort(key=lambda way: way not in ("round", "int"))
+        if self.rule not in (
+            "shorter",
+            "factor",
+        ):  # torchvision rounds down, and the letterboxes do not
+            ways.sort(key=lambda way: way != "round")
         return (self.but(rounding=way) for way in (ways if self.rule != "fixed" else ["floor"]))
 
     def variants(self, x: Array) -> Iterator[Stage]:
         for kernel in CONVENTIONS:
-            yield self.but(kernel=kernel, truncated=self.truncated and _is_cast(kernel))
+            yield self.but(kernel=kernel, cast=self.cast if _is_cast(kernel) else "round")
         if _is_cast(self.kernel) and not is_float(x):
-            yield self.but(truncated=not self.truncated)
+            yield from self.each("cast", ROUNDINGS)
         yield from self.roundings()
         if self.rule in ("longer", "within"):
             box = (int(self.lengths[0]), int(self.lengths[-1]))

@@ -80,6 +80,11 @@ class Stage(ABC):
         return 1.0
 
     @property
+    def truncates_floats(self) -> bool:
+        """Whether it truncates sums, which leave a flat area a hair under its level or over it."""
+        return False
+
+    @property
     def tables(self) -> Mapping[str, Array]:
         """The arrays that its code refers to by name."""
         return {}
@@ -92,6 +97,11 @@ class Stage(ABC):
         """The fields that can take any value, each with a change that shows in images like `x`."""
         return {}
 
+    def with_halves_up(self) -> "Stage":
+        """If it rounds sums of floats, whose noise decides which way a half goes: the same with
+        every half going up."""
+        return self
+
     def but(self, **fields: Any) -> Self:
         return dataclasses.replace(self, **fields)  # type: ignore[type-var]
 
@@ -103,13 +113,16 @@ class Stage(ABC):
         if not fits:
             raise Mismatch(f"{self.role} needs {needs}, not {dimensions(x.shape)} of {x.dtype}")
 
-    def by_pillow(self, x: Array, change: Callable[[Image.Image], Image.Image]) -> Array:
-        self.require_bytes(x)
+    def by_pillow(
+        self, x: Array, change: Callable[[Image.Image], Image.Image], or_grey_floats: bool = False
+    ) -> Array:
+        self.require_bytes(x, or_grey_floats)
         self.require(x.shape[2] <= 4, "at most 4 channels", x)
         return through_pillow(x[None], change)[0]
 
-    def require_bytes(self, x: Array) -> None:
-        self.require(x.dtype == np.uint8, "images of uint8", x)
+    def require_bytes(self, x: Array, or_grey_floats: bool = False) -> None:
+        floats = or_grey_floats and x.dtype == np.float32 and x.shape[2] == 1
+        self.require(x.dtype == np.uint8 or floats, "images of uint8", x)
 
 
 Stages = tuple[Stage, ...]

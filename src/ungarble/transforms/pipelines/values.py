@@ -50,6 +50,13 @@ class Cast(Pointwise):
     def describe(self) -> str:
         return f"make it {self.dtype}{rounding_words(self.rounding)}"
 
+    def with_halves_up(self) -> Stage:
+        return self.but(rounding="half-up") if self.rounding == "round" else self
+
+    @property
+    def truncates_floats(self) -> bool:
+        return self.rounding == "truncate"
+
     def variants(self, x: Array) -> Iterator[Stage]:
         return self.each("rounding", ROUNDINGS if self._rounds(x) else ())
 
@@ -90,6 +97,10 @@ class Normalise(Pointwise):
             for name, (divisor, *constants) in RECIPES.items()
             if len(constants[0]) in (1, channels)
         }
+
+    @property
+    def is_idle(self) -> bool:
+        return not any(self.mean) and {self.divisor * each for each in self.deviation} == {1}
 
     def over(self, divisor: float) -> "Normalise":
         """The same, written with another divisor."""
@@ -149,3 +160,24 @@ class Arrange(Pointwise):
 
     def describe(self) -> str:
         return f"order the axes as {self.axes.upper()}"
+
+
+@dataclass(frozen=True)
+class Upright(Pointwise):
+    """A photograph is turned as its EXIF tag says, as OpenCV does when it reads one.
+
+    It shows in code alone, since an array has no tags.
+    """
+
+    name: ClassVar[str] = "upright"
+    role: ClassVar[str] = "EXIF orientation"
+    computes: ClassVar[bool] = False
+
+    def run(self, x: Array) -> Array:
+        return x
+
+    def code(self, x: Array) -> str:
+        return "x = np.asarray(ImageOps.exif_transpose(x) if isinstance(x, Image.Image) else x)"
+
+    def describe(self) -> str:
+        return "turn it as its EXIF tag says"

@@ -75,6 +75,10 @@ class Sampling(Placing):
         return 1.5
 
     @property
+    def truncates_floats(self) -> bool:
+        return self.truncated
+
+    @property
     def _word(self) -> str:
         return self.kernel.split("-")[1]
 
@@ -86,9 +90,11 @@ class Sampling(Placing):
         if self.library == "pillow":
             method = Image.Transform.PERSPECTIVE if matrix[2, :2].any() else Image.Transform.AFFINE
             data, kernel = (matrix / matrix[2, 2]).ravel()[:8].tolist(), PILLOW[self.kernel]
-            fill = tuple(map(int, self._fill(x)))
+            fill = self._fill(x)
             return self.by_pillow(
-                x, lambda image: image.transform(size[::-1], method, data, kernel, fillcolor=fill)
+                x,
+                lambda image: image.transform(size[::-1], method, data, kernel, fillcolor=fill),
+                or_grey_floats=True,
             )
         if self.library == "scipy":
             by_rows, order = by_index(matrix)[[1, 0, 2]][:, [1, 0, 2]], SPLINE_ORDERS[self._word]

@@ -158,13 +158,13 @@ CONVENTIONS = {
     "opencv-area": Convention(partial(_overlap, False), True),
     "torch-nearest": Convention(_sampled(k.NEAREST, partial(_torch_nearest, 0))),
     "torch-nearest-exact": Convention(_sampled(k.NEAREST, partial(_torch_nearest, 0.5))),
-    "torch-area": Convention(partial(_overlap, True), True),
-    "torch-bilinear": Convention(_sampled(k.LINEAR, _torch_centres), True),
-    "torch-bilinear-align-corners": Convention(_sampled(k.LINEAR, _torch_corners), True),
-    "torch-bilinear-antialias": Convention(partial(_stretched, k.LINEAR), True),
-    "torch-bicubic": Convention(_sampled(k.cubic(-0.75), _torch_centres), True),
-    "torch-bicubic-align-corners": Convention(_sampled(k.cubic(-0.75), _torch_corners), True),
-    "torch-bicubic-antialias": Convention(partial(_stretched, k.cubic(-0.5)), True),
+    "torch-area": Convention(partial(_overlap, True)),
+    "torch-bilinear": Convention(_sampled(k.LINEAR, _torch_centres)),
+    "torch-bilinear-align-corners": Convention(_sampled(k.LINEAR, _torch_corners)),
+    "torch-bilinear-antialias": Convention(partial(_stretched, k.LINEAR)),
+    "torch-bicubic": Convention(_sampled(k.cubic(-0.75), _torch_centres)),
+    "torch-bicubic-align-corners": Convention(_sampled(k.cubic(-0.75), _torch_corners)),
+    "torch-bicubic-antialias": Convention(partial(_stretched, k.cubic(-0.5))),
     **{
         name: Convention(partial(_in_shorts, axis), rounds_between=True)
         for name, axis in TORCH_BYTES.items()

@@ -1,0 +1,226 @@
+"""`diff`: the stages in which two pipelines differ, and how much each difference matters."""
+
+import difflib
+import itertools
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict, dataclass, field
+from typing import Any
+
+import numpy as np
+from skimage import data
+
+from ungarble._core import Array, InputError, PathLike, Progress, dimensions, silent
+from ungarble._display import Displayed
+from ungarble.datasets import Images
+from ungarble.datasets.collections import collect
+from ungarble.devices.device import Device, load_device
+from ungarble.devices.fitting import fit
+from ungarble.devices.pairs import MOST_CALLS, Function
+from ungarble.devices.search.verdict import ROUNDING
+from ungarble.transforms import Mismatch, Pipeline
+from ungarble.transforms.pipelines import Arrange, Cast, Normalise, Scale, Stage, Stages, Upright
+from ungarble.transforms.pipelines.pipeline import through, told
+
+SHAPES = ((375, 500, 3), (481, 321, 3), (333, 427, 3), (300, 300, 3), (531, 398, 3), (289, 510, 3))
+UNSEEN = (Arrange, Upright)  # stages that change no sample of an array
+
+
+@dataclass(frozen=True)
+class Change:
+    """One stage, as each pipeline has it, or None where one lacks it.
+
+    `error` is the mean difference, in 8-bit levels, that this change alone makes to the first
+    pipeline. It is None if that cannot be measured, as when the result has another shape.
+    """
+
+    stage: str
+    first: str | None
+    second: str | None
+    error: float | None
+
+    @property
+    def row(self) -> tuple[str, ...]:
+        """The same, for a table."""
+        error = "another shape" if self.error is None else f"{self.error:.3g}"
+        return self.stage, self.first or "none", self.second or "none", error
+
+
+@dataclass(frozen=True)
+class Difference(Displayed):
+    """`error` and `largest` are between the two whole results, in 8-bit levels, and None if those
+    have other shapes. Pipelines are the `same` if they differ by no more than rounding."""
+
+    names: tuple[str, str]
+    same: bool
+    changes: tuple[Change, ...]  # the largest first
+    error: float | None
+    largest: float | None
+    results: tuple[Array, Array, Array] = field(repr=False)  # one image, and what each makes of it
+
+    @property
+    def summary(self) -> str:
+        both = " and ".join(self.names)
+        if self.same:
+            return f"{both} give the same results"
+        stages = ", ".join(dict.fromkeys(change.stage for change in self.changes))
+        how = "their results have other shapes"
+        if self.error is not None:
+            how = f"their results lie {self.error:.3g} levels apart on average, and up to {self.largest:.3g}"
+        return f"{both} differ in {stages}: {how}"
+
+    def as_json(self) -> dict[str, Any]:
+        record = {
+            name: getattr(self, name) for name in ("names", "same", "summary", "error", "largest")
+        }
+        return record | {"changes": list(map(asdict, self.changes))}
+
+
+def diff(
+    first: Device | PathLike | Function,
+    second: Device | PathLike | Function,
+    images: Images | None = None,
+    *,
+    progress: Progress = silent,
+) -> Difference:
+    """Compare two pipelines: devices, their saved files, or functions of an image.
+
+    Differences are measured on `images`, or else on a few photographs of the sizes that the
+    devices were fitted on. A function is first fitted on the same.
+    """
+    given = None if images is None else collect(images).images[:MOST_CALLS]
+    devices = [_device(each, given, progress) for each in (first, second)]
+    one, other = map(_pipeline, devices)
+    if one.dtype != other.dtype:
+        raise InputError(
+            f"the pipelines take different images: of {one.dtype} and of {other.dtype}"
+        )
+    samples = given or _photographs([*one.shapes[:3], *other.shapes[:3]], one.dtype)
+    samples = [x for x in samples if x.dtype == one.dtype and _takes(one, x) and _takes(other, x)]
+    if not samples:
+        shapes = " and ".join(dimensions(each.shapes[0]) for each in (one, other))
+        raise InputError(
+            f"no image suits both pipelines: they were fitted on {shapes} of {one.dtype}"
+        )
+    measure = _Measure(one.stages, samples)
+    error, largest = measure(other.stages)
+    changes = [
+        Change(role, *(s and told(s) for s in both), measure(mixed)[0])
+        for role, both, mixed in _changes(one.stages, other.stages)
+    ]
+    results = samples[0], through(one.stages, samples[0]), through(other.stages, samples[0])
+    unseen = [[s for s in each.stages if isinstance(s, UNSEEN)] for each in (one, other)]
+    alike = unseen[0] == unseen[1] and results[1].dtype == results[2].dtype
+    same = alike and error is not None and error <= ROUNDING / 5 and (largest or 0) <= 1.01
+    changes.sort(key=lambda change: -np.inf if change.error is None else -change.error)
+    names = devices[0].name, devices[1].name
+    names = ("the first", "the second") if names[0] == names[1] else names
+    return Difference(names, same, () if same else tuple(changes), error, largest, results)
+
+
+def _device(
+    given: Device | PathLike | Function, images: list[Array] | None, progress: Progress
+) -> Device:
+    if callable(given):
+        name = getattr(given, "__name__", type(given).__name__)
+        return fit(images or _photographs(SHAPES, "uint8"), given, name=name, progress=progress)
+    return given if isinstance(given, Device) else load_device(given)
+
+
+def _pipeline(device: Device) -> Pipeline:
+    if not device.fits:
+        raise InputError(f"{device.name} cannot be compared: {device.summary}")
+    if (pipeline := device.pipeline) is None:
+        raise InputError(f"{device.name} is no pipeline of stages: {device.summary}")
+    return pipeline
+
+
+def _photographs(shapes: Sequence[tuple[int, int, int]], dtype: str) -> list[Array]:
+    """Three that scikit-image ships, in turn, at each of some shapes. Floats run from 0 to 1."""
+    photographs, images = (data.astronaut(), data.coffee(), data.chelsea()), []
+    shapes = list(dict.fromkeys(shapes))
+    for x, (*size, channels) in zip(itertools.cycle(photographs), shapes * -(-3 // len(shapes))):
+        x = Scale("fixed", tuple(size), kernel="pillow-bicubic").run(x)
+        x = x[..., np.arange(channels) % 3 if channels > 1 else [1]]
+        white = 1 if np.dtype(dtype).kind == "f" else np.iinfo(dtype).max
+        images.append((x * (white / 255)).astype(dtype))
+    return images
+
+
+def _takes(pipeline: Pipeline, x: Array) -> bool:
+    try:
+        through(pipeline.stages, x)
+    except Mismatch:
+        return False
+    return True
+
+
+class _Measure:
+    """The mean and the largest difference from one chain's results, in its 8-bit levels."""
+
+    def __init__(self, stages: Stages, images: Sequence[Array]) -> None:
+        self._images, self._own = images, [through(stages, x) for x in images]
+        white = 1 if images[0].dtype.kind == "f" else np.iinfo(images[0].dtype).max
+        scales = [s.divisor * np.abs(s.deviation) for s in stages if isinstance(s, Normalise)]
+        self._unit = white / 255 / (scales[0] if scales else 1)
+
+    def __call__(self, stages: Stages) -> tuple[float | None, float | None]:
+        try:
+            results = [through(stages, x) for x in self._images]
+        except Mismatch:
+            return None, None
+        if any(x.shape != y.shape for x, y in zip(results, self._own, strict=True)):
+            return None, None
+        errors = [
+            np.abs(x.astype(float) - y) / self._unit
+            for x, y in zip(results, self._own, strict=True)
+        ]
+        return round(float(np.mean([e.mean() for e in errors])), 4), round(
+            float(max(e.max() for e in errors)), 4
+        )
+
+
+def _changes(
+    one: Stages, other: Stages
+) -> Iterator[tuple[str, tuple[Stage | None, Stage | None], Stages]]:
+    """Each change: its role, the stage of each chain, and the first chain with that change alone."""
+    roles = [[stage.role for stage in each] for each in (one, other)]
+    gone, new = list[int](), list[tuple[int, Stage]]()
+    for tag, start, stop, *theirs in difflib.SequenceMatcher(
+        None, *roles, autojunk=False
+    ).get_opcodes():
+        others = other[theirs[0] : theirs[1]]
+        if tag != "equal":
+            gone += range(start, stop)
+            new += [(stop, stage) for stage in others]
+            continue
+        for at, stage in enumerate(others, start):
+            if not _alike(one[at], stage):
+                yield stage.role, (one[at], stage), _edited(one, at, (at, stage))
+    for at in gone:
+        moved = next((each for each in new if each[1].role == one[at].role), None)
+        if moved is None:
+            yield one[at].role, (one[at], None), _edited(one, at)
+        else:
+            new.remove(moved)
+            role = f"the place of the {one[at].role}" if _alike(one[at], moved[1]) else one[at].role
+            yield role, (one[at], moved[1]), _edited(one, at, moved)
+    for at, stage in new:
+        yield stage.role, (None, stage), _edited(one, None, (at, stage))
+
+
+def _alike(one: Stage, other: Stage) -> bool:
+    same_tables = one.tables.keys() == other.tables.keys() and all(
+        np.array_equal(each, other.tables[name]) for name, each in one.tables.items()
+    )
+    return told(one) == told(other) and same_tables and (bool(one.tables) or one == other)
+
+
+def _edited(stages: Stages, without: int | None, new: tuple[int, Stage] | None = None) -> Stages:
+    """A chain less the stage at one place, and with a new one before another."""
+    result = [(at, stage) for at, stage in enumerate(stages) if at != without]
+    if new:
+        result.append((new[0] - 0.5, new[1]))  # type: ignore[arg-type]
+    ordered = [stage for _, stage in sorted(result, key=lambda each: each[0])]
+    # A stage of Pillow's may take the place of one that was given floats.
+    last = max((at for at, stage in enumerate(ordered) if stage.needs_bytes), default=0)
+    return tuple(s for at, s in enumerate(ordered) if at > last or s != Cast("float32"))
