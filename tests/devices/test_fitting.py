@@ -1,3 +1,5 @@
+import re
+
 import numpy as np
 import pytest
 from PIL import Image
@@ -12,10 +14,17 @@ from ungarble.devices.keyboard import Key, padded, pillow_bicubic
 GLYPHS = bundled("mnist")[:50]
 PHOTOS = cifar()[:12, :28]
 PROBES = probe("30x36")
+GREY = np.hstack(cifar()[:2])[:30, :36, 1]
 
 
 def key(angle, rotate=pillow_bicubic):
     return Key.random((28, 28), angle, rotate, np.random.default_rng(0))
+
+
+def script_error(device, before, after):
+    if "import torch" in device.script:
+        pytest.importorskip("torch")
+    return np.abs(libraries.run_script(device.script, before) * 1.0 - after).mean()
 
 
 def through(function, images):
@@ -51,11 +60,23 @@ def test_offsets_that_every_pair_clips_are_marked_unknown():
     assert unknown.sum() < 4
 
 
+@pytest.mark.parametrize("kernel", ["pillow-bicubic", "scipy-bilinear"])
+def test_what_no_pair_reveals_of_a_wide_pattern_is_neither_given_nor_counted(kernel):
+    pattern = np.random.default_rng(5).integers(-40, 41, (28, 28))
+    marked = (GLYPHS + pattern).clip(0, 255).astype("u1")
+    device = fit(GLYPHS, through(lambda x: libraries.rotate(x, 24, kernel), marked))
+    assert re.search("from -4[01] to 4[01] ", device.summary)
+    errors = np.abs(np.array(device.as_json()["pattern"], float) - pattern)
+    assert np.isfinite(errors).sum() > 300
+    assert (errors > 5).sum() <= 2
+
+
 @pytest.mark.parametrize("name", libraries.ROTATIONS)
 def test_the_kernel_of_a_rotation_is_named(name):
     device = fit(PROBES, through(lambda x: libraries.rotate(x, -37, name), PROBES))
     assert name in map(libraries.release_aside, device.kernels)
     assert (device.angle, device.pattern, device.fits) == (-37, None, True)
+    assert script_error(device, GREY, libraries.rotate(GREY, -37, name)) < 0.02
 
 
 @pytest.mark.parametrize("size", [(17, 22), (47, 50)])
@@ -65,6 +86,7 @@ def test_the_kernel_of_a_resize_is_named(name, size):
     assert name in map(libraries.release_aside, device.kernels)
     assert device.pattern is None
     assert device.residual_mse < 0.04
+    assert script_error(device, GREY, libraries.resize(GREY, size, name)) < 0.03
 
 
 NOISE = np.random.default_rng(0).integers(-9, 10, (28, 32, 3))
@@ -99,6 +121,8 @@ def test_a_chain_of_stages_is_found_in_colour(pipeline, stages):
     kinds = [step.kind for step in ungarble.transforms.steps_of(device.transform)]
     assert sorted(kinds) == sorted(stages.split())
     assert device.residual_mse < 0.02
+    fresh = cifar()[20, :28]
+    assert script_error(device, fresh, np.asarray(pipeline(Image.fromarray(fresh)))) < 0.03
 
 
 def test_a_pattern_of_fractions_is_found_in_floats():
@@ -117,13 +141,14 @@ def test_a_pattern_of_fractions_is_found_in_floats():
         (lambda x: np.roll(x, 50), "offset"),
         (lambda x: x[::-1, :, ::-1], "chain"),
         (lambda x: x ^ 0x80, "sign"),
-        (lambda x: (255 * (x / 255) ** 2.2).astype("u1"), "curve"),
+        (lambda x: np.where(x < 99, x, 255 - x // 2), "curve"),
     ],
 )
 def test_pairs_that_differ_by_a_fault_are_fitted_exactly(fault, kind):
     device = fit(PHOTOS, through(fault, PHOTOS))
     assert (device.transform.kind, device.residual_mse) == (kind, 0)
     assert (device.transform.apply(PHOTOS) == through(fault, PHOTOS)).all()
+    assert (libraries.run_script(device.script, PHOTOS[0]) == fault(PHOTOS[0])).all()
 
 
 def test_a_few_wrong_pairs_are_named_and_left_out():
@@ -144,7 +169,7 @@ def test_a_device_of_another_kind_gets_no_model():
     [
         (key(12).type(GLYPHS)[::-1], "misordered"),
         (key(12).type(GLYPHS)[:48], r"50 images against 48 \(no partner: 48, 49\)"),
-        ([*GLYPHS[:49], GLYPHS[49, :20]], "0 is 28x28x1 of uint8 and 49 is 20x28x1"),
+        ([*GLYPHS[:49], GLYPHS[49] / 255], "one type, but it is uint8 in 0 and float64 in 49"),
     ],
 )
 def test_pairs_that_do_not_match_are_refused(after, message):

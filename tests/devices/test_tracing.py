@@ -137,7 +137,7 @@ def test_probes_identify_a_pipeline(run):
     write_folder("results", shrunk, ".bmp")
     printed = run("device", "fit", "probes", "results", "-o", "pipeline.npz")
     assert "resized to 20x24 (pillow-bicubic" in printed
-    assert "opencv-area" in printed
+    assert "Image.Resampling.BICUBIC" in printed
 
 
 def test_cameras_are_told_apart_by_their_sensor_noise(run):

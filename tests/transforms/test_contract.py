@@ -10,6 +10,7 @@ import ungarble
 from tests.planted import same
 from tests.real import cifar, frozen
 from ungarble import transforms as t
+from ungarble.transforms import pipelines as p
 from ungarble.transforms.passes import ADAM7, halving, in_turn
 from ungarble.transforms.resampling import Canvas, Linear, Resize, Rotation
 
@@ -21,6 +22,14 @@ ODD = frozen(cifar()[:3, :23, :31].copy())
 ALPHA = frozen(np.concatenate([COLOUR, GREY[:, ::-1]], axis=3))
 ANY = (COLOUR, GREY, DEEP, frozen(COLOUR.astype("f4") / 7))
 CELLS = np.indices((24, 24))
+STAGES = (
+    p.Scale("shorter", (48,), kernel="opencv-bicubic"),
+    p.Pad("square", (1,), fill=(114,)),
+    p.Rotate(3.0),
+    p.Channels((2, 1, 0)),
+    p.Normalise(255, (0.5,), (0.25,)),
+    p.Cast("float32"),
+)
 
 CASES = [
     (t.Permutation.random((24, 32), RNG), ANY),
@@ -107,6 +116,7 @@ CASES = [
     (Canvas((24, 32), (20, 40), -3, 0), (COLOUR,)),
     (Rotation((24, 32), (44, 44), 20, "scipy-cubic-spline", shift=(1, 0)), (COLOUR, GREY)),
     (Resize((24, 32), (40, 50), "pillow-bicubic"), (COLOUR, GREY)),
+    (t.Pipeline(STAGES, ((24, 32, 3),)), (COLOUR,)),
     (t.Doubled(), (COLOUR,)),
     (t.Raw((24, 32, 3), ">u2", planar=True, header=7, padding=3), (DEEP,)),
     (t.Raw((24, 32, 1), "|u1"), (GREY,)),
@@ -134,7 +144,9 @@ def test_undo_brings_back_all_that_is_not_declared_lost(transform, images):
         right = repaired == images[:, : repaired.shape[1]]
         converted = isinstance(transform, t.Decoding) and transform.read_form.model == "yuv"
         converted |= isinstance(transform, t.ChromaSwap)
-        if converted or isinstance(transform, Rotation | Resize | t.Sensitivity | t.Figure):
+        if converted or isinstance(
+            transform, Rotation | Resize | t.Sensitivity | t.Figure | t.Pipeline
+        ):
             assert np.median(np.abs(repaired * 1.0 - images)[~lost]) <= 1
         else:
             inferred = isinstance(transform, t.Overflow | t.Doubled)
@@ -155,7 +167,7 @@ def test_results_share_no_memory_with_their_input(transform, images):
 def test_the_code_does_what_undo_does(transform, images):
     damaged = transform.apply(images)
     if (code := transform.code()) is None:
-        tabled = (t.Permutation, t.Tiles, t.Pattern, t.Sensitivity, t.Curve, Linear)
+        tabled = (t.Permutation, t.Tiles, t.Pattern, t.Sensitivity, t.Curve, t.Pipeline, Linear)
         decoded = (t.Decoding, t.ChromaSwap, t.BayerPhase)
         assert isinstance(transform, (*tabled, *decoded, t.Overflow, t.Doubled, t.Figure))
         return

@@ -29,11 +29,30 @@ def test_a_rotation_gives_what_its_library_gives(name, angle):
     assert least_error(Rotation, name, real, angle=angle) < 0.01
 
 
-@pytest.mark.parametrize("size", [(16, 20), (40, 50)])
+SIZES = [
+    *np.random.default_rng(0).integers(8, 120, (20, 2, 2)).tolist(),
+    ((480, 640), (224, 224)),
+    ((32, 32), (224, 224)),
+    ((60, 88), (30, 44)),
+]
+
+
 @pytest.mark.parametrize("name", libraries.RESIZINGS)
-def test_a_resize_gives_what_its_library_gives(name, size):
-    real = np.stack([libraries.resize(image, size, name) for image in IMAGES])
-    assert least_error(Resize, name, real) < 0.04
+def test_a_resize_gives_what_its_library_gives_for_sizes_of_every_kind(name):
+    kernels = [kernel for kernel in Resize.conventions if libraries.release_aside(kernel) == name]
+    for source, target in (map(tuple, sizes) for sizes in SIZES):
+        image = np.random.default_rng(0).integers(0, 256, (*source, 1), "u1")
+        real = np.atleast_3d(libraries.resize(image[..., 0], target, name))
+        ours = [Resize(source, target, kernel).apply(image[None])[0] for kernel in kernels]
+        assert min(np.mean((each * 1.0 - real) ** 2) for each in ours) < 0.02, (source, target)
+
+
+def test_scipys_black_last_row_is_a_kernel_of_its_own():
+    real = ndimage.zoom(IMAGES[0, :, :, 0].T, (7, 7), order=1)
+    ours = Resize((32, 27), real.shape, "scipy-bilinear-constant").apply(
+        IMAGES[:1, ..., :1].swapaxes(1, 2)
+    )
+    assert np.abs(ours[0, ..., 0] * 1.0 - real).max() <= 1
 
 
 @pytest.mark.parametrize(

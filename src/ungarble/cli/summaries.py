@@ -103,10 +103,12 @@ def _show_device(device: "Device", script_file: Path | None) -> None:
 
 
 def show_difference(result: "Difference") -> None:
+    from ungarble.devices.comparison import LEVELS
+
     say(f"{result.summary}.", "bold")
     if result.changes:
         table(("stage", *result.names, "levels"), [change.row for change in result.changes])
-        say("Levels: how far this change alone moves the first result, on average, out of 255.")
+        say(LEVELS)
 
 
 def _residual(device: "Device") -> str:

@@ -22,6 +22,7 @@ from ungarble.transforms.pipelines import Arrange, Cast, Normalise, Scale, Stage
 from ungarble.transforms.pipelines.pipeline import through, told
 
 SHAPES = ((375, 500, 3), (481, 321, 3), (333, 427, 3), (300, 300, 3), (531, 398, 3), (289, 510, 3))
+LEVELS = "Levels: how far this change alone moves the first result, on average, out of 255."
 UNSEEN = (Arrange, Upright)  # stages that change no sample of an array
 
 

@@ -89,7 +89,12 @@ class Device(Displayed):
             error = f"the nearest leaves a mean squared error of {self.residual_mse:.3g}"
             part = f". This much is explained: {'; '.join(self.explained)}" * bool(self.explained)
             return f"no model fits: {self.obstacle or error}{part}"
-        remarks = [self.transform.describe()]
+        return "; ".join([self.transform.describe(), *self.doubts])
+
+    @property
+    def doubts(self) -> list[str]:
+        """What its pairs leave open."""
+        remarks = []
         if self.pattern and (unknown := self.pattern.unknown[self.pattern.zone].sum()):
             remarks.append(f"no pair reveals {unknown} of the pattern's values")
         if self.doubtful:
@@ -99,7 +104,7 @@ class Device(Displayed):
             remarks.append(
                 f"the rule for other sizes is a guess, which a pair of {size} would test"
             )
-        return "; ".join(remarks)
+        return remarks
 
     def as_json(self) -> dict[str, Any]:
         names = ("name", "angle", "kernel", "residual_mse", "fits", "summary", "left_out", "script")

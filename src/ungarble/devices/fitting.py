@@ -23,6 +23,7 @@ MOST_PIXELS = 1 << 24
 SMALL = 1 << 12  # pixels of a before image, up to which one alone gives little to line up by
 MARKED_PIXELS = 1 << 21  # up to which a pattern is solved for through a resampling
 PLAIN_VALUES = 4  # a pattern of so few may be a fill or an offset
+BRIEF = 0.08  # the share of a search's effort that finds a formula for a curve, if there is one
 SHAPES_KEPT = 16
 PROBES = 3  # images of telling sizes that a function may be asked for
 
@@ -106,6 +107,10 @@ def fit_pairs(name: str, pairs: Pairs, progress: Progress = silent) -> Device:
         rearrangements.only_moved(*stacks) and rearrangements.by_search(*stacks)
     ):
         return _proven(name, moved, pairs)
+    if curve := rearrangements.by_curve(*stacks):
+        # A formula is better, as it holds for values that no pair has.
+        device = _pipeline(name, pairs, progress, BRIEF)
+        return device if device.fits else _proven(name, curve, pairs)
     small = pairs.before[0][..., 0].size <= SMALL and largest <= 4 * SMALL
     marked = _marked(name, fit_marked(*stacks), pairs) if small else None
     if marked and not (marked.pattern and _is_plain(marked)):
@@ -186,14 +191,14 @@ def _marked(name: str, found: Marked | None, pairs: Pairs) -> Device | None:
     )
 
 
-def _pipeline(name: str, pairs: Pairs, progress: Progress) -> Device:
+def _pipeline(name: str, pairs: Pairs, progress: Progress, effort: float = 1.0) -> Device:
     turned = [
         EXIF_TURNS[tag].apply(x[None])[0]
         for tag, x in zip(pairs.orientations, pairs.before, strict=False)
     ]
     upright = bool(turned) and follows_exif(pairs.before, turned, pairs.after, pairs.orientations)
     pairs = replace(pairs, before=turned) if upright else pairs
-    found = recover(pairs.before, pairs.after, pairs.axes, progress)
+    found = recover(pairs.before, pairs.after, pairs.axes, progress, effort)
     shapes = tuple(dict.fromkeys((x.shape[0], x.shape[1], x.shape[2]) for x in pairs.before))
     widest = max(shapes, key=lambda shape: shape[2])
     kept_shapes = tuple(dict.fromkeys([*shapes[:SHAPES_KEPT], widest]))

@@ -53,7 +53,7 @@ def only_moved(before: Array, after: Array) -> bool:
 
 
 def by_search(before: Array, after: Array) -> Transform | None:
-    """Whatever a scan would propose for the after images, or else a table of values or places."""
+    """Whatever a scan would propose for the after images, or else a table of places."""
     proposals = (
         hypothesis.transform
         for image in after[:3]
@@ -66,14 +66,20 @@ def by_search(before: Array, after: Array) -> Transform | None:
     return _first_to_fit(itertools.chain(simplest, _tables(before, after)), before, after)
 
 
+def by_curve(before: Array, after: Array) -> Transform | None:
+    """A table of values, if each always becomes the same."""
+    if before.shape != after.shape:
+        return None
+    both, counts = np.unique(before.ravel() + 1j * after.ravel(), return_counts=True)
+    both = both[np.argsort(-counts, kind="stable")]
+    inputs, commonest = np.unique(both.real, return_index=True)
+    curve = t.Curve(inputs.astype(before.dtype), both.imag[commonest].astype(after.dtype))
+    return _first_to_fit(iter([curve]), before, after) if len(inputs) < before.size / 4 else None
+
+
 def _tables(before: Array, after: Array) -> Iterator[Transform]:
     if before.shape != after.shape:
         return
-    both, counts = np.unique(np.stack([before.ravel(), after.ravel()]), axis=1, return_counts=True)
-    both = both[:, np.argsort(-counts, kind="stable")]
-    inputs, commonest = np.unique(both[0], return_index=True)
-    if len(inputs) < before.size / 4:
-        yield t.Curve(inputs.astype(before.dtype), both[1, commonest].astype(after.dtype))
     same_samples = [
         np.array_equal(np.sort(b, None), np.sort(a, None))
         for b, a in zip(before, after, strict=True)

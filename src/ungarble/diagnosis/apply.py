@@ -26,9 +26,10 @@ from ungarble.datasets.sequences import check_finished
 from ungarble.datasets.writing import Destination
 from ungarble.diagnosis.annotations.following import with_followers
 from ungarble.diagnosis.forms import find_form
-from ungarble.transforms import NAMED, Permutation, Raw, Transform, load_transform, steps_of
+from ungarble.transforms import NAMED, Permutation, Raw, Transform, steps_of
 from ungarble.transforms.moves import leaves_a_picture, moves_pixels
 from ungarble.transforms.raw import Undoing
+from ungarble.transforms.storage import load_with_notes
 
 
 @dataclass(frozen=True)
@@ -118,7 +119,10 @@ def _resolve(model: Transform | PathLike) -> tuple[Transform, list[Path]]:
     if not isinstance(model, str | os.PathLike):
         return model, []
     if Path(model).is_file():
-        return load_transform(model), [Path(model)]
+        transform, notes = load_with_notes(model)
+        if not notes.get("fits", True):
+            raise InputError(f"{model} cannot be applied: no model fits the pairs that it is from")
+        return transform, [Path(model)]
     if str(model) not in NAMED:
         raise InputError(f"{model} is neither a saved transform nor one of {', '.join(NAMED)}")
     return NAMED[str(model)], []

@@ -1,17 +1,19 @@
-"""The pages for fitted devices, attributions and readings."""
+"""The pages for fitted devices, their differences, attributions and readings."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
 
-from ungarble.devices import Attribution, Device, Readings
+from ungarble.devices import Attribution, Device, Difference, Readings
+from ungarble.devices.comparison import LEVELS
 from ungarble.devices.pairs import Pairs
 from ungarble.report.page import (
     COLOURS,
     GREY,
     INK,
     Block,
+    Code,
     Page,
     Picture,
     Pictures,
@@ -25,11 +27,13 @@ from ungarble.report.page import (
 )
 from ungarble.report.pictures import address, marked, signed
 from ungarble.report.scan import skipped_blocks
-from ungarble.transforms import Sensitivity, chain, steps_of
+from ungarble.transforms import Pipeline, Sensitivity, chain, steps_of
 from ungarble.transforms.resampling import Rotation
 
 MOST_CARDS = 24
 MOST_STRIPS = 60
+MOST_RIVALS = 6
+MOST_SCRIPT = 600_000  # characters, for all the scripts of a page
 
 
 @page_of.register
@@ -38,77 +42,112 @@ def _device_page(device: Device) -> Page:
 
 
 def devices_page(devices: Sequence[Device]) -> Page:
+    cards = [
+        Section(
+            d.name, list(_card(d, MOST_SCRIPT // len(devices))), "" if d.fits else "no model fits"
+        )
+        for d in devices[:MOST_CARDS]
+    ]
+    if len(devices) == 1:
+        return Page("device", _headline(devices[0]), sections=cards)
     rows = [
-        (d.name, f"{d.angle:g}°", d.kernel or "none", f"{d.residual_mse:.4f}")
+        (
+            d.name,
+            f"{d.angle:g}°",
+            d.kernel or "none",
+            f"{d.residual_mse:.3g}" if d.fits else "no model fits",
+        )
         for d in devices
         if d.residual_mse is not None
     ]
+    lead: list[Block] = [Table(("Device", "Angle", "Kernel", "Mean squared error"), rows)] * bool(
+        rows
+    )
+    lead += [Text(f"Only the first {MOST_CARDS} have a card.")] * (len(devices) > MOST_CARDS)
     fitted = sum(device.fits for device in devices)
-    headline = (
-        f"{fitted} of {len(devices)} devices are modelled"
-        if len(devices) > 1
-        else "The device is modelled"
-        if fitted
-        else "No model fits"
-    )
-    cards = [
-        Section(d.name, list(_card(d)), "" if d.fits else "no model fits")
-        for d in devices[:MOST_CARDS]
-    ]
-    return Page(
-        "device",
-        headline,
-        [Table(("Device", "Angle", "Kernel", "Residual"), rows)] * bool(rows),
-        {},
-        cards,
+    return Page("device", f"{fitted} of {len(devices)} devices are modelled", lead, sections=cards)
+
+
+def _headline(device: Device) -> str:
+    if not device.fits:
+        return "No model fits"
+    if pipeline := device.pipeline:
+        roles = dict.fromkeys(stage.role for stage in pipeline.stages if stage.role != "type")
+        return f"The pipeline: {', '.join(roles) or 'nothing is changed'}"
+    return (
+        "The camera is fingerprinted" if device.residual_mse is None else "The device is modelled"
     )
 
 
-def _card(device: Device) -> Iterator[Block]:
-    yield Text(f"{device.summary[0].upper()}{device.summary[1:]}.")
+def _sentence(words: str) -> Text:
+    return Text(f"{words[0].upper()}{words[1:]}.")
+
+
+def _card(device: Device, script_room: int) -> Iterator[Block]:
+    if device.fits and isinstance(device.transform, Pipeline) and device.transform.stages:
+        stages = device.transform.stages
+        yield Table(("Stage", "Library"), [(s.describe(), s.method or "NumPy") for s in stages])
+        yield from map(_sentence, device.doubts)
+    else:
+        yield _sentence(device.summary)
     if device.left_out:
-        yield Text(f"Left out: {', '.join(device.left_out[:20])}.")
-    items = []
-    if pairs := device.pairs:
-        before = pairs.before[:1]
-        items = [
-            Picture("before", [address(before[0])]),
-            Picture("after", [address(pairs.after[0])]),
-        ]
-        items.append(Picture("the model's after", [address(device.transform.apply(before)[0])]))
-    if pattern := device.pattern:
-        colours = signed(pattern.offsets.mean(axis=2))
-        items.append(Picture("pattern: red adds, blue takes away", [address(colours)]))
-        items.append(
-            Picture("in pink, what no pair reveals", [address(marked(colours, pattern.unknown))])
-        )
-    if isinstance(device.transform, Sensitivity):
-        items.append(
-            Picture(
-                "a corner of the sensor's noise",
-                [address(signed(device.transform.gains[:96, :96]))],
-            )
-        )
-    yield Pictures("", items, "large")
+        more = f", and {len(device.left_out) - 20} more" * (len(device.left_out) > 20)
+        yield Text(f"Left out: {', '.join(device.left_out[:20])}{more}.")
+    yield Pictures("", list(_pictures(device)), "large")
+    if device.script and len(device.script) < script_room:
+        yield Code("The same as a script", device.script)
+    elif device.script:
+        yield Text("Its script is too long for this page: --script FILE.py writes it.")
     if device.rivals:
         yield _rivals_plot(device)
-    if pairs and any(isinstance(step, Rotation) for step in steps_of(device.transform)):
-        yield _angle_plot(device, pairs)
+    if device.pairs and any(isinstance(step, Rotation) for step in steps_of(device.transform)):
+        yield _angle_plot(device, device.pairs)
+
+
+def _pictures(device: Device) -> Iterator[Picture]:
+    if pairs := device.pairs:
+        before, after = pairs.before[0], pairs.after[0]
+        yield Picture(f"before: {pairs.names[0]}", [address(before)])
+        yield Picture("after", [address(after)])
+        if device.fits or device.explained:
+            made = device.transform.apply(before[None])[0]
+            yield Picture(
+                "the model's after" if device.fits else "the nearest model's", [address(made)]
+            )
+            if not device.fits and made.shape == after.shape:
+                left = signed((after.astype(float) - made).mean(axis=2))
+                yield Picture(
+                    "unexplained: red is lighter than the model, blue darker", [address(left)]
+                )
+    if pattern := device.pattern:
+        colours = signed(np.where(pattern.unknown, 0, pattern.offsets).mean(axis=2))
+        yield Picture("pattern: red adds, blue takes away", [address(colours)])
+        if pattern.unknown[pattern.zone].any():
+            unknown = np.zeros_like(pattern.unknown)
+            unknown[pattern.zone] = pattern.unknown[pattern.zone]
+            yield Picture("in pink, what no pair reveals", [address(marked(colours, unknown))])
+    if isinstance(device.transform, Sensitivity):
+        noise = signed(device.transform.gains[:96, :96])
+        yield Picture("a corner of the sensor's noise", [address(noise)])
 
 
 def _rivals_plot(device: Device) -> Plot:
-    figure, axes = new_plot("mean squared error", size=(4.6, 0.6 + 0.17 * len(device.rivals)))
-    names, errors = list(device.rivals), np.array(list(device.rivals.values()))
-    chosen = [COLOURS[0] if error == errors.min() else GREY for error in errors]
-    axes.barh(names, errors, color=chosen)
-    axes.scatter(errors, names, color=chosen, s=14, clip_on=False)
-    axes.set_xscale("symlog", linthresh=0.1)
-    axes.xaxis.set_major_formatter("{x:g}")
-    axes.set(xlim=(0, None), ylim=(len(names), -1))
-    axes.tick_params(axis="y", labelsize=8, length=0)
-    return Plot(
-        "The residual of each kernel", "The right kernel leaves nothing but rounding.", figure
+    names = list(device.rivals)[:MOST_RIVALS]
+    errors = np.array([device.rivals[name] for name in names])
+    figure, axes = new_plot("mean squared error", size=(4.6, 1.3 + 0.5 * len(names)))
+    places, best = np.arange(len(names)), errors == errors.min()
+    for chosen, colour, label in ((best, COLOURS[0], "fits best"), (~best, GREY, "rivals")):
+        axes.barh(places[chosen], errors[chosen], 0.25, color=colour)
+        axes.scatter(errors[chosen], places[chosen], color=colour, label=label, clip_on=False)
+    for place, name in enumerate(names):
+        axes.text(0, place - 0.25, f" {name}", color=INK)
+    axes.set(xlim=(0, errors.max() * 1.05 or 1), ylim=(len(names) - 0.5, -0.9), yticks=[])
+    axes.locator_params(axis="x", nbins=3)
+    add_legend(figure)
+    caption = (
+        f"The nearest {len(names)} of {len(device.rivals)}. The right one leaves only rounding."
     )
+    return Plot("The residual of each kernel", caption, figure)
 
 
 def _angle_plot(device: Device, pairs: Pairs) -> Plot:
@@ -117,12 +156,43 @@ def _angle_plot(device: Device, pairs: Pairs) -> Plot:
             replace(s, angle=s.angle + offset) if isinstance(s, Rotation) else s
             for s in steps_of(device.transform)
         ]
-        return float(np.mean((chain(*steps).apply(pairs.before[:4]) * 1.0 - pairs.after[:4]) ** 2))
+        return float(np.mean((chain(*steps).apply(before) * 1.0 - after) ** 2))
 
-    figure, axes = new_plot("angle, degrees anticlockwise", "root mean square error")
+    before, after = np.stack(pairs.before[:4]), np.stack(pairs.after[:4])
+    figure, axes = new_plot("degrees anticlockwise", "root mean square error")
     offsets = np.linspace(-3, 3, 25)
-    axes.plot(device.angle + offsets, np.sqrt([error(each) for each in offsets]))
-    return Plot("The angle", f"The error is least at {device.angle:g}°.", figure)
+    axes.plot(device.angle + offsets, np.sqrt([error(each) for each in offsets]), label="error")
+    axes.axvline(device.angle, color=INK, linestyle="--", linewidth=1, label="the angle found")
+    add_legend(figure)
+    return Plot("The angle", f"Look for one sharp dip: it is at {device.angle:g}°.", figure)
+
+
+@page_of.register
+def _difference_page(result: Difference) -> Page:
+    before, one, other = result.results
+    pictures = [Picture("before", [address(before)])]
+    pictures += [
+        Picture(name, [address(x)]) for name, x in zip(result.names, (one, other), strict=True)
+    ]
+    if one.shape == other.shape and not result.same:
+        apart = signed((other.astype(float) - one).mean(axis=2))
+        pictures.append(
+            Picture(f"red where {result.names[1]} is higher, blue where lower", [address(apart)])
+        )
+    lead: list[Block] = [Text(f"{result.summary}.")]
+    if result.changes:
+        lead.append(
+            Table(("Stage", *result.names, "Levels"), [each.row for each in result.changes])
+        )
+        lead.append(Text(LEVELS))
+    stages = ", ".join(dict.fromkeys(change.stage for change in result.changes))
+    headline = "The pipelines agree" if result.same else f"The pipelines differ in {stages}"
+    return Page(
+        "device diff",
+        headline,
+        lead,
+        sections=[Section("One image through both", [Pictures("", pictures, "large")])],
+    )
 
 
 @page_of.register

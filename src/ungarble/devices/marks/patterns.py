@@ -19,6 +19,7 @@ from ungarble.transforms.resampling.operators import Size
 MOST_SOLVED = 1 << 14  # offsets for which the normal equations are factorised
 PRIOR = 2e-4  # the weight of a belief that an offset is within about 20 steps of its guess
 RESTARTS, DRAWS = 12, 16
+MOST_STUCK = 0.2  # the share of the pixels beyond which the model is wrong, and not its minimum
 STUCK = 0.3  # squared steps, where rounding leaves 0.08
 LOOSE = 1.0  # steps: the standard error beyond which an offset is not known
 
@@ -99,7 +100,8 @@ class Plane:
         """
         rng, reach = np.random.default_rng(0), np.quantile(np.abs(self.offsets), 0.99)
         for _ in range(RESTARTS):
-            if not (patches := self._stuck(zone, size, truncated)).any():
+            patches = self._stuck(zone, size, truncated)
+            if not 0 < np.count_nonzero(patches) < MOST_STUCK * len(zone):
                 return
             earlier, blame = self.offsets.copy(), np.bincount(patches, self._blame(truncated))
             self.offsets[patches > 0] = rng.uniform(-reach, reach, np.count_nonzero(patches))
@@ -156,10 +158,9 @@ class Plane:
             mask[box] = True
         return mask.ravel()
 
-    def settle(self, zone: Array, size: Size, truncated: bool, whole: bool) -> None:
+    def settle(self, zone: Array, truncated: bool, whole: bool) -> None:
         self.offsets[~zone] = 0
         self.descend(zone, 30, truncated, 0)
-        self.restart(zone, size, truncated)
         self.descend(zone, 40, truncated, 0.9)
         if whole:
             free = zone.copy()

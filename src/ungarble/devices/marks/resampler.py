@@ -20,6 +20,7 @@ GEOMETRY_SAMPLES = 30_000  # outputs that are enough to choose kernels by
 EXACT = 1e-3  # a mean squared error that needs no further rival
 FINALISTS = 2  # for each way of rounding
 INEXACT = 0.02  # and one that is worth another search
+NEAR = 3.0  # and one that a false minimum of the pattern could cause
 SLIGHT_ANGLE = 4.0
 SMOOTH_KERNELS = ("pillow-bilinear", "pillow-bicubic", "torch-bicubic", "scipy-cubic-spline")
 
@@ -90,6 +91,13 @@ class ResamplerFit:
                 model = min(
                     model, self._complete(*self._alternate(best, choosing=True)), key=self.mse
                 )
+        if (
+            INEXACT < self.mse(model) / self.unit**2 < NEAR
+            and model.pattern
+            and not model.pattern_last
+        ):
+            again = self._exact_pattern(model.stages, model.pattern.offsets, restarts=True)
+            model = min(model, replace(model, pattern=again), key=self.mse)
         return model
 
     def _alternate(self, stages: Stages, choosing: bool) -> tuple[Stages, Array]:
@@ -188,7 +196,9 @@ class ResamplerFit:
             plane.descend(np.ones(len(plane.offsets), bool), 15, stages[-1].truncated, 0)
         return np.stack([plane.offsets for plane in planes], axis=1).reshape(offsets.shape)
 
-    def _exact_pattern(self, stages: Stages, offsets: Array, tight: bool = False) -> Pattern | None:
+    def _exact_pattern(
+        self, stages: Stages, offsets: Array, tight: bool = False, restarts: bool = False
+    ) -> Pattern | None:
         planes, truncated, size = (
             self._planes(stages, offsets),
             stages[-1].truncated,
@@ -198,7 +208,9 @@ class ResamplerFit:
             plane.descend(np.ones(len(plane.offsets), bool), 30, truncated, 0)
         zone = np.any([plane.zone(size, tight) for plane in planes], axis=0)
         for plane in planes:
-            plane.settle(zone, size, truncated, whole=self.before.dtype.kind != "f")
+            if restarts:
+                plane.restart(zone, size, truncated)
+            plane.settle(zone, truncated, whole=self.before.dtype.kind != "f")
         values = np.stack([plane.offsets for plane in planes], axis=1).astype(np.float64)
         if not values.any():
             return None

@@ -9,12 +9,13 @@ from ungarble._core import Array
 from ungarble.devices.search.trials import Trial
 from ungarble.devices.search.tuning import Scored, scored
 from ungarble.transforms import Mismatch
-from ungarble.transforms.pipelines import Cast, Normalise, Placing, Scale, Stage, Stages
+from ungarble.transforms.pipelines import Cast, Normalise, Overlay, Placing, Scale, Stage, Stages
 from ungarble.transforms.pipelines.framing import Frame
 from ungarble.transforms.pipelines.pipeline import inputs, through
 
 SAME = 2e-3  # levels by which the outputs of two kernels may differ, and count as identical
 NEEDED = 2.0  # how many times larger the squared error must be without a stage, for it to be named
+NEARLY_ALL = 1.2  # the loss above which an overlay may be no more than the mean of other errors
 ROUGH = (
     "filter",
     "gamma",
@@ -85,6 +86,8 @@ def explained(trial: Trial, best: Scored) -> tuple[str, ...]:
     words = []
     for at, stage in enumerate(best.stages):
         if isinstance(stage, Cast) or (isinstance(stage, Normalise) and stage.is_idle):
+            continue
+        if isinstance(stage, Overlay) and best.loss > NEARLY_ALL:
             continue
         without = trial.errors(_swapped(best.stages, at), anywhere=True)
         worse = without is None or np.mean(without**2) > NEEDED * np.mean(best.errors**2)

@@ -11,6 +11,7 @@ from ungarble.devices.search.edits import Edit, Editor
 from ungarble.devices.search.rules import Chain
 from ungarble.devices.search.trials import Trial
 from ungarble.devices.search.tuning import (
+    STAGE,
     Scored,
     cheapest,
     complexity,
@@ -19,10 +20,11 @@ from ungarble.devices.search.tuning import (
     polished,
     promised,
     scored,
+    shortened,
     slopes,
     tuned,
 )
-from ungarble.transforms.pipelines import Stage, Stages
+from ungarble.transforms.pipelines import Gain, Gamma, Stage, Stages
 
 EXACT = 0.004  # the loss that ties between two libraries' floats leave
 NEARLY = 0.03  # and one that no further stage could earn its place with
@@ -91,7 +93,7 @@ class Climb:
             # An overlay can take in part of any error, so it must wait for the other stages.
             yield self._until_exact(filter(None, overlaid)), 0.7 * now.loss
         if now.loss > NEARLY:
-            yield best_of(editor.longer()), margin
+            yield best_of(editor.longer(self.chains[0])), margin
         if thorough and now.loss < ROUNDED:
             yield [polished(self.trial, now)], margin
         if thorough and now.loss > NEARLY:
@@ -103,6 +105,7 @@ class Climb:
         """The edits that promise most, tuned. `rows` are the slopes of the present chain's dials,
         which stand in for those of each edit, and `owners` are their stages."""
         promises: dict[object, tuple[float, Scored]] = {}
+        as_it_is = promised(rows, now.errors)
         for edit in dict.fromkeys(edits):
             if self.trial.work > self.budget:
                 break
@@ -113,10 +116,15 @@ class Climb:
             own = rows[[k for k, owner in enumerate(owners) if owner not in edit.dropped]]
             places = [at for at, stage in enumerate(edit.stages) if stage in edit.fresh]
             if fresh := dials_of(self.trial, edit.stages, places):
-                own = np.vstack([own, slopes(self.trial, edit.stages, fresh, quick=True)])
+                # A first guess may be far too strong, so any share of its effect will do.
+                effect = [now.errors - result.errors] * (len(edit.stages) > len(now.stages))
+                own = np.vstack([own, slopes(self.trial, edit.stages, fresh, quick=True), *effect])
             elif result.cost >= now.cost and np.array_equal(result.errors, now.errors):
                 continue
-            promise = cost(promised(own, result.errors), edit.stages)
+            left = promised(own, result.errors)
+            if len(edit.stages) > len(now.stages) and fresh and left > 0.995 * as_it_is:
+                continue
+            promise = cost(left, edit.stages)
             key = result.errors.tobytes(), edit.fresh
             if key not in promises or promise < promises[key][0]:
                 promises[key] = promise, result
@@ -125,7 +133,10 @@ class Climb:
         sorts = {tuple(map(type, each.stages)): each for each in ranked[: 6 * TUNED][::-1]}
         varied = sorted(sorts.values(), key=ranked.index)[:TUNED]
         plain = [cheapest(ranked)] if ranked else []
-        return self._until_exact(dict.fromkeys([*varied, *ranked[:2], *plain]))
+        simpler = [
+            each for each in ranked if complexity(each.stages) < complexity(now.stages) - STAGE / 2
+        ]
+        return self._until_exact(dict.fromkeys([*varied, *ranked[:2], *plain, *simpler[:1]]))
 
     def _until_exact(self, options: Iterable[Scored]) -> list[Scored]:
         results = []
@@ -138,16 +149,23 @@ class Climb:
     def _simplified(self, best: Scored) -> Scored:
         """A chain that fits, in as few stages, libraries and digits as give the same."""
         while best.loss < NEARLY:
-            edits = Editor(self.trial, best.stages, self.white).simpler()
-            simpler = [
-                e.stages
-                for e in edits
-                if complexity(e.stages) < complexity(best.stages) or best.loss > 1e-3
+            edits = [e.stages for e in Editor(self.trial, best.stages, self.white).simpler()]
+            shorter = [
+                s for s in edits if complexity(s) < complexity(best.stages) or best.loss > 1e-3
             ]
-            rival = cheapest(
-                [best, tuned(self.trial, best), *(scored(self.trial, s) for s in simpler)]
-            )
-            if rival is best:
+            rivals = [tuned(self.trial, best), *(scored(self.trial, stages) for stages in shorter)]
+            # The same formula may have rounder numbers if it is written, or rounded, another way.
+            for at, stage in enumerate(best.stages):
+                for other in (
+                    stage.variants(self.trial.given(best.stages, at))
+                    if isinstance(stage, Gain | Gamma)
+                    else ()
+                ):
+                    start = scored(self.trial, (*best.stages[:at], other, *best.stages[at + 1 :]))
+                    rivals.append(
+                        start and shortened(self.trial, tuned(self.trial, start, [at]), [at])
+                    )
+            if (rival := cheapest([best, shortened(self.trial, best), *rivals])) is best:
                 break
             best = rival
         return best

@@ -19,6 +19,7 @@ from ungarble.transforms.pipelines.standards import DECODINGS, ENCODINGS, MATRIC
 BGR = Channels((2, 1, 0))
 SAMPLES = 3000
 BETTER = 0.8  # the share of the error that a longer chain may leave, to be worth trying
+FAR_BETTER = 0.5  # and a matrix of any numbers, which could stand in for much else
 
 
 @cache
@@ -86,7 +87,8 @@ def colourings(
     errors = [unexplained(colours[0], new) for _, colours in found]
     chosen: list[int] = []
     for at in range(len(found)):  # which go from simple to general
-        if not chosen or errors[at] < BETTER * errors[chosen[-1]]:
+        general = any(isinstance(stage, Matrix) and not stage.standard for stage in found[at][0])
+        if not chosen or errors[at] < (FAR_BETTER if general else BETTER) * errors[chosen[-1]]:
             chosen.append(at)
     return [(found[at][0], found[at][1][0], new) for at in chosen[::-1][:3]]
 

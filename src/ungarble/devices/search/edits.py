@@ -51,9 +51,11 @@ class Editor:
         yield from self.simpler()
         yield from self._mended(self._other_filters(), self._moves(), self._regrafts(chains))
 
-    def longer(self) -> Iterator[Edit]:
-        """A stage more."""
-        return self._mended(self._values(), self._filters(), self._compressions())
+    def longer(self, chains: Sequence[Chain]) -> Iterator[Edit]:
+        """A stage more. The first of `chains` may have a kernel that the landmarks speak for."""
+        kernels = [stage.kernel for stage in chains[0] if isinstance(stage, p.Scale)]
+        filters = self._filters(dict.fromkeys([None, *KERNELS[:2], *kernels]))
+        return self._mended(self._values(), filters, self._compressions())
 
     def in_floats(self) -> Iterator[Edit]:
         """Rounding less often, or more."""
@@ -190,7 +192,7 @@ class Editor:
             if not at or self._stages[at - 1].role not in ("channel order", "type")
         ]
 
-    def _filters(self) -> Iterator[Edit]:
+    def _filters(self, kernels: Iterable[str | None]) -> Iterator[Edit]:
         """Beside any present ones, or instead. A resize's kernel may have been standing in for it."""
         present = tuple(stage for stage in self._stages if stage.role == "filter")
         roles = ("resize", "warp", "pad", "JPEG", "gamma")
@@ -200,7 +202,7 @@ class Editor:
             if present and len(present) < MOST_FILTERS:
                 yield Edit(stages, (option,))
             stages = tuple(stage for stage in stages if stage is option or stage not in present)
-            for kernel in (None, *KERNELS[:2]):
+            for kernel in kernels:
                 yield Edit(tuple(with_kernel(s, kernel) for s in stages), (option,), present)
 
     def _other_filters(self) -> Iterator[Edit]:
@@ -239,10 +241,10 @@ class Editor:
         """The other ways to move the pixels, with the same kernels and fills."""
         own = [_outline(stage) for stage in self._stages if isinstance(stage, p.Placing)]
         others = [chain for chain in chains if list(map(_outline, chain)) != own]
-        return (
-            Edit(regrafted(self._stages, chain, self._trial.image(())))
-            for chain in others[:REGRAFTS]
-        )
+        for rank, chain in enumerate(others[:REGRAFTS]):
+            stages = regrafted(self._stages, chain, self._trial.image(()))
+            for kernel in (None, *KERNELS[:2], "opencv-area") if rank < 2 else (None,):
+                yield Edit(tuple(with_kernel(stage, kernel) for stage in stages))
 
     def _resizes(self) -> Iterator[Edit]:
         """A resize before one whose rule hides it."""

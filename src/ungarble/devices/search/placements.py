@@ -79,15 +79,19 @@ def _count(chain: Chain, role: str) -> int:
 
 
 def agreeing(views: Views) -> list[Landmarks]:
-    """The most pairs that were turned and moved about alike. Small pictures line up by chance."""
+    """The pairs that were turned and moved like most others. Small pictures line up by chance."""
     if not views:
         return []
     linear = _linear(views)[:, :, :2]
     ways = linear / np.linalg.norm(linear, axis=(1, 2), keepdims=True)
-    return [
-        views[k]
-        for k in np.flatnonzero(max(np.tensordot(ways, ways.T.swapaxes(0, 1)) > ALIKE, key=np.sum))
-    ]
+    alike = np.einsum("aij,bij->ab", ways, ways) > ALIKE
+    for a, one in enumerate(views):
+        matrix = homography(one.new, one.old)
+        for b, other in enumerate(views):
+            if one.old_size == other.old_size:  # and so they must be placed just alike
+                apart = np.hypot(*(mapped(matrix, other.new) - other.old).T).mean()
+                alike[a, b] &= apart < LOOSE * max(other.step, 1)
+    return [view for view, row in zip(views, alike, strict=True) if row.mean() >= 0.5]
 
 
 def gives_sizes(chain: Chain, views: Views) -> bool:
@@ -154,6 +158,8 @@ def _distinct(chains: Iterable[Chain], sizes: Sequence[Size]) -> Iterator[Chain]
 
 def telling_size(chain: Chain, views: Views, sizes: Sequence[Size]) -> Size | None:
     """A size that would tell a chain from a likely rival, if none of the pairs' `sizes` does."""
+    if len(sizes) == 1 and any(isinstance(stage, Scale | Frame | Warp) for stage in chain):
+        return round(sizes[0][0] * 1.31), round(sizes[0][1] * 1.13)
     rivals = [
         (*chain[:at], each, *chain[at + 1 :])
         for at in range(len(chain))
@@ -339,10 +345,14 @@ def _best_guesses(views: Views, linear: Array) -> list[Chain]:
     guesses = [1 / np.linalg.norm(linear, axis=axis)[:, ::-1] for axis in (1, 2)]
     cover, within = (np.repeat(f(ratios, axis=1, keepdims=True), 2, 1) for f in (np.max, np.min))
     guesses += [ratios**0, ratios, cover, within]
-    larger = [side for side in (*USUAL_SIDES, 640) if 1 < side / news.min() < 1.5]
+    larger = [
+        s
+        for s in {*USUAL_SIDES, news.min() + 32, round(news.min() / 0.875)}
+        if 1 < s / news.min() < 1.4
+    ]
     guesses += [each * side / news.min() for side in larger for each in (cover, ratios)]
     chains: list[Chain] = [()]
-    for scales in guesses:
+    for scales in {each.round(3).tobytes(): each for each in guesses}.values():
         found = (
             chain for chain in plain_chains(_centred(olds, news, scales)) if _is_centred(chain)
         )

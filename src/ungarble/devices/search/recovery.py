@@ -57,7 +57,11 @@ class Recovered:
 
 
 def recover(
-    befores: Sequence[Array], afters: Sequence[Array], axes: str, progress: Progress
+    befores: Sequence[Array],
+    afters: Sequence[Array],
+    axes: str,
+    progress: Progress,
+    effort: float = 1.0,
 ) -> Recovered:
     """Images are (height, width, channels). `axes` is the order in which those after were stored."""
     views = _lined_up(befores, afters, progress)
@@ -67,7 +71,7 @@ def recover(
         sure = sum(view.correlation > SURE for view in found) > 0.75 * len(views)
         return _nothing(afters, NO_RULE if sure else APART)
     views = {k: view if any(view is each for each in alike) else None for k, view in views.items()}
-    return _Search(befores, afters, views, progress).run(chains, axes)
+    return _Search(befores, afters, views, progress).run(chains, axes, effort * BUDGET)
 
 
 def follows_exif(
@@ -124,14 +128,14 @@ class _Search:
         progress: Progress,
     ) -> None:
         self._befores, self._afters, self._views, self._progress = befores, afters, views, progress
-        self._white, self._budget = white_of(befores), BUDGET
+        self._white = white_of(befores)
         self._kept = list(range(len(befores)))
 
     @property
     def _found(self) -> list[Landmarks]:
         return [view for view in self._views.values() if view]
 
-    def run(self, chains: Sequence[Chain], axes: str) -> Recovered:
+    def run(self, chains: Sequence[Chain], axes: str, budget: float) -> Recovered:
         """Each round searches on one more pair, chosen from those that the last one got wrong."""
         waiting = self._telling_first()
         chosen = [waiting.pop(0)]
@@ -152,12 +156,12 @@ class _Search:
         if min(_left_over(trial, each) for each in starts) > UNRELATED:
             return _nothing(self._afters, APART)
         for done in range(ROUNDS):
-            best = self._climb(trial, chains).best_from(starts)
-            self._budget -= trial.work
+            best = self._climb(trial, chains, budget).best_from(starts)
+            budget -= trial.work
             outcomes = self._outcomes(best.stages, last.unit)
             wrong = [k for k, outcome in outcomes.items() if not outcome.fits]
             fresh = sorted(set(wrong) - set(chosen), key=lambda k: -outcomes[k].mse)
-            if not fresh or (best.loss > 10 * NEARLY and done) or self._budget <= 0:
+            if not fresh or (best.loss > 10 * NEARLY and done) or budget <= 0:
                 break
             # The median pair, since the worst may be a stranger that lines up by chance.
             chosen.append(added := fresh[len(fresh) // 2])
@@ -232,7 +236,7 @@ class _Search:
         befores, afters = ([images[k] for k in chosen] for images in (self._befores, self._afters))
         return Trial(befores, afters, last, cache(partial(gives_sizes, views=self._found)))
 
-    def _climb(self, trial: Trial, chains: Sequence[Chain]) -> Climb:
+    def _climb(self, trial: Trial, chains: Sequence[Chain], budget: float) -> Climb:
         def overlaid(stages: Stages) -> Iterator[Stages]:
             kept = [k for k in self._kept if self._views.get(k, True)]
             befores, afters = (
@@ -243,10 +247,10 @@ class _Search:
             )
 
         def report(share: float) -> None:
-            self._progress("Searching", round(100 * (1 - self._budget * (1 - share) / BUDGET)), 100)
+            self._progress("Searching", round(100 * (1 - budget * (1 - share) / BUDGET)), 100)
 
         rivals = leading(chains, self._found), chains
-        return Climb(trial, self._white, rivals, overlaid, self._budget, report)
+        return Climb(trial, self._white, rivals, overlaid, budget, report)
 
     def _outcomes(self, stages: Stages, unit: float) -> dict[int, Outcome]:
         """Of each pair, but for a few whose two pictures have nothing to do with each other."""

@@ -15,6 +15,7 @@ from ungarble.transforms.pipelines.sizes import SIDES
 Chain = tuple[Placing, ...]
 SLACK = 1.6  # pixels by which a library's rounding and its pixel centres may move a length
 USUAL_SIDES = (32, 48, 56, 64, 96, 112, 128, 160, 192, 200, 224, 256, 288, 299, 320, 384, 448, 512)
+USUAL_RULES = ("fixed", "shorter", "longer", "factor", "square")
 MULTIPLES = (32, 16, 8, 64, 14, 2)
 
 
@@ -50,16 +51,16 @@ def plain_chains(measures: Measures) -> Iterator[Chain]:
     for frames in filter(None, _frames(measures.unscaled)):
         framed = measures.past(*frames)
         yield from ((*frames, scale) for scale in _scales(framed.olds, measures.news))
-    for square in (Crop("square", (1,)), Pad("square", (1,))):
+    for square in (Crop("square", (1,)), Pad("square", (1,))) * bool(np.diff(measures.olds).any()):
         yield from ((square, *rest) for rest in _resized_first(measures.past(square)) if rest[1:])
-    if not np.ptp(measures.news, axis=0).any():
+    if _is_one_size(measures.news):
         size = int(measures.news[0, 0]), int(measures.news[0, 1])
         yield (Fitted("fit", size),)
 
 
 def twice_resized(measures: Measures) -> Iterator[Chain]:
     """A resize and a frame, both of usual sizes, and then another resize."""
-    if np.ptp(measures.news, axis=0).any():
+    if not _is_one_size(measures.news):
         return
     last = Scale("fixed", tuple(measures.news[0].astype(int).tolist()))
     for side in (*USUAL_SIDES, 640):
@@ -78,6 +79,10 @@ def _resized_first(measures: Measures) -> Iterator[Chain]:
         yield from ((scale,) for scale in _scales(measures.olds, measures.news))
     for scale in _scales(measures.olds, whole, slack, measures.news):
         yield from ((scale, *frames) for frames in _frames(measures.past(scale)) if frames)
+
+
+def _is_one_size(sizes: Array) -> bool:
+    return not np.ptp(sizes, axis=0).any()
 
 
 def _near(these: Array, those: Array, slack: float = SLACK) -> bool:
@@ -118,6 +123,8 @@ def _scales(
             rules += [Scale("within", size, grows=grows) for grows in (True, False)]
             rules.append(Scale("covering", size))
     rules += [Scale("factor", (share,)) for share in _shares(wanted / olds) if share != 1]
+    if _is_one_size(olds):  # which a rarer rule could fit no better
+        rules = [each for each in rules if each.rule in USUAL_RULES and each.grows]
     for scale in dict.fromkeys(rules):
         sizes = np.array([scale.place(tuple(old))[0] for old in olds.astype(int).tolist()])
         if _near(sizes, wanted, slack) and (sizes != olds).any():
@@ -148,6 +155,12 @@ def _frames(measures: Measures) -> Iterator[Chain]:
     options += [(Pad(rule, each),) for each, rule in common]
     if (news > olds + SLACK).any() and (news < olds - SLACK).any():
         options += [(Crop(rule, each), Pad(rule, each)) for each, rule in fixed]
+    if _is_one_size(olds):
+        options = [
+            each
+            for each in options
+            if each[0].rule in USUAL_RULES and (each[0].rule != "square" or each[0].lengths == (1,))
+        ]
     for frames in dict.fromkeys(options):
         sizes = np.array(
             [place_through(frames, tuple(old))[0] for old in olds.astype(int).tolist()]

@@ -13,6 +13,7 @@ from ungarble.transforms.pipelines.pipeline import through
 
 PIXELS = 9000  # on which a chain is scored
 KEPT_BYTES = 300_000_000
+CALL = 20_000  # the work of a call itself, in samples
 FINE = 0.1  # levels: about the error below which a sample counts as right
 
 
@@ -53,7 +54,7 @@ class Trial:
         if (key := (pair, stages)) not in self._kept:
             x = self.image(stages[:-1], pair)
             self._kept[key] = y = stages[-1].run(x)
-            self.work += (x.size + y.size) * stages[-1].effort
+            self.work += (x.size + y.size) * stages[-1].effort + CALL
             self._bytes += y.nbytes
             while self._bytes > KEPT_BYTES and len(self._kept) > 16:
                 self._bytes -= self._kept.popitem(last=False)[1].nbytes
@@ -87,7 +88,7 @@ class Trial:
                     return None
         except (Mismatch, np.linalg.LinAlgError):
             return None
-        self.work += 10 * len(self.wanted)
+        self.work += 10 * len(self.wanted) + CALL * len(self._afters)
         made = np.concatenate([part.ravel() for part in parts]).astype(np.float32)
         errors = self.wanted - made / np.float32(self.ending.unit)
         return errors if np.isfinite(errors).all() else None

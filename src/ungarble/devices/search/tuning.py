@@ -2,7 +2,7 @@
 
 import itertools
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -144,9 +144,9 @@ def promised(rows: Array, errors: Array) -> float:
     return _rough(errors - steps @ rows)
 
 
-def tuned(trial: Trial, start: Scored) -> Scored:
-    """The chain with its best numbers."""
-    if not (dials := dials_of(trial, start.stages)):
+def tuned(trial: Trial, start: Scored, places: Sequence[int] | None = None) -> Scored:
+    """The chain with its best numbers, in all its stages or in those at some places."""
+    if not (dials := dials_of(trial, start.stages, places)):
         return start
     now, rows = start, slopes(trial, start.stages, dials)
     for _ in range(STEPS):
@@ -157,7 +157,7 @@ def tuned(trial: Trial, start: Scored) -> Scored:
         ) is None:
             break
         gain, now = _rough(now.errors) - _rough(better.errors), better
-        dials = dials_of(trial, now.stages)
+        dials = dials_of(trial, now.stages, places)
         if len(dials) != len(rows):
             return cheapest([start, now])
         if gain < 0.002 * _rough(now.errors):
@@ -195,6 +195,18 @@ def _rounded(result: Scored, dials: list[Dial], rows: Array) -> Iterator[Stages]
             values, spread = values + pull * (value - values[k]), spread - np.outer(pull, spread[k])
             values[k], spread[k], spread[:, k] = value, 0, 0
         yield with_values(result.stages, dials, values)
+
+
+def shortened(trial: Trial, best: Scored, places: Sequence[int] | None = None) -> Scored:
+    """The chain with each number cut to as few digits as do as well."""
+    for dial in dials_of(trial, best.stages, places):
+        near = (round(dial.value, digits) for digits in range(-2, 7))
+        for value in dict.fromkeys(v for v in near if 0 < abs(v - dial.value) < dial.step / 4):
+            rival = scored(trial, with_values(best.stages, [dial], [value]))
+            if rival and rival.cost < best.cost:
+                best = rival
+                break
+    return best
 
 
 def polished(trial: Trial, start: Scored) -> Scored:

@@ -68,8 +68,9 @@ class Jpeg(Stage):
         return 4 + 60 * scale
 
     def variants(self, x: Array) -> Iterator[Stage]:
-        near = (self.quality + step for step in (-10, -5, -4, -3, -2, -1, 1, 2, 3, 4, 5, 10))
-        yield from self.each("quality", (quality for quality in near if 0 < quality <= 100))
+        near = (self.quality + step for step in (-4, -3, -2, -1, 1, 2, 3, 4))
+        qualities = dict.fromkeys([*range(10, 50, 10), *range(50, 101, 5), *near])
+        yield from self.each("quality", (quality for quality in qualities if 0 < quality <= 100))
         if x.shape[2] == 3:
             yield from self.each("subsampling", SUBSAMPLINGS)
             yield self.but(reversed=not self.reversed)
