@@ -60,6 +60,11 @@ def dimensions(shape: Iterable[int]) -> str:
     return "x".join(map(str, shape))
 
 
+def counted(count: int, noun: str) -> str:
+    """Such as: 1 image, 1,200 images."""
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
 def printable(text: str) -> str:
     """Text with its control characters spelled out, so that they cannot drive the terminal."""
     return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)

@@ -113,7 +113,7 @@ def test_a_suspected_repair_needs_accept_on_the_command_line(run):
     np.save("in.npy", MOSTLY_BGR)
     assert "--accept channel-order-1" in run("scan", "in.npy", "-o", "found", status=1)
     saved = json.loads(Path("found/findings.json").read_text())
-    assert (saved["version"], saved["examined"]) == (2, 1000)
+    assert (saved["version"], saved["examined"]) == (3, 1000)
     assert "--accept channel-order-1" in Path("found/report.html").read_text(encoding="utf-8")
     repair = ("repair", "in.npy", "--findings", "found", "-o")
 

@@ -1,6 +1,7 @@
 """What every transform promises."""
 
 import json
+import re
 
 import numpy as np
 import pytest
@@ -12,6 +13,7 @@ from tests.real import cifar, frozen
 from ungarble import transforms as t
 from ungarble.transforms.passes import ADAM7, halving, in_turn
 from ungarble.transforms.resampling import Canvas, Linear, Resize, Rotation
+from ungarble.transforms.snippets import as_function
 
 RNG = np.random.default_rng(0)
 COLOUR = frozen(cifar()[:3, :24].copy())  # unequal sides, since square ones hide mistakes
@@ -168,8 +170,15 @@ def test_the_code_does_what_undo_does(transform, images):
         np.testing.assert_array_equal(
             eval(transform.code_in("chw"), planes), expected.transpose(2, 0, 1)
         )
+        for axes, pair in (("hwc", (x, expected)), ("chw", (planes["x"], expected.T.mT))):
+            exec(as_function(transform.code_for(axes, x.shape[2])), module := {})
+            np.testing.assert_array_equal(module["repair"](pair[0]), pair[1])
     result = eval(code, {"x": frozen(x), "np": np, "rearrange": rearrange})
     np.testing.assert_array_equal(result, expected)
+    exec(script := as_function(code), module := {})
+    np.testing.assert_array_equal(module["repair"](x), expected)
+    assert max(map(len, script.splitlines())) <= 125
+    assert not re.search(r"(?<!\w)\(lambda", script)
 
 
 @every

@@ -13,6 +13,7 @@ from tests.real import cifar
 from ungarble.transforms import Raw
 from ungarble.transforms.pixel_formats import FORMATS, pixel_format, twin
 from ungarble.transforms.players import ffplay_command
+from ungarble.transforms.snippets import as_function
 
 # Each colour fills two pixels by two, so that chroma can be resampled in any way.
 PICTURE = cifar()[3, :8, :12].repeat(2, axis=0).repeat(2, axis=1)
@@ -39,6 +40,8 @@ def test_every_format_goes_there_and_back_and_has_a_line_of_python(layout):
         assert np.abs(picture[0, : len(frame)] - frame.astype(float)).max() <= allowed, form.name
         result = eval(raw.code(), {"x": buffer.ravel(), "np": np})
         assert np.array_equal(result.reshape(picture.shape), picture), form.name
+        exec(as_function(raw.code()), module := {})
+        assert np.array_equal(module["repair"](buffer.ravel()), result), form.name
 
 
 def by_ffmpeg(raw, data, target):

@@ -36,7 +36,7 @@ def reported(
     check_apart(report, [out, *SideFiles.of(out)] if out else [], "another output,")
     output = claim(report, local_paths(*filter(None, inputs)), overwrite=overwrite)
     yield results
-    write_to(results[0], output)
+    write_to(results[0], output, inputs)
 
 
 def print_json(result: dict[str, Any]) -> None:

@@ -31,7 +31,7 @@ def main_job(
         demo = garbled.run(progress)
     if output:
         with output.staged() as folder:
-            demo.save(folder)
+            demo.save(folder, output.path)
     if json:
         print_json(demo.findings.as_json() | demo.tally())
         return

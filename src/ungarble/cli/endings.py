@@ -16,6 +16,8 @@ from typing import Any, NoReturn
 import typer
 from typer.core import TyperGroup
 
+from ungarble._display import LANGUAGE
+
 FAILED, INTERRUPTED, PIPE_CLOSED = 2, 130, 141
 GRACE = 2.0  # seconds that a job gets to clear up after Ctrl-C
 
@@ -28,6 +30,7 @@ class Commands(TyperGroup):
         if isinstance(sys.stdout, io.TextIOWrapper):
             sys.stdout.reconfigure(errors="backslashreplace")  # a name may be in any script
         options["standalone_mode"] = False
+        language = LANGUAGE.set("Shell")
         try:
             status = super().main(words, *more, **options)
         except (KeyboardInterrupt, typer.Abort):
@@ -38,6 +41,7 @@ class Commands(TyperGroup):
             status, message = FAILED, _told(error)
             if "--json" in words:
                 typer.echo(json.dumps({"error": message}))
+        LANGUAGE.reset(language)
         sys.exit(int(status or 0))
 
 

@@ -1,7 +1,7 @@
 """`scan`, `repair` and `apply`."""
 
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 import typer
 from typer import Argument, Option
@@ -15,6 +15,7 @@ ABOUT_ANNOTATIONS = (
     "Add --annotations move if they were drawn on the images as they are, or --annotations stay "
     "if on the right pictures."
 )
+ANNOTATIONS_HELP = "Whether masks and labels move with their images, where nothing shows it."
 
 Out = Annotated[Path, Option("--out", "-o", help="The copy to write, of the source's kind.")]
 Reference = Annotated[str | None, Option(metavar="CLEAN", help="Clean images to compare with.")]
@@ -24,10 +25,7 @@ Raw = Annotated[bool, Option("--raw", help="Take each file for a bare buffer of 
 Dtype = Annotated[str | None, Option(metavar="T", help="A raw buffer's type, such as '>u2'.")]
 PixelFormat = Annotated[str | None, Option(metavar="NAME", help="A raw buffer's, such as nv12.")]
 Method = Annotated[Literal["growth", "spectral"], Option(help="How to recover a permutation.")]
-Annotations = Annotated[
-    Literal["move", "stay"] | None,
-    Option(help="Whether masks and labels move with their images, where nothing shows it."),
-]
+Annotations = Annotated[Literal["move", "stay"] | None, Option(help=ANNOTATIONS_HELP)]
 Vision = Annotated[
     bool | None,
     Option(
@@ -81,12 +79,7 @@ def scan(
         summaries.show_findings(findings)
         if out:
             terminal.say(f"The report is {out / 'report.html'}.")
-        again = [
-            *["--reference", reference] * bool(reference),
-            *["--backbone", backbone] * bool(backbone),
-            *["--vision" if vision else "--no-vision"] * (vision is not None),
-        ]
-        command = [*findings.repair_command(), *again * (not out)]
+        command = findings.repair_command()
         if any(group.transform and not group.caveat for group in findings.groups):
             terminal.say_next("To repair", *command)
         if suspected := [group.name for group in findings.groups if group.caveat]:
@@ -107,7 +100,9 @@ def repair(
     accept: Annotated[
         list[str] | None, Option(metavar="GROUP", help="Apply this suspected repair too.")
     ] = None,
-    annotations: Annotations = None,
+    annotations: Annotated[
+        list[str] | None, Option(metavar="[GROUP=]move|stay", help=ANNOTATIONS_HELP)
+    ] = None,
     orient: Annotated[
         list[str] | None,
         Option(metavar="GROUP=mirror|as-is|...", help="Turn a group's repair, or keep it so."),
@@ -146,7 +141,7 @@ def repair(
             only=only or (),
             skip=skip or (),
             accept=accept or (),
-            annotations=annotations,
+            annotations=_told(annotations or []),
             orient=_pairs("--orient", orient),
             known=truths,
             reference=reference,
@@ -214,6 +209,13 @@ def apply(
 
 def _vision(wanted: bool | None, backbone: Path | None) -> bool | Path | None:
     return wanted if wanted is False else backbone or wanted
+
+
+def _told(annotations: list[str]) -> Any:
+    """One word for all groups, or a word for each."""
+    if len(annotations) == 1 and "=" not in annotations[0]:
+        return annotations[0]
+    return _pairs("--annotations", annotations)
 
 
 def _pairs(option: str, texts: list[str] | None) -> dict[str, str]:

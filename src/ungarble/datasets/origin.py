@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from ungarble.datasets.local import LocalFile
@@ -16,6 +16,11 @@ _SPELLINGS = {
 
 def is_url(address: str) -> bool:
     return bool(re.match(r"(\w+::)*[a-zA-Z][\w+.-]+://", address))
+
+
+def anywhere(address: str) -> str:
+    """A path or URL, as it is seen from any working folder."""
+    return str(Path(address).absolute()) if address and not is_url(address) else address
 
 
 def inside(container: str, name: str) -> str:
@@ -55,6 +60,9 @@ class Origin:
     @property
     def stem(self) -> str:
         return self.name.removesuffix(self.suffix)
+
+    def absolute(self) -> "Origin":
+        return replace(self, address=anywhere(self.address))
 
     def beside(self, name: str) -> Path:
         """A place for an output: next to the source, or for a URL, in the working folder."""

@@ -1,6 +1,6 @@
 """The main job: damage real photographs, then scan and repair them knowing nothing of how."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from importlib import resources
 from pathlib import Path
 
@@ -8,6 +8,7 @@ import numpy as np
 from PIL import Image
 
 from ungarble._core import Array, Progress
+from ungarble.datasets import Origin
 from ungarble.diagnosis.findings import storage
 from ungarble.diagnosis.findings.results import Findings, Group
 from ungarble.diagnosis.repair import repair
@@ -50,11 +51,14 @@ class Demo:
         rows = [images[group.indices[:count]] for images in (self.damaged, self.repaired)]
         return np.vstack([np.hstack(list(np.pad(row, gaps, constant_values=255))) for row in rows])
 
-    def save(self, folder: Path) -> None:
+    def save(self, folder: Path, home: Path) -> None:
+        """Fill a new folder, which is to be moved to `home`. The report's command runs there."""
+        origin = Origin(str(home / "damaged.npy"), "damaged.npy")
+        findings = replace(self.findings, origin=origin, folder=home / "findings")
         folder.mkdir()
         np.save(folder / "damaged.npy", self.damaged)
         np.save(folder / "repaired.npy", self.repaired)
-        storage.write_findings(self.findings, folder / "findings")
+        storage.write_findings(findings, folder / "findings")
         picture = np.vstack([self.strip(g) for g in self.findings.groups if g.count >= SHOWN])
         Image.fromarray(picture.repeat(2, axis=0).repeat(2, axis=1)).save(folder / "repair.png")
 

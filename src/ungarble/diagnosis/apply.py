@@ -2,13 +2,14 @@
 
 import os
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
 
 import numpy as np
 
-from ungarble._core import InputError, PathLike, Progress, silent
+from ungarble._core import Array, InputError, PathLike, Progress, silent
+from ungarble._display import Displayed
 from ungarble.datasets import (
     Edit,
     Form,
@@ -32,7 +33,7 @@ from ungarble.transforms.raw import Undoing
 
 
 @dataclass(frozen=True)
-class Applied:
+class Applied(Displayed):
     """What `apply` wrote."""
 
     out: Path
@@ -40,9 +41,14 @@ class Applied:
     inexact: int  # of those, how many a lossy format altered further
     skipped: tuple[Skipped, ...]
     missing: tuple[Skipped, ...]  # what could not be read, and so is not in the copy
+    transform: Transform = field(repr=False)
+    undone: bool = field(repr=False)
+    source: Source = field(repr=False)
+    written: Array = field(repr=False)  # the indices of the images that were changed
 
     def as_json(self) -> dict[str, Any]:
-        return asdict(self) | {"out": str(self.out)}
+        lists = {key: [vars(each) for each in getattr(self, key)] for key in ("skipped", "missing")}
+        return {"out": str(self.out), "changed": self.changed, "inexact": self.inexact} | lists
 
 
 def apply(
@@ -89,7 +95,9 @@ def apply(
             first = outcome.skipped[0]
             raise InputError(f"no image could be changed ({first.name}: {first.reason})")
     skipped = (*source.others, *outcome.skipped)
-    return Applied(Path(out), changed, len(outcome.inexact), skipped, tuple(outcome.missing))
+    inexact, missing = len(outcome.inexact), tuple(outcome.missing)
+    written = np.setdiff1d(edit.touched, [*outcome.unwritten]).astype(np.int64)
+    return Applied(Path(out), changed, inexact, skipped, missing, transform, undo, source, written)
 
 
 def _with_labels(

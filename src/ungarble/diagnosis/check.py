@@ -8,6 +8,7 @@ from ungarble._core import printable
 from ungarble.datasets import Images
 from ungarble.diagnosis.findings.results import Findings, Group
 from ungarble.diagnosis.scan import scan
+from ungarble.transforms.snippets import imports
 
 LISTED, NAMED = 8, 3  # groups and unread files; and the images of each group
 
@@ -40,8 +41,9 @@ def _about(group: Group, findings: Findings) -> Iterator[str]:
     yield f"{group.name} ({group.repair}): {group.count:,}, such as {names}"
     yield f"  {group.summary}"
     if group.code:
+        yield from (f"  Needs: {line}" for line in imports(group.code))
         yield f"  Fix: x = {group.code}"
-    elif group.transform and findings.origin.address:
+    elif group.transform and findings.has_command:
         accept = ["--accept", group.name] * bool(group.caveat)
         yield f"  Fix: {shlex.join(['ungarble', *findings.repair_command(), *accept])}"
     elif group.transform:

@@ -28,6 +28,8 @@ class Hypothesis:
         faults: The family of each step of the transform. The search fills this in.
         proof: Log odds of damage that its family has, from a sign which the decision cannot see.
         twin: As common a mistake, whose repair is this one's transposed.
+        rival: The explanation that came next, as a clause. Empty if the search met none, and
+            None if no search has said.
     """
 
     transform: Transform
@@ -36,6 +38,7 @@ class Hypothesis:
     faults: tuple["Fault", ...] = field(default=(), compare=False, repr=False)
     proof: float = field(default=0.0, compare=False, repr=False)
     twin: Transform | None = field(default=None, compare=False, repr=False)
+    rival: str | None = field(default=None, compare=False, repr=False)
 
     @property
     def caveat(self) -> str:

@@ -2,13 +2,13 @@
 
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Literal
 
 import numpy as np
 
-from ungarble._core import Array, InputError, PathLike, Progress, silent
+from ungarble._core import Array, InputError, PathLike, Progress, counted, printable, silent
 from ungarble._display import Displayed
 from ungarble.datasets import (
     UNTOUCHED,
@@ -32,14 +32,14 @@ from ungarble.diagnosis.findings.choices import (
     with_known,
     with_orientation,
 )
-from ungarble.diagnosis.findings.results import Findings, Group
+from ungarble.diagnosis.findings.results import LISTED, Arguments, Findings, Group
 from ungarble.diagnosis.findings.storage import load_findings, write_csv
 from ungarble.diagnosis.hypothesis import Method
 from ungarble.diagnosis.scan import open_inputs, scan_source
 from ungarble.transforms.raw import Undoing
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Repaired(Displayed):
     """What `repair` wrote."""
 
@@ -49,6 +49,25 @@ class Repaired(Displayed):
     changed: int
     set_aside: Path | None  # repairs whose shape or type no longer fits their array
     missing: tuple[Skipped, ...] = ()  # what could not be read, and so is not in the copy
+    applied: tuple[str, ...] = ()  # the names of the groups whose repair was run
+    left: Mapping[int, str] = field(default_factory=dict)  # their images that stay, and why
+
+    def __repr__(self) -> str:
+        groups = self.findings.groups[:LISTED]
+        lines = [f"{counted(self.changed, 'image')} repaired in {self.out}."]
+        lines += [f"  {self.done_to(group)}: {group!r}" for group in groups]
+        if more := len(self.findings.groups) - len(groups):
+            lines.append(f"  and {more:,} more in .findings.groups")
+        return "\n".join(map(printable, lines))
+
+    def done_to(self, group: Group) -> str:
+        """What became of a group, in a few words."""
+        if group.name not in self.applied:
+            why = "not accepted" if group.caveat else "skipped" if group.transform else "no repair"
+            return f"left as found ({why})"
+        if left := sum(index in self.left for index in group.indices.tolist()):
+            return f"{group.count - left:,} repaired, {left:,} left as found"
+        return "repaired"
 
     def as_json(self) -> dict[str, Any]:
         files = {"out": self.out, "manifest": self.manifest, "set_aside": self.set_aside}
@@ -65,7 +84,7 @@ def repair(
     only: Iterable[str] = (),
     skip: Iterable[str] = (),
     accept: Iterable[str] = (),
-    annotations: Literal["move", "stay"] | None = None,
+    annotations: Literal["move", "stay"] | Mapping[str, str] | None = None,
     orient: Mapping[str, str] | None = None,
     known: Mapping[str, Images] | None = None,
     reference: Images | None = None,
@@ -92,7 +111,8 @@ def repair(
         skip: Leave the groups with these names as they are.
         accept: Apply the `suspected` repairs of the groups with these names too.
         annotations: For an accepted group whose masks and labels did not show where they were
-            drawn: "move" if on the damaged pictures, and "stay" if on the right ones.
+            drawn: "move" if on the damaged pictures, and "stay" if on the right ones. A mapping
+            says it for each group's name.
         orient: For a group's name, a turn or channel order to apply to its repair.
         known: For an image's name, its true form, which settles the orientation of its group.
 
@@ -124,10 +144,14 @@ def repair(
         destination = Destination.checked(Path(out), source, protected, overwrite)
 
     if findings is None:
-        findings = scan_source(source, clean, hints, method, vision, scheduler, progress)
+        arguments = Arguments(images, reference, method, vision)
+        findings = scan_source(source, clean, hints, arguments, scheduler, progress)
     else:
         _check_made_for(source, findings)
-        findings = findings.of(source)
+    arguments = replace(findings.arguments, images=images)
+    findings = replace(
+        findings.of(source), arguments=arguments, scanned=findings.scanned or findings
+    )
     findings = with_annotations_told(with_accepted(findings, _names(accept)), annotations)
     for name, truth in (known or {}).items():
         findings = with_known(findings, source, str(name), truth)
@@ -162,6 +186,7 @@ def repair(
         ]
         write_csv(manifest, ("name", "group", "repair", "note"), rows)
     set_aside = beside.set_aside if outcome.set_aside else None
+    reshaped = f"left as it is: it no longer fits its array, so its repair is in {set_aside}"
     return Repaired(
         findings,
         destination.output.path,
@@ -169,6 +194,8 @@ def repair(
         changed,
         set_aside,
         tuple(outcome.missing),
+        tuple(group.name for group in wanted),
+        dict.fromkeys(outcome.set_aside, reshaped) | outcome.unwritten,
     )
 
 

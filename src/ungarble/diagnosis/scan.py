@@ -13,7 +13,7 @@ from ungarble.datasets.sequences import is_unfinished
 from ungarble.diagnosis.buffers import scan_buffers
 from ungarble.diagnosis.diagnose import diagnose
 from ungarble.diagnosis.evidence.vision.loading import open_vision
-from ungarble.diagnosis.findings.results import Findings
+from ungarble.diagnosis.findings.results import Arguments, Findings
 from ungarble.diagnosis.findings.storage import saved_files, write_findings
 from ungarble.diagnosis.forms import find_form
 from ungarble.diagnosis.hypothesis import Method, Suspects
@@ -64,7 +64,8 @@ def scan(
     source, clean = open_inputs(images, reference, hints, {})
     inputs = [*source.origin.paths, *(clean.origin.paths if clean else ())]
     output = None if out is None else claim(out, inputs, overwrite=overwrite, folder=saved_files)
-    findings = scan_source(source, clean, hints, method, vision, scheduler, progress)
+    arguments = Arguments(images, reference, method, vision)
+    findings = scan_source(source, clean, hints, arguments, scheduler, progress)
     if output:
         findings = replace(findings, folder=output.path)
         with output.staged() as folder:
@@ -97,14 +98,13 @@ def scan_source(
     source: Source,
     reference: Source | None,
     hints: Hints,
-    method: Method,
-    vision: bool | PathLike | None,
+    arguments: Arguments,
     scheduler: str | None,
     progress: Progress,
 ) -> Findings:
-    if method not in get_args(Method):
+    if (method := arguments.method) not in get_args(Method):
         raise InputError(f"no method is called {method!r}: choose {' or '.join(get_args(Method))}")
-    backbone = open_vision(vision)
+    backbone = open_vision(arguments.vision)
     if isinstance(source, BufferSource):
         findings = scan_buffers(source, hints, progress)
         findings = replace(findings, groups=righted(findings.groups, source, backbone))
@@ -115,4 +115,4 @@ def scan_source(
     if is_unfinished(source):
         findings = replace(findings, unchecked=(*findings.unchecked, UNFINISHED))
     findings = replace(findings, hints=hints, forms=source.forms, digest=spot_check(source))
-    return replace(findings, vision=backbone.name).of(source)
+    return replace(findings, vision=backbone.name, arguments=arguments).of(source)

@@ -120,8 +120,19 @@ def choose(hypotheses: Sequence[Hypothesis], judges: Sequence[Judge]) -> Cause |
     if decision.exact < thresholds.EXACT and not hypothesis.doubt:
         rival = hypotheses[decision.rival] if near and decision.rival is not None else None
         hypothesis = replace(hypothesis, doubt=_doubt(hypothesis, rival))
+    words = ""
+    if decision.rival is not None:
+        share = totals[decision.rival] / totals[winner]
+        words = _rival(hypothesis, hypotheses[decision.rival], share)
+    hypothesis = replace(hypothesis, rival=words)
     limit = hypothesis.transform.bits + AS_SIMPLE
     return Cause(hypothesis, decision, tuple(each for each in near if each.transform.bits < limit))
+
+
+def _rival(hypothesis: Hypothesis, rival: Hypothesis, share: float) -> str:
+    words = rival.transform.describe()
+    words = "the order is another" if words == hypothesis.transform.describe() else words
+    return f"{words}; its repair saves {share:.0%} as many bits"
 
 
 def _doubt(hypothesis: Hypothesis, rival: Hypothesis | None) -> str:

@@ -72,6 +72,7 @@ class Result(Displayed):
     problem: dict[str, Any] | None = None  # what `solve` read: its kind, size and sense
     imprecise: bool = False  # roundoff, and no limit of the caller's, has left the gap open
     engine: str = "own"  # the one whose search gave the status
+    source: str = field(default="", repr=False, compare=False)  # the problem's file, if it has one
 
     def as_json(self) -> dict[str, Any]:
         names = ("problem", "engine", "status", "imprecise", "objective", "bound", "nodes")

@@ -36,8 +36,9 @@ def solve(
     The solution of a program is its variables, by name if they have names. That of a tour is the
     cities in order, numbered as in its file, or from 0. That of a bisection is its two sides.
     """
+    source = ""
     if not isinstance(problem, Problem):
-        problem = read_problem(Path(problem))
+        source, problem = str(problem), read_problem(Path(problem))
     engine = engine or ("highs" if isinstance(problem, Program) and not strategy else "own")
     strategy = strategy or "plunging"
     check_options(strategy, time_limit, node_limit)
@@ -59,7 +60,7 @@ def solve(
         elif result.solution is not None and model.names:
             values = dict(zip(model.names, result.solution.tolist(), strict=True))
             result = replace(result, solution=values)
-    return replace(result, problem=problem.describe())
+    return replace(result, problem=problem.describe(), source=source)
 
 
 def _solve_program(

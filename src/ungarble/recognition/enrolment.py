@@ -130,6 +130,7 @@ def _learn(
         kept.owners,
         np.array(portraits),
         tuple(skipped),
+        found.origin.address,
     )
 
 

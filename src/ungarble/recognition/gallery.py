@@ -30,6 +30,7 @@ class Gallery(Displayed):
     owners: Array = field(repr=False)  # each point's place in `people`
     portraits: Array = field(repr=False)  # one face of each person
     skipped: tuple[Skipped, ...] = ()
+    source: str = ""  # the path of its pictures, or of the file that it was loaded from
 
     @property
     def weak(self) -> bool:
@@ -91,6 +92,7 @@ def load_gallery(path: PathLike) -> Gallery:
             arrays["owners"],
             arrays["portraits"],
             tuple(Skipped(**each) for each in notes["skipped"]),
+            str(path),
         )
 
 

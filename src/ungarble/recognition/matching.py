@@ -52,6 +52,7 @@ class Matches(Displayed):
     skipped: tuple[Skipped, ...]
     faces: Array = field(repr=False)  # a portrait for each match
     gallery: Gallery = field(repr=False)
+    source: str = ""  # the path of the pictures
 
     def as_json(self) -> dict[str, Any]:
         lists = {key: [vars(each) for each in getattr(self, key)] for key in ("images", "skipped")}
@@ -85,7 +86,8 @@ def identify(images: Images, model: Gallery | PathLike) -> Matches:
     queries = [query for index in sorted(found) for query in found[index]]
     matches = map(_match, queries, _distances(queries, gallery), [gallery] * len(queries))
     portraits = np.array([query.portrait for query in queries])
-    return Matches(tuple(matches), gallery.threshold, tuple(skipped), portraits, gallery)
+    address = source.origin.address
+    return Matches(tuple(matches), gallery.threshold, tuple(skipped), portraits, gallery, address)
 
 
 def _thinned(source: Source) -> tuple[Array, list[Skipped]]:

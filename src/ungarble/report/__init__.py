@@ -1,6 +1,8 @@
 """Reports: one self-contained page for any result, and its figures."""
 
 import html
+from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 from matplotlib.figure import Figure
@@ -8,10 +10,11 @@ from matplotlib.figure import Figure
 from ungarble._core import PathLike
 from ungarble.datasets import Output, claim
 from ungarble.datasets.writing import SideFiles
+from ungarble.diagnosis.apply import Applied
 from ungarble.diagnosis.findings.results import Findings
 from ungarble.diagnosis.repair import Repaired
 from ungarble.motion import Gait
-from ungarble.report import devices, faces, gait, scan, search  # noqa: F401 (each adds its pages)
+from ungarble.report import apply, classifier, devices, faces, gait, scan, search  # noqa: F401
 from ungarble.report.page import Page, Plot, page_of, render
 
 __all__ = ["figures", "inline", "to_html", "write"]
@@ -32,13 +35,17 @@ def write(result: object, path: PathLike) -> None:
     protected = []
     if isinstance(result, Repaired):
         protected = [result.out, *SideFiles.of(result.out), *result.findings.origin.paths]
+    elif isinstance(result, Applied):
+        protected = [result.out, *SideFiles.of(result.out), *result.source.origin.paths]
     elif isinstance(result, Findings):
         protected = list(result.origin.paths)
     write_to(result, claim(path, protected, overwrite=True))
 
 
-def write_to(result: object, output: Output) -> None:
-    text = to_html(result)
+def write_to(result: object, output: Output, inputs: Sequence[object] = ()) -> None:
+    """Save a page, which names a job's `inputs` unless its result knows its own."""
+    page = page_of(result)
+    text = render(replace(page, source=page.source or ", ".join(map(str, filter(None, inputs)))))
     with output.staged() as file:
         file.write_text(text, encoding="utf-8")
 

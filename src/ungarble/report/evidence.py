@@ -1,113 +1,170 @@
-"""Pictures of the evidence for a scan: smoothness, and how a permutation gives itself away."""
+"""The evidence for a group's verdict, in plain words and where it helps, in a picture."""
 
-import base64
 from collections.abc import Iterator
+from contextlib import suppress
 
 import numpy as np
-from matplotlib.collections import LineCollection
-from scipy import sparse
+from scipy.special import expit
 
-from ungarble._core import Array
-from ungarble.datasets import Source, batches
-from ungarble.diagnosis.evidence.smoothness import deviance, deviance_ratio
-from ungarble.diagnosis.faults.permutation.spectral import (
-    correlations,
-    embedding,
-    mutual_neighbours,
-)
-from ungarble.diagnosis.findings.results import Findings
-from ungarble.report.page import COLOURS, GREY, Block, Explorer, Plot, add_legend, new_plot
-from ungarble.report.pictures import visible
-from ungarble.transforms import Transform
+from ungarble._core import Array, InputError
+from ungarble.datasets import BufferSource, Source, batches
+from ungarble.diagnosis.evidence.code_length import coding_cost
+from ungarble.diagnosis.evidence.detector import SMALLEST_SIDE, detect
+from ungarble.diagnosis.evidence.seams import cut_pairs
+from ungarble.diagnosis.findings.previews import changed_images
+from ungarble.diagnosis.findings.results import GARBLED, Findings, Group
+from ungarble.report.page import Block, Facts, Picture, Pictures
+from ungarble.report.pictures import LARGEST, address, marked, middle, reduced
+from ungarble.report.samples import Budget, read_shown, spread
+from ungarble.transforms import BayerPhase, Chain, ChromaSwap, Symmetry, Transform, steps_of
 
-DOTS = 80  # for each group
-CROP = 32  # of a larger image, the explorer shows the middle
-SIGNALS = 120  # images that its correlations are worked out from
-
-
-def _middle(images: Array, side: int) -> Array:
-    top, left = (max(length - side, 0) // 2 for length in images.shape[1:3])
-    return images[:, top : top + side, left : left + side]
+STILL_PICTURES = ("mixed", "undecided", "disagreement", "exif")  # oddities that comparing finds
+MEASURED, COMPARED = 3, 8  # images: measured for a group that has no record, and shown beside one
+MOST_SAMPLES = 20_000_000  # of an image whose seams and losses are traced
+DENSE = 0.25  # the share of neighbours parted, from which seams are no longer lines
+NAMED_LINES = 6
 
 
-def smoothness_plot(findings: Findings, source: Source) -> Plot:
-    figure, axes = new_plot("δ, deviance from the smoothed image", "Δ, rise of δ under a shuffle")
-    series = [("clean", np.flatnonzero(findings.labels < 0), GREY)]
-    series += [
-        (g.name, g.indices, colour) for g, colour in zip(findings.groups, COLOURS, strict=False)
-    ]
-    for name, indices, colour in series:
-        some = indices[:: len(indices) // DOTS + 1]
-        crops = [visible(x) for batch in batches(source, some) for x in _middle(batch.images, 96)]
-        dots = np.array([(d, deviance_ratio(x)) for x in crops if (d := deviance(x)) > 1e-6])
-        if len(dots):
-            axes.scatter(
-                dots[:, 0], dots[:, 1], s=12, color=colour, alpha=0.75, linewidths=0, label=name
-            )
-    if axes.collections:
-        axes.set(xscale="log", yscale="log")
-        for axis in (axes.xaxis, axes.yaxis):
-            axis.set_major_formatter("{x:g}")
-            axis.set_minor_formatter("")
-        add_legend(figure)
-    caption = "A picture is smooth, and a shuffle makes it rough. Scrambled images lie at Δ = 1."
-    return Plot("δ against Δ", caption, figure)
+def evidence_blocks(findings: Findings, group: Group, budget: Budget) -> Iterator[Block]:
+    """Only what bears on this kind of fault."""
+    facts, pictures, source = dict[str, str](), list[Picture](), findings.source
+    if group.confidence is not None and group.transform and not findings.buffer_facts(group):
+        facts["Damage"] = (
+            f"The chance that these are damaged is put at {_chance(group.confidence)}."
+        )
+    facts |= _witnesses(findings, group)
+    if source and group.transform and (image := _one_image(source, group)) is not None:
+        with suppress(InputError):  # a chain whose moves do not fit the image by themselves
+            facts |= _seams(group, image, pictures)
+            pictures += _losses(group.transform, image)
+    if group.hypothesis and (rival := group.hypothesis.rival) is not None:
+        alone = "No other explanation that was tried came into question."
+        facts["Next best"] = f"That {rival}." if rival else alone
+    if facts:
+        yield Facts("The evidence", facts)
+    if pictures := budget.take(pictures):
+        yield Pictures("", pictures, "large")
+    if source and _is_still_a_picture(group):
+        others = read_shown(source, spread(np.flatnonzero(findings.labels < 0), COMPARED), budget)
+        if pictures := budget.take(o.picture(findings.names[o.index], 128) for o in others):
+            yield Pictures("Some images that are in no group, to compare", pictures)
 
 
-def permutation_blocks(
-    name: str, fault: Transform, source: Source, indices: Array
-) -> Iterator[Block]:
-    crops = []
-    for batch in batches(source, indices):
-        crops.append(_middle(fault.undo(batch.images), CROP))
-        numbered = np.arange(batch.images[0].size).reshape(batch.images[:1].shape)
-    images = np.stack([visible(image) for image in np.concatenate(crops)])
-    _, height, width, _ = images.shape
-    # The order in which the damaged image holds these pixels.
-    places = _middle(fault.undo(numbered), CROP)[..., 0].ravel().argsort().argsort()
-    links = mutual_neighbours(correlations(images))
-    points = embedding(links)
-    rows, columns = np.indices((height, width)).reshape(2, -1)
-    colours = np.column_stack(
-        [0.15 + 0.75 * columns / width, 0.55 + 0 * rows, 0.95 - 0.75 * rows / height]
-    )
-    ends = np.argwhere(np.triu(links))
+def _chance(chance: float) -> str:
+    return "over 99%" if chance > 0.99 else "under 1%" if chance < 0.01 else f"{chance:.0%}"
 
-    figure, axes = new_plot()
-    layout = _by_forces(points, ends)
-    axes.add_collection(
-        LineCollection(list(layout[ends]), colors=GREY, linewidths=0.3, rasterized=True)
-    )
-    axes.scatter(layout[:, 0], layout[:, 1], s=5, c=colours, linewidths=0, rasterized=True)
-    axes.set_aspect("equal")
-    caption = f"In {name}, links between the best correlated pixels pull them into a sheet."
-    yield Plot("The neighbour graph", caption, figure)
-    figure, axes = new_plot()
-    axes.scatter(points[:, 0], points[:, 1], s=7, c=colours, linewidths=0, rasterized=True)
-    axes.set_aspect("equal")
-    yield Plot(
-        "The embedding",
-        "The graph Laplacian's first two eigenvectors, coloured by each pixel's home.",
-        figure,
-    )
 
-    signals = images[:SIGNALS].mean(axis=3).astype(np.uint8).reshape(-1, height * width).T
-    encoded = {
-        k: base64.b64encode(v.tobytes()).decode()
-        for k, v in {"signals": signals, "colours": images[0]}.items()
+def _is_still_a_picture(group: Group) -> bool:
+    if group.transform is None:
+        return group.oddity in STILL_PICTURES
+    kinds = Symmetry | ChromaSwap | BayerPhase
+    return not group.evidence and all(isinstance(step, kinds) for step in steps_of(group.transform))
+
+
+def _witnesses(findings: Findings, group: Group) -> dict[str, str]:
+    """What the detector and the code length said, or what spoke in their place."""
+    if said := group.evidence:
+        rates = said.rate, said.rate * (1 - said.saving)
+        return _in_words("a typical image", (said.odds_before, said.odds_after), rates)
+    if findings.buffer_facts(group):
+        return {
+            "Code length": "Of all formats, sizes and strides tried, this one fits the bytes best."
+        }
+    if _is_still_a_picture(group):
+        against = "the reference" if findings.arguments.reference is not None else "clean images"
+        seen = f", or on what the backbone {findings.vision} sees in them" * bool(findings.vision)
+        blind = "A turned or recoloured picture is as smooth as any, so the code length is no help."
+        return {
+            "Comparison": f"{blind} The finding rests on how these differ from {against}{seen}."
+        }
+    moved = group.transform.moves if group.transform else group.oddity in (*GARBLED[:2], "noise")
+    if moved and findings.source and not isinstance(findings.source, BufferSource):
+        return _measured(findings.source, group)
+    return {"Values": "The values of the samples give it away."} if group.transform else {}
+
+
+def _measured(source: Source, group: Group) -> dict[str, str]:
+    """For a group that no search of single images found: the same measures, taken now."""
+    fault, some = group.transform, spread(group.indices, MEASURED).tolist()
+    change, span = (fault.undo, fault.span) if fault else (np.asarray, 1)
+    rows = []
+    with suppress(InputError, OSError):
+        for _, *pair, _ in changed_images(change, span, source, some):
+            crops = [middle(x, LARGEST)[None] for x in pair[: 2 if fault else 1]]
+            if all(min(x.shape[1:3]) >= SMALLEST_SIDE for x in crops):
+                rows.append([(detect(x).odds[0], coding_cost(x)[0] / x.size) for x in crops])
+    if not rows:
+        return {}
+    odds, rates = np.median(rows, axis=0).T
+    return _in_words("a typical image", tuple(odds), tuple(rates))
+
+
+def _in_words(which: str, odds: tuple[float, ...], rates: tuple[float, ...]) -> dict[str, str]:
+    """Each tuple has the figure as found, and then, if there is a repair, as repaired."""
+    detector = f"The chance that {which} is damaged, going by its looks: {_chance(expit(odds[0]))}"
+    length = f"To store it takes {rates[0]:.1f} bits a sample"
+    if len(odds) == 1:
+        return {
+            "Detector": f"{detector}.",
+            "Code length": f"{length}. No repair shortens that enough.",
+        }
+    return {
+        "Detector": f"{detector} as found, and {_chance(expit(odds[1]))} once repaired.",
+        "Code length": f"{length} as found, and {rates[1]:.1f} once repaired. "
+        "Fewer bits mean that neighbours predict each other better.",
     }
-    yield Explorer(encoded | {"height": height, "width": width, "places": places.tolist()})
 
 
-def _by_forces(start: Array, ends: Array) -> Array:
-    """Springs whose rest lengths are the distances along the graph, relaxed by majorisation."""
-    graph = sparse.coo_array((np.ones(len(ends)), tuple(ends.T)), (len(start),) * 2)
-    rests = sparse.csgraph.shortest_path(graph, directed=False, unweighted=True)
-    rests = np.nan_to_num(rests, posinf=np.sqrt(len(start))).astype(np.float32)
-    stiffness = np.divide(1, rests**2, where=rests > 0, out=np.zeros_like(rests))
-    points = (start / (np.ptp(start) + 1e-12) * np.sqrt(len(start)) @ (1, 1j)).astype(np.complex64)
-    for _ in range(30):
-        apart = points[:, None] - points
-        wanted = points + rests * apart / (np.abs(apart) + np.float32(1e-6))
-        points = (stiffness * wanted).sum(axis=1) / stiffness.sum(axis=1)
-    return np.column_stack([points.real, points.imag])
+def _one_image(source: Source, group: Group) -> Array | None:
+    """One whose repair can be traced by itself, and at a fair cost."""
+    if isinstance(source, BufferSource) or not group.transform or group.transform.span != 1:
+        return None
+    images = (batch.images[0] for batch in batches(source, group.indices[:1]))
+    return next((image for image in images if image.size <= MOST_SAMPLES), None)
+
+
+def _seams(group: Group, image: Array, pictures: list[Picture]) -> dict[str, str]:
+    """Where the repair parts neighbours. If those are lines, a picture of them is added."""
+    moves = (
+        tuple(step for step in steps_of(group.transform) if step.moves) if group.transform else ()
+    )
+    if not (group.evidence and moves):
+        return {}
+    below, right = cut_pairs(Chain(moves), image)
+    if not (share := (below.sum() + right.sum()) / (below.size + right.size)):
+        return {}
+    lines = [*_lines(below.mean(axis=1), "row"), *_lines(right.mean(axis=0), "column")]
+    parted = f"The repair parts {max(share, 0.001):.1%} of the neighbouring pixels"
+    where = f"They run {' and '.join(lines)}." if lines else f"{parted}."
+    if share < DENSE:
+        mask = np.pad(below, ((0, 1), (0, 0))) | np.pad(right, ((0, 0), (0, 1)))
+        shown = address(marked(reduced(image, LARGEST), mask))
+        pictures.append(Picture("In pink, the seams of one image as it is stored", [shown]))
+    elif min(below.mean(), right.mean()) > 2 * DENSE:
+        where = f"They are nearly everywhere. {parted}."
+    cut, joined = group.evidence.major_cut_likeness, group.evidence.major_join_likeness
+    if np.isfinite([cut, joined]).all():
+        where += (
+            f" Detail correlates at {cut:z.2f} across them, and at {joined:z.2f} across the joins"
+        )
+        where += " that the repair makes."
+    return {"Seams": where}
+
+
+def _lines(shares: Array, line: str) -> Iterator[str]:
+    """Words for the rows or columns that a seam runs along, given how much of each it takes."""
+    after = np.flatnonzero(shares > 0.5) + 1
+    steps = {*np.diff(after).tolist()}
+    if len(after) > 2 and len(steps) == 1:
+        yield f"after every {line}" if steps == {1} else f"every {min(steps)} {line}s"
+    elif len(after) > NAMED_LINES:
+        yield f"between {line}s in {len(after):,} places"
+    elif len(after):
+        yield f"before {line}{'s' * (len(after) > 1)} {', '.join(map(str, after))}"
+
+
+def _losses(transform: Transform, image: Array) -> Iterator[Picture]:
+    if transform.loss and (lost := transform.lost(image[None])[0]).any():
+        shown = marked(reduced(transform.undo(image[None])[0], LARGEST), lost)
+        caption = f"In pink, the {lost.mean():.1%} of its samples that cannot come back"
+        yield Picture(caption, [address(shown)])

@@ -4,11 +4,16 @@ from collections import Counter
 from collections.abc import Iterator
 
 from ungarble.recognition import Gallery, Matches, pca
+from ungarble.recognition.matching import Match
 from ungarble.report.page import Block, Page, Picture, Pictures, Section, Table, Text, page_of
 from ungarble.report.pictures import address, signed
-from ungarble.report.scan import skipped_blocks
+from ungarble.report.scan import IN_MEMORY, skipped_blocks
 
 MOST_QUERIES, MOST_PEOPLE, MOST_AXES = 60, 200, 7
+EIGENFACES = (
+    "Each axis is a way in which the enrolled faces differ: red is lighter than the mean face "
+    "where blue is darker. The first axes are often the lighting."
+)
 NO_PROOF = "A match says which gallery face is nearest. It is no proof of identity."
 
 
@@ -20,10 +25,8 @@ def _eigenfaces(gallery: Gallery) -> Section:
         for k, axis in enumerate(basis.axes)
     ]
     mean = Picture("mean face", [address(basis.mean.reshape(size))])
-    return Section(
-        "How the people differ",
-        [Pictures("The mean face, and the leading axes (eigenfaces)", [mean, *axes])],
-    )
+    title = "The mean face, and the leading axes (eigenfaces)"
+    return Section("How the people differ", [Pictures(title, [mean, *axes], note=EIGENFACES)])
 
 
 def _cautions(gallery: Gallery) -> list[Block]:
@@ -36,15 +39,13 @@ def _gallery_page(gallery: Gallery) -> Page:
         Picture(name, [address(face)])
         for name, face in zip(gallery.people[:MOST_PEOPLE], gallery.portraits, strict=False)
     ]
-    sections = [
-        Section("People", [Pictures("", people), *skipped_blocks(gallery.skipped)]),
-        _eigenfaces(gallery),
-    ]
+    blocks = [Pictures("", people, total=len(gallery.people)), *skipped_blocks(gallery.skipped)]
     return Page(
         "faces enroll",
         f"{len(gallery.people):,} people are enrolled",
         [Text(gallery.trial), *_cautions(gallery)],
-        sections=sections,
+        sections=[Section("People", blocks), _eigenfaces(gallery)],
+        source=gallery.source or IN_MEMORY,
     )
 
 
@@ -56,14 +57,15 @@ def _comparisons(result: Matches) -> Iterator[Block]:
             continue
         seen[match.name] += 1
         which = f", face {seen[match.name]} of {totals[match.name]}" * (totals[match.name] > 1)
-        said = {"named": f"matches person {match.person}", "stranger": "is a stranger"}
-        asked = Picture("at {}, {}".format(*match.box), [address(face)])
+        asked = Picture("this face, at x {}, y {}".format(*match.box), [address(face)])
         nearest = [
-            Picture(f"{name} ({distance:.2f})", [address(portraits[name])])
+            Picture(f"person {name}, {distance:.2f} away", [address(portraits[name])])
             for name, distance in match.candidates[:3]
         ]
-        title = f"Image {match.name}{which} {said.get(match.outcome, 'has no clear match')}"
+        title = f"Image {match.name}{which}: the face {_outcome(match)}"
         yield Pictures(title, [asked, *nearest], "row")
+    if (faces := sum(match.box is not None for match in result.images)) > MOST_QUERIES:
+        yield Text(f"These are the first {MOST_QUERIES} of {faces:,} faces. --json lists them all.")
 
 
 @page_of.register
@@ -85,9 +87,7 @@ def _matches_page(result: Matches) -> Page:
     rule = f"A face is named if it is within {result.threshold:.2f} of a person who clearly leads."
     return Page(
         "faces identify",
-        f"{outcomes['named']:,} of {faces:,} faces match the gallery"
-        if faces
-        else "No face was found",
+        _headline(result, faces, outcomes["named"]),
         [Text(rule), *_cautions(result.gallery)],
         {
             "strangers": outcomes["stranger"],
@@ -95,4 +95,17 @@ def _matches_page(result: Matches) -> Page:
             "images with no face": outcomes["no face"],
         },
         [Section("Each face beside its nearest", blocks), _eigenfaces(result.gallery)],
+        f"{result.source or IN_MEMORY}, against {result.gallery.source or 'a gallery in memory'}",
     )
+
+
+def _headline(result: Matches, faces: int, named: int) -> str:
+    if faces != 1:
+        return f"{named:,} of {faces:,} faces match the gallery" if faces else "No face was found"
+    (match,) = (each for each in result.images if each.box)
+    return f"The face {_outcome(match)}"
+
+
+def _outcome(match: Match) -> str:
+    said = {"named": f"matches person {match.person}", "stranger": "is a stranger's"}
+    return said.get(match.outcome, "has no clear match")

@@ -4,11 +4,12 @@ import io
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import singledispatch
+from functools import cache, singledispatch
 from typing import Any
 
 import jinja2
 import matplotlib
+import matplotlib.text
 from markupsafe import Markup
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
@@ -16,6 +17,9 @@ from matplotlib.figure import Figure
 from ungarble._core import printable
 
 MOST_ROWS = 200  # of any table, so that a page stays small
+LONGEST_CELL = 300  # characters, likewise
+SMALLEST_TEXT = 11.1  # pixels
+NARROWEST_PLOT = 296  # pixels, as on a phone of 320; the style sheet has the same figure
 INK = "#010203"  # stands for the colour of the page's text, which is light or dark
 COLOURS = ["#2f7fd6", "#e8762c", "#2fa36b", "#c8509b", "#8a6fdf", "#c9a20c", "#17a5b8", "#d9453d"]
 GREY = "#8b929c"
@@ -28,8 +32,19 @@ class Text:
 
 @dataclass(frozen=True)
 class Code:
+    """A command, or a script of any length, with a button that copies it."""
+
     label: str
     text: str
+    follows: str = ""  # the entry of its group's variants that it shows, as the choices change
+
+
+@dataclass(frozen=True)
+class Link:
+    """A cell of a table that leads to the section with this anchor."""
+
+    words: str
+    anchor: str
 
 
 @dataclass(frozen=True)
@@ -41,10 +56,18 @@ class Table:
 
 
 @dataclass(frozen=True)
+class Facts:
+    """Sentences, each under a word or two."""
+
+    title: str
+    items: Mapping[str, str]
+
+
+@dataclass(frozen=True)
 class Picture:
     caption: str
-    images: Sequence[str]  # data addresses; several stand one above another
-    command: str = ""
+    images: Sequence[str]  # data addresses; several stand one above another, and can be compared
+    turn: str = "as-is"  # from the stored image to the one shown, by its EXIF tag
 
 
 @dataclass(frozen=True)
@@ -52,16 +75,27 @@ class Pictures:
     title: str
     items: Sequence[Picture]
     size: str = "small"  # or "large", "wide" or "row"
+    labels: Sequence[str] = ()  # for the images of an item, from the top
+    note: str = ""
+    total: int = 0  # of the items, where only the first are given
+    follows: bool = False  # the last image of each item is a repair, and follows the choices
 
 
 @dataclass(frozen=True)
 class Plot:
     title: str
-    caption: str
+    caption: str  # says what to look for
     figure: Figure
+    trivial: bool = False  # it shows too little for a page, and only `figures` gives it
 
     @property
     def svg(self) -> Markup:
+        """The drawing, with all text large enough to be read where the plot is narrowest."""
+        size = _least_font(self.figure)
+        for text in self.figure.findobj(matplotlib.text.Text):
+            text.set_fontsize(max(size, text.get_fontproperties().get_size_in_points()))
+        for axes in self.figure.axes:  # whose ticks are made as they are drawn
+            axes.tick_params(which="both", labelsize=size)
         file = io.StringIO()
         with matplotlib.rc_context({"svg.fonttype": "none", "svg.hashsalt": self.title}):
             metadata = dict.fromkeys(("Creator", "Date", "Format", "Type"))
@@ -73,13 +107,31 @@ class Plot:
 
 
 @dataclass(frozen=True)
+class Choice:
+    """A question about a group. The answers to a "turn" or an "order" show what they give."""
+
+    kind: str  # "action", "turn" or "order"
+    question: str
+    answers: Mapping[str, str]  # the label of each value
+    chosen: str
+
+
+@dataclass(frozen=True)
 class Explorer:
     """The correlation maps and the animation of a permutation, which the page's script draws."""
 
     data: Mapping[str, Any]
 
 
-Block = Text | Code | Table | Pictures | Plot | Explorer
+@dataclass(frozen=True)
+class Lookup:
+    """A search among names, which the page's script answers from gzipped JSON in base 64."""
+
+    packed: str
+    absent: str  # what it means if a name is not found
+
+
+Block = Text | Code | Table | Facts | Pictures | Plot | Choice | Explorer | Lookup
 
 
 @dataclass(frozen=True)
@@ -87,22 +139,32 @@ class Section:
     title: str
     blocks: Sequence[Block]
     badge: str = ""
+    anchor: str = ""
+
+
+@dataclass(frozen=True)
+class CommandBar:
+    """The command that stays in view, and what the page's script needs to write it anew."""
+
+    text: str
+    languages: Sequence[str]  # that of `text` is the first
+    data: Mapping[str, Any]
 
 
 @dataclass(frozen=True)
 class Page:
     job: str
-    headline: str
+    headline: str  # the answer
     lead: Sequence[Block] = ()
     figures: Mapping[str, object] = field(default_factory=dict)
     sections: Sequence[Section] = ()
+    source: str = ""  # names the input; if it is empty, a command puts its own paths there
+    command: CommandBar | None = None
 
 
 @singledispatch
 def page_of(result: Any) -> Page:
-    """A result with no page of its own is shown as its record."""
-    rows = [(key, value) for key, value in result.as_json().items() if value not in ([], None)]
-    return Page(type(result).__name__.lower(), "Done", [Table(("", "Result"), rows)])
+    raise TypeError(f"there is no report for a {type(result).__name__}")
 
 
 def new_plot(
@@ -123,24 +185,42 @@ def new_plot(
 
 
 def add_legend(figure: Figure, columns: int = 3) -> None:
-    figure.legend(
-        loc="outside upper center",
-        ncols=columns,
-        frameon=False,
-        labelcolor=INK,
-        fontsize=9,
-        columnspacing=1,
-        handletextpad=0.3,
-    )
+    """A key above the plot, in fewer `columns` if so many do not fit."""
+    style = {"columnspacing": 1, "handletextpad": 0.4, "handlelength": 1.2, "frameon": False}
+    style |= {"fontsize": _least_font(figure)}
+    for count in range(columns, 0, -1):
+        legend = figure.legend(loc="outside upper center", ncols=count, labelcolor=INK, **style)
+        if count == 1 or legend.get_window_extent().width <= figure.bbox.width:
+            return
+        legend.remove()
 
 
-def render(page: Page) -> str:
+def _least_font(figure: Figure) -> float:
+    return SMALLEST_TEXT * 72 * figure.get_figwidth() / NARROWEST_PLOT
+
+
+def clipped(value: object) -> str:
+    """A name or a cell as text, without its middle if it is too long."""
+    text, half = printable(str(value)), LONGEST_CELL // 2
+    return text if len(text) <= LONGEST_CELL else f"{text[:half]}…{text[-half:]}"
+
+
+@cache
+def _template() -> jinja2.Template:
     loader = jinja2.PackageLoader(__package__, "assets")
     environment = jinja2.Environment(
         loader=loader, autoescape=True, trim_blocks=True, lstrip_blocks=True
     )
     environment.filters |= {
         "text": lambda value: printable(str(value)),
-        "kind": lambda b: type(b).__name__,
+        "lines": lambda text: "\n".join(map(printable, text.rstrip().split("\n"))),
+        "clipped": clipped,
+        "thousands": "{:,}".format,
+        "kind": lambda block: type(block).__name__,
     }
-    return environment.get_template("page.html").render(page=page, most_rows=MOST_ROWS)
+    environment.globals["most_rows"] = MOST_ROWS
+    return environment.get_template("page.html")
+
+
+def render(page: Page) -> str:
+    return _template().render(page=page)

@@ -10,7 +10,7 @@ from PIL import Image
 from ungarble._core import Array
 
 LARGEST = 256  # pixels a side
-EXACT_UP_TO = 100 * 100  # pixels; a larger picture is compressed with loss
+EXACT_UP_TO = 100 * 100  # pixels; a larger picture is compressed with loss, as is a reduced one
 MARK = (255, 0, 200)  # for what is lost or unknown
 
 
@@ -26,17 +26,32 @@ def visible(image: Array) -> Array:
         return np.nan_to_num(255 * (values - low) / (high - low)).clip(0, 255).astype(np.uint8)
 
 
+def reduced(image: Array, largest: int) -> Array:
+    """With no side over `largest`. Pixels are picked, since blurring them would hide a fault."""
+    scale = min(largest / max(image.shape[:2]), 1)
+    counts = ((side, max(round(side * scale), 1)) for side in image.shape[:2])
+    rows, columns = ((2 * np.arange(count) + 1) * side // (2 * count) for side, count in counts)
+    return image[np.ix_(rows, columns)]
+
+
+def middle(image: Array, side: int) -> Array:
+    top, left = (max(length - side, 0) // 2 for length in image.shape[:2])
+    return image[top : top + side, left : left + side]
+
+
 def address(image: Array, largest: int = LARGEST) -> str:
-    picture, file = Image.fromarray(np.ascontiguousarray(visible(image))), io.BytesIO()
-    picture.thumbnail((largest, largest), Image.Resampling.NEAREST)  # blurring would hide a fault
-    picture.save(file, "WEBP", lossless=picture.width * picture.height <= EXACT_UP_TO, quality=70)
+    shown, file = np.ascontiguousarray(visible(reduced(image, largest))), io.BytesIO()
+    exact = shown.shape[:2] == image.shape[:2] and shown[..., 0].size <= EXACT_UP_TO
+    Image.fromarray(shown).save(file, "WEBP", lossless=exact, quality=20 if exact else 70, method=2)
     return "data:image/webp;base64," + base64.b64encode(file.getvalue()).decode()
 
 
 def marked(image: Array, mask: Array) -> Array:
-    return np.where(
-        np.atleast_3d(mask).any(axis=2, keepdims=True), np.array(MARK, np.uint8), visible(image)
-    )
+    """The image with a mask on it. Of a mask that is larger than the image, nothing drops out."""
+    rows, columns = np.nonzero(np.atleast_3d(mask).any(axis=2))
+    shown = visible(image).copy()
+    shown[rows * len(shown) // len(mask), columns * shown.shape[1] // mask.shape[1]] = MARK
+    return shown
 
 
 def signed(plane: Array) -> Array:

@@ -7,7 +7,7 @@ from typing import ClassVar, Literal
 import numpy as np
 
 from ungarble._core import Array
-from ungarble.transforms.decoding_code import bytes_code, picture_code, rows_code
+from ungarble.transforms.decoding_code import bytes_code, picture_code, reordering_code, rows_code
 from ungarble.transforms.pixel_formats import PixelFormat, colours, pixel_format, with_red_for_blue
 from ungarble.transforms.pixel_formats.examples import as_picture, typical_shades
 from ungarble.transforms.pixel_formats.unclipping import blocks_of, unclipped
@@ -163,8 +163,11 @@ class Decoding(Transform):
         written, read = self.true_form, self.read_form
         if "yuv" in (written.model, read.model) or written.planes[0].upright:
             return None
+        channels = written.channels - self.opaque
+        if not self.folded and (line := reordering_code(written, read, channels)):
+            return line
         rows = rows_code(written, self.kept, bytes_code(read, self.widening))
-        return picture_code(written, rows, written.channels - self.opaque, self._true_widening)
+        return picture_code(written, rows, channels, self._true_widening)
 
     @property
     def bits(self) -> float:

@@ -6,6 +6,15 @@ from ungarble.transforms.pixel_formats import PixelFormat, colours
 from ungarble.transforms.pixel_formats.widening import Widening, is_shallow, widening_code
 
 
+def reordering_code(written: PixelFormat, read: PixelFormat, channels: int) -> str | None:
+    """The whole repair, if the two formats differ only in the order of a pixel's bytes."""
+    true, taken = written.planes[0], read.planes[0]
+    plain = all(each.is_plain and each.word == "u1" for each in (true, taken))
+    if not (plain and true.words == taken.words == read.channels > 1):
+        return None
+    return f"x[..., {[true.components[name][0][0].word for name in written.holders][:channels]}]"
+
+
 def bytes_code(read: PixelFormat, widening: Widening) -> str:
     """The bytes that `x` was decoded from, a row for each of its rows."""
     packing = read.planes[0]
@@ -27,17 +36,15 @@ def rows_code(written: PixelFormat, kept: str, given: str) -> str:
     """The true rows of bytes, from the expression for those of `x`."""
     block, pixels = written.planes[0].block, written.planes[0].pixels
     if kept == "rows":
-        return (
-            f"(lambda b: b[:, : b.shape[1] // {block} * {block}])({given})" if block > 1 else given
-        )
+        whole_blocks = f"(lambda rows: rows[:, : rows.shape[1] // {block} * {block}])({given})"
+        return whole_blocks if block > 1 else given
     row = "x.shape[1]" if pixels == 1 else f"-(-x.shape[1] // {pixels})"
     row += f" * {block}" * (block > 1)
     given = given.removesuffix(".reshape(len(x), -1)")
-    if kept == "width":
-        return f"(lambda b, n: np.resize(b, (b.size // n, n)))({given}, {row})"
-    return (
-        f"(lambda b, n: np.resize(np.pad(b.ravel(), (0, len(x) * n)), (len(x), n)))({given}, {row})"
-    )
+    rows = "np.resize(data, (data.size // stride, stride))"
+    if kept == "size":
+        rows = "np.resize(np.pad(data.ravel(), (0, len(x) * stride)), (len(x), stride))"
+    return f"(lambda data, stride: {rows})({given}, {row})"
 
 
 def picture_code(written: PixelFormat, rows: str, channels: int, widening: Widening) -> str:
@@ -47,16 +54,16 @@ def picture_code(written: PixelFormat, rows: str, channels: int, widening: Widen
     if packing.is_plain:
         order = [packing.components[name][0][0].word for name in names]
         if packing.words > 1:
-            words = f"(lambda w: w.reshape(len(w), -1, {packing.words}))({words})"
+            words = f"(lambda rows: rows.reshape(len(rows), -1, {packing.words}))({words})"
             words += f"[..., {order}]" * (order != list(range(packing.words)))
         return words + f".astype('{written.dtype.name}')" * (not np.dtype(packing.word).isnative)
     planes = []
     for name in names:
-        code, bits = packing.code(name, "w"), packing.bits(name)
+        code, bits = packing.code(name, "words"), packing.bits(name)
         if bits < 8:
             code = widening_code(f"np.uint32({code})", bits, widening)
         elif (factor := colours.stretch(written, name)) != 1:
             code = f"np.rint({code} * {factor!r})"
         planes.append(code)
     picture = planes[0] if len(planes) == 1 else f"np.stack([{', '.join(planes)}], -1)"
-    return f"(lambda w: ({picture}).astype('{written.dtype.name}'))({words})"
+    return f"(lambda words: ({picture}).astype('{written.dtype.name}'))({words})"

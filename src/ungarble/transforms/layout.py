@@ -157,6 +157,18 @@ class Layout(Transform):
         buffer = "x.ravel()" if self.reading == axes else flat
         return f"rearrange({buffer}, '({self.digits}) -> {merged}', {sizes})"
 
+    def code_for(self, axes: str, channels: int) -> str | None:
+        """Where whole axes changed places, a reshape and a `rearrange` say it all."""
+        digits = self.digits.replace(" ", "")
+        whole = len(digits) == len(axes) == 3 and not (self.swapped or self.widths)
+        if whole and channels > 1 and axes == self.reading == "hwc":
+            sides = ", ".join("-1" if a == "c" else f"x.shape[{axes.index(a)}]" for a in digits)
+            sides = sides.replace("x.shape[0], x.shape[1]", "*x.shape[:2]")
+            return f"rearrange(x.reshape({sides}), '{self.digits} -> h w c')"
+        if whole and channels > 1 and axes == digits == "hwc":
+            return f"rearrange(x, 'h w c -> {' '.join(self.reading)}').reshape(x.shape)"
+        return super().code_for(axes, channels)
+
     def _arguments(self, lengths: dict[str, str]) -> str:
         """The sizes of the digits, given an expression for the true height and width."""
         sizes = []

@@ -76,9 +76,10 @@ class Passes(Transform):
         if all(each[3] == 1 for each in self.passes):
             rows = ", ".join(f"{top} : len(x) : {down}" for top, _, down, _ in self.passes)
             return f"x[{undo.format(f'np.r_[{rows}]')}]"
-        places = "np.arange(len(x) * x.shape[1]).reshape(x.shape[:2])[i::m, j::n].ravel()"
-        order = f"np.concatenate([{places} for i, j, m, n in {list(self.passes)}])"
-        return f"x.reshape(len(x) * x.shape[1], -1)[{undo.format(order)}].reshape(x.shape)"
+        places = "np.arange(len(x) * x.shape[1]).reshape(x.shape[:2])"
+        order = "np.concatenate([places[i::m, j::n].ravel() for i, j, m, n in passes])"
+        moved = f"x.reshape(places.size, -1)[{undo.format(order)}].reshape(x.shape)"
+        return f"(lambda passes, places: {moved})({list(self.passes)}, {places})"
 
     @property
     def bits(self) -> float:

@@ -61,7 +61,7 @@ class Permutation(Transform):
         flat, size = self.places.ravel().astype(np.int64), self.places.size
         start, step = int(flat[0]), int(flat[1 % size] - flat[0]) % size
         if np.array_equal(flat, (start + step * np.arange(size)) % size):
-            order = f"({start} + {step} * np.arange({size})) % {size}"
+            order = f"{_sum(start, {f'np.arange({size})': step})} % {size}"
             return f"x.reshape({size}, -1)[{order}].reshape(x.shape)"
         if self.places.ndim == 3 or 1 in self.places.shape:
             return None
@@ -72,9 +72,15 @@ class Permutation(Transform):
             down, across = (int(found[1, 0]) - start) % side, (int(found[0, 1]) - start) % side
             if not np.array_equal(found, (start + down * cells[0] + across * cells[1]) % side):
                 return None
-            terms.append(f"({start} + {down} * i + {across} * j) % {side}")
+            terms.append(f"{_sum(start, {'i': down, 'j': across})} % {side}")
         return f"x[np.fromfunction(lambda i, j: ({', '.join(terms)}), x.shape[:2], dtype=int)]"
 
     @property
     def bits(self) -> float:
         return math.lgamma(self.places.size + 1) / math.log(2)
+
+
+def _sum(constant: int, factors: dict[str, int]) -> str:
+    """A linear form in brackets, without its zeros and ones."""
+    terms = [name if n == 1 else f"{n} * {name}" for name, n in factors.items() if n]
+    return f"({' + '.join(terms + [str(constant)] * bool(constant or not terms))})"

@@ -70,6 +70,10 @@ class Transform(Protocol):
         back = tuple(np.argsort(order).tolist())
         return substitute(f"x.transpose{back}", substitute(code, f"x.transpose{order}"))
 
+    def code_for(self, axes: str, channels: int) -> str | None:
+        """The shortest `code` for an `x` with these axes, and so many channels if that is not 0."""
+        return self.code() if axes in ("hw", "hwc") else self.code_in(axes)
+
     @property
     def span(self) -> int:
         """How many images it must be given together. 0 stands for all those of one array."""
@@ -91,12 +95,16 @@ def require(fits: bool | np.bool_, transform: Transform, needs: str, images: Arr
 
 
 def substitute(outer: str, inner: str) -> str:
-    """The expression `outer`, with the expression `inner` in place of its `x`."""
+    """The expression `outer`, with the expression `inner` in place of its `x`. It is written
+    once, however often `outer` uses it."""
+    variable = re.compile(r"(?<![\w.])x\b")
+    if inner != "x" and len(variable.findall(outer)) > 1:
+        return f"(lambda x: {outer})({inner})"
     bare = inner
     while (shorter := re.sub(r"\([^()]*\)|\[[^][]*\]", "", bare)) != bare:
         bare = shorter
     operand = f"({inner})" if " " in bare else inner
-    return re.sub(r"(?<![\w.])x\b", lambda _: operand, outer)
+    return variable.sub(lambda _: operand, outer)
 
 
 @dataclass(frozen=True)
@@ -120,6 +128,8 @@ class Chain(Transform):
         return "; then ".join(step.describe() for step in self.steps)
 
     def code(self) -> str | None:
+        if self.span != 1:  # `x` would be a whole array in one step, and an image in another
+            return None
         code = "x"
         for step in reversed(self.steps):
             if (outer := step.code()) is None:

@@ -198,10 +198,10 @@ class Raw(Transform):
         whole = f"x.ravel()[{self.header or ''}:{stop}]"
         whole = f"np.resize({whole}, {stop - self.header})" if stop > self.end else whole
         whole += f".reshape({self.frames}, -1)" * len(frames)
-        names = "pqrs"[: len(self.planes)]
+        names = ["".join(p.packing.components).replace("X", "").lower() for p in self.planes]
         planes = []
         for plane in self.planes:
-            code = "f" if len(names) > 1 else whole
+            code = "frame" if len(names) > 1 else whole
             code += f"[..., {plane.start or ''}:{plane.stop}]" * (len(names) > 1 or any(self.gaps))
             code += f".reshape{(*frames, plane.rows, plane.stride)}"
             code += f"[..., :{plane.used}]" * (plane.used < plane.stride)
@@ -218,10 +218,12 @@ class Raw(Transform):
         if len(names) == 1 and first.is_plain and self.form.model != "yuv":
             order = [first.components[name][0][0].word for name in self.form.holders]
             pixel = first.words if self.pixel_format else channels
-            code = planes[0] + f".reshape{(*frames, height, width, pixel)}" * (pixel > 1)
+            rows = f".reshape{(*frames, self.planes[0].rows, self.planes[0].stride)}"
+            reshaped = f"{planes[0].removesuffix(rows)}.reshape{(*frames, height, width, pixel)}"
+            code = reshaped if pixel > 1 else planes[0]
             return code + f"[..., {order}]" * (order != list(range(first.words)))
         code = f"(lambda {', '.join(names)}: {code})({', '.join(planes)})"
-        return f"(lambda f: {code})({whole})" if len(names) > 1 else code
+        return f"(lambda frame: {code})({whole})" if len(names) > 1 else code
 
     @property
     def bits(self) -> float:

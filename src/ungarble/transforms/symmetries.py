@@ -110,6 +110,13 @@ class ChannelOrder(Transform):
     def code(self) -> str:
         return f"x[..., {[*map(self.name.index, 'rgb'), 3]}[: x.shape[2]]]"
 
+    def code_for(self, axes: str, channels: int) -> str | None:
+        if not channels:
+            return super().code_for(axes, channels)
+        order = [*map(self.name.index, "rgb"), 3][:channels]
+        before = {0: "", 1: ":, ", 2: "..., "}[axes.index("c")]
+        return f"x[{before}{'::-1' if order == [2, 1, 0] and axes[-1] == 'c' else order}]"
+
     @property
     def bits(self) -> float:
         return 3.0

@@ -10,7 +10,7 @@ from einops import rearrange
 from ungarble._core import Array, InputError
 from ungarble.transforms.protocol import Transform, require
 
-LONGEST_FORMULA = 256  # tiles; a longer list is no longer a line of code
+LONGEST_FORMULA = 64  # tiles; a longer list is no longer a line of code
 
 
 @dataclass(frozen=True)

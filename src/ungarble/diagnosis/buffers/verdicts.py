@@ -69,10 +69,13 @@ def _hypothesis(data: Array, found: Sequence[Reading], clues: Clues) -> Hypothes
     raw = Meanings(data, best.raw).coloured(best.raw)
     pairs = zip(clues.told_colours, raw.colours.split(), strict=True)
     raw = replace(raw, colours=" ".join(told or guessed for told, guessed in pairs))
-    doubts = [*_open_choices(raw, clues), *_weak_points(data, best, found, clues)]
+    essence = _essence(data, best.raw)
+    rival = next((each for each in found[1:] if _essence(data, each.raw) != essence), None)
+    doubts = [*_open_choices(raw, clues), *_weak_points(data, best, rival, clues)]
     doubts += ["its rows are less alike than a picture's"] * (coherence > SURELY_COHERENT)
     swappable = raw.form.model == "rgb" and not clues.told_format
-    return Hypothesis(raw, ("bgr",) * swappable, "; ".join(doubts))
+    runner_up = rival.raw.describe() if rival else ""
+    return Hypothesis(raw, ("bgr",) * swappable, "; ".join(doubts), rival=runner_up)
 
 
 def suits(data: Array, raw: Raw) -> bool:
@@ -138,15 +141,11 @@ def _open_choices(raw: Raw, clues: Clues) -> Iterator[str]:
         yield f"the matrix and the range are a guess (--pixel-format {form.name}:bt709:full)"
 
 
-def _weak_points(
-    data: Array, best: Reading, found: Sequence[Reading], clues: Clues
-) -> Iterator[str]:
+def _weak_points(data: Array, best: Reading, rival: Reading | None, clues: Clues) -> Iterator[str]:
     raw, told = best.raw, clues.hints.shape
     spare = len(data) - raw.frames * raw.frame_bytes
-    near = (each.raw for each in found if each.score < best.score + NEAR)
-    essence = _essence(data, raw)
-    if rival := next((each for each in near if _essence(data, each) != essence), None):
-        yield f"it fits nearly as well that {rival.describe()}"
+    if rival and rival.score < best.score + NEAR:
+        yield f"it fits nearly as well that {rival.raw.describe()}"
     elif best.traits.misfit > 0.25 and not clues.told_format:
         yield "the samples are unusual for this format"
     elif spare and (best.extent.mismatch > 0.5 or not best.extent.plain):

@@ -43,6 +43,20 @@ def compare_edges(
     return _edges(given, places, origins.shape), _edges(repaired, origins, damaged.shape)
 
 
+def cut_pairs(move: Transform, damaged: Array) -> tuple[Array, Array]:
+    """Masks of the pixels of one damaged image that a repair parts from the pixel below them, and
+    from the one on their right."""
+    origins = _origins(move, damaged)
+    if move.loss:
+        origins[move.lost(damaged[None])[0]] = -1
+    homes = np.full((2, damaged.size + 1), -9, np.int32)  # the last entry takes what was lost
+    homes[:, origins.ravel()] = np.indices(origins.shape, np.int32)[:2].reshape(2, -1)
+    homes = homes[:, :-1].reshape(2, *damaged.shape)[..., 0]
+    kept = homes[0] >= 0
+    below, right = (np.abs(np.diff(homes, axis=axis)).sum(axis=0) > 1 for axis in (1, 2))
+    return below & (kept[1:] | kept[:-1]), right & (kept[:, 1:] | kept[:, :-1])
+
+
 def channel_agreement(images: Array) -> Array:
     """The correlation of the steps in the first channels with those in the next. NaN for grey."""
     if images.shape[3] < 3:

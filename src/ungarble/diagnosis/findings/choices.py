@@ -1,7 +1,7 @@
 """The user settles what the evidence could not: whether to repair, and which way round."""
 
 import itertools
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
 import numpy as np
@@ -32,14 +32,15 @@ def with_accepted(findings: Findings, names: Iterable[str]) -> Findings:
     return replace(findings, groups=tuple(groups))
 
 
-def with_annotations_told(findings: Findings, choice: str | None) -> Findings:
-    """Say what becomes of the annotations, in the groups where nothing showed it."""
-    if choice not in (None, "move", "stay"):
-        raise InputError(f"annotations must 'move' or 'stay', not {choice!r}")
-    groups = []
-    for group in findings.groups:
-        told = group.annotations == "ask" and choice
-        groups.append(replace(group, annotations=choice or "") if told else group)
+def with_annotations_told(findings: Findings, told: str | Mapping[str, str] | None) -> Findings:
+    """Say what becomes of the annotations where nothing showed it: in all groups, or by name."""
+    for choice in told.values() if isinstance(told, Mapping) else [told] * (told is not None):
+        if choice not in ("move", "stay"):
+            raise InputError(f"annotations must 'move' or 'stay', not {choice!r}")
+    if not isinstance(told, Mapping):
+        told = {group.name: told for group in findings.groups} if told else {}
+    asked = {group for group in findings.named(told) if group.annotations == "ask"}
+    groups = (replace(g, annotations=told[g.name]) if g in asked else g for g in findings.groups)
     return replace(findings, groups=tuple(groups))
 
 
@@ -110,6 +111,7 @@ def _settled(
     for symmetry in symmetries:
         hypothesis = hypothesis.turned(symmetry)
     settled = replace(group, hypothesis=replace(hypothesis, open=still_open), remark=remark)
+    settled = replace(settled, orientation=(*group.orientation, *(s.name for s in symmetries)))
     return replace(findings, groups=tuple(settled if g is group else g for g in findings.groups))
 
 

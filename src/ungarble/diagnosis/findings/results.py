@@ -1,43 +1,55 @@
 """What a scan found."""
 
+import itertools
+import os
 import posixpath
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from ungarble._core import Array, InputError, dimensions
+from ungarble._core import Array, InputError, PathLike, counted, dimensions, printable
 from ungarble._display import Displayed
-from ungarble.datasets import UNTOUCHED, Form, Hints, Origin, Skipped, Source
+from ungarble.datasets import UNTOUCHED, Form, Hints, Images, Origin, Skipped, Source
+from ungarble.datasets.writing import SideFiles
 from ungarble.diagnosis.evidence.record import Evidence
-from ungarble.diagnosis.hypothesis import Hypothesis
-from ungarble.transforms import Transform, steps_of, substitute
+from ungarble.diagnosis.hypothesis import Hypothesis, Method
+from ungarble.transforms import Transform, Turn, steps_of, substitute
 from ungarble.transforms.players import ffplay_command
 from ungarble.transforms.raw import raw_step
+from ungarble.transforms.snippets import as_function
 
 Verdict = Literal["exact", "up-to-symmetry", "estimated", "partial", "suspected", "none"]
 GARBLED = ("unknown", "unsolved", "palette", "rounded", "tag")  # damage that has no repair
+LONGEST_CODE = 600  # characters; nobody reads a longer expression
+LISTED = 20  # groups, when findings are printed
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Group:
     """Images that have one thing wrong with them."""
 
     name: str
-    indices: Array = field(repr=False)
-    hypothesis: Hypothesis | None = field(repr=False)  # None where no repair is supported
+    indices: Array
+    hypothesis: Hypothesis | None  # None where no repair is supported
     oddity: str = ""  # what such a group has, in a word
     remark: str = ""  # and why it cannot be repaired; or what the user has settled
     confidence: float | None = None  # the chance that they are damaged; None in version 1 files
     caveat: str = ""  # why they may be as their owner wants them, which makes a repair `suspected`
-    evidence: Evidence[float] | None = field(default=None, repr=False)  # of a typical image
-    form: Form | None = field(default=None, repr=False)  # how the source stores these images
-    digests: Array = field(default_factory=lambda: np.zeros(0, np.uint64), repr=False)
-    lossy: Array = field(default_factory=lambda: np.zeros(0, bool), repr=False)
+    evidence: Evidence[float] | None = None  # of a typical image
+    form: Form | None = None  # how the source stores these images
+    digests: Array = field(default_factory=lambda: np.zeros(0, np.uint64))
+    lossy: Array = field(default_factory=lambda: np.zeros(0, bool))
     annotations: str = ""  # if the repair moves annotated images: "stay", "move" or "ask"
+    channels: int = 0  # of every one of its images; 0 if they differ, or if that is unknown
+    orientation: tuple[str, ...] = ()  # the symmetries that the user has applied to the repair
+
+    def __repr__(self) -> str:
+        found = f"{self.name} ({self.repair}), {counted(self.count, 'image')}"
+        return printable(f"<Group {found}: {self.summary}>")
 
     @property
     def count(self) -> int:
@@ -86,13 +98,20 @@ class Group:
     @property
     def code(self) -> str | None:
         """The repair as an expression in `x`, one damaged image as the source stores it."""
-        if self.transform is None or self.form is None:
-            return self.transform.code() if self.transform else None
-        usual = self.form.axes in ("hw", "hwc")
-        code = self.transform.code() if usual else self.transform.code_in(self.form.axes)
-        if code and self.form.flat:
-            code = substitute("x.ravel()", substitute(code, f"x.reshape{self.form.sizes}"))
-        return code
+        transform, form, raw = self.transform, self.form, raw_step(self.transform)
+        if transform is None:
+            return None
+        if raw and raw.frames > 1 and any(isinstance(step, Turn) for step in steps_of(transform)):
+            return None  # the code of a turn takes one frame
+        code = transform.code_for(form.axes, self.channels) if form else transform.code()
+        if code and form and form.flat:
+            code = substitute("x.ravel()", substitute(code, f"x.reshape{form.sizes}"))
+        return code if code and len(code) <= LONGEST_CODE else None
+
+    @property
+    def script(self) -> str | None:
+        """`code` as the source of a module that defines `repair(x)`, with its imports."""
+        return as_function(code) if (code := self.code) else None
 
     def as_json(self) -> dict[str, Any]:
         names = ("name", "count", "fault", "repair", "summary", "code")
@@ -115,7 +134,7 @@ class Tally(NamedTuple):
     def __str__(self) -> str:
         found = f"{self.damaged:,} damaged, {self.suspected:,} suspected"
         found += f", {self.odd:,} odd" * bool(self.odd)
-        examined = f"{self.examined:,} image{'s' * (self.examined != 1)} examined"
+        examined = f"{counted(self.examined, 'image')} examined"
         if not self.examined:
             return f"{examined}, {self.not_examined:,} not examined"
         if not any(self[1:]):
@@ -124,23 +143,40 @@ class Tally(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
+class Arguments:
+    """What a scan was called with, besides its hints. They are not saved."""
+
+    images: Images | None = None
+    reference: Images | None = None
+    method: Method = "growth"
+    vision: bool | PathLike | None = None
+
+
+@dataclass(frozen=True, eq=False, repr=False)
 class Findings(Displayed):
     """The groups of damaged images in a source. An image in no group was found clean."""
 
     groups: tuple[Group, ...]
-    names: Sequence[str] = field(repr=False)
-    scores: Array = field(repr=False)
+    names: Sequence[str]
+    scores: Array
     """Up to 1 for the detector's suspicion of a clean image; above 1 for an image in a group."""
     examined: int  # the number of images that were really judged
     skipped: tuple[Skipped, ...] = ()
     unchecked: tuple[str, ...] = ()  # faults that could not be looked for, and why
-    hints: Hints = field(default=Hints(), repr=False)
-    forms: Mapping[str, Form] = field(default_factory=dict, repr=False)
-    source: Source | None = field(default=None, repr=False)  # for a report to draw from
-    origin: Origin = field(default=Origin(), repr=False)  # unknown in files of version 1
+    hints: Hints = field(default_factory=Hints)
+    forms: Mapping[str, Form] = field(default_factory=dict)
+    source: Source | None = None  # for a report to draw from
+    origin: Origin = field(default_factory=Origin)  # unknown in files of version 1
     folder: Path | None = None  # where they are saved
-    digest: str = field(default="", repr=False)  # of a few images from all over the source
+    digest: str = ""  # of a few images from all over the source
     vision: str | None = None  # the name of the backbone that looked at the pictures
+    arguments: Arguments = Arguments()
+    scanned: "Findings | None" = None  # as they were before the user's choices, if there were any
+
+    def __repr__(self) -> str:
+        lines = [f"{self.tally}.", *(f"  {group!r}" for group in self.groups[:LISTED])]
+        more = len(self.groups) - LISTED
+        return "\n".join(lines + [f"  and {more:,} more in .groups"] * (more > 0))
 
     @property
     def labels(self) -> Array:
@@ -184,22 +220,41 @@ class Findings(Displayed):
             found = ", ".join(groups) or "none was found"
             raise InputError(f"there is no group {error} ({found})") from None
 
-    def repair_command(self) -> list[str]:
-        """The arguments of the command that repairs the source, or `SOURCE` if that is unknown."""
+    @property
+    def options(self) -> dict[str, Any]:
+        """The keywords with which `scan` or `repair` finds the same again."""
+        given = self.arguments
+        options = vars(self.hints) | {"raw": self.hints.raw or None, "reference": given.reference}
+        options |= {"shape": dimensions(self.hints.shape or ()) or None, "vision": given.vision}
+        options |= {"method": None if given.method == Arguments.method else given.method}
+        return {name: value for name, value in options.items() if value is not None}
+
+    @property
+    def has_command(self) -> bool:
+        """Whether the command line can repair the source: all that it needs lies in files."""
+        reference = None if self.folder else self.arguments.reference
+        return bool(self.origin.address) and isinstance(reference, str | os.PathLike | None)
+
+    def spare_output(self, *, idle: bool = False) -> Path:
+        """A free name for a repaired copy: beside the source, or else in the working folder.
+
+        A raw buffer becomes a picture, unless the repair is `idle` and changes nothing.
+        """
         origin = self.origin if self.origin.address else Origin("SOURCE", "SOURCE")
         suffix, raws = origin.suffix, [*filter(None, (raw_step(g.transform) for g in self.groups))]
         if raws and not origin.folder:
             small = np.dtype(raws[0].dtype).char in "BH" and raws[0].shape[2] <= 4
-            suffix = ".png" if small and raws[0].frames == 1 else ".tif"
-        out = origin.beside(f"{origin.stem}-repaired{suffix}")
-        words = ["repair", _operand(origin.address), "-o", _operand(out)]
-        if self.folder:
-            return [*words, "--findings", _operand(self.folder)]
-        shape = dimensions(self.hints.shape or ())
-        hints = {"--shape": shape, "--axes": self.hints.axes, "--dtype": self.hints.dtype}
-        hints["--pixel-format"] = self.hints.pixel_format
-        given = [word for option, value in hints.items() if value for word in (option, value)]
-        return [*words, *given, *["--raw"] * self.hints.raw]
+            suffix = ".raw" if idle else ".png" if small and raws[0].frames == 1 else ".tif"
+        first = origin.beside(f"{origin.stem}-repaired")
+        first = first if os.access(first.parent, os.W_OK) else Path(first.name)
+        return free_name(first, suffix, self.folder)
+
+    def repair_command(self, out: Path | None = None) -> list[str]:
+        """The arguments of the command that repairs the source, or `SOURCE` if that is unknown."""
+        source, out = self.origin.address or "SOURCE", out or self.spare_output()
+        options = {"findings": self.folder} if self.folder else self.options
+        words = (word for option in options.items() for word in _as_words(*option))
+        return ["repair", _operand(source), "-o", _operand(out), *words]
 
     def buffer_facts(self, group: Group) -> dict[str, Any]:
         """For a group of raw buffers: its format, size and frames, and a line that plays one."""
@@ -227,6 +282,26 @@ class Findings(Displayed):
         }
 
 
-def _operand(path: Path | str) -> str:
+def free_name(stem: Path, suffix: str, taken: Path | None = None) -> Path:
+    """The first of `stem`, `stem-2` and so on, with `suffix`, where a copy can be written."""
+    numbers = itertools.chain([""], (f"-{number}" for number in itertools.count(2)))
+    return next(
+        out
+        for out in (Path(f"{stem}{number}{suffix}") for number in numbers)
+        if not any(map(os.path.lexists, (out, *SideFiles.of(out))))
+        and not (taken and taken.absolute().is_relative_to(out.absolute()))
+    )
+
+
+def _as_words(keyword: str, value: object) -> Iterator[str]:
+    """A keyword of `repair`, as the command line has it."""
+    option = keyword.replace("_", "-")
+    if isinstance(value, bool):
+        yield f"--{option}" if value else f"--no-{option}"
+    else:
+        yield from ("--backbone" if keyword == "vision" else f"--{option}", _operand(value))
+
+
+def _operand(path: object) -> str:
     """A path that a command cannot take for an option."""
     return f"./{path}" if str(path).startswith("-") else str(path)

@@ -13,13 +13,12 @@ from ungarble._core import InputError, PathLike
 from ungarble._display import Displayed
 from ungarble._saved import Format
 from ungarble.datasets import Form, Hints, Origin, Skipped
-from ungarble.datasets.origin import is_url
 from ungarble.diagnosis.evidence.record import FIELDS, Evidence
 from ungarble.diagnosis.findings.results import Findings, Group
 from ungarble.diagnosis.hypothesis import Hypothesis
 from ungarble.transforms import load_transform, save_transform
 
-FORMAT = Format("findings", 2)
+FORMAT = Format("findings", 3)
 
 
 def write_csv(path: Path, header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
@@ -41,6 +40,8 @@ def write_findings(findings: Findings, folder: Path) -> None:
             "digests": [f"{digest:016x}" for digest in group.digests.tolist()],
             "lossy": group.indices[: len(group.lossy)][group.lossy].tolist(),
             "doubt": group.hypothesis.doubt if group.hypothesis else "",
+            "rival": group.hypothesis.rival if group.hypothesis else None,
+            "channels": group.channels,
             "remark": group.remark,
             "caveat": group.caveat,
             "evidence": group.evidence and _known(group.evidence),
@@ -49,11 +50,12 @@ def write_findings(findings: Findings, folder: Path) -> None:
         if group.transform:
             save_transform(group.transform, folder / f"{group.name}.npz")
     scores = [f"{score:.3f}" for score in findings.scores.tolist()]
+    origin = findings.origin.absolute()
     record |= {
         "hints": vars(findings.hints),
         "names": list(findings.names),
         "digest": findings.digest,
-        "source": _anywhere(findings.origin),
+        "source": {key: getattr(origin, key) for key in ("address", "name", "folder")},
     }
     record |= {"scores": list(map(float, scores))}
     (folder / "findings.json").write_text(json.dumps(record), encoding="utf-8")
@@ -61,13 +63,6 @@ def write_findings(findings: Findings, folder: Path) -> None:
     rows = zip(findings.names, groups, scores, strict=True)
     write_csv(folder / "images.csv", ("name", "group", "score"), rows)
     (folder / "report.html").write_text(Displayed.reports().to_html(findings), encoding="utf-8")
-
-
-def _anywhere(origin: Origin) -> dict[str, Any]:
-    """Where a source lies, seen from any working folder."""
-    local = origin.address and not is_url(origin.address)
-    address = str(Path(origin.address).absolute()) if local else origin.address
-    return {"address": address, "name": origin.name, "folder": origin.folder}
 
 
 def saved_files(folder: Path) -> list[str]:
@@ -88,8 +83,8 @@ def load_findings(path: PathLike) -> Findings:
     try:
         record = json.loads(file.read_bytes())
         FORMAT.check(record)
-        if record["version"] == 1:
-            record = _from_version_1(record)
+        for migrate in (_from_version_1, _from_version_2)[record["version"] - 1 :]:
+            record = migrate(record)
         hints = record["hints"] | {"shape": tuple(record["hints"]["shape"] or ()) or None}
         return Findings(
             groups=tuple(
@@ -121,6 +116,12 @@ def _from_version_1(record: dict[str, Any]) -> dict[str, Any]:
     }
 
 
+def _from_version_2(record: dict[str, Any]) -> dict[str, Any]:
+    """Version 2 kept no rival, nor whether a group's images have the same channels."""
+    added = {"rival": None, "channels": 0}
+    return record | {"groups": [added | group for group in record["groups"]]}
+
+
 def _known(evidence: Evidence[float]) -> dict[str, float]:
     """JSON has no NaN."""
     return {name: value for name, value in evidence._asdict().items() if np.isfinite(value)}
@@ -141,7 +142,9 @@ def _group(record: dict[str, Any], folder: Path, images: int) -> Group:
     return Group(
         name,
         indices,
-        Hypothesis(transform, tuple(record["orientations"]), record["doubt"]),
+        Hypothesis(
+            transform, tuple(record["orientations"]), record["doubt"], rival=record["rival"]
+        ),
         remark=record["remark"],
         confidence=record["confidence"],
         caveat=record["caveat"],
@@ -151,4 +154,5 @@ def _group(record: dict[str, Any], folder: Path, images: int) -> Group:
         digests=np.array([int(digest, 16) for digest in record["digests"]], np.uint64),
         lossy=np.isin(indices, record["lossy"]),
         annotations=record.get("annotations") or "",
+        channels=record["channels"],
     )

@@ -160,12 +160,14 @@ class Packing:
 
         def part(piece: Piece) -> str:
             code = column(piece.word) + f" >> {piece.shift}" * bool(piece.shift)
-            return (
-                f"({code} & {(1 << piece.bits) - 1})"
-                + f" * np.uint16({1 << piece.place})" * bool(piece.place)
-            )
+            if piece.bits < 8 * np.dtype(self.word).itemsize:
+                code = f"({code} & {(1 << piece.bits) - 1})"
+            return code + f" * np.uint16({1 << piece.place})" * bool(piece.place)
 
         values = [" + ".join(map(part, sample)) for sample in samples]
+        if self.words == 1 and len(samples) > 2 and not self.upright:  # one shift for each sample
+            shifts, mask = [sample[0].shift for sample in samples], (1 << self.bits(name)) - 1
+            return f"({words}[..., None] >> {shifts} & {mask}).reshape(*{words}.shape[:-1], -1)"
         if len(values) == 1:
             return f"({values[0]})" if " * " in values[0] else values[0]
         if self.upright:

@@ -27,6 +27,7 @@ class Review:
     features: Array  # of the first few thousand, repaired
     extremes: Array  # their least and their greatest samples: (2, channels)
     tags: Tags | None = None
+    channels: int = 0  # of every image, or 0 if they differ
 
     def group(self, indices: Array, hypothesis: Hypothesis, caveat: str) -> Group:
         """The group of these images. An array that may be read otherwise is never changed."""
@@ -35,7 +36,7 @@ class Review:
             caveat = f"the array may hold its images otherwise: pass {hints}"
         remark = contradicted(hypothesis.transform, self.tags) if self.tags else ""
         group = Group("", indices, hypothesis, remark=remark, caveat=caveat, form=self.form)
-        return replace(group, digests=self.digests, lossy=self.lossy)
+        return replace(group, digests=self.digests, lossy=self.lossy, channels=self.channels)
 
 
 def review(workers: Workers, source: Source, indices: Array, transform: Transform | None) -> Review:
@@ -43,10 +44,11 @@ def review(workers: Workers, source: Source, indices: Array, transform: Transfor
     step = partial(_review_chunk, transform, int(indices[:MOST_COMPARED][-1]))
     results = workers.map(step, source, chunked(source, indices), "Reviewing")
     prints, lossy = np.zeros(len(indices), np.uint64), np.zeros(len(indices), bool)
-    looks: list[Review] = []
+    looks, counts = list[Review](), set[int]()
     for own, seen in itertools.chain.from_iterable(results):
         rows = np.searchsorted(indices, own)
         prints[rows], lossy[rows] = seen.digests, seen.lossy
+        counts.add(seen.form.shape[2])
         looks += [seen] * bool(len(seen.features))
     if not looks:
         raise InputError(f"{source.names[indices[0]]} changed while it was being read")
@@ -54,7 +56,8 @@ def review(workers: Workers, source: Source, indices: Array, transform: Transfor
     extremes = looks[0].extremes.copy()
     extremes[0] = min(each.extremes.min() for each in looks)
     extremes[1] = max(each.extremes.max() for each in looks)
-    return Review(prints, lossy, looks[0].form, features, extremes, looks[0].tags)
+    channels = counts.pop() if len(counts) == 1 else 0
+    return Review(prints, lossy, looks[0].form, features, extremes, looks[0].tags, channels)
 
 
 def _review_chunk(

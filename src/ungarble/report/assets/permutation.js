@@ -1,18 +1,4 @@
-"use strict";
-
-for (const button of document.querySelectorAll(".copy")) {
-  button.addEventListener("click", async () => {
-    const code = button.previousElementSibling;
-    getSelection().selectAllChildren(code);
-    try {
-      await navigator.clipboard.writeText(code.textContent);
-      button.textContent = "Copied";
-    } catch {
-      button.textContent = "Selected"; // a notebook's frame may not use the clipboard
-    }
-    setTimeout(() => (button.textContent = "Copy"), 1500);
-  });
-}
+// A permutation's correlation maps, and the animation of its pixels moving home.
 
 const ZOOM = 12;
 const bytes = (text) => Uint8Array.from(atob(text), (letter) => letter.charCodeAt(0));

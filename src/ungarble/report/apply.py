@@ -1,0 +1,47 @@
+"""The page for a transform that was run over every image."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from ungarble._core import counted
+from ungarble.diagnosis.apply import Applied
+from ungarble.report.page import Block, Page, Pictures, Section, Text, page_of
+from ungarble.report.samples import ALL_UP_TO, SAMPLE, Budget, gallery, read_shown, spread
+from ungarble.report.scan import IN_MEMORY, skipped_blocks
+from ungarble.transforms.raw import each_frame
+
+PICTURES = 3_000_000  # bytes
+
+
+@page_of.register
+def _applied_page(result: Applied) -> Page:
+    fault = result.transform
+    words = (
+        f"{'This was undone' if result.undone else 'This was done to them'}: {fault.describe()}."
+    )
+    lead = [Text(words), Text(f"The copy is {result.out}.")]
+    if result.undone and fault.loss:
+        lead.append(Text(f"Not everything comes back: {fault.loss}."))
+    if result.inexact:
+        lead.append(Text(f"A lossy format altered {result.inexact:,} of them further."))
+    missing = {each.name for each in result.missing}
+    left = skipped_blocks(result.missing, "Not in the copy")
+    left += skipped_blocks([each for each in result.skipped if each.name not in missing])
+    sections = [Section("Before and after", list(_pictures(result)))]
+    sections += [Section("Left out", left)] * bool(left)
+    headline = f"{counted(result.changed, 'image')} {'repaired' if result.undone else 'changed'}"
+    return Page("apply", headline, lead, {}, sections, result.source.origin.address or IN_MEMORY)
+
+
+def _pictures(result: Applied) -> Iterator[Block]:
+    fault, budget, count = result.transform, Budget(PICTURES), len(result.written)
+    change = next(each_frame(fault)).undo if result.undone else fault.apply
+    some = result.written if count <= ALL_UP_TO else spread(result.written, SAMPLE)
+    if not (shown := read_shown(result.source, some, budget, change, fault.span)):
+        yield Text("The images can no longer be read.")
+        return
+    captions = {each.index: result.source.names[each.index] for each in shown}
+    labels = ("before", "after")[-len(shown[0].views) :]
+    first, *details = gallery(Pictures("", (), labels=labels), shown, captions, budget)
+    sample = f"A sample of {len(first.items)} of the {count:,}, from first to last"
+    yield from (replace(first, title=sample * (len(first.items) < count)), *details)

@@ -1,0 +1,138 @@
+"""A card for each group: what is wrong, the decision, the pictures, the evidence and the code."""
+
+import json
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Any
+
+from ungarble._core import counted
+from ungarble.datasets import BufferSource, Source
+from ungarble.diagnosis.findings.results import Findings, Group
+from ungarble.diagnosis.repair import Repaired
+from ungarble.report.decisions import Decision
+from ungarble.report.evidence import evidence_blocks
+from ungarble.report.page import Block, Code, Pictures, Section, Table, Text
+from ungarble.report.samples import Budget, gallery, least_certain_first, read_shown
+from ungarble.transforms.raw import each_frame, raw_step
+
+WORDS, PICTURES = 1_000_000, 2_300_000  # bytes of all cards together
+MARKUP = 3000  # bytes of a card's fixed text and its evidence
+REASONS = 3  # for which images of one group were left
+TRUST = {
+    "exact": "Every sample comes back.",
+    "up-to-symmetry": "Every sample comes back, but you must choose which way round.",
+    "estimated": "This is the best repair found, and parts of it are a guess.",
+    "partial": "Some samples were destroyed, and cannot come back.",
+    "suspected": "Look at the pictures, and accept the repair only if they are better for it.",
+    "none": "No repair is supported, so these images are left as they are.",
+}
+
+
+@dataclass(frozen=True)
+class Card:
+    findings: Findings  # as the scan found them
+    group: Group  # one of theirs, as the user has settled it
+    decision: Decision | None  # None where there is no repair
+    result: Repaired | None  # on the page of a repair
+    anchor: str
+    variants: dict[str, dict[str, str]]
+
+    @property
+    def size(self) -> int:
+        """The bytes of all but its pictures, at the most."""
+        lines = json.dumps(self.variants)
+        escaped = len(lines) + 5 * sum(map(lines.count, "<>&'"))
+        longest = max((len(each["script"]) for each in self.variants.values()), default=0)
+        return (
+            MARKUP + escaped + 2 * longest + 2 * len(self.group.summary) + 150 * len(self.variants)
+        )
+
+    @property
+    def data(self) -> dict[str, Any]:
+        """What the page's script needs to follow the choices."""
+        return {"anchor": self.anchor, "variants": self.variants}
+
+    def section(self, budget: Budget) -> Section:
+        group, decision = self.group, self.decision
+        blocks: list[Block] = [*self._done(), Text(f"{group.summary} {TRUST[group.repair]}")]
+        questions = [*decision.questions()] if decision else []
+        blocks += questions[:1]
+        if self.findings.source:
+            spare = min(budget.left // 8, 100_000)  # for the pictures of the evidence
+            budget.left -= spare
+            blocks += self._pictures(self.findings.source, budget)
+            budget.left += spare
+        blocks += questions[1:]
+        blocks += evidence_blocks(self.findings, decision.group if decision else group, budget)
+        blocks += self._code()
+        title = f"{group.name}: {counted(group.count, 'image')}"
+        untouched = self.result and group.name not in self.result.applied
+        return Section(title, blocks, "left as found" if untouched else group.repair, self.anchor)
+
+    def _done(self) -> Iterator[Block]:
+        if not (result := self.result):
+            return
+        yield Text(f"In the copy: {result.done_to(self.group)}.")
+        reasons = Counter(filter(None, map(result.left.get, self.group.indices.tolist())))
+        if reasons:
+            rows = [(f"{count:,}", reason) for reason, count in reasons.most_common(REASONS)]
+            yield Table(("Images", "Why"), rows, len(reasons))
+
+    def _pictures(self, source: Source, budget: Budget) -> Iterator[Block]:
+        group, findings = self.decision.group if self.decision else self.group, self.findings
+        buffers, fault = isinstance(source, BufferSource), group.transform
+        if buffers and not fault:
+            yield Table(("Name",), [(findings.names[i],) for i in group.indices[:8]], group.count)
+            return
+        some, order = least_certain_first(group.indices, findings.scores)
+        change, span = (next(each_frame(fault)).undo, fault.span) if fault else (None, 1)
+        if not (shown := read_shown(source, some, budget, change, span)):
+            yield Text("Its images can no longer be read.")
+            return
+        captions = {each.index: self._caption(each.index) for each in shown}
+        empty = Pictures("", (), labels=self._labels(buffers), follows=bool(fault))
+        first, *details = gallery(empty, shown, captions, budget)
+        count = len(first.items)
+        title = f"A sample of {count} of the {group.count:,}, {order}"
+        if count == group.count:
+            title = f"All {count}, {order}" if count > 1 else "The image"
+        if (raw := raw_step(fault)) and raw.frames > 1:
+            title += f", by the first of {raw.frames:,} frames"
+        yield from (replace(first, title=title), *details)
+
+    def _labels(self, buffers: bool) -> tuple[str, ...]:
+        if not self.decision:
+            return ()
+        done = self.result and self.group.name in self.result.applied
+        after = "repaired" if done else "the repair, not applied" if self.result else "the repair"
+        return (after,) if buffers else ("as found", after)
+
+    def _caption(self, index: int) -> str:
+        name, saved = self.findings.names[index], self.findings.scores[index] - 1
+        if self.result and index in self.result.left:
+            return f"{name} (left as found)"
+        return f"{name} (saves {saved:.2f} bits)" if saved > 0.005 else name
+
+    def _code(self) -> Iterator[Code]:
+        if not self.decision:
+            return
+        whole = self.group.transform and self.group.transform.span != 1
+        x = "the whole array" if whole else "one image, as the source stores it"
+        x = "a buffer, as an array of bytes" if raw_step(self.group.transform) else x
+        labels = {
+            "script": f"The same repair in your own code, where x is {x}",
+            "player": "To play it",
+        }
+        for key, label in labels.items():
+            if any(each[key] for each in self.variants.values()):
+                yield Code(label, self.variants[self.decision.answers][key], key)
+
+
+def as_sections(cards: list[Card]) -> Iterator[Section]:
+    """Each has an equal share of the room for pictures, with whatever those before it have left."""
+    left = PICTURES
+    for done, card in enumerate(cards):
+        budget = Budget(share := left // (len(cards) - done))
+        yield card.section(budget)
+        left -= share - budget.left

@@ -1,0 +1,179 @@
+"""The one command that carries all of a page's decisions, for a shell and for Python.
+
+Everything is quoted here. The page's script only joins the pieces, as `Spelling.join` does.
+"""
+
+import os
+import shlex
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from ungarble._display import LANGUAGE
+from ungarble.datasets.origin import anywhere
+from ungarble.diagnosis.findings.results import Findings
+from ungarble.report.decisions import Decision, symmetry_tables
+from ungarble.report.page import CommandBar
+from ungarble.report.variables import variable_of
+
+KEYWORDS = ("skip", "accept", "orient", "annotations")
+
+
+@dataclass(frozen=True)
+class Spelling:
+    """How a language writes the call of `repair`."""
+
+    start: str
+    idle_start: str  # for a repair of nothing, whose output may be of another kind
+    options: Mapping[str, tuple[str, str, str]]  # what stands before, between and after the groups
+    value: tuple[str, str]  # what stands before and after a group's value
+    overwrite: str  # empty if nothing is written
+    end: str
+    names: Sequence[str]  # of the groups, quoted
+
+    def join(self, decisions: Sequence[Decision], idle: bool) -> str:
+        items: dict[str, list[str]] = {keyword: [] for keyword in KEYWORDS}
+        for decision, name in zip(decisions, self.names, strict=True):
+            for keyword, value in _requests(decision):
+                items[keyword].append(name + (value and value.join(self.value)))
+        options = (
+            before + between.join(items[keyword]) + after
+            for keyword, (before, between, after) in self.options.items()
+            if items[keyword]
+        )
+        return (self.idle_start if idle else self.start) + "".join(options) + self.end
+
+
+def _requests(decision: Decision) -> Iterator[tuple[str, str]]:
+    """The options that a group needs, each with its value."""
+    suspected = bool(decision.group.caveat)
+    if decision.accepted == suspected:
+        yield ("accept" if suspected else "skip"), ""
+    if decision.accepted and (word := decision.orientations[decision.answers]):
+        yield "orient", word
+    if decision.action in ("move", "stay"):
+        yield "annotations", decision.action
+
+
+def runs_anywhere(findings: Findings) -> Findings:
+    """The findings with absolute paths, since a page is read far from the scan's working folder."""
+
+    def absolute(value: Any) -> Any:
+        return anywhere(os.fspath(value)) if isinstance(value, str | os.PathLike) else value
+
+    given = findings.arguments
+    arguments = replace(given, reference=absolute(given.reference), vision=absolute(given.vision))
+    folder = findings.folder and findings.folder.absolute()
+    return replace(findings, origin=findings.origin.absolute(), folder=folder, arguments=arguments)
+
+
+def command_bar(
+    findings: Findings,
+    decisions: Sequence[Decision],
+    cards: Mapping[str, Mapping[str, Any]],
+    out: Path | None,
+) -> CommandBar:
+    """The bar for findings whose paths are absolute.
+
+    Args:
+        findings: As the scan found them. Their `scanned` is the user's own object.
+        decisions: For all groups that have a repair.
+        cards: By a group's name, the `anchor` and the `variants` of its card, if it has one.
+        out: Where to write, if not to a name that is taken from the source's.
+    """
+    idle = not any(decision.accepted for decision in decisions)
+    # A group without a card needs no word, unless the user has already chosen for it.
+    named, unnamed = list[Decision](), list[Decision]()
+    for each in decisions:
+        (named if each.group.name in cards or any(_requests(each)) else unnamed).append(each)
+    names = [each.group.name for each in named]
+    outs = [out, out]
+    if findings.origin.address:
+        outs = [out or findings.spare_output(), findings.spare_output(idle=True)]
+    outs = [each and each.absolute() for each in outs]
+    spellings = {"Python": _python(findings, outs, names)}
+    if findings.has_command:
+        spellings["Shell"] = _shell(findings, outs, names)
+    languages = sorted(spellings, key=lambda language: language != LANGUAGE.get())
+    groups = [
+        {"count": each.group.count, "suspected": bool(each.group.caveat)}
+        | {"action": each.action, "answers": each.answers}
+        | {"variants": {each.answers: {"orient": each.orientations[each.answers]}}}
+        | dict(cards.get(each.group.name, {}))
+        for each in named
+    ]
+    data = {
+        "spellings": {language: asdict(each) for language, each in spellings.items()},
+        "groups": groups,
+        "others": [each.group.count for each in unnamed if each.accepted],
+    }
+    text = spellings[languages[0]].join(named, idle)
+    return CommandBar(text, languages, data | symmetry_tables())
+
+
+def _shell(findings: Findings, outs: Sequence[Path | None], names: Sequence[str]) -> Spelling:
+    start, idle_start = (
+        " ".join(map(_quoted, ["ungarble", *findings.repair_command(out)])) for out in outs
+    )
+    options = {keyword: (f" --{keyword} ", f" --{keyword} ", "") for keyword in KEYWORDS}
+    quoted = [*map(_quoted, names)]
+    return Spelling(start, idle_start, options, ("=", ""), " --overwrite", "", quoted)
+
+
+def _quoted(word: str) -> str:
+    """For a shell. A word with a line end or the like is written in escapes, to survive copying."""
+    if word.isprintable():
+        return shlex.quote(word)
+    plain = (
+        chr(b) if 32 <= b < 127 and chr(b) not in "'\\!" else f"\\x{b:02x}"
+        for b in os.fsencode(word)
+    )
+    return f"$'{''.join(plain)}'"
+
+
+def _python(findings: Findings, outs: Sequence[Path | None], names: Sequence[str]) -> Spelling:
+    arguments, remarks = _arguments(findings)
+    opening = "\n".join(["import ungarble", *remarks, "repaired = ungarble.repair("])
+    start, idle_start = (
+        opening + ", ".join([*arguments, *[f"out={str(out)!r}"] * bool(out)]) for out in outs
+    )
+    brackets = dict(zip(KEYWORDS, ("[]", "[]", "{}", "{}"), strict=True))
+    options = {keyword: (f", {keyword}={b[0]}", ", ", b[1]) for keyword, b in brackets.items()}
+    overwrite = ", overwrite=True" * bool(outs[0])
+    return Spelling(start, idle_start, options, (": '", "'"), overwrite, ")", [*map(repr, names)])
+
+
+def _arguments(findings: Findings) -> tuple[list[str], list[str]]:
+    """Those that name the images and the findings; and a comment for each that has no name.
+
+    What lies in files is named by its path, and what lies in memory by the user's own variable.
+    """
+    remarks = []
+
+    def named(value: object, stand_in: str, meaning: str) -> str:
+        if value is not None and (variable := variable_of(value)):
+            return variable
+        remarks.append(f"# Let `{stand_in}` be {meaning}.")
+        return stand_in
+
+    given, own = findings.arguments.images, variable_of(findings.scanned)
+    if findings.origin.address:
+        images = repr(findings.origin.address)
+    elif own and findings.scanned and findings.scanned.arguments.images is given is not None:
+        images = variable_of(given) or f"{own}.arguments.images"
+    else:
+        images = named(given, "images", "the images that were scanned")
+    if own and not findings.has_command:
+        return [images, own], remarks
+    if getattr(findings.source, "taken", False):  # a stream cannot be scanned twice
+        return [images, named(None, "findings", "what ungarble.scan returned")], remarks
+    if findings.folder:
+        return [images, repr(str(findings.folder))], remarks
+    options = {
+        keyword: repr(value)
+        if isinstance(value, str | int)
+        else named(value, keyword, "the scan's")
+        for keyword, value in findings.options.items()
+    }
+    return [images, *(f"{keyword}={value}" for keyword, value in options.items())], remarks

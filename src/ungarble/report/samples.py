@@ -1,0 +1,128 @@
+"""Which images a page shows, and how large, so that it stays within its size."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ungarble._core import Array, InputError, dimensions
+from ungarble.datasets import BufferSource, Source
+from ungarble.diagnosis.findings.previews import changed_images
+from ungarble.report.page import Picture, Pictures, clipped
+from ungarble.report.pictures import address, middle, reduced, visible
+from ungarble.transforms import EXIF_TURNS
+
+ALL_UP_TO, SAMPLE = (
+    48,
+    24,
+)  # images of a group: one so small is shown whole, and a larger by so many
+SIDES = (768, 512, 384, 256, 160, 96)  # pixels; rather than go below these, fewer images are shown
+LAST_RESORTS = (64, 40, 24)  # to show even one
+SMALL = 100  # pixels a side, up to which pictures are set in a fine grid
+DETAIL = 96  # pixels a side of the part that is shown at full size
+MARKUP, CHEAPEST = 250, 2500  # bytes around a picture, and of a pair that is worth reading
+
+Change = Callable[[Array], Array]
+
+
+@dataclass
+class Budget:
+    """The bytes that are left for a part of a page."""
+
+    left: int
+
+    def afford(self, size: int) -> bool:
+        """Spend so much, if it is there."""
+        if size > self.left:
+            return False
+        self.left -= size
+        return True
+
+    def take(self, pictures: Iterable[Picture]) -> list[Picture]:
+        """Those that it can pay for."""
+        return [each for each in pictures if self.afford(_size(each))]
+
+
+@dataclass(frozen=True)
+class Shown:
+    """An image as RGB bytes, of no more than the largest side: before a change, and after it."""
+
+    index: int
+    views: tuple[Array, ...]  # only one if there is no change, or no picture before it
+    details: tuple[Array, ...]  # their middles, at full size
+    shape: tuple[int, ...]  # of the last, as it really is
+    turn: str
+
+    def picture(self, caption: str, side: int) -> Picture:
+        return Picture(caption, [address(view, side) for view in self.views], self.turn)
+
+
+def spread(indices: Array, count: int) -> Array:
+    """So many at even steps, from the first to the last."""
+    return indices[np.linspace(0, len(indices) - 1, min(count, len(indices))).round().astype(int)]
+
+
+def least_certain_first(indices: Array, scores: Array) -> tuple[Array, str]:
+    """All of a few images, or a sample of many; and words for the order that they are in."""
+    ranked = indices[np.argsort(scores[indices], kind="stable")]
+    if not np.ptp(scores[indices]):
+        some = ranked if len(ranked) <= ALL_UP_TO else spread(ranked, SAMPLE)
+        return some, "from first to last, since the scan is no surer of one than of another"
+    if len(ranked) <= ALL_UP_TO:
+        return ranked, "the least certain first"
+    some = np.r_[ranked[: SAMPLE // 2], spread(ranked[SAMPLE // 2 :], SAMPLE // 2)]
+    return some, "the least certain first, and then by even steps to the most certain"
+
+
+def read_shown(
+    source: Source, indices: Array, budget: Budget, change: Change | None = None, span: int = 1
+) -> list[Shown]:
+    """As many of these images as may fit, in their order. One that is gone is passed over."""
+    wanted, found = indices[: max(budget.left // CHEAPEST, 1)].tolist(), dict[int, Shown]()
+    first = change is None or isinstance(source, BufferSource)
+    with suppress(InputError, OSError):  # the source has changed since the scan
+        for index, *pair, tag in changed_images(change or np.asarray, span, source, wanted):
+            turn = EXIF_TURNS[tag]
+            views, details = (
+                tuple(turn.apply(visible(cut(x, side))[None])[0] for x in pair[first:])
+                for cut, side in ((reduced, SIDES[0]), (middle, DETAIL))
+            )
+            found[index] = Shown(index, views, details, pair[1].shape, turn.name)
+    return [found[index] for index in wanted if index in found]
+
+
+def gallery(
+    empty: Pictures, shown: Sequence[Shown], captions: Mapping[int, str], budget: Budget
+) -> Iterator[Pictures]:
+    """Fill a block with as many as fit. If they are reduced, a detail at full size follows."""
+    largest = max(shown, key=lambda each: each.shape[0] * each.shape[1])
+    side = _fitting_side(largest, len(shown), budget.left)
+    size = "small" if min(side, max(largest.shape[:2])) <= SMALL else "large"
+    items = budget.take(each.picture(captions[each.index], side) for each in shown)
+    if max(largest.shape[:2]) <= side:
+        yield replace(empty, items=items, size=size)
+        return
+    note = f"Images of up to {dimensions(largest.shape[:2])} are reduced to {side} pixels a side."
+    yield replace(empty, items=items, size=size, note=f"{empty.note} {note}".strip())
+    detail = replace(largest, views=largest.details).picture(captions[largest.index], DETAIL)
+    if budget.take([detail]):
+        title = "The middle of one, pixel for pixel"
+        yield Pictures(title, [detail], "large", empty.labels, follows=empty.follows)
+
+
+def _fitting_side(image: Shown, count: int, room: int) -> int:
+    """The largest side at which `count` such images fit, with some room to spare."""
+    tries = [*((side, count + 1) for side in SIDES), *((s, 1) for s in (SIDES[-1], *LAST_RESORTS))]
+    sizes: dict[int, int] = {}
+    for side, needed in tries:
+        if (real := min(side, max(image.shape[:2]))) not in sizes:
+            sizes[real] = _size(image.picture("", side))
+        if 1.2 * needed * sizes[real] <= room:
+            break
+    return side
+
+
+def _size(picture: Picture) -> int:
+    escaped = 5 * len(clipped(picture.caption))  # at the worst
+    return MARKUP + escaped + sum(map(len, picture.images))
