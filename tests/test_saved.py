@@ -49,9 +49,18 @@ def test_findings_of_version_2_still_wait_for_the_user():
         True,
         "suspected",
     )
+    assert (layout.hypothesis.rival, suspected.channels) == (None, 0)
+    assert "Next best" not in ungarble.report.to_html(findings)
     assert (ungarble.repair(damaged, findings)[10:] == damaged[10:]).all()
     repaired = ungarble.repair(damaged, findings, accept=suspected.name)
     assert (repaired == cifar()).all(axis=(1, 2, 3)).mean() > 0.98
+
+
+def test_findings_of_version_3_keep_their_rival():
+    findings = ungarble.load_findings(SAVED.with_name("version-3") / "findings")
+    (group,) = findings.groups
+    assert (group.channels, group.hypothesis.rival[:25]) == (3, "that the image was rolled")
+    assert (ungarble.repair(np.roll(ORIGINAL[:12], 9, axis=2), findings) == ORIGINAL[:12]).all()
 
 
 def test_a_device_of_version_1_still_types():

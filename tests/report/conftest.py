@@ -1,5 +1,7 @@
 """One result of every kind, with hostile names wherever users give names."""
 
+import shutil
+
 import numpy as np
 import pytest
 from scipy.spatial.distance import cdist
@@ -7,16 +9,21 @@ from scipy.spatial.distance import cdist
 import ungarble
 from tests import planted
 from tests.files import write_folder
-from tests.real import bundled, cifar
+from tests.real import bundled, cifar, snapshots
 from ungarble import devices, report
 from ungarble.demo.examples import portraits, walk
 from ungarble.devices.keyboard import Key, pillow_bicubic
 from ungarble.motion import fit_gait
-from ungarble.optimize import Tour, solve
+from ungarble.optimize import Tour, program, solve
 from ungarble.recognition import enroll, identify
+from ungarble.recognition.glyphs import Classifier
 
 HOSTILE = "<script>alert(1)<script> $x^$ [red] =cmd()"
-KINDS = ["scan", "devices", "attribution", "readings", "gallery", "matches", "gaits", "search"]
+PHOTOS = """-my  "photos" <""" + "/script>'s $& {group}"  # a path of two steps
+KINDS = [
+    *("scan", "repair", "buffer", "apply", "devices", "attribution", "readings", "classifier"),
+    *("gallery", "matches", "gaits", "tour", "search"),
+]
 
 
 def make_results(folder):
@@ -26,8 +33,8 @@ def make_results(folder):
     damaged[150:180] = [planted.padded(x) for x in damaged[150:180]]
     damaged[180:200] = [planted.patches(x) for x in damaged[180:200]]
     damaged[200] = rng.integers(256, size=(32, 32, 3))
-    write_folder(folder / "my photos", {(i or HOSTILE): x for i, x in enumerate(damaged)})
-    (folder / "my photos" / f"{HOSTILE}.txt").touch()
+    write_folder(folder / PHOTOS, {(i or HOSTILE): x for i, x in enumerate(damaged)})
+    (folder / PHOTOS / f"{HOSTILE}.txt").touch()
 
     glyphs = bundled("mnist")[:40]
     typed = {
@@ -37,8 +44,19 @@ def make_results(folder):
     keys = [devices.fit(glyphs, typed[name], name=name) for name in (HOSTILE, "7")]
     gallery = enroll(portraits(range(6), 3, rng), labels=np.repeat([HOSTILE, *"bcdef"], 3))
     cities = rng.random((45, 2)) * 100
+    weights = rng.integers(20, 60, (3, 14))
+    knapsack = program(
+        weights.sum(0) + 9, weights, high=weights.sum(1) // 2, upper=1, maximise=True
+    )
+    (folder / f"{HOSTILE}.raw").write_bytes(snapshots()[2, ..., ::-1].tobytes())
+    found = ungarble.scan(folder / PHOTOS, out=folder / "found")
+    choices = {"only": ["permutation-1"], "orient": {"permutation-1": "mirror"}}
     return {
-        "scan": ungarble.scan(folder / "my photos", out=folder / "found"),
+        "scan": found,
+        "repair": ungarble.repair(folder / PHOTOS, found.folder, out=folder / "copy", **choices),
+        "buffer": ungarble.scan(folder / f"{HOSTILE}.raw", shape="120x160"),
+        "apply": ungarble.apply("flip", folder / PHOTOS, out=folder / "flipped"),
+        "classifier": Classifier((HOSTILE, "7"), (28, 28, 1), 0.97, {}),
         "devices": keys,
         "attribution": devices.attribute(np.concatenate(list(typed.values())), keys),
         "readings": devices.read(
@@ -47,7 +65,8 @@ def make_results(folder):
         "gallery": gallery,
         "matches": identify(portraits(range(8), 1, rng), gallery),
         "gaits": [fit_gait(walk(HOSTILE)), fit_gait(walk("stumbling", stumble_at=4))],
-        "search": solve(Tour(cdist(cities, cities), cities)),
+        "tour": solve(Tour(cdist(cities, cities), cities)),
+        "search": solve(knapsack, engine="textbook"),
     }
 
 
@@ -62,3 +81,29 @@ def pages(results, tmp_path_factory):
     for kind, result in results.items():
         report.write(result, folder / f"{kind}.html")
     return folder
+
+
+@pytest.fixture(scope="package")
+def browser():
+    api = pytest.importorskip("playwright.sync_api", reason="the `browser` extra is not installed")
+    if not (chromium := shutil.which("chromium")):
+        pytest.skip("there is no chromium on the PATH")
+    with api.sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=chromium)
+
+
+@pytest.fixture
+def page(browser):
+    """A tab, which must end without an error, a dialog, or a request beyond its own file."""
+    context = browser.new_context(permissions=["clipboard-read", "clipboard-write"])
+    tab, troubles = context.new_page(), []
+    tab.on("console", lambda message: message.type == "error" and troubles.append(message.text))
+    tab.on("pageerror", lambda error: troubles.append(error))
+    tab.on("dialog", lambda dialog: (troubles.append(dialog.message), dialog.dismiss()))
+    tab.on(
+        "request",
+        lambda r: r.is_navigation_request() or r.url.startswith("data:") or troubles.append(r.url),
+    )
+    yield tab
+    context.close()
+    assert troubles == []

@@ -1,10 +1,9 @@
 """The pages in a real Chromium."""
 
-import shutil
-
 import pytest
 
-from tests.report.conftest import KINDS
+from tests.report.conftest import HOSTILE, KINDS
+from tests.report.using import opened, shown
 
 # The contrast of each piece of text with the nearest background, and its size on the screen.
 WORST_TEXT = """() => {
@@ -14,65 +13,49 @@ WORST_TEXT = """() => {
     const colour = getComputedStyle(e).backgroundColor;
     return colour === "rgba(0, 0, 0, 0)" ? behind(e.parentElement) : colour;
   };
-  const tags = "p, h1, h2, h3, td, th, code, figcaption, button, .badge, text";
+  const tags = "p, h1, h2, h3, td, th, dt, dd, a, code, figcaption, small, button, label, output, "
+    + "legend, .badge, text, tspan";
   const texts = [...document.querySelectorAll(tags)]
     .filter((e) => e.checkVisibility() && e.textContent.trim());
   const measures = texts.map((e) => {
-    const style = getComputedStyle(e), drawn = e.tagName === "text";
+    const style = getComputedStyle(e), drawn = e instanceof SVGElement;
     const ratio = light(drawn ? style.fill : style.color) / light(behind(e));
     const zoom = drawn ? e.ownerSVGElement.getScreenCTM().a : 1;
     return [Math.max(ratio, 1 / ratio), parseFloat(style.fontSize) * zoom];
   });
   return [0, 1].map((k) => Math.min(...measures.map((each) => each[k])));
 }"""
-
-
-@pytest.fixture(scope="module")
-def browser():
-    api = pytest.importorskip("playwright.sync_api", reason="the `browser` extra is not installed")
-    if not (chromium := shutil.which("chromium")):
-        pytest.skip("there is no chromium on the PATH")
-    with api.sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium)
-
-
-@pytest.fixture
-def page(browser):
-    """A tab, which must end without an error, a dialog, or a request beyond its own file."""
-    context = browser.new_context(permissions=["clipboard-read", "clipboard-write"])
-    tab, troubles = context.new_page(), []
-    tab.on("console", lambda message: message.type == "error" and troubles.append(message.text))
-    tab.on("pageerror", lambda error: troubles.append(error))
-    tab.on("dialog", lambda dialog: (troubles.append(dialog.message), dialog.dismiss()))
-    tab.on(
-        "request",
-        lambda r: r.is_navigation_request() or r.url.startswith("data:") or troubles.append(r.url),
-    )
-    yield tab
-    context.close()
-    assert troubles == []
+# The text that leaves the screen, or its plot, or is hidden in a box that scrolls sideways.
+CUT_OFF = """() => [...document.querySelectorAll("td, p, code, label, figcaption, h1, h2, text")]
+  .filter((e) => {
+    const own = e.getBoundingClientRect();
+    const room = (e.ownerSVGElement ?? document.documentElement).getBoundingClientRect();
+    const hidden = !e.ownerSVGElement && e.scrollWidth > e.clientWidth + 1 && e.clientWidth;
+    const outside = own.left < room.left - 1 || own.right > room.right + 1;
+    return e.checkVisibility() && (outside || hidden);
+  }).map((e) => e.textContent)"""
 
 
 @pytest.mark.parametrize("kind", KINDS)
 def test_a_page_is_legible_narrow_and_wide_light_and_dark(page, pages, kind):
-    page.goto((pages / f"{kind}.html").as_uri())
-    assert page.evaluate("[...document.images].every((image) => image.naturalWidth > 0)")
-    for width, scheme in ((390, "light"), (390, "dark"), (1400, "light"), (1400, "dark")):
+    opened(page, pages / f"{kind}.html")
+    page.evaluate("document.querySelectorAll('details').forEach((each) => (each.open = true))")
+    page.evaluate("Promise.all([...document.images].map((image) => image.decode()))")
+    for width, scheme in ((320, "light"), (800, "dark"), (1400, "light")):
         page.set_viewport_size({"width": width, "height": 800})
         page.emulate_media(color_scheme=scheme)
         contrast, size = page.evaluate(WORST_TEXT)
-        assert (contrast > 4.5, size >= 8) == (True, True), (width, scheme, contrast, size)
+        assert (contrast > 4.5, size >= 11) == (True, True), (width, scheme, contrast, size)
         assert page.evaluate("document.documentElement.scrollWidth") <= width
+        assert page.evaluate(CUT_OFF) == []
 
 
 def test_the_controls_work_by_keyboard(page, pages):
     page.goto((pages / "scan.html").as_uri())
-    for key in ("Tab", "Tab", "Enter"):
-        page.keyboard.press(key)
+    page.locator("#group-2 [value=accept]").press("ArrowRight")
+    page.locator("#command .copy").press("Enter")
     page.get_by_text("Copied").wait_for()
-    assert page.evaluate("navigator.clipboard.readText()").startswith("ungarble repair ")
-    page.locator("summary").first.press("Enter")
-    assert page.locator("details td").first.is_visible()
+    assert page.evaluate("navigator.clipboard.readText()").endswith(", skip=['stride-1'])")
 
     def drawing(selector):
         return page.locator(selector).last.evaluate("(canvas) => canvas.toDataURL()")
@@ -94,3 +77,56 @@ def test_the_controls_work_by_keyboard(page, pages):
         "(slider) => new Promise((done) => setInterval(() => slider.value === '100' && done(), 50))"
     )
     assert drawing("#journey canvas") == home
+
+
+def test_the_command_stays_in_view(page, pages):
+    page.set_viewport_size({"width": 360, "height": 640})
+    opened(page, pages / "scan.html")
+    for place in ("h1", "#group-3", "#journey"):
+        page.locator(place).scroll_into_view_if_needed()
+        box = page.locator("#command").bounding_box()
+        assert 640 * 0.55 < box["y"] < box["y"] + box["height"] <= 641
+
+
+def test_before_and_after_are_enlarged_and_compared(page, pages):
+    opened(page, pages / "scan.html")
+    page.check("#group-1 [value=mirror]")
+    figures, views = page.locator("#group-1 .follows figure"), page.locator("#viewer img")
+    figures.first.locator("button").press("Enter")
+    page.keyboard.press("ArrowRight")
+    assert page.locator("#viewer output").text_content().endswith("2 of 24")
+    assert (shown(views) == shown(figures.nth(1).locator("img"))).all()
+    before, after = (view.bounding_box() for view in views.all())
+    assert min(before["width"], before["height"]) > 500
+    assert before["x"] < after["x"]
+    page.check("#viewer [name=overlay]")
+    page.fill("#viewer [name=zoom]", "4")
+    before, after = (view.bounding_box() for view in views.all())
+    assert before == after
+    assert before["height"] > 2000
+    page.keyboard.press("Escape")
+    assert not page.locator("#viewer").is_visible()
+
+
+@pytest.mark.parametrize(
+    ("kind", "answers"),
+    [
+        (
+            "scan",
+            {
+                "160.PNG": "160.png in stride-1 (partial)",
+                "/home/me/photos/399.png": "399.png in no group",
+                "layout-1": "199.png in layout-1 (exact)",
+                ".txt": f"{HOSTILE}.txt skipped: not an image file",
+                "400.png": "The source has no such name.",
+                ".png": "These are the first 25 of 400.",
+            },
+        ),
+        ("repair", {"160.png": "in stride-1, left as found", "149.png": "permutation-1, repaired"}),
+    ],
+)
+def test_any_file_is_looked_up(page, pages, kind, answers):
+    opened(page, pages / f"{kind}.html")
+    for query, answer in answers.items():
+        page.fill("#lookup input", query)
+        page.locator("#lookup").filter(has_text=answer).wait_for(timeout=5000)

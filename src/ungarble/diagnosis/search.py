@@ -131,8 +131,9 @@ def choose(hypotheses: Sequence[Hypothesis], judges: Sequence[Judge]) -> Cause |
 
 def _rival(hypothesis: Hypothesis, rival: Hypothesis, share: float) -> str:
     words = rival.transform.describe()
-    words = "the order is another" if words == hypothesis.transform.describe() else words
-    return f"{words}; its repair saves {share:.0%} as many bits"
+    if words == hypothesis.transform.describe():
+        return f"another repair of this kind, which saves {share:.0%} as many bits"
+    return f"that {words}; its repair saves {share:.0%} as many bits"
 
 
 def _doubt(hypothesis: Hypothesis, rival: Hypothesis | None) -> str:

@@ -19,7 +19,7 @@ def _applied_page(result: Applied) -> Page:
     words = (
         f"{'This was undone' if result.undone else 'This was done to them'}: {fault.describe()}."
     )
-    lead = [Text(words), Text(f"The copy is {result.out}.")]
+    lead = [Text(words), Text(f"The copy is in {result.out}.")]
     if result.undone and fault.loss:
         lead.append(Text(f"Not everything comes back: {fault.loss}."))
     if result.inexact:
@@ -40,8 +40,7 @@ def _pictures(result: Applied) -> Iterator[Block]:
     if not (shown := read_shown(result.source, some, budget, change, fault.span)):
         yield Text("The images can no longer be read.")
         return
-    captions = {each.index: result.source.names[each.index] for each in shown}
     labels = ("before", "after")[-len(shown[0].views) :]
-    first, *details = gallery(Pictures("", (), labels=labels), shown, captions, budget)
+    first, *details = gallery(Pictures("", (), labels=labels), shown, budget)
     sample = f"A sample of {len(first.items)} of the {count:,}, from first to last"
     yield from (replace(first, title=sample * (len(first.items) < count)), *details)

@@ -19,6 +19,11 @@ from ungarble.transforms.raw import each_frame, raw_step
 WORDS, PICTURES = 1_000_000, 2_300_000  # bytes of all cards together
 MARKUP = 3000  # bytes of a card's fixed text and its evidence
 REASONS = 3  # for which images of one group were left
+SAVINGS = "Under each name are the bits a sample that its repair saves. The more, the surer."
+RESHAPED = (
+    "The repair changes their shape or type. Where it does so for only some images of an array, "
+    "the copy keeps those as found, and their repairs go to a .reshaped.npz beside it."
+)
 TRUST = {
     "exact": "Every sample comes back.",
     "up-to-symmetry": "Every sample comes back, but you must choose which way round.",
@@ -51,11 +56,15 @@ class Card:
     @property
     def data(self) -> dict[str, Any]:
         """What the page's script needs to follow the choices."""
-        return {"anchor": self.anchor, "variants": self.variants}
+        group = self.decision.group if self.decision else self.group
+        about = {"anchor": self.anchor, "count": group.count, "suspected": bool(group.caveat)}
+        return about | {"variants": self.variants}
 
     def section(self, budget: Budget) -> Section:
         group, decision = self.group, self.decision
-        blocks: list[Block] = [*self._done(), Text(f"{group.summary} {TRUST[group.repair]}")]
+        about = f"{group.summary} {TRUST[group.repair]}"
+        about += f" That adds --accept {group.name} to the command." * bool(group.caveat)
+        blocks: list[Block] = [*self._done(), Text(about)]
         questions = [*decision.questions()] if decision else []
         blocks += questions[:1]
         if self.findings.source:
@@ -90,9 +99,10 @@ class Card:
         if not (shown := read_shown(source, some, budget, change, span)):
             yield Text("Its images can no longer be read.")
             return
-        captions = {each.index: self._caption(each.index) for each in shown}
-        empty = Pictures("", (), labels=self._labels(buffers), follows=bool(fault))
-        first, *details = gallery(empty, shown, captions, budget)
+        shown = [replace(each, remark=self._remark(each.index)) for each in shown]
+        note = SAVINGS * any(each.remark.startswith("saves") for each in shown)
+        empty = Pictures("", (), labels=self._labels(buffers), note=note, follows=bool(fault))
+        first, *details = gallery(empty, shown, budget)
         count = len(first.items)
         title = f"A sample of {count} of the {group.count:,}, {order}"
         if count == group.count:
@@ -100,6 +110,8 @@ class Card:
         if (raw := raw_step(fault)) and raw.frames > 1:
             title += f", by the first of {raw.frames:,} frames"
         yield from (replace(first, title=title), *details)
+        if source.forms and not self.result and any(each.reshaped for each in shown):
+            yield Text(RESHAPED)
 
     def _labels(self, buffers: bool) -> tuple[str, ...]:
         if not self.decision:
@@ -108,11 +120,11 @@ class Card:
         after = "repaired" if done else "the repair, not applied" if self.result else "the repair"
         return (after,) if buffers else ("as found", after)
 
-    def _caption(self, index: int) -> str:
-        name, saved = self.findings.names[index], self.findings.scores[index] - 1
+    def _remark(self, index: int) -> str:
         if self.result and index in self.result.left:
-            return f"{name} (left as found)"
-        return f"{name} (saves {saved:.2f} bits)" if saved > 0.005 else name
+            return "left as found"
+        saved = self.findings.scores[index] - 1
+        return f"saves {saved:.2g}" if saved > 0.0015 else ""  # a score of 1.001 is only a mark
 
     def _code(self) -> Iterator[Code]:
         if not self.decision:

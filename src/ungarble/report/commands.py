@@ -5,8 +5,8 @@ Everything is quoted here. The page's script only joins the pieces, as `Spelling
 
 import os
 import shlex
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import asdict, dataclass, replace
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -30,19 +30,31 @@ class Spelling:
     value: tuple[str, str]  # what stands before and after a group's value
     overwrite: str  # empty if nothing is written
     end: str
-    names: Sequence[str]  # of the groups, quoted
+    quote: Callable[[str], str]
 
-    def join(self, decisions: Sequence[Decision], idle: bool) -> str:
+    def items(self, decisions: Iterable[Decision]) -> dict[str, list[str]]:
+        """For each option, the groups that need it."""
         items: dict[str, list[str]] = {keyword: [] for keyword in KEYWORDS}
-        for decision, name in zip(decisions, self.names, strict=True):
+        for decision in decisions:
             for keyword, value in _requests(decision):
+                name = self.quote(decision.group.name)
                 items[keyword].append(name + (value and value.join(self.value)))
+        return items
+
+    def join(self, decisions: Sequence[Decision]) -> str:
+        items = self.items(decisions)
         options = (
             before + between.join(items[keyword]) + after
             for keyword, (before, between, after) in self.options.items()
             if items[keyword]
         )
-        return (self.idle_start if idle else self.start) + "".join(options) + self.end
+        start = self.start if any(each.accepted for each in decisions) else self.idle_start
+        return start + "".join(options) + self.end
+
+    def as_json(self, changing: Sequence[Decision], fixed: Sequence[Decision]) -> dict[str, Any]:
+        pieces = {name: value for name, value in vars(self).items() if name != "quote"}
+        names = [self.quote(each.group.name) for each in changing]
+        return pieces | {"names": names, "fixed": self.items(fixed)}
 
 
 def _requests(decision: Decision) -> Iterator[tuple[str, str]]:
@@ -79,46 +91,33 @@ def command_bar(
     Args:
         findings: As the scan found them. Their `scanned` is the user's own object.
         decisions: For all groups that have a repair.
-        cards: By a group's name, the `anchor` and the `variants` of its card, if it has one.
+        cards: By a group's name, the `data` of its card, if it has one.
         out: Where to write, if not to a name that is taken from the source's.
     """
-    idle = not any(decision.accepted for decision in decisions)
-    # A group without a card needs no word, unless the user has already chosen for it.
-    named, unnamed = list[Decision](), list[Decision]()
-    for each in decisions:
-        (named if each.group.name in cards or any(_requests(each)) else unnamed).append(each)
-    names = [each.group.name for each in named]
     outs = [out, out]
     if findings.origin.address:
         outs = [out or findings.spare_output(), findings.spare_output(idle=True)]
     outs = [each and each.absolute() for each in outs]
-    spellings = {"Python": _python(findings, outs, names)}
+    spellings = {"Python": _python(findings, outs)}
     if findings.has_command:
-        spellings["Shell"] = _shell(findings, outs, names)
+        spellings["Shell"] = _shell(findings, outs)
     languages = sorted(spellings, key=lambda language: language != LANGUAGE.get())
-    groups = [
-        {"count": each.group.count, "suspected": bool(each.group.caveat)}
-        | {"action": each.action, "answers": each.answers}
-        | {"variants": {each.answers: {"orient": each.orientations[each.answers]}}}
-        | dict(cards.get(each.group.name, {}))
-        for each in named
-    ]
+    changing = [each for each in decisions if each.group.name in cards]
+    fixed = [each for each in decisions if each.group.name not in cards]
     data = {
-        "spellings": {language: asdict(each) for language, each in spellings.items()},
-        "groups": groups,
-        "others": [each.group.count for each in unnamed if each.accepted],
+        "spellings": {name: each.as_json(changing, fixed) for name, each in spellings.items()},
+        "groups": [cards[each.group.name] for each in changing],
+        "others": [each.group.count for each in fixed if each.accepted],
     }
-    text = spellings[languages[0]].join(named, idle)
-    return CommandBar(text, languages, data | symmetry_tables())
+    return CommandBar(spellings[languages[0]].join(decisions), languages, data | symmetry_tables())
 
 
-def _shell(findings: Findings, outs: Sequence[Path | None], names: Sequence[str]) -> Spelling:
+def _shell(findings: Findings, outs: Sequence[Path | None]) -> Spelling:
     start, idle_start = (
         " ".join(map(_quoted, ["ungarble", *findings.repair_command(out)])) for out in outs
     )
     options = {keyword: (f" --{keyword} ", f" --{keyword} ", "") for keyword in KEYWORDS}
-    quoted = [*map(_quoted, names)]
-    return Spelling(start, idle_start, options, ("=", ""), " --overwrite", "", quoted)
+    return Spelling(start, idle_start, options, ("=", ""), " --overwrite", "", _quoted)
 
 
 def _quoted(word: str) -> str:
@@ -132,7 +131,7 @@ def _quoted(word: str) -> str:
     return f"$'{''.join(plain)}'"
 
 
-def _python(findings: Findings, outs: Sequence[Path | None], names: Sequence[str]) -> Spelling:
+def _python(findings: Findings, outs: Sequence[Path | None]) -> Spelling:
     arguments, remarks = _arguments(findings)
     opening = "\n".join(["import ungarble", *remarks, "repaired = ungarble.repair("])
     start, idle_start = (
@@ -141,7 +140,7 @@ def _python(findings: Findings, outs: Sequence[Path | None], names: Sequence[str
     brackets = dict(zip(KEYWORDS, ("[]", "[]", "{}", "{}"), strict=True))
     options = {keyword: (f", {keyword}={b[0]}", ", ", b[1]) for keyword, b in brackets.items()}
     overwrite = ", overwrite=True" * bool(outs[0])
-    return Spelling(start, idle_start, options, (": '", "'"), overwrite, ")", [*map(repr, names)])
+    return Spelling(start, idle_start, options, (": '", "'"), overwrite, ")", repr)
 
 
 def _arguments(findings: Findings) -> tuple[list[str], list[str]]:
@@ -173,7 +172,7 @@ def _arguments(findings: Findings) -> tuple[list[str], list[str]]:
     options = {
         keyword: repr(value)
         if isinstance(value, str | int)
-        else named(value, keyword, "the scan's")
+        else named(value, keyword, "what the scan was given")
         for keyword, value in findings.options.items()
     }
     return [images, *(f"{keyword}={value}" for keyword, value in options.items())], remarks

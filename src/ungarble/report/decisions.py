@@ -16,7 +16,7 @@ from ungarble.transforms.symmetries import product
 FAMILIES = {"turn": [t.name for t in TURNS], "order": [o.name for o in CHANNEL_ORDERS]}
 QUESTIONS = {"turn": "Which way round is right?", "order": "Which colours are right?"}
 LABELS = {
-    "as-is": "As found by the scan",
+    "as-is": "As proposed",
     "mirror": "Mirrored",
     "flip": "Flipped, top for bottom",
     "half-turn": "Given a half turn",
@@ -24,7 +24,7 @@ LABELS = {
     "turn-left": "Turned left",
     "turn-right": "Turned right",
     "anti-transpose": "Transposed the other way",
-    "rgb": "As found by the scan",
+    "rgb": "As proposed",
     "bgr": "Red and blue exchanged",
 }
 ACTIONS = {"accept": "Accept the repair"}

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 import numpy as np
+from scipy import ndimage
 from scipy.special import expit
 
 from ungarble._core import Array, InputError
@@ -38,15 +39,15 @@ def evidence_blocks(findings: Findings, group: Group, budget: Budget) -> Iterato
             facts |= _seams(group, image, pictures)
             pictures += _losses(group.transform, image)
     if group.hypothesis and (rival := group.hypothesis.rival) is not None:
-        alone = "No other explanation that was tried came into question."
-        facts["Next best"] = f"That {rival}." if rival else alone
+        alone = "No other repair that was tried came into question."
+        facts["Next best"] = f"{rival[0].upper()}{rival[1:]}." if rival else alone
     if facts:
         yield Facts("The evidence", facts)
     if pictures := budget.take(pictures):
         yield Pictures("", pictures, "large")
     if source and _is_still_a_picture(group):
         others = read_shown(source, spread(np.flatnonzero(findings.labels < 0), COMPARED), budget)
-        if pictures := budget.take(o.picture(findings.names[o.index], 128) for o in others):
+        if pictures := budget.take(each.picture(128) for each in others):
             yield Pictures("Some images that are in no group, to compare", pictures)
 
 
@@ -65,13 +66,13 @@ def _witnesses(findings: Findings, group: Group) -> dict[str, str]:
     """What the detector and the code length said, or what spoke in their place."""
     if said := group.evidence:
         rates = said.rate, said.rate * (1 - said.saving)
-        return _in_words("a typical image", (said.odds_before, said.odds_after), rates)
+        return _in_words((said.odds_before, said.odds_after), rates)
     if findings.buffer_facts(group):
         return {
             "Code length": "Of all formats, sizes and strides tried, this one fits the bytes best."
         }
     if _is_still_a_picture(group):
-        against = "the reference" if findings.arguments.reference is not None else "clean images"
+        against = "the reference" if findings.arguments.reference is not None else "other images"
         seen = f", or on what the backbone {findings.vision} sees in them" * bool(findings.vision)
         blind = "A turned or recoloured picture is as smooth as any, so the code length is no help."
         return {
@@ -96,22 +97,23 @@ def _measured(source: Source, group: Group) -> dict[str, str]:
     if not rows:
         return {}
     odds, rates = np.median(rows, axis=0).T
-    return _in_words("a typical image", tuple(odds), tuple(rates))
+    return _in_words(tuple(odds), tuple(rates))
 
 
-def _in_words(which: str, odds: tuple[float, ...], rates: tuple[float, ...]) -> dict[str, str]:
+def _in_words(odds: tuple[float, ...], rates: tuple[float, ...]) -> dict[str, str]:
     """Each tuple has the figure as found, and then, if there is a repair, as repaired."""
-    detector = f"The chance that {which} is damaged, going by its looks: {_chance(expit(odds[0]))}"
-    length = f"To store it takes {rates[0]:.1f} bits a sample"
+    detector = (
+        f"By looks alone, a typical image is damaged with a chance of {_chance(expit(odds[0]))}"
+    )
+    length = f"A typical image takes {rates[0]:.1f} bits a sample to store"
     if len(odds) == 1:
-        return {
-            "Detector": f"{detector}.",
-            "Code length": f"{length}. No repair shortens that enough.",
-        }
+        return {"Detector": f"{detector}.", "Code length": f"{length}, and no repair was found."}
+    saving = 1 - rates[1] / rates[0] if rates[0] else 0
+    change = f"{abs(saving):.1%} {'fewer' if saving >= 0 else 'more'}"
     return {
-        "Detector": f"{detector} as found, and {_chance(expit(odds[1]))} once repaired.",
-        "Code length": f"{length} as found, and {rates[1]:.1f} once repaired. "
-        "Fewer bits mean that neighbours predict each other better.",
+        "Detector": f"{detector} as found, and of {_chance(expit(odds[1]))} once repaired.",
+        "Code length": f"{length}, and {change} once repaired. Bits are saved where samples that "
+        "belong together come together.",
     }
 
 
@@ -135,11 +137,12 @@ def _seams(group: Group, image: Array, pictures: list[Picture]) -> dict[str, str
         return {}
     lines = [*_lines(below.mean(axis=1), "row"), *_lines(right.mean(axis=0), "column")]
     parted = f"The repair parts {max(share, 0.001):.1%} of the neighbouring pixels"
-    where = f"They run {' and '.join(lines)}." if lines else f"{parted}."
+    where = f"In the first image, they run {' and '.join(lines)}." if lines else f"{parted}."
     if share < DENSE:
         mask = np.pad(below, ((0, 1), (0, 0))) | np.pad(right, ((0, 0), (0, 1)))
-        shown = address(marked(reduced(image, LARGEST), mask))
-        pictures.append(Picture("In pink, the seams of one image as it is stored", [shown]))
+        thick = ndimage.maximum_filter(mask, max(mask.shape) // 100 + 1)
+        shown = address(marked(reduced(image, LARGEST), thick))
+        pictures.append(Picture("In pink, the seams of the first image", [shown]))
     elif min(below.mean(), right.mean()) > 2 * DENSE:
         where = f"They are nearly everywhere. {parted}."
     cut, joined = group.evidence.major_cut_likeness, group.evidence.major_join_likeness
@@ -166,5 +169,5 @@ def _lines(shares: Array, line: str) -> Iterator[str]:
 def _losses(transform: Transform, image: Array) -> Iterator[Picture]:
     if transform.loss and (lost := transform.lost(image[None])[0]).any():
         shown = marked(reduced(transform.undo(image[None])[0], LARGEST), lost)
-        caption = f"In pink, the {lost.mean():.1%} of its samples that cannot come back"
+        caption = f"In pink, the {lost.mean():.1%} of the first image that cannot come back"
         yield Picture(caption, [address(shown)])

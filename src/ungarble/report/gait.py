@@ -19,9 +19,11 @@ from ungarble.report.page import (
     new_plot,
     page_of,
 )
+from ungarble.report.samples import spread
 
 HEADER = ("Track", "Stride", "Stride time", "Steps a minute", "Speed", "Its gait")
 MOST_TRACKS = 20  # that are plotted
+MOST_POINTS = 1500  # of a curve
 SPELLS = 5  # of a track, that are named
 
 
@@ -74,12 +76,15 @@ def _gait_plots(gait: Gait) -> list[Block]:
         new_plot("forward, m", "height, m"),
         new_plot("time, s", "height, m"),
     )
-    shown = np.s_[:: len(gait.time) // 1500 + 1]
+    shown = spread(np.arange(len(gait.time)), MOST_POINTS)
+    first = spread(
+        np.flatnonzero(gait.time < gait.time[0] + 2.2 * gait.stride_time), MOST_POINTS // 4
+    )
     for (name, places), colour in zip(
         gait.curves.items(), (GREY, COLOURS[1], COLOURS[0]), strict=True
     ):
         style = {"color": colour, "linewidth": 3.5 if colour == GREY else 1.2, "label": name}
-        by_place.plot(*places[gait.time < gait.time[0] + 2.2 * gait.stride_time].T, **style)  # type: ignore[arg-type]
+        by_place.plot(*places[first].T, **style)  # type: ignore[arg-type]
         by_time.plot(gait.time[shown], places[shown, 1], **style)  # type: ignore[arg-type]
     shaded = [spell for spell in gait.departures if gait.time[0] <= spell[0] <= gait.time[-1]]
     for number, (start, stop) in enumerate(shaded):

@@ -68,13 +68,14 @@ class Picture:
     caption: str
     images: Sequence[str]  # data addresses; several stand one above another, and can be compared
     turn: str = "as-is"  # from the stored image to the one shown, by its EXIF tag
+    remark: str = ""  # a second line of the caption
 
 
 @dataclass(frozen=True)
 class Pictures:
     title: str
     items: Sequence[Picture]
-    size: str = "small"  # or "large", "wide" or "row"
+    size: str = "small"  # or "large", "huge", "wide" or "row"
     labels: Sequence[str] = ()  # for the images of an item, from the top
     note: str = ""
     total: int = 0  # of the items, where only the first are given

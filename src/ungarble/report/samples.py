@@ -1,6 +1,6 @@
 """Which images a page shows, and how large, so that it stays within its size."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
@@ -49,13 +49,17 @@ class Shown:
     """An image as RGB bytes, of no more than the largest side: before a change, and after it."""
 
     index: int
+    name: str
     views: tuple[Array, ...]  # only one if there is no change, or no picture before it
     details: tuple[Array, ...]  # their middles, at full size
     shape: tuple[int, ...]  # of the last, as it really is
+    reshaped: bool  # whether the change gives another shape or type
     turn: str
+    remark: str = ""
 
-    def picture(self, caption: str, side: int) -> Picture:
-        return Picture(caption, [address(view, side) for view in self.views], self.turn)
+    def picture(self, side: int) -> Picture:
+        images = [address(view, side) for view in self.views]
+        return Picture(self.name, images, self.turn, self.remark)
 
 
 def spread(indices: Array, count: int) -> Array:
@@ -88,24 +92,25 @@ def read_shown(
                 tuple(turn.apply(visible(cut(x, side))[None])[0] for x in pair[first:])
                 for cut, side in ((reduced, SIDES[0]), (middle, DETAIL))
             )
-            found[index] = Shown(index, views, details, pair[1].shape, turn.name)
+            reshaped = len({(x.shape, x.dtype) for x in pair}) > 1
+            name, shape = source.names[index], pair[1].shape
+            found[index] = Shown(index, name, views, details, shape, reshaped, turn.name)
     return [found[index] for index in wanted if index in found]
 
 
-def gallery(
-    empty: Pictures, shown: Sequence[Shown], captions: Mapping[int, str], budget: Budget
-) -> Iterator[Pictures]:
+def gallery(empty: Pictures, shown: Sequence[Shown], budget: Budget) -> Iterator[Pictures]:
     """Fill a block with as many as fit. If they are reduced, a detail at full size follows."""
     largest = max(shown, key=lambda each: each.shape[0] * each.shape[1])
     side = _fitting_side(largest, len(shown), budget.left)
-    size = "small" if min(side, max(largest.shape[:2])) <= SMALL else "large"
-    items = budget.take(each.picture(captions[each.index], side) for each in shown)
+    size = "large" if len(shown) > 3 else "huge"
+    size = "small" if min(side, max(largest.shape[:2])) <= SMALL else size
+    items = budget.take(each.picture(side) for each in shown)
     if max(largest.shape[:2]) <= side:
         yield replace(empty, items=items, size=size)
         return
     note = f"Images of up to {dimensions(largest.shape[:2])} are reduced to {side} pixels a side."
     yield replace(empty, items=items, size=size, note=f"{empty.note} {note}".strip())
-    detail = replace(largest, views=largest.details).picture(captions[largest.index], DETAIL)
+    detail = replace(largest, views=largest.details).picture(DETAIL)
     if budget.take([detail]):
         title = "The middle of one, pixel for pixel"
         yield Pictures(title, [detail], "large", empty.labels, follows=empty.follows)
@@ -117,7 +122,7 @@ def _fitting_side(image: Shown, count: int, room: int) -> int:
     sizes: dict[int, int] = {}
     for side, needed in tries:
         if (real := min(side, max(image.shape[:2]))) not in sizes:
-            sizes[real] = _size(image.picture("", side))
+            sizes[real] = _size(image.picture(side))
         if 1.2 * needed * sizes[real] <= room:
             break
     return side

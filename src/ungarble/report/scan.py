@@ -4,6 +4,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
+
 from ungarble._core import counted
 from ungarble.datasets import BufferSource, Skipped
 from ungarble.datasets.origin import suffix_of
@@ -16,6 +18,7 @@ from ungarble.report.lookup import lookup_section
 from ungarble.report.page import MOST_ROWS, Block, Link, Page, Section, Table, Text, page_of
 from ungarble.report.permutations import permutation_sections
 from ungarble.report.samples import Budget
+from ungarble.transforms.raw import raw_step
 
 UNFOLDED = 12  # groups, up to which their table is open
 IN_MEMORY = "images in memory"
@@ -35,7 +38,7 @@ def _repair_page(result: Repaired) -> Page:
     done = sum(group.count for group in groups) - left
     headline = f"{counted(done, 'image')} repaired" + f", {left:,} left as found" * bool(left)
     lead: list[Block] = [
-        Text(f"The copy is {result.out}, and {result.manifest} lists its changes.")
+        Text(f"The copy is in {result.out}, and its changes are listed in {result.manifest}.")
     ]
     if result.missing:
         lead.append(
@@ -69,19 +72,35 @@ def _review(settled: Findings, result: Repaired | None) -> Page:
     sections = list(as_sections(cards))
     if findings.source and not isinstance(findings.source, BufferSource):
         sections += permutation_sections(findings, findings.source)
-    sections.insert(0, _lookup(settled, anchors, result))
+    if len(findings.names) + len(findings.skipped) > 1:
+        sections.insert(0, _lookup(replace(findings, groups=settled.groups), anchors, result))
     left = [*skipped_blocks(findings.skipped), *map(Text, findings.unchecked)]
     sections += [
         Section("Not examined, or left as it is" if result else "Not examined", left)
     ] * bool(left)
     lead = list(_overview(settled.groups, anchors, result))
     source = findings.origin.address or (IN_MEMORY if findings.source else "")
-    page = Page("scan", str(findings.tally), lead, {}, sections, source)
+    page = Page("scan", _headline(findings), lead, {}, sections, source)
     if not decisions:
         return page
     data = {card.group.name: card.data for card in cards}
     out = _another(result.out) if result else None
     return replace(page, command=command_bar(findings, [*decisions.values()], data, out))
+
+
+def _headline(findings: Findings) -> str:
+    """The counts; or for raw buffers, which are not damaged but unread, what they hold."""
+    raws = [(group, raw) for group in findings.groups if (raw := raw_step(group.transform))]
+    if not raws:
+        return str(findings.tally)
+    read, total = sum(group.count for group, _ in raws), len(findings.names)
+    some = "The buffer holds" if total == 1 else f"{read:,} of {total:,} buffers hold"
+    if len(raws) > 1:
+        return f"{some} pictures, in {len(raws):,} formats or sizes"
+    (height, width, _), raw = raws[0][1].shape, raws[0][1]
+    what = f"{raw.frames:,} frames" if raw.frames > 1 else "a picture"
+    kind = raw.pixel_format or np.dtype(raw.dtype).name
+    return f"{some} {what} in {kind}, {width} wide and {height} high"
 
 
 def _is_applied(group: Group) -> bool:

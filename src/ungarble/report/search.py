@@ -12,7 +12,6 @@ from ungarble.optimize.wording import IMPRECISE, described, figure
 from ungarble.report.page import (
     COLOURS,
     GREY,
-    INK,
     Block,
     Page,
     Plot,
@@ -23,10 +22,12 @@ from ungarble.report.page import (
     new_plot,
     page_of,
 )
+from ungarble.report.samples import spread
 
 FATES = {"branched": GREY, "solved": COLOURS[2], "pruned": COLOURS[1], "infeasible": COLOURS[7]}
 MARKERS = dict(zip(FATES, "o*vX", strict=True))  # so that nothing rests on colour alone
 MOST_NODES = 60  # of a tree that is drawn node by node
+MOST_MOMENTS = 300  # of its history
 MEANINGS = (
     "A node is split in two (branched), gives a solution (solved), cannot beat the best one "
     "(pruned), or holds none (infeasible)."
@@ -77,7 +78,15 @@ def _solution(result: Result) -> Iterator[Block]:
         plot, axes = new_plot()
         closed = np.concatenate([result.route, result.route[:1]])
         axes.plot(closed[:, 0], closed[:, 1], linewidth=1.2, label="the tour")
-        axes.plot(closed[:, 0], closed[:, 1], ".", color=INK, markersize=4, label="a city")
+        axes.plot(
+            closed[:, 0],
+            closed[:, 1],
+            ".",
+            color=GREY,
+            markersize=5,
+            label="a city",
+            rasterized=len(closed) > 500,
+        )
         axes.plot(*closed[0, :2], "s", color=COLOURS[1], label="the first")
         axes.set_aspect("equal")
         add_legend(plot)
@@ -94,14 +103,14 @@ def _solution(result: Result) -> Iterator[Block]:
         header = ("Stop", "City") if "tour" in kind else header
         rows = [(str(place), value) for place, value in enumerate(solution, 1)]
     rows = [(name, figure(value) if isinstance(value, float) else value) for name, value in rows]
-    yield Table(header, rows, folded=f"{len(rows):,} rows" * (len(rows) > 12))
+    yield Table(header, rows, folded=f"As a table of {len(rows):,} rows" * (len(rows) > 12))
 
 
 def _history_plots(result: Result) -> Iterator[Plot]:
     if not result.history:
         return
     plot, axes = new_plot("seconds", "objective")
-    seconds, *values = np.array(result.history).T
+    seconds, *values = spread(np.array(result.history), MOST_MOMENTS).T
     for name, each in zip(("best solution", "proven bound"), values, strict=True):
         finite = np.where(np.isfinite(each), each, np.nan)
         axes.step(seconds, finite, ".-", where="post", label=name)

@@ -74,7 +74,7 @@ def _hypothesis(data: Array, found: Sequence[Reading], clues: Clues) -> Hypothes
     doubts = [*_open_choices(raw, clues), *_weak_points(data, best, rival, clues)]
     doubts += ["its rows are less alike than a picture's"] * (coherence > SURELY_COHERENT)
     swappable = raw.form.model == "rgb" and not clues.told_format
-    runner_up = rival.raw.describe() if rival else ""
+    runner_up = f"that {rival.raw.describe()}" if rival else ""
     return Hypothesis(raw, ("bgr",) * swappable, "; ".join(doubts), rival=runner_up)
 
 

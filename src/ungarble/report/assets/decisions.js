@@ -2,6 +2,7 @@
 
 const { spellings, groups, others, turns, orders } = JSON.parse(document.getElementById("decisions").textContent);
 const bar = document.getElementById("command");
+const KEYWORDS = ["skip", "accept", "orient", "annotations"];
 const PREVIEWS = 4; // images under each answer
 const counted = (count, noun) => `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
 
@@ -16,15 +17,15 @@ function* requests({ action, suspected, variants, answers }) {
 function showCommand() {
   const form = bar.querySelector("form").elements;
   const spelling = spellings[form.language.value];
-  const items = { skip: [], accept: [], orient: [], annotations: [] };
+  const items = structuredClone(spelling.fixed);
   groups.forEach((group, k) => {
     for (const [keyword, value] of requests(group)) {
       items[keyword].push(spelling.names[k] + (value && spelling.value.join(value)));
     }
   });
-  const options = Object.entries(items).map(([keyword, names]) => {
+  const options = KEYWORDS.map((keyword) => {
     const [before, between, after] = spelling.options[keyword];
-    return names.length ? before + names.join(between) + after : "";
+    return items[keyword].length ? before + items[keyword].join(between) + after : "";
   });
   const counts = [...groups.filter((group) => group.action !== "skip").map((group) => group.count), ...others];
   const start = counts.length ? spelling.start : spelling.idle_start;
@@ -103,7 +104,7 @@ async function follow(group) {
   draw();
 }
 
-const drawn = groups.filter((group) => group.anchor).map(follow);
+const drawn = groups.map(follow);
 bar.addEventListener("change", showCommand);
 showCommand();
 await Promise.all(drawn);
