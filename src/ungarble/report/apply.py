@@ -6,7 +6,7 @@ from dataclasses import replace
 from ungarble._core import counted
 from ungarble.diagnosis.apply import Applied
 from ungarble.report.page import Block, Page, Pictures, Section, Text, page_of
-from ungarble.report.samples import ALL_UP_TO, SAMPLE, Budget, gallery, read_shown, spread
+from ungarble.report.samples import Budget, gallery, read_shown, shown_of, spread
 from ungarble.report.scan import IN_MEMORY, skipped_blocks
 from ungarble.transforms.raw import each_frame
 
@@ -36,7 +36,7 @@ def _applied_page(result: Applied) -> Page:
 def _pictures(result: Applied) -> Iterator[Block]:
     fault, budget, count = result.transform, Budget(PICTURES), len(result.written)
     change = next(each_frame(fault)).undo if result.undone else fault.apply
-    some = result.written if count <= ALL_UP_TO else spread(result.written, SAMPLE)
+    some = spread(result.written, shown_of(count))
     if not (shown := read_shown(result.source, some, budget, change, fault.span)):
         yield Text("The images can no longer be read.")
         return

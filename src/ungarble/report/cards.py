@@ -13,10 +13,11 @@ from ungarble.diagnosis.repair import Repaired
 from ungarble.report.decisions import Decision
 from ungarble.report.evidence import evidence_blocks
 from ungarble.report.page import Block, Code, Pictures, Section, Table, Text
-from ungarble.report.samples import Budget, gallery, least_certain_first, read_shown
+from ungarble.report.samples import Budget, gallery, least_certain_first, read_shown, shown_of
 from ungarble.transforms.raw import each_frame, raw_step
 
 WORDS, PICTURES = 1_000_000, 2_300_000  # bytes of all cards together
+LEAST_SHARE = 6000  # bytes of pictures, which pay for one small pair
 MARKUP = 3000  # bytes of a card's fixed text and its evidence
 REASONS = 3  # for which images of one group were left
 SAVINGS = "Under each name are the bits a sample that its repair saves. The more, the surer."
@@ -94,7 +95,9 @@ class Card:
         if buffers and not fault:
             yield Table(("Name",), [(findings.names[i],) for i in group.indices[:8]], group.count)
             return
-        some, order = least_certain_first(group.indices, findings.scores)
+        some, order = least_certain_first(
+            group.indices, findings.scores[group.indices] * bool(fault)
+        )
         change, span = (next(each_frame(fault)).undo, fault.span) if fault else (None, 1)
         if not (shown := read_shown(source, some, budget, change, span)):
             yield Text("Its images can no longer be read.")
@@ -124,7 +127,9 @@ class Card:
         if self.result and index in self.result.left:
             return "left as found"
         saved = self.findings.scores[index] - 1
-        return f"saves {saved:.2g}" if saved > 0.0015 else ""  # a score of 1.001 is only a mark
+        return (
+            f"saves {saved:.2g}" if self.decision and saved > 0.0015 else ""
+        )  # 1.001 is only a mark
 
     def _code(self) -> Iterator[Code]:
         if not self.decision:
@@ -142,9 +147,12 @@ class Card:
 
 
 def as_sections(cards: list[Card]) -> Iterator[Section]:
-    """Each has an equal share of the room for pictures, with whatever those before it have left."""
-    left = PICTURES
+    """The room for pictures is shared by how many each has. What one leaves goes to the rest."""
+    left, wanted = PICTURES, [1 + shown_of(card.group.count) for card in cards]
     for done, card in enumerate(cards):
-        budget = Budget(share := left // (len(cards) - done))
+        spare = max(left - LEAST_SHARE * (len(cards) - done), 0)
+        budget = Budget(
+            share := min(left, LEAST_SHARE + spare * wanted[done] // sum(wanted[done:]))
+        )
         yield card.section(budget)
         left -= share - budget.left

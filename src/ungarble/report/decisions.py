@@ -10,7 +10,7 @@ import numpy as np
 from ungarble.diagnosis.findings.choices import with_orientation
 from ungarble.diagnosis.findings.results import Findings, Group
 from ungarble.report.page import Choice
-from ungarble.transforms import CHANNEL_ORDERS, SYMMETRIES, TURNS, Turn
+from ungarble.transforms import CHANNEL_ORDERS, SYMMETRIES, TURNS, Raw, Turn
 from ungarble.transforms.symmetries import product
 
 FAMILIES = {"turn": [t.name for t in TURNS], "order": [o.name for o in CHANNEL_ORDERS]}
@@ -89,7 +89,8 @@ class Decision:
         alone, variants = replace(findings, groups=(self.group,)), {}
         for answers, word in self.orientations.items():
             (group,) = (with_orientation(alone, self.group.name, word) if word else alone).groups
-            player = findings.origin.address and findings.buffer_facts(group).get("command")
+            playable = findings.origin.address and isinstance(group.transform, Raw)
+            player = findings.buffer_facts(group)["command"] if playable else None
             variants[answers] = {
                 "orient": word,
                 "script": group.script or "",

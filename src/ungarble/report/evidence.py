@@ -12,8 +12,7 @@ from ungarble.datasets import BufferSource, Source, batches
 from ungarble.diagnosis.evidence.code_length import coding_cost
 from ungarble.diagnosis.evidence.detector import SMALLEST_SIDE, detect
 from ungarble.diagnosis.evidence.seams import cut_pairs
-from ungarble.diagnosis.findings.previews import changed_images
-from ungarble.diagnosis.findings.results import GARBLED, Findings, Group
+from ungarble.diagnosis.findings.results import Findings, Group
 from ungarble.report.page import Block, Facts, Picture, Pictures
 from ungarble.report.pictures import LARGEST, address, marked, middle, reduced
 from ungarble.report.samples import Budget, read_shown, spread
@@ -24,6 +23,17 @@ MEASURED, COMPARED = 3, 8  # images: measured for a group that has no record, an
 MOST_SAMPLES = 20_000_000  # of an image whose seams and losses are traced
 DENSE = 0.25  # the share of neighbours parted, from which seams are no longer lines
 NAMED_LINES = 6
+UNEXPLAINED = ("unknown", "unsolved", "noise")
+LOOKS = "By looks alone, a typical image is damaged with a chance of"
+LENGTH = "A typical image takes {:.1f} bits a sample to store"
+BLIND = "A turned or recoloured picture is as smooth as any, so the code length is no help."
+BASES = {  # for the faults that no search of single images finds
+    "raw": "Of all formats, sizes and strides that were tried, this one codes the bytes best.",
+    "axes": "In this order of its axes, the whole array is smoother, from image to image too.",
+    "figure": "The picture inside the figure was cut out, and examined like any other image.",
+    "rescaled": "Their values have wrapped round, which keeps black at 0 among the lightest ones.",
+    "standardised": "Their values are those that a common normalisation leaves behind.",
+}
 
 
 def evidence_blocks(findings: Findings, group: Group, budget: Budget) -> Iterator[Block]:
@@ -65,55 +75,36 @@ def _is_still_a_picture(group: Group) -> bool:
 def _witnesses(findings: Findings, group: Group) -> dict[str, str]:
     """What the detector and the code length said, or what spoke in their place."""
     if said := group.evidence:
-        rates = said.rate, said.rate * (1 - said.saving)
-        return _in_words((said.odds_before, said.odds_after), rates)
-    if findings.buffer_facts(group):
+        before, after = (_chance(expit(odds)) for odds in (said.odds_before, said.odds_after))
         return {
-            "Code length": "Of all formats, sizes and strides tried, this one fits the bytes best."
+            "Detector": f"{LOOKS} {before} as found, and of {after} once repaired.",
+            "Code length": f"{LENGTH.format(said.rate)}, and {said.saving:.1%} fewer once "
+            "repaired. Bits are saved where samples that belong together come together.",
         }
     if _is_still_a_picture(group):
-        against = "the reference" if findings.arguments.reference is not None else "other images"
+        against = "other images" if findings.arguments.reference is None else "the reference"
         seen = f", or on what the backbone {findings.vision} sees in them" * bool(findings.vision)
-        blind = "A turned or recoloured picture is as smooth as any, so the code length is no help."
         return {
-            "Comparison": f"{blind} The finding rests on how these differ from {against}{seen}."
+            "Comparison": f"{BLIND} The finding rests on how these differ from {against}{seen}."
         }
-    moved = group.transform.moves if group.transform else group.oddity in (*GARBLED[:2], "noise")
-    if moved and findings.source and not isinstance(findings.source, BufferSource):
-        return _measured(findings.source, group)
-    return {"Values": "The values of the samples give it away."} if group.transform else {}
+    if group.transform:
+        basis = BASES.get(steps_of(group.transform)[-1].kind)
+        return {"Found by": basis} if basis else {}
+    if group.oddity not in UNEXPLAINED or isinstance(findings.source, BufferSource | None):
+        return {}
+    return _measured(findings.source, group)
 
 
 def _measured(source: Source, group: Group) -> dict[str, str]:
-    """For a group that no search of single images found: the same measures, taken now."""
-    fault, some = group.transform, spread(group.indices, MEASURED).tolist()
-    change, span = (fault.undo, fault.span) if fault else (np.asarray, 1)
-    rows = []
-    with suppress(InputError, OSError):
-        for _, *pair, _ in changed_images(change, span, source, some):
-            crops = [middle(x, LARGEST)[None] for x in pair[: 2 if fault else 1]]
-            if all(min(x.shape[1:3]) >= SMALLEST_SIDE for x in crops):
-                rows.append([(detect(x).odds[0], coding_cost(x)[0] / x.size) for x in crops])
-    if not rows:
+    """For garbled images without a repair, of which the scan keeps no record."""
+    read = batches(source, spread(group.indices, MEASURED))
+    crops = [middle(image, LARGEST)[None] for batch in read for image in batch.images]
+    if not (crops := [crop for crop in crops if min(crop.shape[1:3]) >= SMALLEST_SIDE]):
         return {}
-    odds, rates = np.median(rows, axis=0).T
-    return _in_words(tuple(odds), tuple(rates))
-
-
-def _in_words(odds: tuple[float, ...], rates: tuple[float, ...]) -> dict[str, str]:
-    """Each tuple has the figure as found, and then, if there is a repair, as repaired."""
-    detector = (
-        f"By looks alone, a typical image is damaged with a chance of {_chance(expit(odds[0]))}"
-    )
-    length = f"A typical image takes {rates[0]:.1f} bits a sample to store"
-    if len(odds) == 1:
-        return {"Detector": f"{detector}.", "Code length": f"{length}, and no repair was found."}
-    saving = 1 - rates[1] / rates[0] if rates[0] else 0
-    change = f"{abs(saving):.1%} {'fewer' if saving >= 0 else 'more'}"
+    odds, rate = np.median([(detect(x).odds[0], coding_cost(x)[0] / x.size) for x in crops], axis=0)
     return {
-        "Detector": f"{detector} as found, and of {_chance(expit(odds[1]))} once repaired.",
-        "Code length": f"{length}, and {change} once repaired. Bits are saved where samples that "
-        "belong together come together.",
+        "Detector": f"{LOOKS} {_chance(expit(odds))}.",
+        "Code length": f"{LENGTH.format(rate)}, and no repair of it is supported.",
     }
 
 

@@ -28,11 +28,14 @@ from ungarble.report.page import (
     new_plot,
 )
 from ungarble.report.pictures import middle, visible
-from ungarble.report.samples import spread
+from ungarble.report.samples import Change, spread
 from ungarble.transforms import Transform
 
 SCRAMBLED = ("permutation", "unsolved", "noise")  # the faults that δ and Δ tell from pictures
 DOTS = 80  # for each group
+DRAWN, REPAIRED = [*COLOURS[:2], *COLOURS[3:6]], COLOURS[2]  # colours
+FAINT = 0.2  # of the greatest spread of a pixel's values; one with less shows nothing
+FEWEST_PIXELS = 16  # that make a graph
 CROP = 32  # of a larger image, the figures show the middle
 CORRELATED, SIGNALS = 300, 120  # images behind the graph, and behind the page's own maps
 CORNERS = {"top left": (0, 0), "top right": (0, 1), "bottom left": (1, 0), "bottom right": (1, 1)}
@@ -53,20 +56,24 @@ def permutation_sections(findings: Findings, source: Source) -> Iterator[Section
 
 def _smoothness_plot(findings: Findings, groups: Sequence[Group], source: Source) -> Iterator[Plot]:
     figure, axes = new_plot("δ, roughness", "Δ, its rise under a shuffle")
-    series = [("in no group", np.flatnonzero(findings.labels < 0), GREY)]
-    series += [(g.name, g.indices, colour) for g, colour in zip(groups, COLOURS, strict=False)]
-    for name, indices, colour in series:
-        images = (
-            image for batch in batches(source, spread(indices, DOTS)) for image in batch.images
-        )
-        crops = [visible(middle(image, 96)) for image in images]
+    first, others = groups[0], np.flatnonzero(findings.labels < 0)
+    series: list[tuple[str, Array, str, Change]] = [("in no group", others, GREY, np.asarray)]
+    series += [(g.name, g.indices, c, np.asarray) for g, c in zip(groups, DRAWN, strict=False)]
+    if first.transform:
+        series.append((f"{first.name}, repaired", first.indices, REPAIRED, first.transform.undo))
+    for name, indices, colour, change in series:
+        read = batches(source, spread(indices, DOTS))
+        crops = [visible(middle(x, 96)) for batch in read for x in change(batch.images)]
         if dots := [(d, deviance_ratio(x)) for x in crops if (d := deviance(x)) > 1e-6]:
             across, up = np.transpose(dots)
             axes.scatter(across, up, s=12, color=colour, alpha=0.75, linewidths=0, label=name)
     if sum(len(np.asarray(each.get_offsets())) for each in axes.collections) < 2:
         return
     axes.set(xscale="log", yscale="log")
-    axes.set_ylim(0.7, max(axes.get_ylim()[1], 11))
+    (left, right), top = axes.get_xlim(), axes.get_ylim()[1]
+    axes.set(
+        xlim=(min(left, right / 11), right), ylim=(0.7, max(top, 11))
+    )  # so that both have ticks
     for axis in (axes.xaxis, axes.yaxis):
         axis.set_major_formatter("{x:g}")
         axis.set_minor_formatter("")
@@ -75,7 +82,7 @@ def _smoothness_plot(findings: Findings, groups: Sequence[Group], source: Source
         "Look for dots at Δ = 1: a shuffle makes those images no rougher, so they were scrambled "
         f"already. Pictures lie well above. A dot is an image, of up to {DOTS} in each colour."
     )
-    more = f" Only {len(COLOURS)} of {len(groups)} groups are drawn." * (len(groups) > len(COLOURS))
+    more = f" Only {len(DRAWN)} of {len(groups)} groups are drawn." * (len(groups) > len(DRAWN))
     yield Plot("δ against Δ", caption + more, figure)
 
 
@@ -88,13 +95,15 @@ def _recovery(group: Group, fault: Transform, source: Source) -> Iterator[Block]
         return
     images = np.stack(crops)
     _, height, width, _ = images.shape
-    links = mutual_neighbours(correlations(images))
+    pixels, links = _linked_pixels(images)
+    if len(pixels) < FEWEST_PIXELS:
+        return
     points, ends = embedding(links), np.argwhere(np.triu(links))
-    homes = np.indices((height, width)).reshape(2, -1) / [[height], [width]]
+    homes = np.divmod(pixels, width) / np.array([[height], [width]])
     yield _pixels_plot(
         "The neighbour graph",
-        "A dot is a pixel, linked to those that it correlates with best. Look for a sheet whose "
-        "colours run smoothly: the links alone have then found each pixel's home.",
+        "A dot is a pixel that varies, linked to those that it correlates with best. Look for a "
+        "sheet whose colours run smoothly: the links alone have then found each pixel's home.",
         _by_forces(points, ends),
         homes,
         ends,
@@ -102,7 +111,7 @@ def _recovery(group: Group, fault: Transform, source: Source) -> Iterator[Block]
     yield _pixels_plot(
         "The embedding",
         "The same pixels, placed by the first two eigenvectors of that graph's Laplacian. Look "
-        "for a rectangle with one colour at each corner.",
+        "for the same smooth run of colours.",
         points,
         homes,
         ends[:0],
@@ -115,9 +124,21 @@ def _recovery(group: Group, fault: Transform, source: Source) -> Iterator[Block]
     yield Explorer(encoded | {"height": height, "width": width, "places": places.tolist()})
 
 
+def _linked_pixels(images: Array) -> tuple[Array, Array]:
+    """The largest connected set of the pixels that vary, and the links among them."""
+    spreads = images.std(axis=0).mean(axis=2).ravel()
+    varied = np.flatnonzero(spreads >= FAINT * spreads.max())
+    links = mutual_neighbours(correlations(images)[np.ix_(varied, varied)])
+    parts = sparse.csgraph.connected_components(links, directed=False)[1]
+    largest = np.flatnonzero(parts == np.bincount(parts).argmax())
+    return varied[largest], links[np.ix_(largest, largest)]
+
+
 def _pixels_plot(title: str, caption: str, points: Array, homes: Array, links: Array) -> Plot:
     figure, axes = new_plot()
-    lines = LineCollection(list(points[links]), colors=GREY, linewidths=0.3, rasterized=True)
+    lines = LineCollection(
+        list(points[links]), colors=GREY, linewidths=0.3, rasterized=True, zorder=0
+    )
     axes.add_collection(lines)
     axes.scatter(points[:, 0], points[:, 1], s=7, c=_colours(*homes), linewidths=0, rasterized=True)
     for corner, home in CORNERS.items():

@@ -10,13 +10,11 @@ from ungarble._core import Array, InputError, dimensions
 from ungarble.datasets import BufferSource, Source
 from ungarble.diagnosis.findings.previews import changed_images
 from ungarble.report.page import Picture, Pictures, clipped
-from ungarble.report.pictures import address, middle, reduced, visible
+from ungarble.report.pictures import EXACT_UP_TO, address, middle, reduced, visible
 from ungarble.transforms import EXIF_TURNS
 
-ALL_UP_TO, SAMPLE = (
-    48,
-    24,
-)  # images of a group: one so small is shown whole, and a larger by so many
+ALL_UP_TO = 48  # images of a group that is shown whole
+SAMPLE = 24  # images of a larger one
 SIDES = (768, 512, 384, 256, 160, 96)  # pixels; rather than go below these, fewer images are shown
 LAST_RESORTS = (64, 40, 24)  # to show even one
 SMALL = 100  # pixels a side, up to which pictures are set in a fine grid
@@ -67,12 +65,17 @@ def spread(indices: Array, count: int) -> Array:
     return indices[np.linspace(0, len(indices) - 1, min(count, len(indices))).round().astype(int)]
 
 
+def shown_of(count: int) -> int:
+    """How many of so many images are shown, if there is room."""
+    return count if count <= ALL_UP_TO else SAMPLE
+
+
 def least_certain_first(indices: Array, scores: Array) -> tuple[Array, str]:
-    """All of a few images, or a sample of many; and words for the order that they are in."""
-    ranked = indices[np.argsort(scores[indices], kind="stable")]
-    if not np.ptp(scores[indices]):
-        some = ranked if len(ranked) <= ALL_UP_TO else spread(ranked, SAMPLE)
-        return some, "from first to last, since the scan is no surer of one than of another"
+    """All of a few images or a sample of many, given their scores; and words for that order."""
+    ranked = indices[np.argsort(scores, kind="stable")]
+    if not np.ptp(scores):
+        order = "from first to last, since the scan is no surer of one than of another"
+        return spread(ranked, shown_of(len(ranked))), order
     if len(ranked) <= ALL_UP_TO:
         return ranked, "the least certain first"
     some = np.r_[ranked[: SAMPLE // 2], spread(ranked[SAMPLE // 2 :], SAMPLE // 2)]
@@ -100,13 +103,14 @@ def read_shown(
 
 def gallery(empty: Pictures, shown: Sequence[Shown], budget: Budget) -> Iterator[Pictures]:
     """Fill a block with as many as fit. If they are reduced, a detail at full size follows."""
-    largest = max(shown, key=lambda each: each.shape[0] * each.shape[1])
+    largest = max(shown, key=_pixels)
     side = _fitting_side(largest, len(shown), budget.left)
     size = "large" if len(shown) > 3 else "huge"
     size = "small" if min(side, max(largest.shape[:2])) <= SMALL else size
     items = budget.take(each.picture(side) for each in shown)
     if max(largest.shape[:2]) <= side:
-        yield replace(empty, items=items, size=size)
+        lossy = " The page's copies are compressed with loss." * (_pixels(largest) > EXACT_UP_TO)
+        yield replace(empty, items=items, size=size, note=f"{empty.note}{lossy}".strip())
         return
     note = f"Images of up to {dimensions(largest.shape[:2])} are reduced to {side} pixels a side."
     yield replace(empty, items=items, size=size, note=f"{empty.note} {note}".strip())
@@ -126,6 +130,10 @@ def _fitting_side(image: Shown, count: int, room: int) -> int:
         if 1.2 * needed * sizes[real] <= room:
             break
     return side
+
+
+def _pixels(image: Shown) -> int:
+    return image.shape[0] * image.shape[1]
 
 
 def _size(picture: Picture) -> int:
