@@ -49,13 +49,14 @@ def make_results(folder):
         weights.sum(0) + 9, weights, high=weights.sum(1) // 2, upper=1, maximise=True
     )
     (folder / f"{HOSTILE}.raw").write_bytes(snapshots()[2, ..., ::-1].tobytes())
+    np.save(folder / f"{HOSTILE}.npy", cifar()[:60])
     found = ungarble.scan(folder / PHOTOS, out=folder / "found")
     choices = {"only": ["permutation-1"], "orient": {"permutation-1": "mirror"}}
     return {
         "scan": found,
         "repair": ungarble.repair(folder / PHOTOS, found.folder, out=folder / "copy", **choices),
         "buffer": ungarble.scan(folder / f"{HOSTILE}.raw", shape="120x160"),
-        "apply": ungarble.apply("flip", folder / PHOTOS, out=folder / "flipped"),
+        "apply": ungarble.apply("flip", folder / f"{HOSTILE}.npy", out=folder / "flipped.npy"),
         "classifier": Classifier((HOSTILE, "7"), (28, 28, 1), 0.97, {}),
         "devices": keys,
         "attribution": devices.attribute(np.concatenate(list(typed.values())), keys),

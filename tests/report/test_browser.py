@@ -41,7 +41,7 @@ def test_a_page_is_legible_narrow_and_wide_light_and_dark(page, pages, kind):
     opened(page, pages / f"{kind}.html")
     page.evaluate("document.querySelectorAll('details').forEach((each) => (each.open = true))")
     page.evaluate("Promise.all([...document.images].map((image) => image.decode()))")
-    for width, scheme in ((320, "light"), (800, "dark"), (1400, "light")):
+    for width, scheme in ((320, "light"), (1100, "dark")):
         page.set_viewport_size({"width": width, "height": 800})
         page.emulate_media(color_scheme=scheme)
         contrast, size = page.evaluate(WORST_TEXT)

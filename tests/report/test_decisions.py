@@ -174,14 +174,14 @@ def test_python_runs_whichever_of_its_inputs_have_names(tmp_path):
     [
         ("-a\nb's!.npy", ["--shape", "32x32x3", "--reference", "./-clean.npy", "--no-vision"]),
         ("b.npy", ["--axes", "nhwc", "--method", "spectral"]),
-        ("c.bin", ["--shape", "32x32", "--pixel-format", "bgr24"]),
+        ("c.bin", ["--shape", "16x32", "--pixel-format", "bgr24"]),
     ],
 )
 def test_a_command_without_findings_keeps_the_options(page, run, monkeypatch, name, options):
     np.save("-clean.npy", cifar()[100:130])
     with Path(name).open("wb") as file:
         if name == "c.bin":
-            file.write(cifar()[0].tobytes())
+            file.write(cifar()[0, :16].tobytes())
         else:
             np.save(file, PATCHED.reshape(12, -1) if "--shape" in options else PATCHED)
     run("repair", f"./{name}", "-o", "first.npy", "--report", "page.html", *options)
@@ -211,3 +211,10 @@ def test_the_demos_page_has_a_command_for_its_files(page, run):
     Path("scratch").rename("demo")
     opened(page, Path("demo/findings/report.html"))
     assert (np.load(run(*words(command(page, "Shell")), "--json")["out"])[:6] == cifar()[:6]).all()
+
+
+def test_the_names_of_a_library_that_displays_a_result_are_not_the_users():
+    library = compile("page = obj._repr_html_()", "/lib/site-packages/notebook.py", "exec")
+    mine = planted_findings(PATCHED, {"roll-1": ([0], Roll(1, 1))})
+    exec(library, names := {"obj": mine})
+    assert "ungarble.repair(PATCHED, mine)" in names["page"]

@@ -61,7 +61,7 @@ def cards(result):
     [
         ("repair", "150 images repaired, 50 left as found", "$& {group}"),
         ("buffer", "The buffer holds a picture in rgb24, 160 wide and 120 high", ".raw"),
-        ("apply", "400 images changed", "$& {group}"),
+        ("apply", "60 images changed", ".npy"),
         ("matches", "6 of 8 faces match the gallery", "in memory"),
         ("gaits", "Strides of 1.40 m in 1.05 s; stumbling leaves its own gait", "stumbling"),
     ],

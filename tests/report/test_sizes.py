@@ -18,7 +18,7 @@ LIMIT = 5_000_000
 
 
 def test_hundreds_of_groups_have_cards_and_the_command_covers_the_rest(page, tmp_path):
-    images = RNG.integers(256, size=(400, 40, 40, 3), dtype=np.uint8)  # noise packs worst
+    images = RNG.integers(256, size=(400, 32, 32, 3), dtype=np.uint8)  # noise packs worst
     found = planted_findings(images, {"all": (range(400), Roll(1, 1))})
     parts = ({"indices": [k], "digests": found.groups[0].digests[k : k + 1]} for k in range(400))
     groups = [

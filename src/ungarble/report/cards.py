@@ -6,6 +6,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
+import numpy as np
+
 from ungarble._core import counted
 from ungarble.datasets import BufferSource, Source
 from ungarble.diagnosis.findings.results import Findings, Group
@@ -19,6 +21,7 @@ from ungarble.transforms.raw import each_frame, raw_step
 WORDS, PICTURES = 1_000_000, 2_300_000  # bytes of all cards together
 LEAST_SHARE = 6000  # bytes of pictures, which pay for one small pair
 MARKUP = 3000  # bytes of a card's fixed text and its evidence
+LEAST_SAVING = 0.0015  # bits a sample; a score of 1.001 only marks an image as in a group
 REASONS = 3  # for which images of one group were left
 SAVINGS = "Under each name are the bits a sample that its repair saves. The more, the surer."
 RESHAPED = (
@@ -45,21 +48,24 @@ class Card:
     variants: dict[str, dict[str, str]]
 
     @property
+    def scanned(self) -> Group:
+        """The group as the scan found it."""
+        return self.decision.group if self.decision else self.group
+
+    @property
     def size(self) -> int:
         """The bytes of all but its pictures, at the most."""
         lines = json.dumps(self.variants)
         escaped = len(lines) + 5 * sum(map(lines.count, "<>&'"))
         longest = max((len(each["script"]) for each in self.variants.values()), default=0)
-        return (
-            MARKUP + escaped + 2 * longest + 2 * len(self.group.summary) + 150 * len(self.variants)
-        )
+        answers = 150 * len(self.variants)
+        return MARKUP + answers + escaped + 2 * (longest + len(self.group.summary))
 
     @property
     def data(self) -> dict[str, Any]:
         """What the page's script needs to follow the choices."""
-        group = self.decision.group if self.decision else self.group
-        about = {"anchor": self.anchor, "count": group.count, "suspected": bool(group.caveat)}
-        return about | {"variants": self.variants}
+        about = {"count": self.group.count, "suspected": bool(self.scanned.caveat)}
+        return about | {"anchor": self.anchor, "variants": self.variants}
 
     def section(self, budget: Budget) -> Section:
         group, decision = self.group, self.decision
@@ -74,7 +80,7 @@ class Card:
             blocks += self._pictures(self.findings.source, budget)
             budget.left += spare
         blocks += questions[1:]
-        blocks += evidence_blocks(self.findings, decision.group if decision else group, budget)
+        blocks += evidence_blocks(self.findings, self.scanned, budget)
         blocks += self._code()
         title = f"{group.name}: {counted(group.count, 'image')}"
         untouched = self.result and group.name not in self.result.applied
@@ -90,14 +96,13 @@ class Card:
             yield Table(("Images", "Why"), rows, len(reasons))
 
     def _pictures(self, source: Source, budget: Budget) -> Iterator[Block]:
-        group, findings = self.decision.group if self.decision else self.group, self.findings
+        group, findings = self.scanned, self.findings
         buffers, fault = isinstance(source, BufferSource), group.transform
         if buffers and not fault:
             yield Table(("Name",), [(findings.names[i],) for i in group.indices[:8]], group.count)
             return
-        some, order = least_certain_first(
-            group.indices, findings.scores[group.indices] * bool(fault)
-        )
+        scores = findings.scores[group.indices] if fault else np.zeros(group.count)
+        some, order = least_certain_first(group.indices, scores)
         change, span = (next(each_frame(fault)).undo, fault.span) if fault else (None, 1)
         if not (shown := read_shown(source, some, budget, change, span)):
             yield Text("Its images can no longer be read.")
@@ -127,9 +132,7 @@ class Card:
         if self.result and index in self.result.left:
             return "left as found"
         saved = self.findings.scores[index] - 1
-        return (
-            f"saves {saved:.2g}" if self.decision and saved > 0.0015 else ""
-        )  # 1.001 is only a mark
+        return f"saves {saved:.2g}" if self.decision and saved > LEAST_SAVING else ""
 
     def _code(self) -> Iterator[Code]:
         if not self.decision:
@@ -151,8 +154,7 @@ def as_sections(cards: list[Card]) -> Iterator[Section]:
     left, wanted = PICTURES, [1 + shown_of(card.group.count) for card in cards]
     for done, card in enumerate(cards):
         spare = max(left - LEAST_SHARE * (len(cards) - done), 0)
-        budget = Budget(
-            share := min(left, LEAST_SHARE + spare * wanted[done] // sum(wanted[done:]))
-        )
+        share = min(left, LEAST_SHARE + spare * wanted[done] // sum(wanted[done:]))
+        budget = Budget(share)
         yield card.section(budget)
         left -= share - budget.left

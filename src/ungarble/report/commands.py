@@ -157,9 +157,10 @@ def _arguments(findings: Findings) -> tuple[list[str], list[str]]:
         return stand_in
 
     given, own = findings.arguments.images, variable_of(findings.scanned)
+    held = findings.scanned.arguments.images if findings.scanned else None
     if findings.origin.address:
         images = repr(findings.origin.address)
-    elif own and findings.scanned and findings.scanned.arguments.images is given is not None:
+    elif own and held is not None and given is held:
         images = variable_of(given) or f"{own}.arguments.images"
     else:
         images = named(given, "images", "the images that were scanned")
@@ -169,10 +170,9 @@ def _arguments(findings: Findings) -> tuple[list[str], list[str]]:
         return [images, named(None, "findings", "what ungarble.scan returned")], remarks
     if findings.folder:
         return [images, repr(str(findings.folder))], remarks
-    options = {
-        keyword: repr(value)
-        if isinstance(value, str | int)
-        else named(value, keyword, "what the scan was given")
-        for keyword, value in findings.options.items()
-    }
-    return [images, *(f"{keyword}={value}" for keyword, value in options.items())], remarks
+    arguments = [images]
+    for keyword, value in findings.options.items():
+        plain = isinstance(value, str | int)
+        word = repr(value) if plain else named(value, keyword, "what the scan was given")
+        arguments.append(f"{keyword}={word}")
+    return arguments, remarks

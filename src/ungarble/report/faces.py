@@ -62,7 +62,7 @@ def _comparisons(result: Matches) -> Iterator[Block]:
             Picture(f"person {name}, {distance:.2f} away", [address(portraits[name])])
             for name, distance in match.candidates[:3]
         ]
-        title = f"Image {match.name}{which}: the face {_outcome(match)}"
+        title = f"Image {match.name}{which} {_outcome(match)}"
         yield Pictures(title, [asked, *nearest], "row")
     if (faces := sum(match.box is not None for match in result.images)) > MOST_QUERIES:
         yield Text(f"These are the first {MOST_QUERIES} of {faces:,} faces. --json lists them all.")
@@ -107,5 +107,5 @@ def _headline(result: Matches, faces: int, named: int) -> str:
 
 
 def _outcome(match: Match) -> str:
-    said = {"named": f"matches person {match.person}", "stranger": "is a stranger's"}
+    said = {"named": f"matches person {match.person}", "stranger": "is a stranger"}
     return said.get(match.outcome, "has no clear match")

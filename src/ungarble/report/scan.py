@@ -22,13 +22,15 @@ from ungarble.transforms.raw import raw_step
 
 UNFOLDED = 12  # groups, up to which their table is open
 IN_MEMORY = "images in memory"
+DECIDE = "Decide on each group below. The command at the foot of the page follows your choices."
+DECIDE_AGAIN = "The choices below made this copy. Change them, and the command writes a new one."
+NO_PICTURES = "Findings that were loaded hold no images. The page of the scan itself has pictures."
 
 
 @page_of.register
 def _findings_page(findings: Findings) -> Page:
     page = _review(findings, None)
-    advice = "Decide on each group below. The command at the foot of the page follows your choices."
-    return replace(page, lead=[*page.lead, *[Text(advice)] * bool(page.command)])
+    return replace(page, lead=[*page.lead, *[Text(DECIDE)] * bool(page.command)])
 
 
 @page_of.register
@@ -37,18 +39,12 @@ def _repair_page(result: Repaired) -> Page:
     left = len(result.left) + sum(g.count for g in groups if g.name not in result.applied)
     done = sum(group.count for group in groups) - left
     headline = f"{counted(done, 'image')} repaired" + f", {left:,} left as found" * bool(left)
-    lead: list[Block] = [
-        Text(f"The copy is in {result.out}, and its changes are listed in {result.manifest}.")
-    ]
+    where = f"The copy is in {result.out}, and its changes are listed in {result.manifest}."
+    lead: list[Block] = [Text(where)]
     if result.missing:
-        lead.append(
-            Text(f"It lacks {counted(len(result.missing), 'file')} that could not be read.")
-        )
+        lead.append(Text(f"It lacks {counted(len(result.missing), 'unreadable file')}."))
         lead += skipped_blocks(result.missing, "Not in the copy")
-    again = (
-        "The choices below are those that made it. Change them, and the command writes a new copy."
-    )
-    lead += [*page.lead, *[Text(again)] * bool(page.command)]
+    lead += [*page.lead, *[Text(DECIDE_AGAIN)] * bool(page.command)]
     return replace(page, job="repair", headline=headline, lead=lead)
 
 
@@ -75,10 +71,10 @@ def _review(settled: Findings, result: Repaired | None) -> Page:
     if len(findings.names) + len(findings.skipped) > 1:
         sections.insert(0, _lookup(replace(findings, groups=settled.groups), anchors, result))
     left = [*skipped_blocks(findings.skipped), *map(Text, findings.unchecked)]
-    sections += [
-        Section("Not examined, or left as it is" if result else "Not examined", left)
-    ] * bool(left)
+    if left:
+        sections.append(Section("Not examined" + ", or left as it is" * bool(result), left))
     lead = list(_overview(settled.groups, anchors, result))
+    lead += [Text(NO_PICTURES)] * bool(cards and not findings.source)
     source = findings.origin.address or (IN_MEMORY if findings.source else "")
     page = Page("scan", _headline(findings), lead, {}, sections, source)
     if not decisions:
@@ -149,9 +145,7 @@ def _overview(
     if rows:
         yield Table(header, rows, len(groups), folded)
     if len(anchors) < len(groups):
-        kept = (
-            "as this repair did" if result else "as the scan advises: it repairs the damaged ones"
-        )
+        kept = "as this repair did" if result else "by their verdicts, as a plain repair does"
         yield Text(
             f"Only the first {len(anchors):,} of {len(groups):,} groups have a card. The command "
             f"treats the others {kept}. --json lists them all."

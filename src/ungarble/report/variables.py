@@ -8,7 +8,8 @@ from pathlib import Path
 from types import FrameType
 
 _OURS = f"{Path(__file__).parents[1]}{os.sep}"
-_LIBRARIES = (_OURS, *map(sysconfig.get_path, ("stdlib", "purelib", "platlib")), "<frozen")
+_BUILT_IN = (_OURS, sysconfig.get_path("stdlib"), "<frozen", "<decorator")
+_INSTALLED = {"site-packages", "dist-packages"}
 
 
 def variable_of(value: object) -> str | None:
@@ -24,4 +25,6 @@ def variable_of(value: object) -> str | None:
 
 
 def _is_library(frame: FrameType) -> bool:
-    return frame.f_code.co_filename.startswith(_LIBRARIES)
+    """Such as the notebook's own code, which has names for the result that it displays."""
+    file = frame.f_code.co_filename
+    return file.startswith(_BUILT_IN) or bool(_INSTALLED.intersection(Path(file).parts))
