@@ -10,13 +10,14 @@ import ungarble
 from tests import planted
 from tests.files import write_folder
 from tests.real import bundled, cifar, snapshots
-from ungarble import devices, report
+from ungarble import devices
 from ungarble.demo.examples import portraits, walk
 from ungarble.devices.keyboard import Key, pillow_bicubic
 from ungarble.motion import fit_gait
 from ungarble.optimize import Tour, program, solve
 from ungarble.recognition import enroll, identify
 from ungarble.recognition.glyphs import Classifier
+from ungarble.report.page import page_of, render
 
 HOSTILE = "<script>alert(1)<script> $x^$ [red] =cmd()"
 PHOTOS = """-my  "photos" <""" + "/script>'s $& {group}"  # a path of two steps
@@ -55,7 +56,7 @@ def make_results(folder):
     return {
         "scan": found,
         "repair": ungarble.repair(folder / PHOTOS, found.folder, out=folder / "copy", **choices),
-        "buffer": ungarble.scan(folder / f"{HOSTILE}.raw", shape="120x160"),
+        "buffer": ungarble.scan(folder / f"{HOSTILE}.raw", shape="120x160", out=folder / "read"),
         "apply": ungarble.apply("flip", folder / f"{HOSTILE}.npy", out=folder / "flipped.npy"),
         "classifier": Classifier((HOSTILE, "7"), (28, 28, 1), 0.97, {}),
         "devices": keys,
@@ -77,34 +78,44 @@ def results(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def pages(results, tmp_path_factory):
+def built(results):
+    return {kind: page_of(result) for kind, result in results.items()}
+
+
+@pytest.fixture(scope="session")
+def pages(built, tmp_path_factory):
     folder = tmp_path_factory.mktemp("pages")
-    for kind, result in results.items():
-        report.write(result, folder / f"{kind}.html")
+    for kind, page in built.items():
+        (folder / f"{kind}.html").write_text(render(page), encoding="utf-8")
     return folder
 
 
 @pytest.fixture(scope="package")
-def browser():
+def watched():
+    """A tab of Chromium, and a list of its errors, dialogs and requests beyond its own file."""
     api = pytest.importorskip("playwright.sync_api", reason="the `browser` extra is not installed")
     if not (chromium := shutil.which("chromium")):
         pytest.skip("there is no chromium on the PATH")
+
+    def requested(request):
+        if not (request.is_navigation_request() or request.url.startswith("data:")):
+            troubles.append(request.url)
+
     with api.sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium)
+        browser, troubles = playwright.chromium.launch(executable_path=chromium), []
+        tab = browser.new_page(permissions=["clipboard-read", "clipboard-write"])
+        tab.on("console", lambda message: message.type == "error" and troubles.append(message.text))
+        tab.on("pageerror", lambda error: troubles.append(error))
+        tab.on("dialog", lambda dialog: (troubles.append(dialog.message), dialog.dismiss()))
+        tab.on("request", requested)
+        yield tab, troubles
 
 
 @pytest.fixture
-def page(browser):
-    """A tab, which must end without an error, a dialog, or a request beyond its own file."""
-    context = browser.new_context(permissions=["clipboard-read", "clipboard-write"])
-    tab, troubles = context.new_page(), []
-    tab.on("console", lambda message: message.type == "error" and troubles.append(message.text))
-    tab.on("pageerror", lambda error: troubles.append(error))
-    tab.on("dialog", lambda dialog: (troubles.append(dialog.message), dialog.dismiss()))
-    tab.on(
-        "request",
-        lambda r: r.is_navigation_request() or r.url.startswith("data:") or troubles.append(r.url),
-    )
+def page(watched):
+    """The tab, which must come through a test without any trouble."""
+    tab, troubles = watched
+    troubles.clear()
+    tab.set_viewport_size({"width": 1280, "height": 720})
     yield tab
-    context.close()
     assert troubles == []

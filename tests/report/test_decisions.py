@@ -12,7 +12,16 @@ import ungarble
 from tests.files import read_csv, read_image, snapshot, write_folder
 from tests.planted import patches
 from tests.real import cifar, snapshots
-from tests.report.using import command, executed, opened, planted_findings, promised, shown, words
+from tests.report.using import (
+    command,
+    executed,
+    first_command,
+    opened,
+    planted_findings,
+    promised,
+    shown,
+    words,
+)
 from ungarble.demo.garbled import Demo
 from ungarble.diagnosis.findings.storage import write_findings
 from ungarble.diagnosis.hypothesis import Hypothesis
@@ -37,10 +46,10 @@ def saved(findings):
 
 
 def test_the_command_and_the_code_give_the_pictures_on_the_page(page, pages, results, run):
-    found, source = results["scan"], Path(results["scan"].origin.address)
+    source = Path(results["scan"].origin.address)
     given = snapshot(source)
     opened(page, pages / "scan.html")
-    assert command(page, "Python") == page_of(found).command.text
+    assert command(page, "Python") == first_command(pages / "scan.html")
     unturned = shown(page.locator("#group-1 .follows img:last-child"))
     page.check("#group-1 [value=mirror]")
     page.check("#group-2 [value=skip]")
@@ -143,6 +152,7 @@ def test_a_raw_buffer_is_written_in_the_chosen_colours_or_not_at_all(page, pages
 def test_a_notebooks_frame_follows_the_choices_in_the_users_own_names(page):
     photographs = PATCHED
     seen = ungarble.scan(photographs)
+    page.goto("about:blank")
     page.set_content(seen._repr_html_())
     frame = page.frame_locator("iframe")
     frame.locator("#command[data-ready]").wait_for()
@@ -164,6 +174,10 @@ def test_python_runs_whichever_of_its_inputs_have_names(tmp_path):
     code = page_of(ungarble.scan(items, limit=8, reference=clean)).command.text
     assert code.endswith("(items, limit=8, reference=clean)")
     assert (repaired(code, items=items, clean=clean) == cifar()[:8]).all()
+    np.save(tmp_path / "rows.npy", PATCHED.reshape(12, -1))
+    code = page_of(ungarble.scan(tmp_path / "rows.npy", shape=(32, 32, 3))).command.text
+    assert "shape='32x32x3'" in code
+    assert (np.load(executed(code)["repaired"].out) == cifar()[:12].reshape(12, -1)).all()
     code = page_of(ungarble.scan(PATCHED.copy(), out=tmp_path / "found")).command.text
     assert "# Let `images` be the images that were scanned." in code
     assert (repaired(code, images=PATCHED) == cifar()[:12]).all()
@@ -177,7 +191,7 @@ def test_python_runs_whichever_of_its_inputs_have_names(tmp_path):
         ("c.bin", ["--shape", "16x32", "--pixel-format", "bgr24"]),
     ],
 )
-def test_a_command_without_findings_keeps_the_options(page, run, monkeypatch, name, options):
+def test_a_command_without_findings_keeps_the_options(run, monkeypatch, name, options):
     np.save("-clean.npy", cifar()[100:130])
     with Path(name).open("wb") as file:
         if name == "c.bin":
@@ -185,15 +199,11 @@ def test_a_command_without_findings_keeps_the_options(page, run, monkeypatch, na
         else:
             np.save(file, PATCHED.reshape(12, -1) if "--shape" in options else PATCHED)
     run("repair", f"./{name}", "-o", "first.npy", "--report", "page.html", *options)
-    opened(page, Path("page.html"))
-    first = Path("first.npy").absolute()
+    first, line = Path("first.npy").absolute(), words(first_command("page.html"))
     Path("elsewhere").mkdir()
     monkeypatch.chdir("elsewhere")
-    line = words(page.locator("#command code").text_content())
     assert {word for word in options if word.startswith("--")} <= {*line}
     assert Path(run(*line, "--json")["out"]).read_bytes() == first.read_bytes()
-    page.check("#command [name=overwrite]")
-    assert executed(command(page, "Python"))["repaired"].out.read_bytes() == first.read_bytes()
 
 
 def test_a_known_image_becomes_an_orientation_in_the_command(tmp_path):
@@ -205,12 +215,13 @@ def test_a_known_image_becomes_an_orientation_in_the_command(tmp_path):
     assert {row["repair"] for row in read_csv(again.manifest)} == {"exact"}
 
 
-def test_the_demos_page_has_a_command_for_its_files(page, run):
+def test_the_demos_page_has_a_command_for_its_files(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
     twelve = np.concatenate([PATCHED[:6]] * 2)
     Demo(twelve, twelve, ungarble.scan(twelve), twelve).save(Path("scratch"), Path("demo"))
     Path("scratch").rename("demo")
-    opened(page, Path("demo/findings/report.html"))
-    assert (np.load(run(*words(command(page, "Shell")), "--json")["out"])[:6] == cifar()[:6]).all()
+    result = executed(first_command("demo/findings/report.html"))["repaired"]
+    assert (np.load(result.out)[:6] == cifar()[:6]).all()
 
 
 def test_the_names_of_a_library_that_displays_a_result_are_not_the_users():

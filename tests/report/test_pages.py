@@ -52,8 +52,8 @@ def blocks(section, kind):
     return [block for block in section.blocks if isinstance(block, kind)]
 
 
-def cards(result):
-    return {s.title.split(":")[0]: s for s in page_of(result).sections if s.anchor}
+def cards(page):
+    return {s.title.split(":")[0]: s for s in page.sections if s.anchor}
 
 
 @pytest.mark.parametrize(
@@ -66,8 +66,8 @@ def cards(result):
         ("gaits", "Strides of 1.40 m in 1.05 s; stumbling leaves its own gait", "stumbling"),
     ],
 )
-def test_a_page_opens_with_its_answer_and_names_its_input(results, kind, headline, source):
-    page = page_of(results[kind])
+def test_a_page_opens_with_its_answer_and_names_its_input(built, kind, headline, source):
+    page = built[kind]
     assert (page.headline, page.source[-len(source) :]) == (headline, source)
 
 
@@ -83,15 +83,15 @@ def test_a_search_of_one_node_draws_only_its_tour_and_a_problem_is_named(pages, 
 
 
 @pytest.mark.parametrize("kind", ["scan", "gaits", "tour", "search"])
-def test_every_plot_has_a_key_and_says_what_to_look_for(results, kind):
-    plots = [plot for each in page_of(results[kind]).sections for plot in blocks(each, Plot)]
+def test_every_plot_has_a_key_and_says_what_to_look_for(built, kind):
+    plots = [plot for each in built[kind].sections for plot in blocks(each, Plot)]
     assert plots
     assert all(plot.figure.legends and "Look " in plot.caption for plot in plots)
 
 
-def test_a_small_group_is_shown_whole_and_a_large_one_from_its_least_certain(results):
+def test_a_small_group_is_shown_whole_and_a_large_one_from_its_least_certain(results, built):
     found = results["scan"]
-    for group, card in zip(found.groups, cards(found).values(), strict=True):
+    for group, card in zip(found.groups, cards(built["scan"]).values(), strict=True):
         shown = blocks(card, Pictures)[0]
         names = [
             found.names[k] for k in group.indices[found.scores[group.indices].argsort(stable=True)]
@@ -104,14 +104,14 @@ def test_a_small_group_is_shown_whole_and_a_large_one_from_its_least_certain(res
             assert captions == names
 
 
-def test_a_repair_says_what_was_done_to_each_group_and_apply_shows_its_work(results):
-    said = {name: (s.badge, s.blocks[0].words) for name, s in cards(results["repair"]).items()}
+def test_a_repair_says_what_was_done_to_each_group_and_apply_shows_its_work(built):
+    said = {name: (s.badge, s.blocks[0].words) for name, s in cards(built["repair"]).items()}
     assert said == {
         "permutation-1": ("exact", "In the copy: repaired."),
         "stride-1": ("left as found", "In the copy: left as found (skipped)."),
         "layout-1": ("left as found", "In the copy: left as found (skipped)."),
     }
-    (shown,) = page_of(results["apply"]).sections[0].blocks
+    (shown,) = built["apply"].sections[0].blocks
     assert (len(shown.items), shown.labels) == (24, ("before", "after"))
 
 

@@ -1,10 +1,13 @@
 """What a user does with a page: open it, look at it, and run what it says."""
 
 import base64
+import html
 import io
+import re
 import shutil
 import subprocess
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -38,6 +41,12 @@ def promised(card):
     names = figures.locator("figcaption").evaluate_all("(all) => all.map((e) => e.firstChild.data)")
     pictures = shown(figures.locator(f"img:{which}-child"))
     return dict(zip(map(str.strip, names), pictures, strict=True))
+
+
+def first_command(path):
+    """As a page has it before any script has run."""
+    footer = Path(path).read_text(encoding="utf-8").partition("<footer")[2]
+    return html.unescape(re.search(r"<code[^>]*>(.*?)</code>", footer, re.DOTALL)[1])
 
 
 def command(page, language):
