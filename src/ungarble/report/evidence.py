@@ -13,7 +13,7 @@ from ungarble.diagnosis.evidence.code_length import coding_cost
 from ungarble.diagnosis.evidence.detector import SMALLEST_SIDE, detect
 from ungarble.diagnosis.evidence.seams import cut_pairs
 from ungarble.diagnosis.findings.results import Findings, Group
-from ungarble.report.page import Block, Facts, Picture, Pictures
+from ungarble.report.page import Block, Facts, Picture, Pictures, clipped
 from ungarble.report.pictures import LARGEST, address, marked, middle, reduced
 from ungarble.report.samples import Budget, read_shown, spread
 from ungarble.transforms import BayerPhase, Chain, ChromaSwap, Symmetry, Transform, steps_of
@@ -46,8 +46,9 @@ def evidence_blocks(findings: Findings, group: Group, budget: Budget) -> Iterato
     facts |= _witnesses(findings, group)
     if source and group.transform and (image := _one_image(source, group)) is not None:
         with suppress(InputError):  # a chain whose moves do not fit the image by themselves
-            facts |= _seams(group, image, pictures)
-            pictures += _losses(group.transform, image)
+            name = f"image {clipped(findings.names[group.indices[0]])}"
+            facts |= _seams(group, image, name, pictures)
+            pictures += _losses(group.transform, image, name)
     if group.hypothesis and (rival := group.hypothesis.rival) is not None:
         alone = "No other repair that was tried came into question."
         facts["Next best"] = f"{rival[0].upper()}{rival[1:]}." if rival else alone
@@ -116,7 +117,7 @@ def _one_image(source: Source, group: Group) -> Array | None:
     return next((image for image in images if image.size <= MOST_SAMPLES), None)
 
 
-def _seams(group: Group, image: Array, pictures: list[Picture]) -> dict[str, str]:
+def _seams(group: Group, image: Array, name: str, pictures: list[Picture]) -> dict[str, str]:
     """Where the repair parts neighbours. If those are lines, a picture of them is added."""
     moves = (
         tuple(step for step in steps_of(group.transform) if step.moves) if group.transform else ()
@@ -128,12 +129,12 @@ def _seams(group: Group, image: Array, pictures: list[Picture]) -> dict[str, str
         return {}
     lines = [*_lines(below.mean(axis=1), "row"), *_lines(right.mean(axis=0), "column")]
     parted = f"The repair parts {max(share, 0.001):.1%} of the neighbouring pixels"
-    where = f"In the first image, they run {' and '.join(lines)}." if lines else f"{parted}."
+    where = f"In {name}, they run {' and '.join(lines)}." if lines else f"{parted}."
     if share < DENSE:
         mask = np.pad(below, ((0, 1), (0, 0))) | np.pad(right, ((0, 0), (0, 1)))
         thick = ndimage.maximum_filter(mask, max(mask.shape) // 100 + 1)
         shown = address(marked(reduced(image, LARGEST), thick))
-        pictures.append(Picture("In pink, the seams of the first image", [shown]))
+        pictures.append(Picture(f"In pink, the seams of {name}", [shown]))
     elif min(below.mean(), right.mean()) > 2 * DENSE:
         where = f"They are nearly everywhere. {parted}."
     cut, joined = group.evidence.major_cut_likeness, group.evidence.major_join_likeness
@@ -157,8 +158,8 @@ def _lines(shares: Array, line: str) -> Iterator[str]:
         yield f"before {line}{'s' * (len(after) > 1)} {', '.join(map(str, after))}"
 
 
-def _losses(transform: Transform, image: Array) -> Iterator[Picture]:
+def _losses(transform: Transform, image: Array, name: str) -> Iterator[Picture]:
     if transform.loss and (lost := transform.lost(image[None])[0]).any():
         shown = marked(reduced(transform.undo(image[None])[0], LARGEST), lost)
-        caption = f"In pink, the {lost.mean():.1%} of the first image that cannot come back"
+        caption = f"In pink, the {lost.mean():.1%} of {name} that cannot come back"
         yield Picture(caption, [address(shown)])
