@@ -1,113 +1,165 @@
-"""Pictures of the evidence for a scan: smoothness, and how a permutation gives itself away."""
+"""The evidence for a group's verdict, in plain words and where it helps, in a picture."""
 
-import base64
 from collections.abc import Iterator
+from contextlib import suppress
 
 import numpy as np
-from matplotlib.collections import LineCollection
-from scipy import sparse
+from scipy import ndimage
+from scipy.special import expit
 
-from ungarble._core import Array
-from ungarble.datasets import Source, batches
-from ungarble.diagnosis.evidence.smoothness import deviance, deviance_ratio
-from ungarble.diagnosis.faults.permutation.spectral import (
-    correlations,
-    embedding,
-    mutual_neighbours,
-)
-from ungarble.diagnosis.findings.results import Findings
-from ungarble.report.page import COLOURS, GREY, Block, Explorer, Plot, add_legend, new_plot
-from ungarble.report.pictures import visible
-from ungarble.transforms import Transform
+from ungarble._core import Array, InputError
+from ungarble.datasets import BufferSource, Source, batches
+from ungarble.diagnosis.evidence.code_length import coding_cost
+from ungarble.diagnosis.evidence.detector import SMALLEST_SIDE, detect
+from ungarble.diagnosis.evidence.seams import cut_pairs
+from ungarble.diagnosis.findings.results import Findings, Group
+from ungarble.report.page import Block, Facts, Picture, Pictures, clipped
+from ungarble.report.pictures import LARGEST, address, marked, middle, reduced
+from ungarble.report.samples import Budget, read_shown, spread
+from ungarble.transforms import BayerPhase, Chain, ChromaSwap, Symmetry, Transform, steps_of
 
-DOTS = 80  # for each group
-CROP = 32  # of a larger image, the explorer shows the middle
-SIGNALS = 120  # images that its correlations are worked out from
-
-
-def _middle(images: Array, side: int) -> Array:
-    top, left = (max(length - side, 0) // 2 for length in images.shape[1:3])
-    return images[:, top : top + side, left : left + side]
-
-
-def smoothness_plot(findings: Findings, source: Source) -> Plot:
-    figure, axes = new_plot("δ, deviance from the smoothed image", "Δ, rise of δ under a shuffle")
-    series = [("clean", np.flatnonzero(findings.labels < 0), GREY)]
-    series += [
-        (g.name, g.indices, colour) for g, colour in zip(findings.groups, COLOURS, strict=False)
-    ]
-    for name, indices, colour in series:
-        some = indices[:: len(indices) // DOTS + 1]
-        crops = [visible(x) for batch in batches(source, some) for x in _middle(batch.images, 96)]
-        dots = np.array([(d, deviance_ratio(x)) for x in crops if (d := deviance(x)) > 1e-6])
-        if len(dots):
-            axes.scatter(
-                dots[:, 0], dots[:, 1], s=12, color=colour, alpha=0.75, linewidths=0, label=name
-            )
-    if axes.collections:
-        axes.set(xscale="log", yscale="log")
-        for axis in (axes.xaxis, axes.yaxis):
-            axis.set_major_formatter("{x:g}")
-            axis.set_minor_formatter("")
-        add_legend(figure)
-    caption = "A picture is smooth, and a shuffle makes it rough. Scrambled images lie at Δ = 1."
-    return Plot("δ against Δ", caption, figure)
+STILL_PICTURES = ("mixed", "undecided", "disagreement", "exif")  # oddities that comparing finds
+MEASURED, COMPARED = 3, 8  # images: measured for a group that has no record, and shown beside one
+MOST_SAMPLES = 20_000_000  # of an image whose seams and losses are traced
+DENSE = 0.25  # the share of neighbours parted, from which seams are no longer lines
+NAMED_LINES = 6
+UNEXPLAINED = ("unknown", "unsolved", "noise")
+LOOKS = "By looks alone, a typical image is damaged with a chance of"
+LENGTH = "A typical image takes {:.1f} bits a sample to store"
+BLIND = "A turned or recoloured picture is as smooth as any, so the code length is no help."
+BASES = {  # for the faults that no search of single images finds
+    "raw": "Of all formats, sizes and strides that were tried, this one codes the bytes best.",
+    "axes": "In this order of its axes, the whole array is smoother, from image to image too.",
+    "figure": "The picture inside the figure was cut out, and examined like any other image.",
+    "rescaled": "Their values have wrapped round, which keeps black at 0 among the lightest ones.",
+    "standardised": "Their values are those that a common normalisation leaves behind.",
+}
 
 
-def permutation_blocks(
-    name: str, fault: Transform, source: Source, indices: Array
-) -> Iterator[Block]:
-    crops = []
-    for batch in batches(source, indices):
-        crops.append(_middle(fault.undo(batch.images), CROP))
-        numbered = np.arange(batch.images[0].size).reshape(batch.images[:1].shape)
-    images = np.stack([visible(image) for image in np.concatenate(crops)])
-    _, height, width, _ = images.shape
-    # The order in which the damaged image holds these pixels.
-    places = _middle(fault.undo(numbered), CROP)[..., 0].ravel().argsort().argsort()
-    links = mutual_neighbours(correlations(images))
-    points = embedding(links)
-    rows, columns = np.indices((height, width)).reshape(2, -1)
-    colours = np.column_stack(
-        [0.15 + 0.75 * columns / width, 0.55 + 0 * rows, 0.95 - 0.75 * rows / height]
-    )
-    ends = np.argwhere(np.triu(links))
+def evidence_blocks(findings: Findings, group: Group, budget: Budget) -> Iterator[Block]:
+    """Only what bears on this kind of fault."""
+    facts, pictures, source = dict[str, str](), list[Picture](), findings.source
+    if group.confidence is not None and group.transform and not findings.buffer_facts(group):
+        facts["Damage"] = (
+            f"The chance that these are damaged is put at {_chance(group.confidence)}."
+        )
+    facts |= _witnesses(findings, group)
+    if source and group.transform and (image := _one_image(source, group)) is not None:
+        with suppress(InputError):  # a chain whose moves do not fit the image by themselves
+            name = f"image {clipped(findings.names[group.indices[0]])}"
+            facts |= _seams(group, image, name, pictures)
+            pictures += _losses(group.transform, image, name)
+    if group.hypothesis and (rival := group.hypothesis.rival) is not None:
+        alone = "No other repair that was tried came into question."
+        facts["Next best"] = f"{rival[0].upper()}{rival[1:]}." if rival else alone
+    if facts:
+        yield Facts("The evidence", facts)
+    if pictures := budget.take(pictures):
+        yield Pictures("", pictures, "large")
+    if source and _is_still_a_picture(group):
+        others = read_shown(source, spread(np.flatnonzero(findings.labels < 0), COMPARED), budget)
+        if pictures := budget.take(each.picture(128) for each in others):
+            yield Pictures("Some images that are in no group, to compare", pictures)
 
-    figure, axes = new_plot()
-    layout = _by_forces(points, ends)
-    axes.add_collection(
-        LineCollection(list(layout[ends]), colors=GREY, linewidths=0.3, rasterized=True)
-    )
-    axes.scatter(layout[:, 0], layout[:, 1], s=5, c=colours, linewidths=0, rasterized=True)
-    axes.set_aspect("equal")
-    caption = f"In {name}, links between the best correlated pixels pull them into a sheet."
-    yield Plot("The neighbour graph", caption, figure)
-    figure, axes = new_plot()
-    axes.scatter(points[:, 0], points[:, 1], s=7, c=colours, linewidths=0, rasterized=True)
-    axes.set_aspect("equal")
-    yield Plot(
-        "The embedding",
-        "The graph Laplacian's first two eigenvectors, coloured by each pixel's home.",
-        figure,
-    )
 
-    signals = images[:SIGNALS].mean(axis=3).astype(np.uint8).reshape(-1, height * width).T
-    encoded = {
-        k: base64.b64encode(v.tobytes()).decode()
-        for k, v in {"signals": signals, "colours": images[0]}.items()
+def _chance(chance: float) -> str:
+    return "over 99%" if chance > 0.99 else "under 1%" if chance < 0.01 else f"{chance:.0%}"
+
+
+def _is_still_a_picture(group: Group) -> bool:
+    if group.transform is None:
+        return group.oddity in STILL_PICTURES
+    kinds = Symmetry | ChromaSwap | BayerPhase
+    return not group.evidence and all(isinstance(step, kinds) for step in steps_of(group.transform))
+
+
+def _witnesses(findings: Findings, group: Group) -> dict[str, str]:
+    """What the detector and the code length said, or what spoke in their place."""
+    if said := group.evidence:
+        before, after = (_chance(expit(odds)) for odds in (said.odds_before, said.odds_after))
+        return {
+            "Detector": f"{LOOKS} {before} as found, and of {after} once repaired.",
+            "Code length": f"{LENGTH.format(said.rate)}, and {said.saving:.1%} fewer once "
+            "repaired. Bits are saved where samples that belong together come together.",
+        }
+    if _is_still_a_picture(group):
+        against = "other images" if findings.arguments.reference is None else "the reference"
+        seen = f", or on what the backbone {findings.vision} sees in them" * bool(findings.vision)
+        return {
+            "Comparison": f"{BLIND} The finding rests on how these differ from {against}{seen}."
+        }
+    if group.transform:
+        basis = BASES.get(steps_of(group.transform)[-1].kind)
+        return {"Found by": basis} if basis else {}
+    if group.oddity not in UNEXPLAINED or isinstance(findings.source, BufferSource | None):
+        return {}
+    return _measured(findings.source, group)
+
+
+def _measured(source: Source, group: Group) -> dict[str, str]:
+    """For garbled images without a repair, of which the scan keeps no record."""
+    read = batches(source, spread(group.indices, MEASURED))
+    crops = [middle(image, LARGEST)[None] for batch in read for image in batch.images]
+    if not (crops := [crop for crop in crops if min(crop.shape[1:3]) >= SMALLEST_SIDE]):
+        return {}
+    odds, rate = np.median([(detect(x).odds[0], coding_cost(x)[0] / x.size) for x in crops], axis=0)
+    return {
+        "Detector": f"{LOOKS} {_chance(expit(odds))}.",
+        "Code length": f"{LENGTH.format(rate)}, and no repair of it is supported.",
     }
-    yield Explorer(encoded | {"height": height, "width": width, "places": places.tolist()})
 
 
-def _by_forces(start: Array, ends: Array) -> Array:
-    """Springs whose rest lengths are the distances along the graph, relaxed by majorisation."""
-    graph = sparse.coo_array((np.ones(len(ends)), tuple(ends.T)), (len(start),) * 2)
-    rests = sparse.csgraph.shortest_path(graph, directed=False, unweighted=True)
-    rests = np.nan_to_num(rests, posinf=np.sqrt(len(start))).astype(np.float32)
-    stiffness = np.divide(1, rests**2, where=rests > 0, out=np.zeros_like(rests))
-    points = (start / (np.ptp(start) + 1e-12) * np.sqrt(len(start)) @ (1, 1j)).astype(np.complex64)
-    for _ in range(30):
-        apart = points[:, None] - points
-        wanted = points + rests * apart / (np.abs(apart) + np.float32(1e-6))
-        points = (stiffness * wanted).sum(axis=1) / stiffness.sum(axis=1)
-    return np.column_stack([points.real, points.imag])
+def _one_image(source: Source, group: Group) -> Array | None:
+    """One whose repair can be traced by itself, and at a fair cost."""
+    if isinstance(source, BufferSource) or not group.transform or group.transform.span != 1:
+        return None
+    images = (batch.images[0] for batch in batches(source, group.indices[:1]))
+    return next((image for image in images if image.size <= MOST_SAMPLES), None)
+
+
+def _seams(group: Group, image: Array, name: str, pictures: list[Picture]) -> dict[str, str]:
+    """Where the repair parts neighbours. If those are lines, a picture of them is added."""
+    moves = (
+        tuple(step for step in steps_of(group.transform) if step.moves) if group.transform else ()
+    )
+    if not (group.evidence and moves):
+        return {}
+    below, right = cut_pairs(Chain(moves), image)
+    if not (share := (below.sum() + right.sum()) / (below.size + right.size)):
+        return {}
+    lines = [*_lines(below.mean(axis=1), "row"), *_lines(right.mean(axis=0), "column")]
+    parted = f"The repair parts {max(share, 0.001):.1%} of the neighbouring pixels"
+    where = f"In {name}, they run {' and '.join(lines)}." if lines else f"{parted}."
+    if share < DENSE:
+        mask = np.pad(below, ((0, 1), (0, 0))) | np.pad(right, ((0, 0), (0, 1)))
+        thick = ndimage.maximum_filter(mask, max(mask.shape) // 100 + 1)
+        shown = address(marked(reduced(image, LARGEST), thick))
+        pictures.append(Picture(f"In pink, the seams of {name}", [shown]))
+    elif min(below.mean(), right.mean()) > 2 * DENSE:
+        where = f"They are nearly everywhere. {parted}."
+    cut, joined = group.evidence.major_cut_likeness, group.evidence.major_join_likeness
+    if np.isfinite([cut, joined]).all():
+        where += (
+            f" Detail correlates at {cut:z.2f} across them, and at {joined:z.2f} across the joins"
+        )
+        where += " that the repair makes."
+    return {"Seams": where}
+
+
+def _lines(shares: Array, line: str) -> Iterator[str]:
+    """Words for the rows or columns that a seam runs along, given how much of each it takes."""
+    after = np.flatnonzero(shares > 0.5) + 1
+    steps = {*np.diff(after).tolist()}
+    if len(after) > 2 and len(steps) == 1:
+        yield f"after every {line}" if steps == {1} else f"every {min(steps)} {line}s"
+    elif len(after) > NAMED_LINES:
+        yield f"between {line}s in {len(after):,} places"
+    elif len(after):
+        yield f"before {line}{'s' * (len(after) > 1)} {', '.join(map(str, after))}"
+
+
+def _losses(transform: Transform, image: Array, name: str) -> Iterator[Picture]:
+    if transform.loss and (lost := transform.lost(image[None])[0]).any():
+        shown = marked(reduced(transform.undo(image[None])[0], LARGEST), lost)
+        caption = f"In pink, the {lost.mean():.1%} of {name} that cannot come back"
+        yield Picture(caption, [address(shown)])
