@@ -118,7 +118,7 @@ class Drawing:
 
     def warp(self):
         angle = self.pick(-30, -12.5, 5, 10, 15, 23.7, 45)
-        pillow, flag = self.pick("BILINEAR", "BICUBIC", "NEAREST"), self.pick("LINEAR", "CUBIC")
+        pillow, flag = self.pick("BILINEAR", "BICUBIC", "NEAREST"), self.pick(1, 2)
         affine = (np.eye(2, 3) + self.rng.uniform(-1, 1, (2, 3)) * (0.15, 0.15, 12)).round(2)
         bend = self.rng.uniform(-4e-4, 4e-4, 2).round(5).tolist()
         centre = self.pick("(w / 2, h / 2)", "(w // 2, h // 2)", "((w - 1) / 2, (h - 1) / 2)")
@@ -129,7 +129,7 @@ class Drawing:
             pil2=f"x = pil(x, lambda i: i.rotate({angle}, Image.{pillow}, fillcolor='gray'))",
             pil3=f"x = pil(x, lambda i: i.transform(i.size, 0, {affine.ravel().tolist()}, 2))",
             cv=f"x = cv2.warpAffine(x, cv2.getRotationMatrix2D({centre}, {angle}, 1), (w, h))",
-            cv2=f"x = cv2.warpAffine(x, np.array({affine.tolist()}), (w, h), flags=cv2.INTER_{flag})",
+            cv2=f"x = cv2.warpAffine(x, np.array({affine.tolist()}), (w, h), flags={flag})",
             cv3=f"x = cv2.warpPerspective(x, np.array({[*affine.tolist(), [*bend, 1]]}), (w, h))",
             cv4=f"c = {corners}; m = cv2.getPerspectiveTransform(c, c + np.float32({moves})); "
             "x = cv2.warpPerspective(x, m, (w, h))",

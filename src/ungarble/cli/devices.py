@@ -34,7 +34,7 @@ def fit(
     report: Report = None,
     json: Json = False,
 ) -> None:
-    """Find what a device or pipeline does, from before and after images. Exits with 1 if no model fits."""
+    """Find what a device or pipeline did to some images. Exits with 1 if no model fits."""
     from ungarble.cli import summaries, terminal
     from ungarble.datasets import claim, local_paths
     from ungarble.datasets.output import check_apart
@@ -106,7 +106,7 @@ def _file_of(path: Path) -> Path:
 
 
 def _or_function(path: Path) -> Any:
-    """The function that FILE.py:FUNCTION names, or that file's `pipeline`. Any other path as it is."""
+    """The function that FILE.py:FUNCTION names, by default `pipeline`. Any other path as it is."""
     if (file := _file_of(path)).suffix != ".py" or file.is_dir():
         return path
     name = str(path)[len(str(file)) + 1 :] or "pipeline"

@@ -8,6 +8,7 @@ from ungarble._core import dimensions
 from ungarble.cli.terminal import say, say_next, table
 from ungarble.datasets import Skipped
 from ungarble.diagnosis.findings.results import Findings
+from ungarble.transforms.snippets import imports
 
 if TYPE_CHECKING:
     from ungarble.devices import Device, Difference
@@ -30,7 +31,8 @@ def show_findings(findings: Findings) -> None:
         table(("group", "images", "repair", "what happened"), rows)
     for group in findings.groups:
         if group.code:
-            say(f"{group.name}: x = {group.code}", "cyan")
+            lines = [*imports(group.code), f"x = {group.code}"]
+            say(f"{group.name}: {'; '.join(lines)}", "cyan")
         if command := findings.buffer_facts(group).get("command"):
             say(f"{group.name}: {command}", "cyan")
     show_skipped(findings.skipped)

@@ -66,7 +66,7 @@ class Difference(Displayed):
         stages = ", ".join(dict.fromkeys(change.stage for change in self.changes))
         how = "their results have other shapes"
         if self.error is not None:
-            how = f"their results lie {self.error:.3g} levels apart on average, and up to {self.largest:.3g}"
+            how = f"by {self.error:.3g} levels on average, and by up to {self.largest:.3g}"
         return f"{both} differ in {stages}: {how}"
 
     def as_json(self) -> dict[str, Any]:
@@ -105,8 +105,8 @@ def diff(
     measure = _Measure(one.stages, samples)
     error, largest = measure(other.stages)
     changes = [
-        Change(role, *(s and told(s) for s in both), measure(mixed)[0])
-        for role, both, mixed in _changes(one.stages, other.stages)
+        Change(role, told(old) if old else None, told(new) if new else None, measure(mixed)[0])
+        for role, (old, new), mixed in _changes(one.stages, other.stages)
     ]
     results = samples[0], through(one.stages, samples[0]), through(other.stages, samples[0])
     unseen = [[s for s in each.stages if isinstance(s, UNSEEN)] for each in (one, other)]
@@ -183,11 +183,11 @@ class _Measure:
 def _changes(
     one: Stages, other: Stages
 ) -> Iterator[tuple[str, tuple[Stage | None, Stage | None], Stages]]:
-    """Each change: its role, the stage of each chain, and the first chain with that change alone."""
+    """For each change: its role, the stage of each chain, and the first chain with it alone."""
     roles = [[stage.role for stage in each] for each in (one, other)]
     gone, new = list[int](), list[tuple[int, Stage]]()
     for tag, start, stop, *theirs in difflib.SequenceMatcher(
-        None, *roles, autojunk=False
+        None, roles[0], roles[1], autojunk=False
     ).get_opcodes():
         others = other[theirs[0] : theirs[1]]
         if tag != "equal":

@@ -80,7 +80,7 @@ class Device(Displayed):
 
     @cached_property
     def script(self) -> str | None:
-        """The source of a module whose `pipeline(x)` does the same to an image, without ungarble."""
+        """The source of a module whose `pipeline(x)` does the same, without ungarble."""
         return script_of(self.transform, self.example) if self.fits else None
 
     @property
@@ -132,7 +132,8 @@ def load_device(path: PathLike) -> Device:
     """A device is named for its file, so that renaming the file renames it."""
     transform, notes = load_with_notes(path)
     values: dict[str, Any] = {k: tuple(v) if isinstance(v, list) else v for k, v in notes.items()}
-    return Device(**values | {"name": Path(path).stem, "transform": transform})
+    values.update(name=Path(path).stem, transform=transform)
+    return Device(**values)
 
 
 Devices = PathLike | Device | Iterable[Device]

@@ -12,12 +12,14 @@ from ungarble.datasets import Images, claim
 from ungarble.datasets.collections import collect
 from ungarble.devices import pairs as pairing
 from ungarble.devices import rearrangements
+from ungarble.devices.alignment import follows_exif
 from ungarble.devices.device import Device, claim_folder, save_all
 from ungarble.devices.marks import Marked, fit_marked
 from ungarble.devices.pairs import Function, Pairs
-from ungarble.devices.search import follows_exif, recover
+from ungarble.devices.search import recover
 from ungarble.transforms import EXIF_TURNS, Pipeline, Transform
 from ungarble.transforms.pipelines import Overlay, Scale, Upright
+from ungarble.transforms.pipelines.placing import size_of
 
 MOST_PIXELS = 1 << 24
 SMALL = 1 << 12  # pixels of a before image, up to which one alone gives little to line up by
@@ -97,7 +99,7 @@ def _fit_function(name: str, function: Function, pairs: Pairs, progress: Progres
 
 
 def fit_pairs(name: str, pairs: Pairs, progress: Progress = silent) -> Device:
-    """Pairs of one size may be a fault that a scan knows, or bear a pattern. Any may be a pipeline."""
+    """Any pairs may be a pipeline. Those of one size may also be a fault, or bear a pattern."""
     largest = max(x[..., 0].size for x in (*pairs.before, *pairs.after))
     if largest > MOST_PIXELS:
         raise InputError(f"{name}: pairs may have {MOST_PIXELS:,} pixels: use `device probe`")
@@ -131,7 +133,7 @@ def _is_plain(device: Device) -> bool:
 
 
 def _share_a_pattern(device: Device, pairs: Pairs) -> bool:
-    """Whether most of what a pipeline, less any overlay, leaves unexplained is the same in all pairs."""
+    """Whether most of a pipeline's error, without any overlay, is the same in all pairs."""
     stacks = pairs.only(range(min(len(pairs.names), 8))).stacks
     assert stacks
     assert isinstance(device.transform, Pipeline)
@@ -157,7 +159,13 @@ def _device(
     own = pairs.only(sorted(kept))
     left_out = tuple(sorted(set(pairs.names) - set(own.names), key=pairs.names.index))
     first = own.before[0]
-    example = (*first.shape, first.dtype.name, own.after[0].dtype.name, pairs.axes)
+    example = (
+        *size_of(first),
+        first.shape[2],
+        first.dtype.name,
+        own.after[0].dtype.name,
+        pairs.axes,
+    )
     return Device(name, transform, mse, left_out=left_out, example=example, pairs=own)
 
 
@@ -198,7 +206,7 @@ def _pipeline(name: str, pairs: Pairs, progress: Progress, effort: float = 1.0) 
     ]
     upright = bool(turned) and follows_exif(pairs.before, turned, pairs.after, pairs.orientations)
     pairs = replace(pairs, before=turned) if upright else pairs
-    found = recover(pairs.before, pairs.after, pairs.axes, progress, effort)
+    found = recover(pairs, progress, effort)
     shapes = tuple(dict.fromkeys((x.shape[0], x.shape[1], x.shape[2]) for x in pairs.before))
     widest = max(shapes, key=lambda shape: shape[2])
     kept_shapes = tuple(dict.fromkeys([*shapes[:SHAPES_KEPT], widest]))

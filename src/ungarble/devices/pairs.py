@@ -34,14 +34,12 @@ class Pairs:
     orientations: Sequence[int] = ()  # the EXIF tags of the before images, if any has one
 
     def only(self, places: Sequence[int] | Array) -> "Pairs":
-        names, before, after = (
-            [each[k] for k in places] for each in (self.names, self.before, self.after)
-        )
-        return Pairs(names, before, after, self.axes)
+        before, after = ([side[k] for k in places] for side in (self.before, self.after))
+        return Pairs([self.names[k] for k in places], before, after, self.axes)
 
     @cached_property
     def stacks(self) -> tuple[Array, Array] | None:
-        """Both sides as (n, height, width, channels), if each has one shape and they the same channels."""
+        """Both sides as arrays, if each has one shape, and the two the same channels."""
         shapes = {(x.shape, y.shape) for x, y in zip(self.before, self.after, strict=True)}
         if len(shapes) > 1 or self.before[0].shape[2] != self.after[0].shape[2]:
             return None
@@ -109,7 +107,7 @@ def _checked(pairs: Pairs) -> Pairs:
     sides = []
     for side, images in (("before", pairs.before), ("after", pairs.after)):
         if other := next((k for k, x in enumerate(images) if x.dtype != images[0].dtype), None):
-            types = f"{images[0].dtype} in {pairs.names[0]} and {images[other].dtype} in {pairs.names[other]}"
+            types = " and ".join(f"{images[k].dtype} in {pairs.names[k]}" for k in (0, other))
             raise InputError(f"the {side} images must have one type, but it is {types}")
         sides.append([x * np.uint8(255) if x.dtype == bool else x for x in images])
     return replace(pairs, before=sides[0], after=sides[1])
@@ -123,7 +121,7 @@ def through_function(function: Function, names: Sequence[str], images: Sequence[
 
 
 def _called(function: Function, name: str, x: Array) -> tuple[Array, str]:
-    """The result, and the order of its axes. A function that refuses an array gets a Pillow image."""
+    """The result, and its axes. A function that refuses an array gets a Pillow image."""
     bare = x[..., 0] if x.shape[2] == 1 else x
     try:
         result = function(bare.copy())

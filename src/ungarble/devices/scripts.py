@@ -1,4 +1,4 @@
-"""Any device as a script: through the stages of a pipeline where it has them, or else by a table."""
+"""Any device as a script: by the stages of a pipeline where it has them, or else by tables."""
 
 from collections.abc import Iterator
 from contextlib import suppress
@@ -15,7 +15,7 @@ from ungarble.transforms.pipelines.script import Step, module
 from ungarble.transforms.resampling import Canvas, Resize, Rotation
 
 Example = tuple[int, int, int, str, str, str]
-"""The height, width, channels and type of a before image, and the type and the axes of its result."""
+"""The height, width, channels and type of a before image, and the type and axes of its result."""
 
 CLOSE = 0.02  # the mean error, in 8-bit levels, at which stages do as a transform does
 

@@ -111,7 +111,7 @@ class Plane:
             self.descend(zone, 3, truncated, 0)
 
     def loose(self, zone: Array, size: Size, truncated: bool) -> Array:
-        """Mark the offsets that their neighbours could make up for, or that may be clipped throughout.
+        """Mark the offsets that neighbours could make up for, or that may always be clipped.
 
         Rounding errors are drawn, and followed through the normal equations. Pairs that hold the
         same value at a pixel are rounded alike, and so count as one.

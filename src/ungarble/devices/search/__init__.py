@@ -1,5 +1,5 @@
-"""Finding the pipeline that made some pairs: first where pixels go, then all else by search."""
+"""Finding the pipeline that made some pairs, by a search among chains of stages."""
 
-from ungarble.devices.search.recovery import Recovered, follows_exif, recover
+from ungarble.devices.search.recovery import Recovered, recover
 
-__all__ = ["Recovered", "follows_exif", "recover"]
+__all__ = ["Recovered", "recover"]

@@ -1,4 +1,4 @@
-"""What may be said of a chain once the search is over: its kernels, or the part that is explained."""
+"""What may be said of a chain after the search: its kernels, or the part that is explained."""
 
 import re
 from collections.abc import Sequence
@@ -46,7 +46,7 @@ def commonest(stages: Stages, befores: Sequence[Array], unit: float) -> Stages:
 def kernels(
     trial: Trial, best: Scored, befores: Sequence[Array]
 ) -> tuple[list[list[str]], dict[str, float]]:
-    """For each stage that resamples, the kernels that give its own output; and each one's residual."""
+    """For each stage that resamples, the kernels that give its output; and their residuals."""
     places = [at for at, s in enumerate(best.stages) if isinstance(s, Placing) and s.computes]
     ties, rivals = [], {}
     for at in places:

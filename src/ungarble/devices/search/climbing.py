@@ -7,8 +7,9 @@ from functools import partial
 import numpy as np
 
 from ungarble._core import Array
+from ungarble.devices.alignment.rules import Chain
 from ungarble.devices.search.edits import Edit, Editor
-from ungarble.devices.search.rules import Chain
+from ungarble.devices.search.simplifying import simplest
 from ungarble.devices.search.trials import Trial
 from ungarble.devices.search.tuning import (
     STAGE,
@@ -20,16 +21,16 @@ from ungarble.devices.search.tuning import (
     polished,
     promised,
     scored,
-    shortened,
     slopes,
     tuned,
 )
-from ungarble.transforms.pipelines import Gain, Gamma, Stage, Stages
+from ungarble.transforms.pipelines import Stage, Stages
 
 EXACT = 0.004  # the loss that ties between two libraries' floats leave
 NEARLY = 0.03  # and one that no further stage could earn its place with
 ROUNDED = 2.0  # and one that rounding at other times could cause
 TUNED = 3  # edits of each batch
+BREAKTHROUGH = 0.1  # a fall in cost after which detours are counted anew
 DETOURS = 4  # chains other than the best that are tried in a row
 
 
@@ -53,25 +54,28 @@ class Climb:
     def best_from(self, starts: Sequence[Scored]) -> Scored:
         """Descend from the best start. While that fails, do so from chains of other sorts."""
         best, waiting, tried, detours = cheapest(starts), list(starts), set(), 0
-        while best.loss > EXACT and detours <= DETOURS and self._may_go_on():
-            if not (fresh := [each for each in waiting if _sort(each) not in tried]):
-                break
+        while detours <= DETOURS and (fresh := [s for s in waiting if _sort(s) not in tried]):
             now, earlier = cheapest(fresh), best
+            tried.add(_sort(now))
             while now.loss > EXACT and self._may_go_on():
-                tried.add(_sort(now))
-                leader = now
-                for found, margin in self._rivals(now, thorough=now.cost <= best.cost):
-                    waiting += found
-                    leader = cheapest([leader, *found])
-                    if gained := leader.cost < now.cost - margin or leader.loss <= EXACT:
-                        break
-                best, now = cheapest([best, leader]), leader
+                now, found, gained = self._step(now, thorough=now.cost <= best.cost)
+                best, waiting = cheapest([best, now]), waiting + found
+                tried |= {_sort(now)} if gained else set()
                 if not gained or np.array_equal(now.errors, earlier.errors):
                     break
-            if best.loss < NEARLY:
+            if best.loss < NEARLY or not self._may_go_on():
                 break
-            detours = detours + 1 if best.cost > earlier.cost - 0.1 or not detours else 1
-        return self._simplified(best)
+            detours = 1 if best.cost < earlier.cost - BREAKTHROUGH else detours + 1
+        return simplest(self.trial, best, self.white) if best.loss < NEARLY else best
+
+    def _step(self, now: Scored, thorough: bool) -> tuple[Scored, list[Scored], bool]:
+        """The best of a chain and its rivals, all of those, and whether it is clearly better."""
+        rivals: list[Scored] = []
+        for found, margin in self._rivals(now, thorough):
+            leader = cheapest([now, *(rivals := rivals + found)])
+            if leader.cost < now.cost - margin or leader.loss <= EXACT:
+                return leader, rivals, True
+        return leader, rivals, False
 
     def _may_go_on(self) -> bool:
         self.report(min(self.trial.work / self.budget, 1))
@@ -145,27 +149,3 @@ class Climb:
             if results[-1].loss <= EXACT:
                 break
         return results
-
-    def _simplified(self, best: Scored) -> Scored:
-        """A chain that fits, in as few stages, libraries and digits as give the same."""
-        while best.loss < NEARLY:
-            edits = [e.stages for e in Editor(self.trial, best.stages, self.white).simpler()]
-            shorter = [
-                s for s in edits if complexity(s) < complexity(best.stages) or best.loss > 1e-3
-            ]
-            rivals = [tuned(self.trial, best), *(scored(self.trial, stages) for stages in shorter)]
-            # The same formula may have rounder numbers if it is written, or rounded, another way.
-            for at, stage in enumerate(best.stages):
-                for other in (
-                    stage.variants(self.trial.given(best.stages, at))
-                    if isinstance(stage, Gain | Gamma)
-                    else ()
-                ):
-                    start = scored(self.trial, (*best.stages[:at], other, *best.stages[at + 1 :]))
-                    rivals.append(
-                        start and shortened(self.trial, tuned(self.trial, start, [at]), [at])
-                    )
-            if (rival := cheapest([best, shortened(self.trial, best), *rivals])) is best:
-                break
-            best = rival
-        return best

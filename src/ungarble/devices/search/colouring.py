@@ -8,7 +8,7 @@ from functools import cache
 import numpy as np
 
 from ungarble._core import Array
-from ungarble.devices.search.landmarks import Landmarks
+from ungarble.devices.alignment.landmarks import Landmarks
 from ungarble.transforms import Mismatch
 from ungarble.transforms.pipelines import AddAlpha, Channels, Convert, Flatten, Matrix, Rgb, Stages
 from ungarble.transforms.pipelines.colours import CONVERSIONS
@@ -68,7 +68,7 @@ def openings(befores: set[int], afters: set[int]) -> list[Stages]:
     return [(Rgb(),)] if len(befores) > 1 else [()]
 
 
-def colourings(
+def likeliest(
     views: Sequence[Landmarks], opening: Stages, dtype: np.dtype, channels: int
 ) -> list[tuple[Stages, Array, Array]]:
     """The likeliest chains, each with the colours that it gives and those that it should give.

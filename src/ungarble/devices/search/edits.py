@@ -8,8 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from ungarble._core import Array
+from ungarble.devices.alignment.rules import USUAL_SIDES, Chain
 from ungarble.devices.search.colouring import BGR, named_chains, to_channels, unexplained
-from ungarble.devices.search.rules import USUAL_SIDES, Chain
 from ungarble.devices.search.trials import Trial
 from ungarble.transforms import Mismatch
 from ungarble.transforms import pipelines as p
@@ -185,7 +185,7 @@ class Editor:
             yield Edit((*rest[:at], *fresh, *rest[at:]), fresh, present)
 
     def _gaps(self) -> list[int]:
-        """The places between stages, but for those that differ from an earlier one by very little."""
+        """The places between stages, but for those that are as good as an earlier one."""
         return [
             at
             for at in range(self._end + 1)
@@ -193,7 +193,7 @@ class Editor:
         ]
 
     def _filters(self, kernels: Iterable[str | None]) -> Iterator[Edit]:
-        """Beside any present ones, or instead. A resize's kernel may have been standing in for it."""
+        """Beside any present ones, or instead. A resize's kernel may have stood in for it."""
         present = tuple(stage for stage in self._stages if stage.role == "filter")
         roles = ("resize", "warp", "pad", "JPEG", "gamma")
         gaps = [at for at in self._gaps() if not at or self._stages[at - 1].role in roles]

@@ -1,4 +1,4 @@
-"""The last stages of a pipeline, which the after images show by themselves: scale, type and axes."""
+"""The last stages, which the after images show by themselves: scale, type and axes."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass

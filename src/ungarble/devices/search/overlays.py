@@ -1,11 +1,13 @@
-"""Finding a pattern or a watermark in what a chain leaves unexplained at the same place in all pairs."""
+"""Finding a pattern or a watermark in what a chain leaves unexplained in all pairs alike."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 import numpy as np
 from scipy import ndimage
 
 from ungarble._core import Array
+from ungarble.devices.pairs import Pairs
+from ungarble.devices.search.verdict import ROUNDING, UNDER_OVERLAY, judge
 from ungarble.transforms import Mismatch
 from ungarble.transforms.pipelines import Overlay, Stages
 from ungarble.transforms.pipelines.overlays import ANCHORS, anchored
@@ -17,29 +19,36 @@ MOST_PAIRS = 32
 CLEAR = 5.0  # standard errors by which a pixel must change, to be part of an overlay
 
 
-def with_overlay(
-    stages: Stages, end: int, befores: Sequence[Array], afters: Sequence[Array], white: float
-) -> Iterator[Stages]:
-    """A chain with a fresh overlay at `end`, or before any of the pointwise stages that lead up to it."""
+def with_overlay(stages: Stages, end: int, pairs: Pairs, white: float) -> Iterator[Stages]:
+    """A chain with a fresh overlay at `end`, or before any pointwise stage that leads up to it."""
     end -= sum(isinstance(stage, Overlay) for stage in stages)
     stages = tuple(stage for stage in stages if not isinstance(stage, Overlay))
     for at in range(end, -1, -1):
         if at == end or stages[at].computes:
-            found = overlay_at(stages, at, befores[:MOST_PAIRS], afters[:MOST_PAIRS], white)
-            if found is None:
+            if (found := _overlay_at(stages, at, pairs, white)) is None:
                 return
             yield *stages[:at], found, *stages[at:]
         if at and not stages[at - 1].pointwise:
             return
 
 
-def overlay_at(
-    stages: Stages, at: int, befores: Sequence[Array], afters: Sequence[Array], white: float
-) -> Overlay | None:
+def predicts(stages: Stages, pairs: Pairs, white: float, unit: float) -> bool:
+    """Whether any overlay holds for a pair that it is not fitted on. It absorbs one that it is."""
+    at = next((at for at, stage in enumerate(stages) if isinstance(stage, Overlay)), None)
+    if at is None:
+        return True
+    rest = (*stages[:at], *stages[at + 1 :])
+    if (overlay := _overlay_at(rest, at, pairs.only(range(1, len(pairs.names))), white)) is None:
+        return False
+    mse = judge((*rest[:at], overlay, *rest[at:]), pairs.before[0], pairs.after[0], unit).mse
+    return mse / unit**2 < 3 * UNDER_OVERLAY * overlay.added.size / pairs.after[0].size + ROUNDING
+
+
+def _overlay_at(stages: Stages, at: int, pairs: Pairs, white: float) -> Overlay | None:
     """The overlay that is missing before one place in a chain, if there is one."""
     olds, news = [], []
     try:
-        for before, after in zip(befores, afters, strict=True):
+        for before, after in zip(pairs.before[:MOST_PAIRS], pairs.after, strict=False):
             olds.append(x := through(stages[:at], before))
             for stage, given in [*inputs(stages[at:], x)][::-1]:
                 after = stage.undo(after, given)
@@ -89,7 +98,7 @@ def _anchored(
         return None
     inside = (slice(None), *box)
     opacity, added = _simplest(old[inside], new[inside], seen[inside], blends, whole)
-    unknown = ~seen[inside].any(axis=0)
+    unknown: Array = seen[inside].sum(axis=0) == 0
     added = np.where(unknown, _least(new[inside] - old[inside] * (1 - opacity)), added)
     offset = int(start[0] + box[0].start), int(start[1] + box[1].start)
     explained = float((before - left[blends])[box].sum())

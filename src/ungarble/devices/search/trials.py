@@ -26,7 +26,7 @@ def loss(errors: Array) -> float:
 
 
 class Trial:
-    """Pairs to score on. `allowed` says whether the stages that move pixels suit the other pairs."""
+    """Pairs to score on. `allowed` says whether some moves suit the other pairs too."""
 
     def __init__(
         self,

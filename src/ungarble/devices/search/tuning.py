@@ -1,4 +1,4 @@
-"""Setting the numbers of a chain: by Gauss-Newton steps, and then to round values that do as well."""
+"""Setting the numbers of a chain: by Gauss-Newton steps, then to round values that do as well."""
 
 import itertools
 import re
@@ -180,7 +180,7 @@ def _stepped(stages: Stages, dials: list[Dial], steps: Array) -> Stages:
 
 
 def _rounded(result: Scored, dials: list[Dial], rows: Array) -> Iterator[Stages]:
-    """The chain with round numbers, more and more boldly. Those not yet rounded make up for each."""
+    """The chain with round numbers, more and more boldly. The others make up for each."""
     best, normal = solved(rows, result.errors)
     sizes = np.array([dial.step for dial in dials])
     noise = float(np.average(result.errors**2, weights=_weights(result.errors))) + 1e-8
@@ -195,18 +195,6 @@ def _rounded(result: Scored, dials: list[Dial], rows: Array) -> Iterator[Stages]
             values, spread = values + pull * (value - values[k]), spread - np.outer(pull, spread[k])
             values[k], spread[k], spread[:, k] = value, 0, 0
         yield with_values(result.stages, dials, values)
-
-
-def shortened(trial: Trial, best: Scored, places: Sequence[int] | None = None) -> Scored:
-    """The chain with each number cut to as few digits as do as well."""
-    for dial in dials_of(trial, best.stages, places):
-        near = (round(dial.value, digits) for digits in range(-2, 7))
-        for value in dict.fromkeys(v for v in near if 0 < abs(v - dial.value) < dial.step / 4):
-            rival = scored(trial, with_values(best.stages, [dial], [value]))
-            if rival and rival.cost < best.cost:
-                best = rival
-                break
-    return best
 
 
 def polished(trial: Trial, start: Scored) -> Scored:

@@ -1,7 +1,7 @@
-"""Whether a chain reproduces pairs: to within what rounding explains, or what JPEG makes of that."""
+"""Whether a chain reproduces a pair, to within what rounding explains."""
 
 import itertools
-import math
+from contextlib import suppress
 from typing import NamedTuple
 
 import numpy as np
@@ -25,17 +25,16 @@ STRAYS = (
 
 class Outcome(NamedTuple):
     fits: bool
-    mse: float  # in the after image's values; infinite if the chain cannot give its shape
+    mse: float  # in the after image's values; its mean square, if the chain cannot give its shape
 
 
 def judge(stages: Stages, before: Array, after: Array, unit: float) -> Outcome:
     """`unit` is one 8-bit level in the after image's values."""
-    try:
+    made = None
+    with suppress(Mismatch):
         made = through(stages, before)
-    except Mismatch:
-        return Outcome(False, math.inf)
-    if made.shape != after.shape:
-        return Outcome(False, math.inf)
+    if made is None or made.shape != after.shape:
+        return Outcome(False, float(np.mean(np.square(after, dtype=float))))
     errors = np.abs(made.astype(np.float64) - after)
     mse, errors = float(np.mean(errors**2)), errors / unit
     if any(isinstance(stage, Sampling) and "nearest" in stage.kernel for stage in stages):

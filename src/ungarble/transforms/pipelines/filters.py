@@ -190,8 +190,8 @@ class Unsharp(Gaussian):
             self.require(0.1 < self.sigma < WIDEST, "a sigma that it can use", x)
             mask = ImageFilter.UnsharpMask(self.sigma, round(100 * self.amount), self.threshold)
             return self.by_pillow(x, lambda image: image.filter(mask))
-        own, other = np.float32([1 + self.amount, self.amount])
-        sharp = x * np.float64(own) - self._blurred(x) * other  # as OpenCV fuses one product
+        own, other = np.array([1 + self.amount, self.amount], np.float32)
+        sharp = x.astype(float) * own - self._blurred(x) * other  # as OpenCV fuses one product
         return stored(sharp.astype(np.float32), x.dtype, self.rounding)
 
     def code(self, x: Array) -> str:

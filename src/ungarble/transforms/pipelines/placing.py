@@ -101,7 +101,7 @@ def sample(
 ) -> Array:
     """The values of an image at (2, height, width) columns and rows, as floats."""
     places = (np.rint(places) if kernel.taps == 1 else places).clip(-1e6, 1e6)
-    image, outside = np.array(x, np.float32, order="C"), np.resize(np.float32(fill), x.shape[2])
+    image, outside = np.array(x, np.float32, order="C"), np.resize(np.array(fill, "f4"), x.shape[2])
     return _sample(image, places, _weights(kernel), BORDERS.index(border), outside)
 
 

@@ -134,7 +134,7 @@ class Normalise(Pointwise):
         yield self.over(255 if self.divisor == 1 else 1)
 
     def dials(self, x: Array) -> Dials:
-        return {"mean": 1 / self.divisor, "deviation": np.abs(self.deviation) / 200}
+        return {"mean": 1 / self.divisor, "deviation": [abs(each) / 200 for each in self.deviation]}
 
 
 @dataclass(frozen=True)

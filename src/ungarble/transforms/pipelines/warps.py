@@ -1,7 +1,7 @@
 """Rotations, and affine and perspective warps, as Pillow, OpenCV, SciPy and torch each do them."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import ClassVar
 
@@ -169,7 +169,7 @@ class Sampling(Placing):
 
 
 # What OpenCV is given as the centre, which it counts from the first pixel's centre.
-CENTRES = {
+CENTRES: dict[str, tuple[Callable[[int], float], str]] = {
     "middle": (lambda length: (length - 1) / 2, "({} - 1) / 2"),
     "half": (lambda length: length / 2, "{} / 2"),
     "whole": (lambda length: length // 2, "{} // 2"),
@@ -323,7 +323,7 @@ class Warp(Sampling):
     def placed(self, matrix: Array, size: Size) -> "Warp":
         """This warp, with the values that give a `matrix` for one size."""
         new = self.size or size
-        own = np.linalg.inv(self._frame(size)) @ matrix @ self._frame(new)
+        own: Array = np.linalg.inv(self._frame(size)) @ matrix @ self._frame(new)
         if self.basis == "to-corners":
             values = mapped(np.linalg.inv(own), self._corners(size)) - self._corners(new)
         elif self.basis == "from-corners":

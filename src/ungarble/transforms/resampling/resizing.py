@@ -139,7 +139,7 @@ SCIPY = {
     "scipy-bilinear": _sampled(k.LINEAR, _corners),
     "scipy-cubic-spline": _sampled(k.spline(3), _corners),
 }
-TORCH_BYTES = {
+TORCH_BYTES: dict[str, Axis] = {
     "torch-bilinear-uint8": _sampled(k.LINEAR),
     "torch-bilinear-antialias-uint8": partial(_stretched, k.LINEAR),
     "torch-bicubic-uint8": _sampled(k.cubic(-0.75)),

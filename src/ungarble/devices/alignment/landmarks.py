@@ -26,7 +26,7 @@ POINTS = 6  # along each side, among the landmarks
 STRETCH_ZOOMS = (1, 0.87, 0.75, 0.62, 1.15, 1.35)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Landmarks:
     """Places are (n, 2), as x and y. Colours are those of blurred copies, at many more places."""
 
@@ -91,6 +91,9 @@ class _Pair:
         self._old, self._new = (
             np.moveaxis(x, 2, 0).astype("f4", order="C") for x in (before, after)
         )
+        # A curve of values does not commute with blurring, so the squares are blurred as well.
+        squares = (self._old[: 1 if len(self._old) < 3 else 3] ** 2).mean(axis=0, keepdims=True)
+        self._old = np.concatenate([self._old, squares])
         self._padding = _plain_border(after.astype(np.float32))
         self._pyramid, self._levels = {0: self._old}, dict[int, tuple[Array, Array, Array]]()
 
@@ -141,7 +144,7 @@ class _Pair:
         ]
 
         def guesses(step: Array, ways: Array, shares: Array) -> Array:
-            """`shares` place the frame within the room that it has, from -1 to 1 along each axis."""
+            """`shares` place the frame within the room that it has, from -1 to 1 on each axis."""
             linear = np.concatenate(
                 [step[:, None] * ways, ways * step][: 1 + (len(ways) > 8 and step[0] != step[1])]
             )
@@ -170,7 +173,7 @@ class _Pair:
         for guesses in groups:
             spacing = np.sqrt(abs(np.linalg.det(guesses[0, :, :2] @ outwards[:2, :2])))
             source, inwards = self._source(spacing / 3)
-            grey = _blurred(_grey(source), 0.7 * spacing * inwards[0, 0])
+            grey = _blurred(_grey(source[:-1]), 0.7 * spacing * inwards[0, 0])
             x, y = np.moveaxis((inwards[:2, :2] @ guesses).astype("f4") @ places.astype("f4"), 1, 0)
             inside = (x >= 0) & (x < grey.shape[1]) & (y >= 0) & (y < grey.shape[0])
             seen = grey.take(y.astype(np.int32) * grey.shape[1] + x.astype(np.int32), mode="clip")
@@ -221,9 +224,9 @@ class _Pair:
         grid = np.linspace(places.min(axis=0), places.max(axis=0), POINTS).T
         wanted = np.array(list(itertools.product(*grid)))
         new = places[np.abs(places - wanted[:, None]).sum(axis=2).argmin(axis=1)]
-        plain = [self._padding.all(axis=axis) for axis in (1, 0)]
+        plain = [np.asarray(self._padding.all(axis=axis)) for axis in (1, 0)]
         margins = tuple(int(np.argmin(each[::way])) for each in plain for way in (1, -1))
-        colours = warped[:, inner].T, _blurred(planes)[:, inner].T
+        colours = warped[:-1, inner].T, _blurred(planes)[:, inner].T
         sizes = self.old_size, self.new_size
         return Landmarks(*sizes, mapped(matrix, new), new, *colours, margins, correlation)
 
@@ -254,8 +257,9 @@ def _step(warped: Array, target: Array, shared: Array, perspective: bool) -> tup
     Each image is first made grey by the mix of its channels that is most like the other, so that
     no change of colours counts as a move.
     """
-    features = [*warped, *(warped[:-1] * warped[-1] if len(warped) in (2, 4) else ())]
-    features = np.array([*features, _grey(warped) ** 2, np.ones(shared.shape, np.float32)])
+    warped, squares = warped[:-1], warped[-1]
+    planes = [*warped, *(warped[:-1] * warped[-1] if len(warped) in (2, 4) else ())]
+    features = np.array([*planes, squares, _grey(warped) ** 2, np.ones(shared.shape, np.float32)])
     features /= np.abs(features).max(axis=(1, 2), keepdims=True) + 1e-12
     colours = target - target[:, shared].mean(axis=1)[:, None, None]
     mix = _solved(colours[:, shared].T, _grey(warped)[shared] - _grey(warped)[shared].mean(), 0.01)

@@ -147,7 +147,9 @@ def _frames(measures: Measures) -> Iterator[Chain]:
         (tuple(np.rint(np.median(np.abs(news - olds), axis=0)).astype(int).tolist()), "margins")
     ]
     shares = news / olds
-    cut = [((share,), "square") for share in _shares(news.min(axis=1) / olds.min(axis=1))]
+    cut: list[tuple[tuple[float, ...], str]] = [
+        ((share,), "square") for share in _shares(news.min(axis=1) / olds.min(axis=1))
+    ]
     cut += [(each, "share") for each in itertools.product(*map(_shares, shares.T))]
     cut += [((share,), "inset") for share in _shares((1 - shares) / 2 + 0.5 / olds)]
     common = [*fixed, *square, *margins, *multiples]

@@ -1,0 +1,48 @@
+"""Saying a chain that fits in as few stages, libraries and digits as give the same."""
+
+from collections.abc import Iterator, Sequence
+
+from ungarble.devices.search.edits import Editor
+from ungarble.devices.search.trials import Trial
+from ungarble.devices.search.tuning import (
+    Scored,
+    cheapest,
+    complexity,
+    dials_of,
+    scored,
+    tuned,
+    with_values,
+)
+from ungarble.transforms.pipelines import Gain, Gamma
+
+FLAWLESS = 1e-3  # the loss below which no rival can do better, but only be simpler
+
+
+def simplest(trial: Trial, best: Scored, white: float) -> Scored:
+    while (rival := cheapest([best, *_rivals(trial, best, white)])) is not best:
+        best = rival
+    return best
+
+
+def _rivals(trial: Trial, best: Scored, white: float) -> Iterator[Scored | None]:
+    yield from (tuned(trial, best), _shortened(trial, best))
+    for edit in Editor(trial, best.stages, white).simpler():
+        if best.loss > FLAWLESS or complexity(edit.stages) < complexity(best.stages):
+            yield scored(trial, edit.stages)
+    # The same formula may have rounder numbers if it is written, or rounded, another way.
+    for at in (at for at, stage in enumerate(best.stages) if isinstance(stage, Gain | Gamma)):
+        for other in best.stages[at].variants(trial.given(best.stages, at)):
+            if start := scored(trial, (*best.stages[:at], other, *best.stages[at + 1 :])):
+                yield _shortened(trial, tuned(trial, start, [at]), [at])
+
+
+def _shortened(trial: Trial, best: Scored, places: Sequence[int] | None = None) -> Scored:
+    """The chain with each number cut to as few digits as do as well."""
+    for dial in dials_of(trial, best.stages, places):
+        near = (round(dial.value, digits) for digits in range(-2, 7))
+        for value in dict.fromkeys(v for v in near if 0 < abs(v - dial.value) < dial.step / 4):
+            rival = scored(trial, with_values(best.stages, [dial], [value]))
+            if rival and rival.cost < best.cost:
+                best = rival
+                break
+    return best
