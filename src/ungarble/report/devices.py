@@ -237,7 +237,7 @@ def _readings_page(result: Readings) -> Page:
     rows = [(each.name, each.text, each.majority or "a tie") for each in result.images]
     table = Table(("Image", "Text", "Majority"), rows, folded="All readings")
     unread = sum(key is None for each in result.images for key in each.keys)
-    blocks = [Pictures("", strips, "wide"), table, *skipped_blocks(result.skipped)]
+    blocks = [Pictures("", strips, "wide", total=len(rows)), table, *skipped_blocks(result.skipped)]
     figures = {"characters": sum(len(each.keys) for each in result.images), "unread": unread}
     return Page(
         "device read",

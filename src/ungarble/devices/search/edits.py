@@ -54,7 +54,7 @@ class Editor:
     def longer(self, chains: Sequence[Chain]) -> Iterator[Edit]:
         """A stage more. The first of `chains` may have a kernel that the landmarks speak for."""
         kernels = [stage.kernel for stage in chains[0] if isinstance(stage, p.Scale)]
-        filters = self._filters(dict.fromkeys([None, *KERNELS[:2], *kernels]))
+        filters = self._filters(dict.fromkeys([None, *KERNELS[:2], "opencv-bicubic-ipp", *kernels]))
         return self._mended(self._values(), filters, self._compressions())
 
     def in_floats(self) -> Iterator[Edit]:
@@ -143,7 +143,11 @@ class Editor:
     def _values(self) -> Iterator[Edit]:
         """A change of values, where the body ends. Moves take it further forwards."""
         channels = self._trial.given(self._stages, self._end).shape[2]
-        options = [p.Gain(), p.Gamma(1.0, self._white), p.Enhance("Contrast", 1.0)]
+        options = [
+            p.Gain(),
+            p.Enhance("Contrast", 1.0),
+            *(p.Gamma(g, self._white) for g in (1.0, 0.6, 1.7)),
+        ]
         options += [p.Gain((1.0,) * channels, (0.0,) * channels), p.Enhance("Color", 1.0)] * (
             channels > 1
         )

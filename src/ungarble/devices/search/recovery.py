@@ -113,7 +113,7 @@ class _Search:
             return _nothing(self._pairs, NO_STAGE)
         chosen, ending = self._most_telling(), colours[0].ending
         trial = self._trial(chosen, ending)
-        if not (firsts := starts(trial, leading(chains, self._found), colours)):
+        if not (firsts := starts(trial, leading(chains, self._found), colours, self._white)):
             return _nothing(self._pairs, NO_STAGE)
         if min(left_over(trial, each) for each in firsts) > UNRELATED:
             return _nothing(self._pairs, APART)

@@ -13,10 +13,11 @@ from ungarble.devices.search.climbing import EXACT
 from ungarble.devices.search.edits import KERNELS, with_kernel
 from ungarble.devices.search.endings import Ending, ending
 from ungarble.devices.search.trials import Trial
-from ungarble.devices.search.tuning import Scored, complexity, promised, scored, tuned
-from ungarble.transforms.pipelines import Stages
+from ungarble.devices.search.tuning import Scored, cheapest, complexity, promised, scored, tuned
+from ungarble.transforms.pipelines import Gain, Gamma, Stages
 
 STARTS = 3
+FAR_OFF, TONED = 2.0, 0.3  # a loss, and the fall in it that a change of tone must bring
 OF_A_SORT = 3  # chains with the same kinds of stage that are tried
 
 
@@ -45,7 +46,9 @@ def colourings(pairs: Pairs, views: Sequence[Landmarks], white: float) -> list[C
     return [each for each in found if each.ending.takes_floats == found[0].ending.takes_floats]
 
 
-def starts(trial: Trial, chains: Sequence[Chain], colours: Sequence[Colouring]) -> list[Scored]:
+def starts(
+    trial: Trial, chains: Sequence[Chain], colours: Sequence[Colouring], white: float
+) -> list[Scored]:
     """The likeliest few chains, tuned. Each is excused a curve of values that it may still lack."""
 
     def promise(result: Scored) -> float:
@@ -70,7 +73,17 @@ def starts(trial: Trial, chains: Sequence[Chain], colours: Sequence[Colouring]) 
     leaders.sort(key=lambda each: promise(each[1]))
     others = (scored(trial, each.around(moves)) for each in colours[1:] for moves, _ in leaders[:1])
     results = [*(result for _, result in leaders[:STARTS]), *filter(None, others)]
-    return [tuned(trial, result) for result in results]
+    return [_toned(trial, tuned(trial, result), white) for result in results]
+
+
+def _toned(trial: Trial, start: Scored, white: float) -> Scored:
+    """A chain with a gain or a gamma, if it is far off without. That would hide all else."""
+    end, options = len(start.stages) - len(trial.ending.stages), [start]
+    for tone in (Gain(), Gamma(1.0, white)) if start.loss > FAR_OFF else ():
+        if result := scored(trial, (*start.stages[:end], tone, *start.stages[end:])):
+            options.append(tuned(trial, result, range(end, len(result.stages))))
+    best = cheapest(options)
+    return best if best.loss < start.loss - TONED else start
 
 
 def left_over(trial: Trial, result: Scored) -> float:

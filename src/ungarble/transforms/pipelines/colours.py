@@ -1,5 +1,6 @@
 """Stages that change the colour of each pixel: matrices, gains and gamma."""
 
+import itertools
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import ClassVar, NamedTuple
@@ -103,7 +104,14 @@ class Matrix(Arithmetic):
         return float(np.abs(self.rows).sum(axis=1).max())
 
     def dials(self, x: Array) -> Dials:
-        return {"weights": 0.02, "offsets": 2}
+        """None for a standard, which would then stand in for any other change of colours."""
+        return {} if self in _STANDARDS else {"weights": 0.02, "offsets": 2}
+
+
+_STANDARDS = {
+    Matrix.of(rows).but(rounding=rounding, single=single)
+    for rows, rounding, single in itertools.product(MATRICES.values(), ROUNDINGS, (False, True))
+}
 
 
 def _unmixed(rows: Array, y: Array) -> Array:
