@@ -50,6 +50,7 @@ def _quirks(stage: Placing) -> Iterator[tuple[float, float]]:
         yield from ((0.1, 1), (STAGE, stage.zoom != 1), (STAGE, any(stage.shift)))
         yield 0.0002, abs(stage.angle)
     elif isinstance(stage, Warp):
+        yield 0.15, stage.size is not None
         yield from ((0.2, 1), (0.05, stage.perspective), (0.01, stage.basis != "pixels"))
     elif isinstance(stage, Fitted):
         yield 0.06, 1

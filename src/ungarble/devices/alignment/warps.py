@@ -7,7 +7,7 @@ import numpy as np
 
 from ungarble._core import Array
 from ungarble.devices.alignment.landmarks import Landmarks
-from ungarble.devices.alignment.ranking import oddity
+from ungarble.devices.alignment.ranking import oddity, ranked
 from ungarble.devices.alignment.rules import USUAL_SIDES, Chain, Measures, plain_chains
 from ungarble.devices.alignment.views import (
     Views,
@@ -78,18 +78,20 @@ def _is_centred(chain: Chain) -> bool:
 
 
 def _warps(views: Views) -> Iterator[Placing]:
-    """A warp in each form, with the median of the values that the pairs ask for."""
+    """A warp in its best forms, with the median of the values that the pairs ask for."""
     sizes = [view.old_size for view in views]
     matrices = [homography(view.new, view.old) for view in views]
     bend = np.median(np.abs(np.array(matrices)[:, 2, :2] * np.square(sizes)[:, ::-1]).max(axis=1))
     if not (perspective := bool(bend > BENT)):
         matrices = [homography(view.new, view.old, False) for view in views]
     size = None if all(view.new_size == view.old_size for view in views) else views[0].new_size
+    blank, warps = Warp((0.0,) * (8 if perspective else 6), size=size), list[Chain]()
     for kernel in WARP_KERNELS[: 3 - perspective]:
-        blank = Warp((0.0,) * (8 if perspective else 6), size=size, kernel=kernel)
-        for form in (each for each in blank.forms() if not each.inset):
+        for form in (each for each in blank.but(kernel=kernel).forms() if not each.inset):
             values = [each.values for each in map(form.placed, matrices, sizes)]
-            yield form.but(values=tuple(np.median(values, axis=0).tolist()))
+            warps.append((form.but(values=tuple(np.median(values, axis=0).tolist())),))
+    # For one size, every form can say the same.
+    return (warp for (warp,) in (warps[:1] if len(set(sizes)) == 1 else ranked(warps, views)[:2]))
 
 
 def _rotations(views: Views) -> Iterator[Placing]:

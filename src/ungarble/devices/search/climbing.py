@@ -34,9 +34,22 @@ BREAKTHROUGH = 0.1  # a fall in cost after which detours are counted anew
 DETOURS = 4  # chains other than the best that are tried in a row
 
 
-def _sort(result: Scored) -> tuple[type, ...]:
+Sort = tuple[type, ...]
+
+
+def _sort(result: Scored) -> Sort:
     """The kinds of its stages that make new values, in their order."""
     return tuple(type(s) for s in result.stages if s.computes and s.role != "type")
+
+
+def _merged(now: Scored, ranked: Sequence[Scored]) -> Stages:
+    """A chain with the best of the changes to each of its stages, all at once."""
+    stages = list(now.stages)
+    for rival in (each.stages for each in ranked[::-1] if len(each.stages) == len(stages)):
+        places = [at for at, stage in enumerate(rival) if stage != now.stages[at]]
+        if len(places) == 1:
+            stages[places[0]] = rival[places[0]]
+    return tuple(stages)
 
 
 @dataclass
@@ -52,27 +65,37 @@ class Climb:
     report: Callable[[float], None]
 
     def best_from(self, starts: Sequence[Scored]) -> Scored:
-        """Descend from the best start. While that fails, do so from chains of other sorts."""
-        best, waiting, tried, detours = cheapest(starts), list(starts), set(), 0
+        """Descend from the best start. While that fails, do so from chains of other sorts.
+
+        Such a detour may not return to a sort that has been tried, unless it is then the best.
+        """
+        best, waiting, tried, detours = cheapest(starts), list(starts), set[Sort](), 0
         while detours <= DETOURS and (fresh := [s for s in waiting if _sort(s) not in tried]):
-            now, earlier = cheapest(fresh), best
+            now, earlier, barred = cheapest(fresh), best, frozenset(tried)
             tried.add(_sort(now))
             while now.loss > EXACT and self._may_go_on():
-                now, found, gained = self._step(now, thorough=now.cost <= best.cost)
+                now, found, gained = self._step(now, best, barred)
                 best, waiting = cheapest([best, now]), waiting + found
-                tried |= {_sort(now)} if gained else set()
-                if not gained or np.array_equal(now.errors, earlier.errors):
+                if not gained:
                     break
+                tried.add(_sort(now))
             if best.loss < NEARLY or not self._may_go_on():
                 break
             detours = 1 if best.cost < earlier.cost - BREAKTHROUGH else detours + 1
         return simplest(self.trial, best, self.white) if best.loss < NEARLY else best
 
-    def _step(self, now: Scored, thorough: bool) -> tuple[Scored, list[Scored], bool]:
+    def _step(
+        self, now: Scored, best: Scored, barred: frozenset[Sort]
+    ) -> tuple[Scored, list[Scored], bool]:
         """The best of a chain and its rivals, all of those, and whether it is clearly better."""
+
+        def worth(rival: Scored) -> bool:
+            idle = len(_sort(rival)) > len(_sort(now)) and rival.loss > 0.98 * now.loss
+            return rival.cost < best.cost - 0.003 or not (idle or _sort(rival) in barred)
+
         rivals: list[Scored] = []
-        for found, margin in self._rivals(now, thorough):
-            leader = cheapest([now, *(rivals := rivals + found)])
+        for found, margin in self._rivals(now, thorough=now.cost <= best.cost):
+            leader = cheapest([now, *(rivals := [*rivals, *filter(worth, found)])])
             if leader.cost < now.cost - margin or leader.loss <= EXACT:
                 return leader, rivals, True
         return leader, rivals, False
@@ -90,13 +113,21 @@ class Climb:
         best_of = partial(self._best_of, now, rows, [now.stages[dial.at] for dial in dials])
         margin = 0.003 + 0.01 * now.loss
         yield best_of(editor.sideways(self.chains[0])), margin
-        if now.loss < ROUNDED or self.trial.ending.takes_floats:
+        if self.trial.ending.takes_floats:
             yield best_of(editor.in_floats()), margin
+        elif now.loss < ROUNDED:
+            # Rounding less often helps any wrong chain a little, and then bars Pillow's stages.
+            yield (
+                [each for each in best_of(editor.in_floats()) if each.loss < 0.7 * now.loss],
+                margin,
+            )
         if thorough:
             overlaid = (scored(self.trial, stages) for stages in self.overlaid(now.stages))
             # An overlay can take in part of any error, so it must wait for the other stages.
             yield self._until_exact(filter(None, overlaid)), 0.7 * now.loss
         if now.loss > NEARLY:
+            recoloured = (scored(self.trial, edit.stages) for edit in editor.recoloured())
+            yield self._until_exact(filter(None, recoloured)), margin
             yield best_of(editor.longer(self.chains[0])), margin
         if thorough and now.loss < ROUNDED:
             yield [polished(self.trial, now)], margin
@@ -140,7 +171,14 @@ class Climb:
         simpler = [
             each for each in ranked if complexity(each.stages) < complexity(now.stages) - STAGE / 2
         ]
-        return self._until_exact(dict.fromkeys([*varied, *ranked[:2], *plain, *simpler[:1]]))
+        hopeful = [
+            each for promise, each in promises.values() if promise < cost(as_it_is, now.stages)
+        ]
+        merged = scored(self.trial, _merged(now, sorted(hopeful, key=ranked.index)))
+        chosen = [merged, *varied, *ranked[:2], *plain, *simpler[:1]]
+        return self._until_exact(
+            {each.stages: each for each in chosen if each and each.stages != now.stages}.values()
+        )
 
     def _until_exact(self, options: Iterable[Scored]) -> list[Scored]:
         results = []

@@ -25,6 +25,7 @@ SHARPENINGS: Stages = (p.Convolve(-0.5, -0.1), p.Unsharp(2.0, amount=0.8))
 FILTERS: Stages = (p.Gaussian(0.7), p.Gaussian(2.0), p.Box(2), *SHARPENINGS)
 KERNELS = ("pillow-bilinear", "opencv-bilinear", "opencv-nearest", "torch-bilinear-align-corners")
 COLOUR_ROLES = ("colour", "channel order")
+TONE_ROLES = ("colour", "gain", "gamma")
 REGRAFTS = 12
 MOST_FILTERS = 2
 
@@ -56,6 +57,21 @@ class Editor:
         kernels = [stage.kernel for stage in chains[0] if isinstance(stage, p.Scale)]
         filters = self._filters(dict.fromkeys([None, *KERNELS[:2], "opencv-bicubic-ipp", *kernels]))
         return self._mended(self._values(), filters, self._compressions())
+
+    def recoloured(self) -> Iterator[Edit]:
+        """Its changes of colour and tone in each other order, all at the place of the first or the last.
+
+        Their numbers change too much with the order for a first guess to say anything.
+        """
+        places = [at for at in range(self._end) if self._stages[at].role in TONE_ROLES]
+        own = tuple(self._stages[at] for at in places)
+        rest = [stage for at, stage in enumerate(self._stages) if at not in places]
+        if 1 < len(own) <= 3:
+            for order, at in itertools.product(
+                itertools.permutations(own), {places[0], places[-1] - len(own) + 1}
+            ):
+                if (stages := (*rest[:at], *order, *rest[at:])) != self._stages:
+                    yield from self._with_bytes(Edit(stages))
 
     def in_floats(self) -> Iterator[Edit]:
         """Rounding less often, or more."""
@@ -182,9 +198,9 @@ class Editor:
             own = np.trace(rows[:, 2::-1] if order else rows[:, :3]) / gain
             saturation = p.Enhance("Color", round((own - 1) / 2, 3))
             options += [(*order, saturation), (*order, saturation, p.Gain((round(gain, 3),)))]
-        for chain, y in (found[k] for k in np.argsort(errors, kind="stable")[:3]):
-            factor, offset = np.polyfit(y.ravel(), made.ravel() * 1.0, 1).round(3).tolist()
-            options.append((*chain, p.Gain((factor,), (offset,))))
+        for chain, y in sorted(found, key=lambda each: _as_gain(each[1][0], made[0])[0])[:3]:
+            _, factor, offset = _as_gain(y[0], made[0])
+            options += [(*chain, p.Gain((factor,), (offset,))), (p.Gain((factor,)), *chain)]
         for fresh in options if any(stage.role == "colour" for stage in present) else ():
             yield Edit((*rest[:at], *fresh, *rest[at:]), fresh, present)
 
@@ -269,6 +285,14 @@ def with_kernel(stage: Stage, kernel: str | None) -> Stage:
     """A resize with another kernel, unless its size depends on that. Any other stage as it is."""
     changes = kernel and isinstance(stage, p.Scale) and stage.rounding != "library"
     return stage.but(kernel=kernel, cast="round") if changes else stage
+
+
+def _as_gain(old: Array, new: Array) -> tuple[float, float, float]:
+    """How far from one factor the change between two sets of colours is; that; and its offset."""
+    own, other = old - old.mean(axis=0), new - new.mean(axis=0)
+    factor = round(float((own * other).sum() / ((own**2).sum() + 1e-9)), 3)
+    offset = round(float(new.mean() - factor * old.mean()), 3)
+    return float(np.abs(other - factor * own).mean()), factor, offset
 
 
 def _sigma_of(stage: Stage) -> float:

@@ -18,7 +18,7 @@ from ungarble.transforms.pipelines import Gain, Gamma, Stages
 
 STARTS = 3
 FAR_OFF, TONED = 2.0, 0.3  # a loss, and the fall in it that a change of tone must bring
-OF_A_SORT = 3  # chains with the same kinds of stage that are tried
+OF_A_SORT = 5  # chains with the same kinds of stage that are tried
 
 
 class Colouring(NamedTuple):

@@ -17,7 +17,7 @@ from ungarble.transforms.pipelines.numbers import number
 # What each of these costs, in nats for each sample: a chain must earn that by a smaller loss.
 STAGE, CAST, LIBRARY, DIGIT = 0.012, 0.003, 4e-4, 1e-4
 RARE = re.compile("mks|hamming|scipy|uint8|pillow-box")  # kernels that seldom appear in pipelines
-TOLERANCES = (0.003, 0.03, 0.3)  # shares of the squared error that a round number may add
+TOLERANCES = (4e-4, 0.003, 0.03, 0.3)  # shares of the squared error that a round number may add
 STEPS = 6
 
 
@@ -148,6 +148,7 @@ def tuned(trial: Trial, start: Scored, places: Sequence[int] | None = None) -> S
     """The chain with its best numbers, in all its stages or in those at some places."""
     if not (dials := dials_of(trial, start.stages, places)):
         return start
+    rivals = _through_jpeg(trial, start) if places is None else []
     now, rows = start, slopes(trial, start.stages, dials)
     for _ in range(STEPS):
         steps = solved(rows, now.errors)[0]
@@ -165,7 +166,22 @@ def tuned(trial: Trial, start: Scored, places: Sequence[int] | None = None) -> S
         if np.abs(steps).max() > 3:
             rows = slopes(trial, now.stages, dials)
     rounded = dict.fromkeys(_rounded(now, dials, rows))
-    return cheapest([start, *(scored(trial, each) for each in rounded), now])
+    return cheapest([start, *(scored(trial, each) for each in rounded), now, *rivals])
+
+
+def _through_jpeg(trial: Trial, start: Scored) -> list[Scored | None]:
+    """A chain whose warps are tuned as if it had no JPEG, which hides a small step's gain."""
+    jpeg = next((at for at, stage in enumerate(start.stages) if isinstance(stage, Jpeg)), 0)
+    warps = [at for at in range(jpeg) if start.stages[at].role == "warp"]
+    smooth = warps and scored(trial, (*start.stages[:jpeg], *start.stages[jpeg + 1 :]))
+    if not smooth:
+        return []
+    best = tuned(trial, smooth, warps)
+    dials = dials_of(trial, best.stages, warps)
+    options = dict.fromkeys(
+        [best.stages, *_rounded(best, dials, slopes(trial, best.stages, dials))]
+    )
+    return [scored(trial, (*stages[:jpeg], *start.stages[jpeg:])) for stages in options]
 
 
 def _rough(errors: Array) -> float:
