@@ -9,7 +9,7 @@ import numpy as np
 
 from ungarble._core import Array
 from ungarble.diagnosis import thresholds
-from ungarble.transforms import IDENTITIES, Symmetry, Transform, chain, steps_of
+from ungarble.transforms import IDENTITIES, TURNS, Symmetry, Transform, chain, steps_of
 
 Scope = Literal["image", "group"]
 """What a fault is found from: one image, or many images of one shape."""
@@ -49,6 +49,13 @@ class Hypothesis:
     def least_odds(self) -> float:
         """Those of damage, from which it is worth offering."""
         return thresholds.LOOK_ALIKE if self.caveat else thresholds.SUSPECTED
+
+    @property
+    def undecided(self) -> str:
+        """What is `open`, in words."""
+        turns, left = {turn.name for turn in TURNS}, set(self.open)
+        words = {"which way round it is": left & turns, "the order of its colours": left - turns}
+        return ", and ".join(said for said, names in words.items() if names)
 
     def turned(self, symmetry: Symmetry) -> "Hypothesis":
         """The hypothesis whose repair is this one's, followed by `symmetry`."""

@@ -89,8 +89,8 @@ class Group:
             if self.lossy.any():
                 clauses.append("a lossy format has altered the samples as well")
             if hypothesis.open:
-                options = " or ".join(hypothesis.open)
-                clauses.append(f"the evidence cannot rule out that the repair needs a {options}")
+                options = ", ".join(hypothesis.open)
+                clauses.append(f"the evidence leaves open {hypothesis.undecided} ({options})")
             if self.caveat:
                 clauses.append(f"the repair is applied only with --accept: {self.caveat}")
         return " ".join(f"{c[0].upper()}{c[1:]}." for c in (*clauses, self.remark) if c)
