@@ -147,7 +147,7 @@ def test_every_face_of_a_photograph_is_reported_with_its_box(gallery, run):
         corner, sides = np.reshape(match["box"], (2, 2))
         assert corner + sides / 2 == pytest.approx(centre, abs=0.15 * width)
         assert sides == pytest.approx([0.8 * width] * 2, rel=0.25)
-    assert "Image party.jpg, face 2 of 3 matches person b" in Path("page.html").read_text("utf-8")
+    assert "Image party.jpg, face 2 of 3 matches b" in Path("page.html").read_text("utf-8")
 
 
 @pytest.mark.parametrize("stored", [lambda x: x.astype(np.uint16) * 16, lambda x: x / 127.5 - 1])

@@ -15,6 +15,7 @@ from tests.real import cifar, snapshots
 from tests.report.conftest import HOSTILE, KINDS
 from tests.report.using import planted_findings
 from ungarble import report
+from ungarble.diagnosis.hypothesis import Hypothesis
 from ungarble.report.page import Code, Facts, Page, Pictures, Plot, page_of, render
 from ungarble.transforms import Tiles, Turn
 
@@ -165,3 +166,37 @@ def test_a_long_list_of_tiles_is_no_line_of_code():
 def test_a_script_keeps_its_lines_and_stays_text():
     page = render(Page("job", "Done", [Code("Script", "if a < b:\n    c('\x1b')\n")]))
     assert ">if a &lt; b:\n    c(&#39;\\x1b&#39;)</code>" in page
+
+
+def test_a_page_has_no_markup_keys_or_counts_of_nothing_in_its_words():
+    fault = Hypothesis(Turn("flip"), ("anti-transpose", "bgr"))
+    found = planted_findings(cifar()[:4], {"turn-1": (range(4), fault)}, remark="a `view` of it")
+    assert "which way round it is, and the order of its colours (anti-transpose, bgr)" in str(found)
+    page = page_of(found)
+    assert page.headline == "4 images examined: 4 damaged"
+    assert not re.search("bgr|anti-", cards(page)["turn-1"].blocks[0].words)
+    assert "A <samp>view</samp> of it" in render(page)
+
+
+def test_a_page_says_how_arrays_were_read_and_shown_and_which_its_code_fits(tmp_path):
+    images = cifar()[:6].transpose(0, 3, 1, 2).reshape(6, 32, 32, 3)
+    planes = images.transpose(0, 3, 1, 2).astype(np.float32) / 255
+    np.savez(tmp_path / "set.npz", planes=planes, rows=images.reshape(6, -1))
+    found = planted_findings(tmp_path / "set.npz", {"turn-1": (range(12), Turn("flip"))})
+    text = report.to_html(found)
+    assert "Each row was read as an image of " in text
+    assert "as the array planes stores it" in text
+    assert "not 8-bit are stretched" in text
+
+
+def test_paths_on_a_page_hold_in_any_folder(run):
+    np.save("in.npy", cifar()[:2])
+    run("apply", "flip", "in.npy", "-o", "flipped.npy", "--report", "apply.html")
+    run("repair", "in.npy", "-o", "copy.npy", "--report", "repair.html")
+    for job, out in (("apply", "flipped.npy"), ("repair", "copy.npy")):
+        text = Path(f"{job}.html").read_text(encoding="utf-8")
+        assert all(str(Path(name).absolute()) in text for name in ("in.npy", out))
+
+
+def test_a_person_is_called_by_name(pages):
+    assert "matches b<" in (pages / "matches.html").read_text(encoding="utf-8")

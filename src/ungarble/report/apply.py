@@ -19,7 +19,7 @@ def _applied_page(result: Applied) -> Page:
     words = (
         f"{'This was undone' if result.undone else 'This was done to them'}: {fault.describe()}."
     )
-    lead = [Text(words), Text(f"The copy is in {result.out}.")]
+    lead = [Text(words), Text(f"The copy is in {result.out.absolute()}.")]
     if result.undone and fault.loss:
         lead.append(Text(f"Not everything comes back: {fault.loss}."))
     if result.inexact:
@@ -30,7 +30,8 @@ def _applied_page(result: Applied) -> Page:
     sections = [Section("Before and after", list(_pictures(result)))]
     sections += [Section("Left out", left)] * bool(left)
     headline = f"{counted(result.changed, 'image')} {'repaired' if result.undone else 'changed'}"
-    return Page("apply", headline, lead, {}, sections, result.source.origin.address or IN_MEMORY)
+    source = result.source.origin.absolute().address or IN_MEMORY
+    return Page("apply", headline, lead, {}, sections, source)
 
 
 def _pictures(result: Applied) -> Iterator[Block]:

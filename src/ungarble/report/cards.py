@@ -14,7 +14,7 @@ from ungarble.diagnosis.findings.results import Findings, Group
 from ungarble.diagnosis.repair import Repaired
 from ungarble.report.decisions import Decision
 from ungarble.report.evidence import evidence_blocks
-from ungarble.report.page import Block, Code, Pictures, Section, Table, Text
+from ungarble.report.page import Block, Code, Pictures, Section, Table, Text, clipped
 from ungarble.report.samples import Budget, gallery, least_certain_first, read_shown, shown_of
 from ungarble.transforms.raw import each_frame, raw_step
 
@@ -23,14 +23,18 @@ LEAST_SHARE = 6000  # bytes of pictures, which pay for one small pair
 MARKUP = 3000  # bytes of a card's fixed text and its evidence
 LEAST_SAVING = 0.0015  # bits a sample; a score of 1.001 only marks an image as in a group
 REASONS = 3  # for which images of one group were left
-SAVINGS = "Under each name are the bits a sample that its repair saves. The more, the surer."
+SAVINGS = "Under each name is what its repair saves, in bits a sample: the more, the surer."
 RESHAPED = (
     "The repair changes their shape or type. Where it does so for only some images of an array, "
     "the copy keeps those as found, and their repairs go to a .reshaped.npz beside it."
 )
+DECLINED = (
+    "With the annotations moved, an image is left as found if they cannot follow it, as when a box "
+    "would be cut in two. The command lists any such image."
+)
 TRUST = {
     "exact": "Every sample comes back.",
-    "up-to-symmetry": "Every sample comes back, but you must choose which way round.",
+    "up-to-symmetry": "Every sample comes back.",
     "estimated": "This is the best repair found, and parts of it are a guess.",
     "partial": "Some samples were destroyed, and cannot come back.",
     "suspected": "Look at the pictures, and accept the repair only if they are better for it.",
@@ -69,11 +73,10 @@ class Card:
 
     def section(self, budget: Budget) -> Section:
         group, decision = self.group, self.decision
-        about = f"{group.summary} {TRUST[group.repair]}"
-        about += f" That adds --accept {group.name} to the command." * bool(group.caveat)
-        blocks: list[Block] = [*self._done(), Text(about)]
+        blocks: list[Block] = [*self._done(), Text(self._about())]
         questions = [*decision.questions()] if decision else []
         blocks += questions[:1]
+        blocks += [Text(DECLINED)] * (self.scanned.annotations in ("ask", "move"))
         if self.findings.source:
             spare = min(budget.left // 8, 100_000)  # for the pictures of the evidence
             budget.left -= spare
@@ -85,6 +88,17 @@ class Card:
         title = f"{group.name}: {counted(group.count, 'image')}"
         untouched = self.result and group.name not in self.result.applied
         return Section(title, blocks, "left as found" if untouched else group.repair, self.anchor)
+
+    def _about(self) -> str:
+        """The group's summary, less the options that the card asks for in its own way."""
+        group, found = self.group, self.group.hypothesis
+        plain = replace(group, caveat="", hypothesis=found and replace(found, open=()))
+        words = [plain.summary]
+        words += [f"It is only suspected: {group.caveat}."] * bool(group.caveat)
+        words.append(TRUST[group.repair])
+        if found and found.open:
+            words.append(f"The evidence leaves open {found.undecided}: choose below.")
+        return " ".join(words)
 
     def _done(self) -> Iterator[Block]:
         if not (result := self.result):
@@ -132,13 +146,19 @@ class Card:
         if self.result and index in self.result.left:
             return "left as found"
         saved = self.findings.scores[index] - 1
-        return f"saves {saved:.2g}" if self.decision and saved > LEAST_SAVING else ""
+        return f"saves {saved:.2g} bits" if self.decision and saved > LEAST_SAVING else ""
+
+    def _store(self) -> str:
+        """The code fits one way of storing images, and the arrays of a source may have several."""
+        forms = self.findings.forms
+        alike = [key for key, form in forms.items() if form == self.group.form]
+        return f"the array {clipped(alike[0])}" if 0 < len(alike) < len(forms) else "the source"
 
     def _code(self) -> Iterator[Code]:
         if not self.decision:
             return
         whole = self.group.transform and self.group.transform.span != 1
-        x = "the whole array" if whole else "one image, as the source stores it"
+        x = "the whole array" if whole else f"one image, as {self._store()} stores it"
         x = "a buffer, as an array of bytes" if raw_step(self.group.transform) else x
         labels = {
             "script": f"The same repair in your own code, where x is {x}",

@@ -80,7 +80,7 @@ def _witnesses(findings: Findings, group: Group) -> dict[str, str]:
         return {
             "Detector": f"{LOOKS} {before} as found, and of {after} once repaired.",
             "Code length": f"{LENGTH.format(said.rate)}, and {said.saving:.1%} fewer once "
-            "repaired. Bits are saved where samples that belong together come together.",
+            "repaired: a true picture packs better than a garbled one.",
         }
     if _is_still_a_picture(group):
         against = "other images" if findings.arguments.reference is None else "the reference"

@@ -59,7 +59,7 @@ def _comparisons(result: Matches) -> Iterator[Block]:
         which = f", face {seen[match.name]} of {totals[match.name]}" * (totals[match.name] > 1)
         asked = Picture("this face, at x {}, y {}".format(*match.box), [address(face)])
         nearest = [
-            Picture(f"person {name}, {distance:.2f} away", [address(portraits[name])])
+            Picture(f"{_person(name)}, {distance:.2f} away", [address(portraits[name])])
             for name, distance in match.candidates[:3]
         ]
         title = f"Image {match.name}{which} {_outcome(match)}"
@@ -106,6 +106,11 @@ def _headline(result: Matches, faces: int, named: int) -> str:
     return f"The face {_outcome(match)}"
 
 
+def _person(name: str | None) -> str:
+    """A bare number would not read as a name."""
+    return f"person {name}" if str(name).isdigit() else str(name)
+
+
 def _outcome(match: Match) -> str:
-    said = {"named": f"matches person {match.person}", "stranger": "is a stranger"}
+    said = {"named": f"matches {_person(match.person)}", "stranger": "is a stranger"}
     return said.get(match.outcome, "has no clear match")

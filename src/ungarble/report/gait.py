@@ -94,8 +94,8 @@ def _gait_plots(gait: Gait) -> list[Block]:
     add_legend(trace)
     rolled, waved = 1000 * gait.trochoid_rms, 1000 * gait.rms
     errors = (
-        "Two strides, seen from the side. Look at how closely each fit follows the track: one "
-        f"cycloid misses by {rolled:.0f} mm, and six harmonics by {waved:.1f} mm."
+        "Up to two strides, seen from the side. Look at how closely each fit follows the track: "
+        f"one cycloid misses by {rolled:.0f} mm, and six harmonics by {waved:.1f} mm."
     )
     astray = "Look for strides where the track parts from the harmonics."
     keeps = "leaves its own gait where shaded" if shaded else "keeps to its gait"

@@ -10,7 +10,7 @@ from typing import Any
 import jinja2
 import matplotlib
 import matplotlib.text
-from markupsafe import Markup
+from markupsafe import Markup, escape
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
@@ -206,6 +206,11 @@ def clipped(value: object) -> str:
     return text if len(text) <= LONGEST_CELL else f"{text[:half]}…{text[-half:]}"
 
 
+def _prose(text: str) -> Markup:
+    """Escaped, with the `words` of a diagnosis that are code set as code."""
+    return Markup(re.sub(r"(?<= )`(\w+)`(?=[ .,;]|$)", r"<samp>\1</samp>", str(escape(text))))
+
+
 @cache
 def _template() -> jinja2.Template:
     loader = jinja2.PackageLoader(__package__, "assets")
@@ -216,6 +221,7 @@ def _template() -> jinja2.Template:
         "text": lambda value: printable(str(value)),
         "lines": lambda text: "\n".join(map(printable, text.rstrip().split("\n"))),
         "clipped": clipped,
+        "prose": _prose,
         "thousands": "{:,}".format,
         "kind": lambda block: type(block).__name__,
     }

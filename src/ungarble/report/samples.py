@@ -20,6 +20,10 @@ LAST_RESORTS = (64, 40, 24)  # to show even one
 SMALL = 100  # pixels a side, up to which pictures are set in a fine grid
 DETAIL = 96  # pixels a side of the part that is shown at full size
 MARKUP, CHEAPEST = 250, 2500  # bytes around a picture, and of a pair that is worth reading
+STRETCHED = (
+    "Samples that are not 8-bit are stretched from black to white in each picture, "
+    "so a change of their range does not show."
+)
 
 Change = Callable[[Array], Array]
 
@@ -53,6 +57,7 @@ class Shown:
     shape: tuple[int, ...]  # of the last, as it really is
     reshaped: bool  # whether the change gives another shape or type
     turn: str
+    stretched: bool  # whether any view is of samples that are not 8-bit
     remark: str = ""
 
     def picture(self, side: int) -> Picture:
@@ -97,7 +102,8 @@ def read_shown(
             )
             reshaped = len({(x.shape, x.dtype) for x in pair}) > 1
             name, shape = source.names[index], pair[1].shape
-            found[index] = Shown(index, name, views, details, shape, reshaped, turn.name)
+            stretched = any(x.dtype != np.uint8 for x in pair[first:])
+            found[index] = Shown(index, name, views, details, shape, reshaped, turn.name, stretched)
     return [found[index] for index in wanted if index in found]
 
 
@@ -108,6 +114,8 @@ def gallery(empty: Pictures, shown: Sequence[Shown], budget: Budget) -> Iterator
     size = "large" if len(shown) > 3 else "huge"
     size = "small" if min(side, max(largest.shape[:2])) <= SMALL else size
     items = budget.take(each.picture(side) for each in shown)
+    if any(each.stretched for each in shown):
+        empty = replace(empty, note=f"{empty.note} {STRETCHED}")
     if max(largest.shape[:2]) <= side:
         lossy = " The page's copies are compressed with loss." * (_pixels(largest) > EXACT_UP_TO)
         yield replace(empty, items=items, size=size, note=f"{empty.note}{lossy}".strip())

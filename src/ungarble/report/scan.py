@@ -1,12 +1,13 @@
 """The pages for a scan and for a repair: the answer, a card for each group, and one command."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
-from ungarble._core import counted
+from ungarble._core import counted, dimensions
 from ungarble.datasets import BufferSource, Skipped
 from ungarble.datasets.origin import suffix_of
 from ungarble.diagnosis.findings.results import Findings, Group, free_name
@@ -39,7 +40,8 @@ def _repair_page(result: Repaired) -> Page:
     left = len(result.left) + sum(g.count for g in groups if g.name not in result.applied)
     done = sum(group.count for group in groups) - left
     headline = f"{counted(done, 'image')} repaired" + f", {left:,} left as found" * bool(left)
-    where = f"The copy is in {result.out}, and its changes are listed in {result.manifest}."
+    listed = result.manifest.absolute()
+    where = f"The copy is in {result.out.absolute()}, and its changes are listed in {listed}."
     lead: list[Block] = [Text(where)]
     if result.missing:
         lead.append(Text(f"It lacks {counted(len(result.missing), 'unreadable file')}."))
@@ -74,6 +76,7 @@ def _review(settled: Findings, result: Repaired | None) -> Page:
     if left:
         sections.append(Section("Not examined" + ", or left as it is" * bool(result), left))
     lead = list(_overview(settled.groups, anchors, result))
+    lead += _readings(findings)
     lead += [Text(NO_PICTURES)] * bool(cards and not findings.source)
     source = findings.origin.address or (IN_MEMORY if findings.source else "")
     page = Page("scan", _headline(findings), lead, {}, sections, source)
@@ -88,7 +91,7 @@ def _headline(findings: Findings) -> str:
     """The counts; or for raw buffers, which are not damaged but unread, what they hold."""
     raws = [(group, raw) for group in findings.groups if (raw := raw_step(group.transform))]
     if not raws:
-        return str(findings.tally)
+        return re.sub(r"[,;] 0 [a-z ]+", "", str(findings.tally))
     read, total = sum(group.count for group, _ in raws), len(findings.names)
     some = "The buffer holds" if total == 1 else f"{read:,} of {total:,} buffers hold"
     if len(raws) > 1:
@@ -97,6 +100,15 @@ def _headline(findings: Findings) -> str:
     what = f"{raw.frames:,} frames" if raw.frames > 1 else "a picture"
     kind = raw.pixel_format or np.dtype(raw.dtype).name
     return f"{some} {what} in {kind}, {width} wide and {height} high"
+
+
+def _readings(findings: Findings) -> Iterator[Text]:
+    """How arrays were read, where their shapes do not settle it."""
+    for form in dict.fromkeys(findings.forms.values()):
+        if form.flat:
+            yield Text(f"Each row was read as an image of {dimensions(form.sizes)} ({form.axes}).")
+        if form.rival:
+            yield Text(f"The array may hold its images otherwise: if so, pass {form.rival}.")
 
 
 def _is_applied(group: Group) -> bool:
@@ -161,7 +173,7 @@ def _lookup(findings: Findings, anchors: dict[str, str], result: Repaired | None
     if findings.folder:
         elsewhere = f"{findings.folder / 'images.csv'} has every image, with its group."
     elif result:
-        elsewhere = f"{result.manifest} has every image that was changed."
+        elsewhere = f"{result.manifest.absolute()} has every image that was changed."
     else:
         elsewhere = "The findings' names and labels have every image, as has images.csv of scan -o."
     statuses = [(status(group), anchors.get(group.name, "")) for group in findings.groups]
