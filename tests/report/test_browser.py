@@ -2,8 +2,11 @@
 
 import pytest
 
+from tests.real import cifar
 from tests.report.conftest import HOSTILE, KINDS
-from tests.report.using import opened, shown
+from tests.report.using import opened, planted_findings, shown
+from ungarble.report import to_html
+from ungarble.transforms import Turn
 
 # The contrast of each piece of text with the nearest background, and its size on the screen.
 WORST_TEXT = """() => {
@@ -72,6 +75,7 @@ def test_the_controls_work_by_keyboard(page, pages):
     home = drawing("#journey canvas")
     page.locator("#journey input").press("Home")
     assert drawing("#journey canvas") == scrambled != home
+    page.fill("#journey input", "90")
     page.locator("#journey button").press("Enter")
     page.locator("#journey input").evaluate(
         "(slider) => new Promise((done) => setInterval(() => slider.value === '100' && done(), 50))"
@@ -86,6 +90,16 @@ def test_the_command_stays_in_view(page, pages):
         page.locator(place).scroll_into_view_if_needed()
         box = page.locator("#command").bounding_box()
         assert 640 * 0.55 < box["y"] < box["y"] + box["height"] <= 641
+
+
+def test_the_copy_button_keeps_clear_of_a_command_without_switches(page):
+    images = cifar()[:2]
+    page.set_viewport_size({"width": 375, "height": 640})
+    page.goto("about:blank")
+    page.set_content(to_html(planted_findings(images, {"turn-1": ([0], Turn("flip"))})))
+    page.locator("#command[data-ready]").wait_for()
+    button, box = (page.locator(f"#command .{name}").bounding_box() for name in ("copy", "code"))
+    assert button["y"] + button["height"] <= box["y"]
 
 
 def test_before_and_after_are_enlarged_and_compared(page, pages):

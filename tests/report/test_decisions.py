@@ -119,6 +119,7 @@ def test_suspected_groups_wait_and_each_has_its_own_word_on_annotations(page, ru
     faults = {f"turn-{k + 1}": ([k], Turn("mirror")) for k in range(2)}
     opened(page, saved(planted_findings("in", faults, caveat="who knows", annotations="ask")))
     assert page.locator("#command output").text_content() == "Repairs nothing, and only copies"
+    assert page.get_by_text("left as found if they cannot follow it").count() == 2
     assert snapshot(run(*words(command(page, "Shell")), "--json")["out"]) == snapshot("in")
 
     page.check("#command [name=overwrite]")

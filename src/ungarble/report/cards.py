@@ -96,6 +96,7 @@ class Card:
         words = [plain.summary]
         words += [f"It is only suspected: {group.caveat}."] * bool(group.caveat)
         words.append(TRUST[group.repair])
+        words += [f"That adds --accept {group.name} to the command."] * bool(group.caveat)
         if found and found.open:
             words.append(f"The evidence leaves open {found.undecided}: choose below.")
         return " ".join(words)

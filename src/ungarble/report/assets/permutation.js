@@ -68,15 +68,17 @@ function journey(figure, data) {
     });
   }
 
+  const PACE = 20; // milliseconds for each of the slider's steps
   let frame;
   function play(began, now) {
-    slider.value = (now - began) / 20;
+    slider.value = (now - began) / PACE;
     draw();
     if (slider.valueAsNumber < 100) frame = requestAnimationFrame((time) => play(began, time));
   }
   button.addEventListener("click", () => {
     cancelAnimationFrame(frame);
-    frame = requestAnimationFrame((time) => play(time, time));
+    const gone = (slider.valueAsNumber % 100) * PACE; // it goes on from the slider, or starts again
+    frame = requestAnimationFrame((time) => play(time - gone, time));
   });
   slider.addEventListener("input", () => {
     cancelAnimationFrame(frame);
