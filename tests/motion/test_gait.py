@@ -168,6 +168,6 @@ def test_the_demo_finds_its_stumble(run):
 
 
 def test_the_report_says_which_track_left_its_gait():
-    assert "tripped leaves its own gait from 4." in to_html(
-        fit_gait(walk("tripped", stumble_at=4.5))
-    )
+    page = to_html(fit_gait(walk("tripped", stumble_at=4.5)))
+    assert "tripped leaves its own gait</h1>" in page
+    assert "leaves it from 4." in page
