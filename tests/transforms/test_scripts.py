@@ -35,6 +35,8 @@ EXAMPLES = [
     p.Scale("shorter", (44,), grows=False),
     p.Scale("longer", (60,), "round", grows=False),
     p.Scale("factor", (0.7,), "library", kernel="torch-bilinear"),
+    p.Scale("capped", (30, 42)),
+    p.Scale("multiple", (8,)),
     p.Fitted("fit", (24, 30)),
     p.Crop("fixed", (30, 45)),
     *(p.Crop("fixed", (20, 25), anchor, (3, 5)) for anchor in ("start", "end")),

@@ -48,7 +48,7 @@ def attribute(
     progress: Progress = silent,
 ) -> Attribution:
     """Trace images to devices by their fingerprints: fixed patterns, or sensor noise."""
-    source, known = open_plain(images), load_devices(devices)
+    source, (known, unfit) = open_plain(images), load_devices(devices)
     limit = threshold(known, false_alarm)
     traces, skipped, misfits = {}, list(source.others), []
     for chunk in source.chunks:
@@ -75,7 +75,7 @@ def attribute(
         first = (misfits or skipped[::-1])[0]
         raise InputError(f"{first.name}: {first.reason}")
     ordered = tuple(traces[index] for index in sorted(traces))
-    return Attribution(ordered, limit, false_alarm, (*skipped, *misfits))
+    return Attribution(ordered, limit, false_alarm, (*unfit, *skipped, *misfits))
 
 
 def threshold(devices: Sequence[Device], false_alarm: float) -> float:

@@ -56,6 +56,7 @@ class Difference(Displayed):
     changes: tuple[Change, ...]  # the largest first
     error: float | None
     largest: float | None
+    doubts: tuple[str, ...]  # what the pairs of either left open
     results: tuple[Array, Array, Array] = field(repr=False)  # one image, and what each makes of it
 
     @property
@@ -65,9 +66,11 @@ class Difference(Displayed):
             return f"{both} give the same results"
         stages = ", ".join(dict.fromkeys(change.stage for change in self.changes))
         how = "their results have other shapes"
-        if self.error is not None:
+        if self.largest == 0:
+            how = "their samples are the same"
+        elif self.error is not None:
             how = f"by {self.error:.3g} levels on average, and by up to {self.largest:.3g}"
-        return f"{both} differ in {stages}: {how}"
+        return "; ".join([f"{both} differ in {stages}: {how}", *self.doubts])
 
     def as_json(self) -> dict[str, Any]:
         record = {
@@ -104,9 +107,17 @@ def diff(
         )
     measure = _Measure(one.stages, samples)
     error, largest = measure(other.stages)
+    # Where a difference could not show in one pipeline, its pairs cannot have told the two apart.
+    back = _Measure(other.stages, samples)
+    mute = [
+        both[::-1]
+        for _, both, mixed in _changes(other.stages, one.stages)
+        if _is_mute(both, back(mixed))
+    ]
     changes = [
         Change(role, told(old) if old else None, told(new) if new else None, measure(mixed)[0])
         for role, (old, new), mixed in _changes(one.stages, other.stages)
+        if (old, new) not in mute and not _is_mute((old, new), measure(mixed))
     ]
     results = samples[0], through(one.stages, samples[0]), through(other.stages, samples[0])
     unseen = [[s for s in each.stages if isinstance(s, UNSEEN)] for each in (one, other)]
@@ -115,7 +126,10 @@ def diff(
     changes.sort(key=lambda change: -np.inf if change.error is None else -change.error)
     names = devices[0].name, devices[1].name
     names = ("the first", "the second") if names[0] == names[1] else names
-    return Difference(names, same, () if same else tuple(changes), error, largest, results)
+    doubts = tuple(
+        f"for {name}, {doubt}" for name, d in zip(names, devices, strict=True) for doubt in d.doubts
+    )
+    return Difference(names, same, () if same else tuple(changes), error, largest, doubts, results)
 
 
 def _device(
@@ -207,6 +221,11 @@ def _changes(
             yield role, (one[at], moved[1]), _edited(one, at, moved)
     for at, stage in new:
         yield stage.role, (None, stage), _edited(one, None, (at, stage))
+
+
+def _is_mute(both: tuple[Stage | None, Stage | None], errors: tuple[float | None, ...]) -> bool:
+    """Whether it is two forms of one stage, or two places for it, that give the same samples."""
+    return all(both) and not isinstance(both[0], (*UNSEEN, Cast)) and errors == (0, 0)
 
 
 def _alike(one: Stage, other: Stage) -> bool:

@@ -12,7 +12,7 @@ import numpy as np
 
 from ungarble._core import InputError, PathLike, dimensions
 from ungarble._display import Displayed
-from ungarble.datasets import Output, claim
+from ungarble.datasets import Output, Skipped, claim
 from ungarble.devices.pairs import Pairs
 from ungarble.devices.scripts import Example, as_pipeline, script_of
 from ungarble.transforms import Pattern, Pipeline, Transform, Turn, save_transform, steps_of
@@ -39,6 +39,7 @@ class Device(Displayed):
     explained: tuple[str, ...] = ()  # if it does not fit: the stages that are there all the same
     obstacle: str = ""  # and why it does not, where more can be said than the residual
     telling_size: tuple[int, int] | None = None  # of a pair that would settle the rule for sizes
+    failing_size: tuple[int, int] | None = None  # at which the function does otherwise
     example: Example | None = field(default=None, repr=False)
     pairs: Pairs | None = field(default=None, repr=False)  # for a report to draw; not saved
 
@@ -99,7 +100,11 @@ class Device(Displayed):
             remarks.append(f"no pair reveals {unknown} of the pattern's values")
         if self.doubtful:
             remarks.append(f"no pair tells {self.doubtful} of the places apart")
-        if self.telling_size:
+        if self.left_out and self.residual_mse is not None:
+            remarks.append(f"it does not hold for {len(self.left_out)} of the pairs")
+        if self.failing_size:
+            remarks.append(f"the function does otherwise at {dimensions(self.failing_size)}")
+        elif self.telling_size:
             size = dimensions(self.telling_size)
             remarks.append(
                 f"the rule for other sizes is a guess, which a pair of {size} would test"
@@ -140,12 +145,13 @@ Devices = PathLike | Device | Iterable[Device]
 """Devices, a folder of saved ones, or one such file."""
 
 
-def load_devices(devices: Devices) -> list[Device]:
-    """Those that fit their pairs. The others would trace images by a guess."""
+def load_devices(devices: Devices) -> tuple[list[Device], list[Skipped]]:
+    """Those that fit their pairs, and word of the others, which would trace images by a guess."""
     given = _listed(devices)
     if not (fitting := [device for device in given if device.fits]):
         raise InputError(f"{given[0].name} cannot be used: {given[0].summary}")
-    return fitting
+    unfit = (device.name for device in given if not device.fits)
+    return fitting, [Skipped(name, "no model fits this device") for name in unfit]
 
 
 def _listed(devices: Devices) -> list[Device]:

@@ -1,13 +1,12 @@
 """`fit`: the device that turned each before image into its after image."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
-from ungarble._core import InputError, PathLike, Progress, dimensions, silent
+from ungarble._core import Array, InputError, PathLike, Progress, dimensions, silent
 from ungarble.datasets import Images, claim
 from ungarble.datasets.collections import collect
 from ungarble.devices import pairs as pairing
@@ -17,6 +16,7 @@ from ungarble.devices.device import Device, claim_folder, save_all
 from ungarble.devices.marks import Marked, fit_marked
 from ungarble.devices.pairs import Function, Pairs
 from ungarble.devices.search import recover
+from ungarble.devices.search.verdict import judge
 from ungarble.transforms import EXIF_TURNS, Pipeline, Transform
 from ungarble.transforms.pipelines import Overlay, Scale, Upright
 from ungarble.transforms.pipelines.placing import size_of
@@ -27,7 +27,7 @@ MARKED_PIXELS = 1 << 21  # up to which a pattern is solved for through a resampl
 PLAIN_VALUES = 4  # a pattern of so few may be a fill or an offset
 BRIEF = 0.08  # the share of a search's effort that finds a formula for a curve, if there is one
 SHAPES_KEPT = 16
-PROBES = 3  # images of telling sizes that a function may be asked for
+PROBES = ((229, 611), (617, 301), (151, 187))  # sizes at which a function is asked
 
 
 def fit(
@@ -82,20 +82,35 @@ def fit_side_by_side(
 
 
 def _fit_function(name: str, function: Function, pairs: Pairs, progress: Progress) -> Device:
-    """Where the pairs leave the rule for other sizes open, the function is asked."""
+    """The function is also asked at other sizes. If its answers differ, they join the pairs."""
     device = fit_pairs(name, pairs, progress)
-    for _ in range(PROBES):
-        if not (size := device.telling_size):
+    for probing in (*PROBES, None, None) if device.pipeline else ():
+        if not (size := probing or device.telling_size):
             break
         probe = Scale("fixed", size, kernel="torch-bicubic").run(pairs.before[0])
-        with suppress(InputError):
-            names, images = [dimensions(size), *pairs.names], [probe, *pairs.before]
-            pairs = pairing.through_function(function, names, images)
-            if (wider := fit_pairs(name, pairs, progress)).fits and not wider.left_out:
-                device = wider
-                continue
-        break
+        try:
+            asked = pairing.through_function(function, [dimensions(size)], [probe])
+        except InputError:  # it need not take every size
+            continue
+        wider = Pairs(
+            asked.names + pairs.names,
+            [probe, *pairs.before],
+            [*asked.after, *pairs.after],
+            pairs.axes,
+        )
+        if probing and _reproduces(device, probe, asked.after[0]):
+            pairs = wider
+        elif (refitted := fit_pairs(name, wider, progress)).fits and not refitted.left_out:
+            device, pairs = refitted, wider
+        else:
+            return replace(device, failing_size=size)
     return device
+
+
+def _reproduces(device: Device, before: Array, after: Array) -> bool:
+    level = max(float(np.ptp(after)) / 255, 1e-9) if after.dtype.kind == "f" else 1.0
+    pipeline = device.pipeline
+    return pipeline is not None and judge(pipeline.stages, before, after, level).fits
 
 
 def fit_pairs(name: str, pairs: Pairs, progress: Progress = silent) -> Device:
@@ -103,6 +118,8 @@ def fit_pairs(name: str, pairs: Pairs, progress: Progress = silent) -> Device:
     largest = max(x[..., 0].size for x in (*pairs.before, *pairs.after))
     if largest > MOST_PIXELS:
         raise InputError(f"{name}: pairs may have {MOST_PIXELS:,} pixels: use `device probe`")
+    if not any((x != x[0, 0]).any() for x in (*pairs.before, *pairs.after)):
+        raise InputError(f"{name}: the pictures are flat, and so show nothing: use `device probe`")
     if (stacks := pairs.stacks) is None or pairs.orientations:
         return _plausible(_pipeline(name, pairs, progress), pairs)
     if moved := rearrangements.by_name(*stacks) or (

@@ -49,7 +49,11 @@ class Pairs:
 def gather(before: Images, after: Images) -> tuple[Collection, Collection]:
     """Both sides. An array in a folder is one image, and so is one that answers a single image."""
     old = collect(before, _is_folder(before))
-    return old, collect(after, _is_folder(after) or len(old.names) == 1)
+    new = collect(after, _is_folder(after) or len(old.names) == 1)
+    listed = isinstance(after, list | tuple) and len(after) == len(new.names)
+    if listed and len(getattr(after[0], "shape", ())) == 4:  # type: ignore[index]
+        new = replace(new, axes=f"n{new.axes}")  # each is a batch of one
+    return old, new
 
 
 def _is_folder(images: Images) -> bool:

@@ -53,7 +53,7 @@ def read(
     strips: Images, devices: Devices, *, classifier: Classifier | PathLike | None = None
 ) -> Readings:
     """Read characters that stand side by side. Each device is named for the one that it types."""
-    known, images = load_devices(devices), collect(strips)
+    (known, unfit), images = load_devices(devices), collect(strips)
     if classifier is not None and not isinstance(classifier, Classifier):
         classifier = load_classifier(classifier)
     marked = any(map(marked_shape, known))
@@ -61,7 +61,7 @@ def read(
     height, width = (
         classifier.shape[:2] if classifier else next(filter(None, map(marked_shape, known)))[:2]
     )
-    rows, skipped = [], list(images.skipped)
+    rows, skipped = [], [*unfit, *images.skipped]
     for row, (name, image) in enumerate(zip(images.names, images.images, strict=True)):
         if image.shape[0] == height and image.shape[1] % width == 0:
             rows.append(row)
@@ -121,7 +121,9 @@ def train(
 
     Labels are the subfolders of `glyphs`, the `labels` and `classes` of an `.npz`, or as given.
     """
-    known, clean = load_devices(devices), collect(glyphs)
+    (known, unfit), clean = load_devices(devices), collect(glyphs)
+    if unfit:
+        raise InputError(f"{unfit[0].name} cannot be trained for: {unfit[0].reason}")
     saved = local_paths(devices) if isinstance(devices, str | Path) else []
     output = None if out is None else claim(out, [*clean.origin.paths, *saved], overwrite=overwrite)
     rows, typed = clean.by_label(labels), {}

@@ -13,6 +13,7 @@ from ungarble.diagnosis.hypothesis import Suspects
 from ungarble.transforms import Transform
 
 MOST = 0.7  # of the pairs must agree with a model
+MANY = 1_000_000  # samples, from which on a few of them are tried first
 
 
 def agreeing(transform: Transform, before: Array, after: Array) -> Array:
@@ -69,6 +70,8 @@ def by_search(before: Array, after: Array) -> Transform | None:
 def by_curve(before: Array, after: Array) -> Transform | None:
     """A table of values, if each always becomes the same."""
     if before.shape != after.shape:
+        return None
+    if before.size > MANY and not by_curve(before[:, ::8, ::8], after[:, ::8, ::8]):
         return None
     both, counts = np.unique(before.ravel() + 1j * after.ravel(), return_counts=True)
     both = both[np.argsort(-counts, kind="stable")]

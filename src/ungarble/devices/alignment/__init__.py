@@ -1,6 +1,6 @@
 """Where a pipeline puts pixels: measured on each pair, and then said as a rule for any size."""
 
-from ungarble.devices.alignment.doubts import telling_size
+from ungarble.devices.alignment.doubts import telling_size, twins
 from ungarble.devices.alignment.exif import follows_exif
 from ungarble.devices.alignment.landmarks import Landmarks, find_landmarks
 from ungarble.devices.alignment.placements import placements
@@ -18,4 +18,5 @@ __all__ = [
     "leading",
     "placements",
     "telling_size",
+    "twins",
 ]

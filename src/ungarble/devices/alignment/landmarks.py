@@ -6,7 +6,7 @@ homography by Gauss-Newton steps, on sharper and sharper copies.
 
 import itertools
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -47,6 +47,21 @@ class Landmarks:
 
 def find_landmarks(before: Array, after: Array) -> Landmarks | None:
     """None if the two images do not line up."""
+    # A picture that is small within its padding is looked for by itself.
+    top, bottom, left, right = margins = _margins(_plain_border(after.astype(np.float32)))
+    inner = after[top : len(after) - bottom, left : after.shape[1] - right]
+    if inner.size < after.size / 3 and (found := _landmarks(before, inner)):
+        new = found.new + np.array([left, top])
+        return replace(found, new_size=size_of(after), new=new, margins=margins)
+    return _landmarks(before, after)
+
+
+def _margins(padding: Array) -> tuple[int, ...]:
+    plain = [np.asarray(padding.all(axis=axis)) for axis in (1, 0)]
+    return tuple(int(np.argmin(each[::way])) for each in plain for way in (1, -1))
+
+
+def _landmarks(before: Array, after: Array) -> Landmarks | None:
     if min(*size_of(before), *size_of(after)) < 8 or not (np.ptp(before) and np.ptp(after * 1.0)):
         return None
     pair, best = _Pair(before, after), None
@@ -224,8 +239,7 @@ class _Pair:
         grid = np.linspace(places.min(axis=0), places.max(axis=0), POINTS).T
         wanted = np.array(list(itertools.product(*grid)))
         new = places[np.abs(places - wanted[:, None]).sum(axis=2).argmin(axis=1)]
-        plain = [np.asarray(self._padding.all(axis=axis)) for axis in (1, 0)]
-        margins = tuple(int(np.argmin(each[::way])) for each in plain for way in (1, -1))
+        margins = _margins(self._padding)
         colours = warped[:-1, inner].T, _blurred(planes)[:, inner].T
         sizes = self.old_size, self.new_size
         return Landmarks(*sizes, mapped(matrix, new), new, *colours, margins, correlation)

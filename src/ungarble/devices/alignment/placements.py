@@ -35,7 +35,7 @@ def placements(views: Views) -> list[Chain]:
     measured, ends = list(upright(views)), list(peeled_ends(views))
     chains = _finished(around(plain_chains, measured), views, SKELETONS)
     for turned, middles in itertools.product((False, True), (with_rotation, with_warp)):
-        if any(misfit(chain, views) < CLOSE for chain in chains):
+        if any(misfit(chain, views) < CLOSE * (1 + turned) for chain in chains):
             break
         skeletons = (
             (*first, *chain, *last)
@@ -92,7 +92,7 @@ def _best_rounding(chain: Chain, views: Views) -> Chain:
 
     if error(best := rounded(chain)) < CLOSE / 2:
         return best
-    shifted = (tuple(shifting(stage, kernel) for stage in chain) for kernel in SHIFTING)
+    shifted = (tuple(_shifting(stage, kernel) for stage in chain) for kernel in SHIFTING)
     return min(
         [best, *(rounded(each) for each in dict.fromkeys(shifted) if each != chain)], key=error
     )
@@ -112,6 +112,6 @@ def _roundings(stage: Placing) -> Iterable[Placing]:
     return list(stage.centrings()) if isinstance(stage, Frame) else [stage]
 
 
-def shifting(stage: Placing, kernel: str) -> Placing:
+def _shifting(stage: Placing, kernel: str) -> Placing:
     free = isinstance(stage, Scale) and stage.rounding != "library"
     return stage.but(kernel=kernel) if free else stage

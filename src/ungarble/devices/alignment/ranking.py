@@ -13,7 +13,18 @@ from ungarble.transforms.resampling.operators import Size
 
 FAR = 4.0  # pixels: the most that a badly measured pair can add to a misfit
 STAGE = 0.04  # the misfit that any stage must take away, to earn its place
-RULES = ("fixed", "shorter", "longer", "square", "within", "factor", "margins", "multiple")
+RULES = (
+    "fixed",
+    "shorter",
+    "longer",
+    "square",
+    "height",
+    "width",
+    "within",
+    "factor",
+    "margins",
+    "multiple",
+)
 
 
 def gives_sizes(chain: Chain, views: Views) -> bool:

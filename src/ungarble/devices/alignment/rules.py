@@ -123,6 +123,12 @@ def _scales(
             rules += [Scale("within", size, grows=grows) for grows in (True, False)]
             rules.append(Scale("covering", size))
     rules += [Scale("factor", (share,)) for share in _shares(wanted / olds) if share != 1]
+    rules += [
+        Scale("multiple", (step,), way) for step in MULTIPLES for way in ("floor", "round", "ceil")
+    ]
+    limits = round(wanted.min(axis=1).max()), round(wanted.max())
+    if np.ptp(wanted.min(axis=1)) > slack and np.ptp(wanted.max(axis=1)) > slack:
+        rules.append(Scale("capped", limits))
     if _is_one_size(olds):  # which a rarer rule could fit no better
         rules = [each for each in rules if each.rule in USUAL_RULES and each.grows]
     for scale in dict.fromkeys(rules):

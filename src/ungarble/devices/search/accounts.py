@@ -9,8 +9,7 @@ from ungarble._core import Array
 from ungarble.devices.search.trials import Trial
 from ungarble.devices.search.tuning import Scored, scored
 from ungarble.transforms import Mismatch
-from ungarble.transforms.pipelines import Cast, Normalise, Overlay, Placing, Scale, Stage, Stages
-from ungarble.transforms.pipelines.framing import Frame
+from ungarble.transforms.pipelines import Cast, Normalise, Overlay, Placing, Stage, Stages
 from ungarble.transforms.pipelines.pipeline import inputs, through
 
 SAME = 2e-3  # levels by which the outputs of two kernels may differ, and count as identical
@@ -33,36 +32,31 @@ def without_idle(stages: Stages, x: Array) -> Stages:
     )
 
 
-def commonest(stages: Stages, befores: Sequence[Array], unit: float) -> Stages:
-    """A chain with the commonest way to round each size that does the same to the pairs."""
-    for at, stage in enumerate(stages):
-        if isinstance(stage, Scale | Frame):
-            forms = stage.roundings() if isinstance(stage, Scale) else stage.centrings()
-            chains = (_swapped(stages, at, each) for each in forms)
-            stages = next((each for each in chains if _agree(each, stages, befores, unit)), stages)
-    return stages
+def with_moves(stages: Stages, moves: Sequence[Placing]) -> Stages:
+    """A chain with other stages in the places of those that move pixels."""
+    others = iter(moves)
+    return tuple(next(others) if isinstance(stage, Placing) else stage for stage in stages)
 
 
 def kernels(
-    trial: Trial, best: Scored, befores: Sequence[Array]
+    trial: Trial, stages: Stages, befores: Sequence[Array]
 ) -> tuple[list[list[str]], dict[str, float]]:
     """For each stage that resamples, the kernels that give its output; and their residuals."""
-    places = [at for at, s in enumerate(best.stages) if isinstance(s, Placing) and s.computes]
-    ties, rivals = [], {}
+    places = [at for at, s in enumerate(stages) if isinstance(s, Placing) and s.computes]
+    ties, rivals, unit = [], {}, trial.ending.unit
     for at in places:
-        stage, results = best.stages[at], dict[str, Scored]()
-        for other in (stage, *stage.variants(trial.given(best.stages, at))):
+        results: dict[str, Scored] = {}
+        for other in (stages[at], *stages[at].variants(trial.given(stages, at))):
             if other.method not in results and (
-                result := scored(trial, _swapped(best.stages, at, other))
+                found := scored(trial, _swapped(stages, at, other))
             ):
-                results[other.method] = result
-        near = [name for name, r in results.items() if np.allclose(r.errors, best.errors, 0, SAME)]
-        ties.append(
-            [n for n in near if _agree(results[n].stages, best.stages, befores, trial.ending.unit)]
-        )
+                results[other.method] = found
+        own = results[stages[at].method].errors
+        near = [name for name, each in results.items() if np.allclose(each.errors, own, 0, SAME)]
+        ties.append([name for name in near if agree(results[name].stages, stages, befores, unit)])
         for name, result in results.items():
-            mse = float(np.mean(result.errors.astype(float) ** 2)) * trial.ending.unit**2
-            rivals[f"{stage.role}: {name}" if len(places) > 1 else name] = float(f"{mse:.3g}")
+            mse = float(np.mean(result.errors.astype(float) ** 2)) * unit**2
+            rivals[f"{stages[at].role}: {name}" if len(places) > 1 else name] = float(f"{mse:.3g}")
     return ties, rivals
 
 
@@ -70,7 +64,9 @@ def _swapped(stages: Stages, at: int, *new: Stage) -> Stages:
     return *stages[:at], *new, *stages[at + 1 :]
 
 
-def _agree(these: Stages, those: Stages, images: Sequence[Array], unit: float) -> bool:
+def agree(these: Stages, those: Stages, images: Sequence[Array], unit: float) -> bool:
+    """Whether two chains give identical results."""
+
     def same(x: Array) -> bool:
         one, other = through(these, x), through(those, x)
         return one.shape == other.shape and np.allclose(one, other, 0, SAME * unit)

@@ -59,7 +59,7 @@ class Editor:
         return self._mended(self._values(), filters, self._compressions())
 
     def recoloured(self) -> Iterator[Edit]:
-        """Its changes of colour and tone in each other order, all at the place of the first or the last.
+        """Its changes of colour and tone in each other order, where the first or the last was.
 
         Their numbers change too much with the order for a first guess to say anything.
         """
@@ -111,7 +111,9 @@ class Editor:
         for at, stage in enumerate(self._stages):
             x = self._trial.given(self._stages, at)
             if not (isinstance(stage, p.Normalise) and "mean" in self._trial.ending.settled):
-                yield from (Edit(self._spliced(at, at + 1, each)) for each in stage.variants(x))
+                for each in stage.variants(x):
+                    wider = len(getattr(each, "fill", ())) > len(getattr(stage, "fill", ()))
+                    yield Edit(self._spliced(at, at + 1, each), (each,) * wider)
             elif stage.divisor in (1, 255):
                 yield Edit(self._spliced(at, at + 1, stage.over(256 - stage.divisor)))
 

@@ -1,6 +1,7 @@
 """`recover`: line pairs up, search on a few of them, and check the result on all."""
 
 import itertools
+import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache, partial
@@ -17,6 +18,7 @@ from ungarble.devices.alignment import (
     leading,
     placements,
     telling_size,
+    twins,
 )
 from ungarble.devices.alignment.landmarks import SURE
 from ungarble.devices.pairs import Pairs
@@ -40,9 +42,10 @@ SEARCH_PIXELS = 12_000  # that the pairs which are searched on must have between
 ROUNDS = 6
 BUDGET = 1.2e10  # samples that may pass through stages: about a minute
 OVERLAY_WORK = 100  # of looking for an overlay, for each sample
+RIVAL_PAIRS, RIVAL_SAMPLES = 4, 1_200_000  # the most on which the rival kernels are measured
 UNRELATED = 0.6  # the share of the variation that a start may leave, whatever curve it is given
 STRANGER = 20  # levels of error, from which on a pair may be two unrelated pictures
-NO_RULE = "the pairs line up, but by no one rule of size and place: is a stage random?"
+NO_RULE = "the pairs line up, but by no rule of size and place that we know: is a stage random?"
 NO_STAGE = "no stage that we know takes images of that type and those channels to these"
 APART = "the pictures before and after do not line up: are they paired rightly?"
 
@@ -115,7 +118,8 @@ class _Search:
         trial = self._trial(chosen, ending)
         if not (firsts := starts(trial, leading(chains, self._found), colours, self._white)):
             return _nothing(self._pairs, NO_STAGE)
-        if min(left_over(trial, each) for each in firsts) > UNRELATED:
+        channels = math.gcd(*(self._pairs.after[k].shape[2] for k in chosen))
+        if min(left_over(trial, each, channels) for each in firsts) > UNRELATED:
             return _nothing(self._pairs, APART)
         for done in range(ROUNDS):
             best = self._climb(trial, chains, budget).best_from(firsts)
@@ -146,12 +150,17 @@ class _Search:
             spreads = np.linalg.eigvalsh(np.atleast_2d(np.cov(view.old_colours.T / self._white)))
             variety = np.sqrt(np.append([0, 0], spreads)[-3:].clip(0) + 1e-8).prod() ** (1 / 3)
             channels = view.old_colours.shape[1]
-            return variety * view.correlation**4 * np.sqrt(channels / np.prod(view.old_size))
+            resized = 0.3 + min(abs(np.log(view.step)), 0.3)  # at a scale of 1, all kernels agree
+            return (
+                variety * resized * view.correlation**4 * np.sqrt(channels / np.prod(view.old_size))
+            )
 
         merits = {k: merit(view) for k, view in self._views.items() if view}
         order = sorted(merits, key=merits.__getitem__, reverse=True)
         pixels = np.cumsum([self._pairs.after[k][..., 0].size for k in order])
-        return order[: np.searchsorted(pixels, SEARCH_PIXELS) + 1]
+        of_each_mode = {self._pairs.before[k].shape[2]: k for k in order[::-1]}
+        enough = order[: np.searchsorted(pixels, SEARCH_PIXELS) + 1]
+        return list(dict.fromkeys([*enough, *of_each_mode.values()]))
 
     def _trial(self, chosen: Sequence[int], ending: Ending) -> Trial:
         own = self._pairs.only(chosen)
@@ -182,22 +191,38 @@ class _Search:
                     del outcomes[k]
         return outcomes
 
+    def _likeliest(self, stages: Stages, pairs: Pairs, unit: float) -> tuple[Stages, Size | None]:
+        """A chain with the likeliest rule for sizes that suits the pairs, and a size to test it."""
+        sizes = list(dict.fromkeys(map(size_of, pairs.before)))
+        moves = tuple(stage for stage in stages if isinstance(stage, Placing))
+        rules = twins(moves, self._found, sizes)
+        usual = accounts.with_moves(stages, rules[0])
+        # A factor that is handed to a library can put pixels alike, and yet sample otherwise.
+        if not accounts.agree(usual, stages, pairs.before[:LINED_UP], unit):
+            usual, rules = stages, [moves, *rules[1:]]
+        return usual, telling_size(rules, sizes)
+
     def _described(self, best: Scored, trial: Trial, outcomes: Mapping[int, Outcome]) -> Recovered:
         pairs, unit = self._pairs.only(self._kept), trial.ending.unit
         mse = float(np.mean([outcome.mse for outcome in outcomes.values()]))
         stages = accounts.without_idle(best.stages, max(pairs.before, key=lambda x: x.shape[2]))
         right = sum(outcome.fits for outcome in outcomes.values())
-        if right < len(outcomes):
-            obstacle = f"the nearest reproduces only {right} of the {len(outcomes)} pairs"
+        if not right:
+            obstacle = f"the nearest is off by {np.sqrt(mse) / unit:.2g} levels (root mean square)"
+        elif right < len(outcomes):
+            missed = next(self._pairs.names[k] for k, each in outcomes.items() if not each.fits)
+            obstacle = (
+                f"the nearest reproduces {right} of the {len(outcomes)} pairs, but not {missed}"
+            )
         elif not predicts(best.stages, pairs, self._white, unit):
             obstacle = "there are too few pairs to tell what is laid over them"
         else:
-            ties, rivals = accounts.kernels(trial, best, pairs.before[:LINED_UP])
-            stages = accounts.commonest(stages, pairs.before, unit)
-            moves = tuple(stage for stage in stages if isinstance(stage, Placing))
-            size = telling_size(moves, self._found, list(dict.fromkeys(map(size_of, pairs.before))))
+            sizes = np.cumsum([self._pairs.before[k].size for k in self._kept[:RIVAL_PAIRS]])
+            several = self._trial(
+                self._kept[: np.searchsorted(sizes, RIVAL_SAMPLES) + 1][:RIVAL_PAIRS], trial.ending
+            )
+            ties, rivals = accounts.kernels(several, best.stages, pairs.before[:LINED_UP])
+            stages, size = self._likeliest(stages, pairs, unit)
             return Recovered(mse, self._kept, stages, True, ties, rivals, telling_size=size)
         explained = accounts.explained(trial, best)
-        return Recovered(
-            mse, self._kept, stages, explained=explained, obstacle=obstacle * bool(right)
-        )
+        return Recovered(mse, self._kept, stages, explained=explained, obstacle=obstacle)

@@ -13,7 +13,7 @@ from ungarble.devices.search.tuning import (
     tuned,
     with_values,
 )
-from ungarble.transforms.pipelines import Gain, Gamma
+from ungarble.transforms.pipelines import Gain, Gamma, Normalise
 
 FLAWLESS = 1e-3  # the loss below which no rival can do better, but only be simpler
 
@@ -29,6 +29,11 @@ def _rivals(trial: Trial, best: Scored, white: float) -> Iterator[Scored | None]
     for edit in Editor(trial, best.stages, white).simpler():
         if best.loss > FLAWLESS or complexity(edit.stages) < complexity(best.stages):
             yield scored(trial, edit.stages)
+    for at, stage in enumerate(best.stages):
+        if isinstance(stage, Normalise) and (
+            other := scored(trial, (*best.stages[:at], stage.over(1), *best.stages[at + 1 :]))
+        ):
+            yield _shortened(trial, other, [at])
     # The same formula may have rounder numbers if it is written, or rounded, another way.
     for at in (at for at, stage in enumerate(best.stages) if isinstance(stage, Gain | Gamma)):
         for other in best.stages[at].variants(trial.given(best.stages, at)):
@@ -38,7 +43,7 @@ def _rivals(trial: Trial, best: Scored, white: float) -> Iterator[Scored | None]
 
 def _shortened(trial: Trial, best: Scored, places: Sequence[int] | None = None) -> Scored:
     """The chain with each number cut to as few digits as do as well."""
-    for dial in dials_of(trial, best.stages, places):
+    for dial in dials_of(trial, best.stages, places, every=True):
         near = (round(dial.value, digits) for digits in range(-2, 7))
         for value in dict.fromkeys(v for v in near if 0 < abs(v - dial.value) < dial.step / 4):
             rival = scored(trial, with_values(best.stages, [dial], [value]))

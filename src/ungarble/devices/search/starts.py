@@ -86,7 +86,12 @@ def _toned(trial: Trial, start: Scored, white: float) -> Scored:
     return best if best.loss < start.loss - TONED else start
 
 
-def left_over(trial: Trial, result: Scored) -> float:
-    """The share of the after images' variation that a chain leaves, if given a curve of values."""
-    made, wanted = ((trial.wanted - each)[:, None] for each in (result.errors, 0))
-    return colouring.unexplained(made, wanted) / float(np.abs(wanted - wanted.mean()).mean() + 1e-9)
+def left_over(trial: Trial, result: Scored, channels: int) -> float:
+    """The share of the variation that a chain leaves in its best channel, given a curve for it."""
+    made, wanted = (
+        np.reshape(trial.wanted - each, (-1, channels, 1)) for each in (result.errors, 0)
+    )
+    return min(
+        colouring.unexplained(made[:, c], own) / float(np.abs(own - own.mean()).mean() + 1e-9)
+        for c, own in enumerate(wanted.swapaxes(0, 1))
+    )

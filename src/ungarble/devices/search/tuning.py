@@ -64,6 +64,7 @@ def _complexity(stage: Stage) -> float:
     digits = sum(min(len(number(abs(value)).replace(".", "").strip("0")), 6) for value in values)
     if stage.role in ("type", "clip"):
         return CAST
+    digits += isinstance(stage, Normalise) and stage.divisor > 1 and max(stage.deviation) < 0.02
     general = isinstance(stage, Matrix) and not stage.standard
     return STAGE * (1 + 2 * general + 0.5 * bool(RARE.search(stage.method))) + DIGIT * digits
 
@@ -77,11 +78,14 @@ def cheapest(options: Iterable[Scored | None]) -> Scored:
     return min(filter(None, options), key=lambda each: each.cost)
 
 
-def dials_of(trial: Trial, stages: Stages, places: Iterable[int] | None = None) -> list[Dial]:
+def dials_of(
+    trial: Trial, stages: Stages, places: Iterable[int] | None = None, every: bool = False
+) -> list[Dial]:
+    """The numbers of a chain, or of some of its stages. With `every`, the settled ones too."""
     found = []
     for at in range(len(stages)) if places is None else places:
         for field, steps in stages[at].dials(trial.given(stages, at)).items():
-            if isinstance(stages[at], Normalise) and field in trial.ending.settled:
+            if isinstance(stages[at], Normalise) and field in trial.ending.settled and not every:
                 continue
             values = getattr(stages[at], field)
             entries = list(range(len(values))) if isinstance(values, tuple) else [None]

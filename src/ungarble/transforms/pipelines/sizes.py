@@ -59,7 +59,8 @@ SIZE_LINE = "height, width = x.shape[:2]"
 @dataclass(frozen=True)
 class Scale(Placing):
     """`lengths` are a height and a width for the rules "fixed", "within" and "covering", one side
-    for those in `SIDES`, and a number for "factor". The rounding "library" hands it that factor."""
+    for those in `SIDES`, the shorter and the most for the longer for "capped", and a number for
+    "factor" and "multiple". The rounding "library" hands it that factor."""
 
     name: ClassVar[str] = "resize"
     role: ClassVar[str] = "resize"
@@ -73,7 +74,12 @@ class Scale(Placing):
     def _size(self, size: Size) -> Size:
         if self.rule == "fixed":
             return int(self.lengths[0]), int(self.lengths[1])
-        if self.rule in BOXES:
+        if self.rule == "multiple":
+            whole, step = WHOLE[self.rounding][0], int(self.lengths[0])
+            return max(whole(size[0] / step), 1) * step, max(whole(size[1] / step), 1) * step
+        if self.rule == "capped":
+            scale = min(self.lengths[0] / min(size), self.lengths[1] / max(size))
+        elif self.rule in BOXES:
             scale = BOXES[self.rule][0](self.lengths[0] / size[0], self.lengths[1] / size[1])
         else:
             scale = self.lengths[0] / (SIDES[self.rule][0](size) if self.rule in SIDES else 1)
@@ -119,11 +125,16 @@ class Scale(Placing):
         first, last = number(self.lengths[0]), number(self.lengths[-1])
         if self.rule == "fixed":
             return [f"height, width = {first}, {last}"]
+        if self.rule == "multiple":
+            sides = (WHOLE[self.rounding][1].format(f"{v} / {first}") for v in ("height", "width"))
+            return [SIZE_LINE, "height, width = " + ", ".join(f"{v} * {first}" for v in sides)]
         if self.rule in SIDES and self.rounding == "floor":
             side = SIDES[self.rule][1] if self.grows else f"max({SIDES[self.rule][1]}, {first})"
             both = f"height, width = height * {first} // side, width * {first} // side"
             return [SIZE_LINE, f"side = {side}", both]
-        if self.rule in BOXES:
+        if self.rule == "capped":
+            scale = f"min({first} / min(height, width), {last} / max(height, width))"
+        elif self.rule in BOXES:
             scale = f"{BOXES[self.rule][0].__name__}({first} / height, {last} / width)"
         else:
             scale = f"{first} / {SIDES[self.rule][1]}" if self.rule in SIDES else first
@@ -160,7 +171,11 @@ class Scale(Placing):
         size = "x".join(map(number, self.lengths))
         if self.rule == "fixed":
             return f"resize to {size}{rounding_words(self.cast)}"
-        how = f"by a factor of {size}"
+        how = f"by a factor of {size}" if self.rule == "factor" else f"to a multiple of {size}"
+        if self.rule == "capped":
+            how = "the shorter side to {}, or the longer to {} if that is smaller".format(
+                *size.split("x")
+            )
         if self.rule in SIDES:
             how = f"the {SIDES[self.rule][2]} to {size}"
         elif self.rule in BOXES:
@@ -188,11 +203,8 @@ class Scale(Placing):
     def roundings(self) -> Iterator["Scale"]:
         """This rule with each way of making a length whole, the commonest first."""
         ways = [*WHOLE, *["library"] * (self.rule == "factor")]
-        if self.rule not in (
-            "shorter",
-            "factor",
-        ):  # torchvision rounds down, and the letterboxes do not
-            ways.sort(key=lambda way: way != "round")
+        if self.rule in ("longer", "within", "capped", "covering", "height", "width"):
+            ways.sort(key=lambda way: way != "round")  # torchvision rounds down, letterboxes do not
         return (self.but(rounding=way) for way in (ways if self.rule != "fixed" else ["floor"]))
 
     def variants(self, x: Array) -> Iterator[Stage]:

@@ -59,4 +59,9 @@ RECIPES = _RECIPES | {
     for name, (divisor, mean, deviation) in _RECIPES.items()
     if len(mean) == 3
 }
+RECIPES |= {
+    f"{name}, though the image is not divided by 255": (1, mean, deviation)
+    for name, (divisor, mean, deviation) in _RECIPES.items()
+    if divisor == 255 and len(mean) == 3
+}
 """For each, what an 8-bit image is divided by, and then the mean and the deviation."""

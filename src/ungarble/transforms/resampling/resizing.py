@@ -235,6 +235,14 @@ class Resize(Linear):
         if not in_bytes:
             convention = IN_FLOATS.get(convention, convention)
         across, down = _operator(convention.axis, self._spans).passes
+        if len(used := np.unique(down.matrix.indices)) < self.source[0] / 2:
+            # A kernel that does not antialias passes over most rows of a large image.
+            images, taps = images[:, used], down.matrix
+            places = np.searchsorted(used, taps.indices)
+            matrix = sparse.csr_array(
+                (taps.data, places, taps.indptr), (len(taps.indptr) - 1, len(used))
+            )
+            across, down = separable(matrix, across.matrix)
         planes = across(to_planes(images))
         if convention.rounds_between and images.dtype.kind != "f":
             planes = quantise(planes, images.dtype).astype(np.float64)
