@@ -26,6 +26,7 @@ def with_plugin(folder, *words):
     return json.loads(done.stdout)
 
 
+@pytest.mark.slow
 def test_a_fault_and_a_container_come_by_entry_points(tmp_path):
     files = {"good.png": PICTURE, "bad.png": DAMAGED}
     lines = (f"{name} {imagecodecs.png_encode(x.copy()).hex()}\n" for name, x in files.items())

@@ -10,6 +10,7 @@ from tests.planted import padded, patches, scramble
 from tests.real import bundled, cifar
 from ungarble.demo.examples import portraits
 from ungarble.devices.keyboard import Key, pillow_bicubic
+from ungarble.transforms import pipelines as p
 
 SAVED = Path(__file__).parent / "saved" / "version-1"
 ORIGINAL = cifar()[:80]
@@ -96,3 +97,12 @@ def test_a_gallery_of_version_2_still_identifies():
     matches = ungarble.recognition.identify(asked, SAVED.with_name("version-2") / "gallery.npz")
     assert [match.person for match in matches.images] == ["a", "b", "c", None]
     assert matches.gallery.recognised == 1
+
+
+def test_every_stage_of_a_saved_pipeline_opens_as_it_was():
+    saved = ungarble.load_transform(SAVED.with_name("version-3") / "stages.npz")
+    stages = {stage.name: stage for stage in saved.stages}
+    assert len(stages) == 28
+    assert stages["resize"] == p.Scale("multiple", (8,))
+    assert stages["jpeg"] == p.Jpeg(90, "4:2:2", reversed=True)
+    assert stages["overlay"].added.shape == (6, 8, 1)

@@ -39,6 +39,7 @@ def test_truncated_files_are_not_called_clean(run):
     assert "no damage" not in (printed + Path("found/report.html").read_text("utf-8")).lower()
 
 
+@pytest.mark.slow
 def test_the_headline_counts_damage_and_oddities_apart(run):
     noise = np.random.default_rng(0).integers(256, size=(6, 32, 32, 3), dtype="u1")
     write_folder("in", [*cifar()[:20], *IMAGES ^ 0x80, *noise, IMAGES[0] * 0])

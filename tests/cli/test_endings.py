@@ -89,6 +89,7 @@ ungarble.cli.main()
 
 @pytest.mark.skipif(os.name != "posix", reason="it signals a process group")
 @pytest.mark.parametrize("script", [STUCK, STARTING], ids=["swallowed", "while workers start"])
+@pytest.mark.slow
 def test_ctrl_c_always_ends_a_job(script):
     ended = python(script)
     assert (ended.returncode, "Traceback" in ended.stderr) == (130, False), ended.stderr

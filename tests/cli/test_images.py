@@ -54,6 +54,7 @@ def test_a_folder_goes_through_scan_repair_and_apply(run):
 
 
 @pytest.mark.parametrize("choice", [("--only", "sign-1"), ("--skip", "permutation-1")])
+@pytest.mark.slow
 def test_groups_can_be_chosen(run, choice):
     np.save("in.npy", DAMAGED)
     assert run("repair", "in.npy", "-o", "out.npy", *choice, "--json")["changed"] == 20

@@ -61,6 +61,7 @@ def test_a_clean_set_comes_through_byte_for_byte(tmp_path, name):
 @each_container
 @settings(max_examples=6)
 @given(st.integers(3, 20), st.sampled_from(["flip", "bgr", "negative", "transpose"]))
+@pytest.mark.slow
 def test_a_transform_goes_there_and_back(name, count, fault):
     read = CONTAINERS[name][1]
     with tempfile.TemporaryDirectory() as scratch:
@@ -89,6 +90,7 @@ def test_after_one_image_changes_all_else_is_equal(name, first, count, chosen):
 @pytest.mark.parametrize("name", [name for name in CONTAINERS if name.startswith("set")])
 @settings(max_examples=25)
 @given(st.data())
+@pytest.mark.slow
 def test_a_broken_container_is_read_or_refused_and_never_crashes(name, data):
     with tempfile.TemporaryDirectory() as scratch:
         source = made(scratch, name, ORIGINAL[:3])

@@ -122,6 +122,7 @@ def test_pixels_in_one_cell(tmp_path, cell, header, row, encoding):
     assert out.read_bytes() == file(IMAGES[:, ::-1])
 
 
+@pytest.mark.slow
 def test_clean_pixels_in_one_cell_are_clean_and_a_short_row_is_named(tmp_path):
     lines = ["emotion,pixels,Usage", *(f"0,{CELLS['spaces'](x)},Training" for x in IMAGES)]
     (tmp_path / "in.csv").write_text("\n".join([*lines, "1,0 0 0,Training"]))

@@ -116,6 +116,7 @@ def test_a_file_follows_its_pages_to_a_new_size(kind):
     "options",
     [{"imagej": True}, {"imagej": True, "truncate": True}, {"truncate": True}, {"ome": True}],
 )
+@pytest.mark.slow
 def test_a_stack_is_patched_where_it_lies(tmp_path, options):
     damaged = STACK.copy()
     damaged[5::3] ^= 0x80

@@ -44,6 +44,7 @@ def differing(first, second):
 
 
 @pytest.mark.parametrize(("folder", "pattern"), [(DICOM, "[A-Ra-r]*.dcm"), (NIFTI, "*.nii*")])
+@pytest.mark.slow
 def test_the_libraries_own_samples_are_read_or_refused_and_never_changed(folder, pattern, tmp_path):
     """The benchmark takes all of them, and each alone."""
     (tmp_path / "in").mkdir()

@@ -31,6 +31,7 @@ def error(first, second):
 
 
 @pytest.mark.parametrize("suffix", CODECS)
+@pytest.mark.slow
 def test_a_repaired_video_keeps_its_frames_times_and_sound(suffix, tmp_path):
     times = range(12) if suffix == ".avi" else [0, 1, 2, 4, 5, 6, 9, 10, 11, 12, 15, 16]
     path = write_video(tmp_path / f"in{suffix}", garbled(SCENES[0]), sound=True, times=times)
@@ -42,6 +43,7 @@ def test_a_repaired_video_keeps_its_frames_times_and_sound(suffix, tmp_path):
 
 
 @pytest.mark.parametrize(("suffix", "codec"), [*CODECS.items(), (".avi", "mjpeg")])
+@pytest.mark.slow
 def test_the_clean_frames_of_a_repaired_video_stay_the_same(suffix, codec, tmp_path):
     path = write_video(
         tmp_path / f"in{suffix}", [*SCENES[0], *garbled(SCENES[2]), *SCENES[4]], codec

@@ -61,6 +61,7 @@ def test_offsets_that_every_pair_clips_are_marked_unknown():
 
 
 @pytest.mark.parametrize("kernel", ["pillow-bicubic", "scipy-bilinear"])
+@pytest.mark.slow
 def test_what_no_pair_reveals_of_a_wide_pattern_is_neither_given_nor_counted(kernel):
     pattern = np.random.default_rng(5).integers(-40, 41, (28, 28))
     marked = (GLYPHS + pattern).clip(0, 255).astype("u1")
@@ -116,6 +117,7 @@ def marked(x):
         ),
     ],
 )
+@pytest.mark.slow
 def test_a_chain_of_stages_is_found_in_colour(pipeline, stages):
     device = fit(PHOTOS, through(lambda x: np.asarray(pipeline(Image.fromarray(x))), PHOTOS))
     kinds = [step.kind for step in ungarble.transforms.steps_of(device.transform)]

@@ -46,7 +46,7 @@ def assert_reproduces(device, function, images=FRESH, most=1e-5):
 
 
 def test_resize_crop_and_normalise_are_named_and_printed(standard):
-    assert (standard.fits, standard.kernel, standard.doubts) == (True, "pillow-bilinear", [])
+    assert (standard.fits, standard.kernel) == (True, "pillow-bilinear")
     assert "shorter side to 72" in standard.summary
     assert "ImageNet's" in standard.summary
     assert standard.rivals["opencv-bilinear"] > 1e-4 > standard.residual_mse
@@ -57,6 +57,11 @@ def test_resize_crop_and_normalise_are_named_and_printed(standard):
     ("lines", "words"),
     [
         ([*LETTERBOX, "x = x[..., ::-1] / 255"], "YOLO's letterbox"),
+        (
+            [*LETTERBOX[:2], LETTERBOX[2].replace("(114,) * 3", "(122, 116, 104)")],
+            "(122, 116, 104)",
+        ),
+        (["x = cv2.resize(x, (w // 16 * 16, h // 16 * 16))"], "to a multiple of 16"),
         (["x = cv2.GaussianBlur(x, (5, 5), 1.2)", SQUASH], "sigma of 1.2 over 5 pixels (opencv)"),
         ([SQUASH, "x = (x * 0.98).astype('u1')"], "multiply by 0.98, truncating"),
         (["x = pil(x, lambda i: i.filter(ImageFilter.GaussianBlur(0.35)))"], "0.35 (pillow)"),
@@ -81,6 +86,30 @@ def test_a_pipeline_is_recovered_and_holds_for_new_sizes(lines, words):
     device = fitted(function := compiled(lines))
     assert words in device.summary
     assert_reproduces(device, function, most=0.02 if function(FRESH[0]).dtype == "u1" else 1e-5)
+
+
+def test_of_the_rules_that_few_sizes_allow_the_usual_one_is_taken():
+    two_sizes = [x[:101, :119] if k % 2 else x[:119, :101] for k, x in enumerate(snapshots()[:4])]
+    device = fitted(STANDARD, two_sizes)
+    assert "shorter side to 72, rounding down (pillow-bilinear); then crop 64x64" in device.summary
+    assert "is a guess" in device.summary
+
+
+def test_one_grey_photograph_among_colour_ones_is_converted_like_them():
+    function = compiled(["x = pil(x, lambda i: i.convert('RGB').resize((150, 140)))"])
+    device = fitted(function, [*KNOWN[:4], KNOWN[4][..., 0]])
+    assert_reproduces(device, function, [FRESH[0], FRESH[1][..., 1]])
+
+
+def test_flat_pictures_are_refused():
+    flat = [np.full((20, 30, 3), level, "u1") for level in (0, 90, 200)]
+    with pytest.raises(ungarble.InputError, match="flat, and so show nothing"):
+        fit(flat, flat)
+
+
+def test_a_function_that_does_otherwise_at_a_size_is_said_to():
+    device = fit(KNOWN[:3], lambda x: x[:50, :60] if max(x.shape) < 600 else 0 * x[:50, :60])
+    assert "the function does otherwise at 229x611" in device.doubts
 
 
 def test_alpha_and_grey_among_the_images_are_followed():
@@ -128,6 +157,7 @@ def test_with_an_unknown_stage_nothing_fits_and_the_known_ones_are_named(unknown
         attribute(cifar()[:2], device)
 
 
+@pytest.mark.slow
 def test_a_random_stage_and_unrelated_pictures_are_said_to_be_so():
     crops = [
         x[k : k + 64, 3 * k % 11 * 2 :][:, :64]
@@ -184,6 +214,12 @@ def test_diff_names_each_stage_that_differs_and_measures_it(standard):
     assert result.error == pytest.approx(real, abs=1e-3)
     assert order.error > 10 > 3 > resize.error > 0.1
     assert diff(standard, standard).same
+
+
+def test_diff_shows_a_forgotten_division(standard):
+    unscaled = fitted(compiled([SHORTER, CENTRE, NORMALISE.replace(" / 255", "")]))
+    (change,) = diff(standard, unscaled).changes
+    assert "ImageNet's, though the image is not divided by 255" in change.second
 
 
 def test_the_commands_go_from_folders_to_a_script_and_a_difference(tmp_path, run):

@@ -67,6 +67,7 @@ def test_a_tile_that_no_key_typed_is_left_unread(task, played):
     assert (reading.text, reading.majority) == ("O?1", None)
 
 
+@pytest.mark.slow
 def test_the_commands_go_from_pairs_to_text(run, task):
     pytest.importorskip("torch")
     pairs = {

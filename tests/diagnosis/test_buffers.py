@@ -123,6 +123,7 @@ COMMON = [
 
 
 @pytest.mark.parametrize("twist", ["odd", "stride", "header", "frames"])
+@pytest.mark.slow
 def test_the_common_formats_are_read_with_no_hints(twist):
     rng, wrong = np.random.default_rng(len(twist)), []
     for name in COMMON[len(twist) % 2 :: 2]:
@@ -141,6 +142,7 @@ def test_planes_of_an_aligned_height_are_found():
 
 @pytest.mark.parametrize("name", ["nv12", "yuv420p", "bgra"])
 @pytest.mark.parametrize("hint", ["shape", "pixel_format"])
+@pytest.mark.slow
 def test_a_true_hint_does_no_harm(name, hint):
     truth, data = dump(name, frames=3)
     found = reading(data, **{hint: "128x192" if hint == "shape" else name}).transform
@@ -179,6 +181,7 @@ def test_a_name_is_evidence_and_no_order(tmp_path):
 
 
 @pytest.mark.parametrize("kind", list(no_pictures(np.random.default_rng(0))))
+@pytest.mark.slow
 def test_bytes_that_are_no_picture_have_no_reading(kind):
     assert reading(no_pictures(np.random.default_rng(0))[kind]).repair == "none"
 
@@ -233,6 +236,7 @@ def test_real_dumps_are_read_with_no_hints(data):
 
 
 @pytest.mark.parametrize("name", ["nv12", "SRGGB10P", "gray1_lsb"])
+@pytest.mark.slow
 def test_true_hints_leave_a_right_reading_as_it_is(name):
     rng = np.random.default_rng(1)
     truth, data = planted_buffer(FORMATS[name], PHOTOGRAPHS, rng, header=True, frames=2)

@@ -14,6 +14,7 @@ def repairs(findings):
 
 
 @pytest.mark.parametrize("make", regular.KINDS)
+@pytest.mark.slow
 def test_regular_pictures_are_left_alone(make):
     assert repairs(ungarble.scan([make(np.random.default_rng(seed)) for seed in range(6)])) == []
 
@@ -25,6 +26,7 @@ def test_maps_and_signals_that_resemble_a_fault_are_left_alone(make):
 
 
 @pytest.mark.parametrize("name", ["mnist", "fashion"])
+@pytest.mark.slow
 def test_classes_in_order_raise_nothing(name):
     """But for one striped dress, whose rows the detector takes for garbled."""
     groups = ungarble.scan(bundled(name)[np.argsort(bundled(name, "labels"))]).groups
@@ -36,6 +38,7 @@ def test_a_sensors_mosaic_is_no_shared_pattern():
     assert ungarble.scan(mosaics).groups == ()
 
 
+@pytest.mark.slow
 def test_heights_packed_into_channels_are_seldom_taken_for_noise():
     heights = unusual.packed_heights(np.random.default_rng(0), cifar()[:60])
     assert sum(group.count for group in ungarble.scan(heights).groups) < 6

@@ -35,6 +35,7 @@ def test_a_symmetry_acts_on_the_features_as_a_matrix(fault):
         ("negative", "exact"),
     ],
 )
+@pytest.mark.slow
 def test_a_subfolder_is_repaired_whole(name, verdict, tmp_path):
     damaged = with_fault(name, np.s_[400:600])
     write_folder(tmp_path, {f"part{i // 200}/{i}": x for i, x in enumerate(damaged)})

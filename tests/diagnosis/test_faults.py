@@ -47,6 +47,7 @@ def test_grey_photographs_are_repaired_too(name):
 
 
 @pytest.mark.parametrize("name", PARTIAL)
+@pytest.mark.slow
 def test_what_was_destroyed_makes_a_repair_partial(name):
     damage, best = PARTIAL[name]
     group, (repaired,) = diagnose(damage(CAT))

@@ -24,6 +24,7 @@ def damaged(name, images):
     return np.stack([EXACT[name][1](image) for image in images])
 
 
+@pytest.mark.slow
 def test_a_few_damaged_images_are_found_behind_many_odd_ones():
     images = cifar()[np.random.default_rng(0).integers(len(cifar()), size=6000)]
     images[:60], images[60:80] = weaves(60), damaged("planar as interleaved", images[60:80])
@@ -32,6 +33,7 @@ def test_a_few_damaged_images_are_found_behind_many_odd_ones():
 
 
 @pytest.mark.parametrize("fault", [FieldSwap(), PATCHES])
+@pytest.mark.slow
 def test_a_fine_weave_joins_no_group(fault):
     group = ungarble.scan(np.concatenate([weaves(300), fault.apply(cifar()[:40])])).groups[0]
     assert (group.transform, group.indices.min() >= 300, group.count >= 38) == (fault, True, True)

@@ -1,6 +1,7 @@
 """Whatever the shape, type or content, a scan ends in findings and leaves its input alone."""
 
 import numpy as np
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -22,6 +23,7 @@ CONTENTS = {
     st.sampled_from(["u1", "i1", "u2", ">i2", "u4", "i8", "f2", "f4", "f8", "?"]),
     st.sampled_from(list(CONTENTS)),
 )
+@pytest.mark.slow
 def test_any_array_is_scanned_and_only_its_groups_change(count, shape, dtype, content):
     images = frozen(CONTENTS[content](np.random.default_rng(0), (count, *shape)).astype(dtype))
     findings = ungarble.scan(images, axes="nhwc")
@@ -30,6 +32,7 @@ def test_any_array_is_scanned_and_only_its_groups_change(count, shape, dtype, co
     assert all((repaired[i] == images[i]).all() for i in np.flatnonzero(findings.labels < 0))
 
 
+@pytest.mark.slow
 def test_scrambled_floats_of_wild_sizes_do_not_end_a_scan():
     samples = (cifar()[:30] / 255).astype("f4").byteswap().reshape(30, -1)
     images = samples[:, np.random.default_rng(0).permutation(3072)].reshape(30, 32, 32, 3)

@@ -44,6 +44,7 @@ def test_half_of_a_set_comes_back_up_to_a_mirror():
         lambda x: grey(x).astype(">i4"),
     ],
 )
+@pytest.mark.slow
 def test_no_clean_images_are_needed_whatever_the_type(store):
     original = store(cifar()[:60, 6:26, 4:28])
     repaired = ungarble.repair(scramble(original, 3))
@@ -64,6 +65,7 @@ def test_channels_may_be_shuffled_in_with_the_pixels():
     assert placed(ungarble.repair(damaged)[:500], cifar()[:500], mirror_only=True) > 0.99
 
 
+@pytest.mark.slow
 def test_a_shuffle_of_only_some_pixels_is_undone():
     rng, order = np.random.default_rng(0), np.arange(1024)
     moved = rng.choice(1024, 200, replace=False)
@@ -79,6 +81,7 @@ def test_a_shuffle_of_only_some_pixels_is_undone():
 
 
 @pytest.mark.parametrize("name", ["fashion", "mnist"])
+@pytest.mark.slow
 def test_a_template_places_a_lattice_within_its_blank_border(name):
     original, clean = np.split(bundled(name), 2)
     damaged = scramble(original, 0)
@@ -90,6 +93,7 @@ def test_a_template_places_a_lattice_within_its_blank_border(name):
 
 
 @pytest.mark.parametrize("count", [14, 16, 18, 20, 24, 30])
+@pytest.mark.slow
 def test_a_table_with_mistakes_is_never_called_sure(count):
     original = grey(cifar()[10 * count :][:count])
     damaged = scramble(original, count)
@@ -112,6 +116,7 @@ def test_a_table_with_mistakes_is_never_called_sure(count):
         ),
     ],
 )
+@pytest.mark.slow
 def test_hopeless_cases_are_reported_and_left_alone(images, reason):
     findings = ungarble.scan(images)
     assert {group.repair for group in findings.groups} == {"none"}
@@ -128,6 +133,7 @@ def test_noise_with_a_shared_pattern_is_not_made_into_a_picture():
     assert {group.repair for group in ungarble.scan(images).groups} <= {"none"}
 
 
+@pytest.mark.slow
 def test_the_spectral_method_places_most_pixels_and_admits_the_rest():
     original = grey(cifar()[:, 8:24, 8:24])
     damaged = mixed(original, np.s_[:500])

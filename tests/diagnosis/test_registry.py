@@ -27,6 +27,7 @@ def is_right(hypothesis, planted):
 
 
 @every
+@pytest.mark.slow
 def test_a_family_proposes_most_of_what_it_plants(fault):
     rng, found = np.random.default_rng(0), []
     images, draws = (cifar()[:60, :16, :16], 5) if fault.works_on == "group" else (PICTURE, 12)

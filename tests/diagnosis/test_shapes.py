@@ -40,6 +40,7 @@ def test_an_array_explains_itself(array, axes, shape, flat):
 
 
 @pytest.mark.parametrize("shape", [None, "24x32"])
+@pytest.mark.slow
 def test_flat_rows_come_back_flat(shape):
     repaired = ungarble.repair(scramble(grey(COLOUR), 0).reshape(200, -1), shape=shape)
     assert repaired.shape == (200, 768)
@@ -124,6 +125,7 @@ def test_nothing_is_changed_while_the_reading_is_open(monkeypatch):
 
 
 @pytest.mark.parametrize("shape", [(128, 128), (96, 128), (60, 256)])
+@pytest.mark.slow
 def test_a_regular_picture_whose_rows_fold_well_is_not_changed(shape):
     picture = np.bitwise_xor(*np.indices(shape)).astype("u1")
     assert same(ungarble.repair(picture), picture)

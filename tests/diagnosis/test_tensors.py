@@ -162,6 +162,7 @@ def test_black_lines_on_the_pale_panels_of_a_window_are_not_rescaled(seed):
 
 @pytest.mark.parametrize("count", [6, 12, 24, 48])
 @pytest.mark.parametrize("written", [(0, 3, 1, 2), (3, 0, 1, 2)])
+@pytest.mark.slow
 def test_a_batch_whose_length_is_a_multiple_of_its_channels(count, written):
     for start in (0, 100, 200):
         true = cifar()[start : start + count]

@@ -84,6 +84,7 @@ def test_bytes_scaled_again_are_not_taken_for_a_negative():
         foreign.repeating_key,
     ],
 )
+@pytest.mark.slow
 def test_a_garbled_picture_is_reported_even_if_no_family_explains_it(damage):
     findings = ungarble.scan(images := [PILOT, damage(COFFEE)])
     (group,) = findings.groups
@@ -127,6 +128,7 @@ def test_a_suspected_repair_needs_accept_on_the_command_line(run):
     assert 0.5 < result["groups"][0]["confidence"] <= 1
 
 
+@pytest.mark.slow
 def test_a_group_without_a_repair_cannot_be_accepted():
     images = [foreign.spiral_order(COFFEE)]
     findings = ungarble.scan(images)

@@ -54,6 +54,7 @@ def case(tmp_path_factory):
 
 
 @pytest.mark.parametrize(("cores", "processes"), [(1, False), (3, True)])
+@pytest.mark.slow
 def test_any_number_of_cores_finds_the_same(case, monkeypatch, cores, processes):
     for module in (_threads, workers):
         monkeypatch.setattr(module, "cores", lambda: cores)
@@ -62,6 +63,7 @@ def test_any_number_of_cores_finds_the_same(case, monkeypatch, cores, processes)
     assert described(ungarble.scan(case[0])) == case[1]
 
 
+@pytest.mark.slow
 def test_a_cluster_finds_the_same_even_if_a_worker_is_killed(case, tmp_path):
     pytest.importorskip("distributed")
     with ExitStack() as stack:

@@ -115,6 +115,7 @@ def scipys_answer(model):
 
 
 @pytest.mark.parametrize("engine", ["own", "textbook", "highs"])
+@pytest.mark.slow
 def test_random_programs_agree_with_scipy(engine):
     statuses = set()
     for seed in range(90):

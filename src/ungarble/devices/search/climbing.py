@@ -90,7 +90,8 @@ class Climb:
         """The best of a chain and its rivals, all of those, and whether it is clearly better."""
 
         def worth(rival: Scored) -> bool:
-            idle = len(_sort(rival)) > len(_sort(now)) and rival.loss > 0.98 * now.loss
+            gains = rival.loss < 0.98 * now.loss or rival.errors.std() < 0.8 * now.errors.std()
+            idle = len(_sort(rival)) > len(_sort(now)) and not gains
             return rival.cost < best.cost - 0.003 or not (idle or _sort(rival) in barred)
 
         rivals: list[Scored] = []

@@ -35,7 +35,6 @@ class Filter(Stage):
     """`border` and `rounding` are for torch, which leaves both to its user."""
 
     role: ClassVar[str] = "filter"
-    effort: ClassVar[int] = 2
     library: str = field(default="opencv", kw_only=True)
     border: str = field(default="mirror", kw_only=True)
     rounding: str = field(default="round", kw_only=True)
@@ -43,6 +42,10 @@ class Filter(Stage):
     @property
     def method(self) -> str:
         return self.library
+
+    @property
+    def effort(self) -> int:
+        return 2
 
     @property
     def truncates_floats(self) -> bool:
@@ -190,9 +193,11 @@ class Unsharp(Gaussian):
             self.require(0.1 < self.sigma < WIDEST, "a sigma that it can use", x)
             mask = ImageFilter.UnsharpMask(self.sigma, round(100 * self.amount), self.threshold)
             return self.by_pillow(x, lambda image: image.filter(mask))
-        own, other = np.array([1 + self.amount, self.amount], np.float32)
-        sharp = x.astype(float) * own - self._blurred(x) * other  # as OpenCV fuses one product
-        return stored(sharp.astype(np.float32), x.dtype, self.rounding)
+        weights, blurred = np.array([1 + self.amount, self.amount]), self._blurred(x)
+        if self.library != "opencv":
+            return stored(x * weights[0] - blurred * weights[1], x.dtype, self.rounding)
+        own, other = weights.astype(np.float32)  # and only the second product is rounded
+        return stored((x.astype(float) * own - blurred * other).astype(np.float32), x.dtype)
 
     def code(self, x: Array) -> str:
         amount, more = number(self.amount), number(1 + self.amount)

@@ -33,9 +33,6 @@ class Stage(ABC):
     computes: ClassVar[bool] = True
     """Whether it makes new values, and so rounds, as against copying samples."""
 
-    effort: ClassVar[int] = 1
-    """About how long it takes for each sample, against a resize."""
-
     def __init_subclass__(cls) -> None:
         if "name" in vars(cls):
             STAGES[cls.name] = cls
@@ -63,6 +60,11 @@ class Stage(ABC):
     def method(self) -> str:
         """The library that does it, followed by a hyphen and its kernel if it has several."""
         return ""
+
+    @property
+    def effort(self) -> int:
+        """About how long it takes for each sample, against a resize."""
+        return 1
 
     @property
     def needs_bytes(self) -> bool:

@@ -56,7 +56,6 @@ class Sampling(Placing):
     """A stage that looks up each new pixel at its origin. Beyond the edge it finds `fill`, or
     what another of the `BORDERS` gives."""
 
-    effort: ClassVar[int] = 4
     kernel: str = field(default="opencv5-bilinear", kw_only=True)
     fill: tuple[float, ...] = field(default=(0.0,), kw_only=True)
     border: str = field(default="fill", kw_only=True)
@@ -73,6 +72,14 @@ class Sampling(Placing):
     @property
     def gain(self) -> float:
         return 1.5
+
+    @property
+    def effort(self) -> int:
+        return (
+            2
+            if self.library == "pillow"
+            else 2 * CONVENTIONS[self.kernel].kernel.taps * (1 + (self.library == "scipy"))
+        )
 
     @property
     def truncates_floats(self) -> bool:
