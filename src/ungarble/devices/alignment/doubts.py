@@ -35,10 +35,10 @@ def twins(chain: Chain, views: Views, sizes: Sequence[Size]) -> list[Chain]:
     return sorted(dict.fromkeys([*same, chain]), key=oddity)
 
 
-def telling_size(twins: Sequence[Chain], sizes: Sequence[Size]) -> Size | None:
+def telling_size(twins: Sequence[Chain], sizes: Sequence[Size], overlaid: bool) -> Size | None:
     """A size that would tell the first of some twins from a likely other, if that is often so."""
     chain, *rivals = twins
-    if len(sizes) == 1 and any(isinstance(stage, Scale | Frame | Warp) for stage in chain):
+    if len(sizes) == 1 and (overlaid or any(isinstance(s, Scale | Frame | Warp) for s in chain)):
         return round(sizes[0][0] * 1.31), round(sizes[0][1] * 1.13)
     probes = np.random.default_rng(0).uniform(0.7, 1.5, (30, 2)) * np.sqrt(np.prod(sizes[0]))
     others = [(round(height), round(width)) for height, width in probes]

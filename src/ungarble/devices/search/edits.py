@@ -20,7 +20,12 @@ from ungarble.transforms.pipelines.placing import place_through, size_of
 from ungarble.transforms.pipelines.warps import Sampling
 
 FLOATS = p.Cast("float32")
-QUALITIES = (75, 95, 90, 85, 80, 70, 60, 50, 40, 30, 20, 10, 100)
+JPEGS = (
+    *map(p.Jpeg, (75, 95, 90, 85, 80, 70, 60, 50, 40, 30, 20, 10, 100)),
+    *(p.Jpeg(quality, "4:4:4") for quality in (100, 90, 80, 70, 60, 50, 30)),
+    *(p.Jpeg(quality, "4:2:2") for quality in (90, 75, 50)),
+    *(p.Jpeg(quality, reversed=True) for quality in (95, 90, 80, 70, 60, 50, 30)),
+)
 SHARPENINGS: Stages = (p.Convolve(-0.5, -0.1), p.Unsharp(2.0, amount=0.8))
 FILTERS: Stages = (p.Gaussian(0.7), p.Gaussian(2.0), p.Box(2), *SHARPENINGS)
 KERNELS = ("pillow-bilinear", "opencv-bilinear", "opencv-nearest", "torch-bilinear-align-corners")
@@ -66,6 +71,11 @@ class Editor:
         places = [at for at in range(self._end) if self._stages[at].role in TONE_ROLES]
         own = tuple(self._stages[at] for at in places)
         rest = [stage for at, stage in enumerate(self._stages) if at not in places]
+        for at, stage in enumerate(self._stages):
+            if isinstance(stage, p.Gain):  # over a narrow range, it may stand in for a gamma
+                grey = np.mean(stage.factors) / 2 + np.mean(stage.offsets) / self._white
+                gamma = p.Gamma(round(-math.log2(min(max(grey, 0.05), 0.95)), 2), self._white)
+                yield Edit(self._spliced(at, at + 1, gamma))
         if 1 < len(own) <= 3:
             for order, at in itertools.product(
                 itertools.permutations(own), {places[0], places[-1] - len(own) + 1}
@@ -251,13 +261,13 @@ class Editor:
                     yield Edit(tuple(kept), (option,), present)
 
     def _compressions(self) -> Iterator[Edit]:
+        """JPEG at each place, and in that of any blur, which may have stood in for it."""
         if any(isinstance(stage, p.Jpeg) for stage in self._stages):
             return
-        for at, quality in itertools.product(self._gaps(), QUALITIES):
-            yield Edit(self._spliced(at, at, p.Jpeg(quality)))
-            if quality % 10 == 0:
-                yield Edit(self._spliced(at, at, p.Jpeg(quality, "4:4:4")))
-                yield Edit(self._spliced(at, at, p.Jpeg(quality, reversed=True)))
+        for at, jpeg in itertools.product(self._gaps(), JPEGS):
+            yield Edit(self._spliced(at, at, jpeg))
+            if at < self._end and self._stages[at].role == "filter" and self._stages[at].gain <= 1:
+                yield Edit(self._spliced(at, at + 1, jpeg), dropped=self._stages[at : at + 1])
 
     def _regrafts(self, chains: Sequence[Chain]) -> Iterator[Edit]:
         """The other ways to move the pixels, with the same kernels and fills."""

@@ -13,8 +13,9 @@ from ungarble.transforms.pipelines import Overlay, Stages
 from ungarble.transforms.pipelines.overlays import ANCHORS, anchored
 from ungarble.transforms.pipelines.pipeline import inputs, through
 from ungarble.transforms.pipelines.placing import size_of
+from ungarble.transforms.resampling.operators import Size
 
-FEWEST_PAIRS = 3
+FEWEST_PAIRS = 2
 MOST_PAIRS = 32
 CLEAR = 5.0  # standard errors by which a pixel must change, to be part of an overlay
 
@@ -61,9 +62,23 @@ def _overlay_at(stages: Stages, at: int, pairs: Pairs, white: float) -> Overlay 
     )
     if not alike or len({x.tobytes() for x in olds}) < FEWEST_PAIRS:
         return None
-    anchors = list(ANCHORS)[: 1 if len({x.shape for x in olds}) == 1 else None]
-    found = [each for anchor in anchors if (each := _anchored(olds, news, anchor, white))]
-    return max(found, key=lambda each: each[0])[1] if found else None
+    one_size = len({x.shape for x in olds}) == 1
+    anchors = list(ANCHORS)[: 1 if one_size else None]
+    if not (
+        found := [each for anchor in anchors if (each := _anchored(olds, news, anchor, white))]
+    ):
+        return None
+    overlay = max(found, key=lambda each: each[0])[1]
+    return _from_nearest_anchor(overlay, size_of(olds[0])) if one_size else overlay
+
+
+def _from_nearest_anchor(overlay: Overlay, size: Size) -> Overlay:
+    """One size cannot show which anchor a mark keeps to, but the nearest is the likeliest."""
+    middle = overlay.offset + np.array(size_of(overlay.added)) / 2
+    anchor = min(ANCHORS, key=lambda each: np.hypot(*(middle - anchored(each, size))))
+    return overlay.but(
+        anchor=anchor, offset=tuple((overlay.offset - anchored(anchor, size)).tolist())
+    )
 
 
 def _anchored(

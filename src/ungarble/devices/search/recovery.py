@@ -200,7 +200,7 @@ class _Search:
         # A factor that is handed to a library can put pixels alike, and yet sample otherwise.
         if not accounts.agree(usual, stages, pairs.before[:LINED_UP], unit):
             usual, rules = stages, [moves, *rules[1:]]
-        return usual, telling_size(rules, sizes)
+        return usual, telling_size(rules, sizes, any(s.role == "overlay" for s in stages))
 
     def _described(self, best: Scored, trial: Trial, outcomes: Mapping[int, Outcome]) -> Recovered:
         pairs, unit = self._pairs.only(self._kept), trial.ending.unit

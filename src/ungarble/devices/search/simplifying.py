@@ -13,8 +13,9 @@ from ungarble.devices.search.tuning import (
     tuned,
     with_values,
 )
-from ungarble.transforms.pipelines import Gain, Gamma, Normalise
+from ungarble.transforms.pipelines import Gain, Gamma, Matrix, Normalise
 
+NEAR = 1.0  # the loss of a rival that is worth tuning
 FLAWLESS = 1e-3  # the loss below which no rival can do better, but only be simpler
 
 
@@ -28,7 +29,10 @@ def _rivals(trial: Trial, best: Scored, white: float) -> Iterator[Scored | None]
     yield from (tuned(trial, best), _shortened(trial, best))
     for edit in Editor(trial, best.stages, white).simpler():
         if best.loss > FLAWLESS or complexity(edit.stages) < complexity(best.stages):
-            yield scored(trial, edit.stages)
+            yield (rival := scored(trial, edit.stages))
+            # A later stage may have been making up for a matrix that is nearly a standard.
+            if rival and rival.loss < NEAR and any(isinstance(s, Matrix) for s in edit.dropped):
+                yield tuned(trial, rival)
     for at, stage in enumerate(best.stages):
         if isinstance(stage, Normalise) and (
             other := scored(trial, (*best.stages[:at], stage.over(1), *best.stages[at + 1 :]))
@@ -36,8 +40,8 @@ def _rivals(trial: Trial, best: Scored, white: float) -> Iterator[Scored | None]
             yield _shortened(trial, other, [at])
     # The same formula may have rounder numbers if it is written, or rounded, another way.
     for at in (at for at, stage in enumerate(best.stages) if isinstance(stage, Gain | Gamma)):
-        for other in best.stages[at].variants(trial.given(best.stages, at)):
-            if start := scored(trial, (*best.stages[:at], other, *best.stages[at + 1 :])):
+        for form in best.stages[at].variants(trial.given(best.stages, at)):
+            if start := scored(trial, (*best.stages[:at], form, *best.stages[at + 1 :])):
                 yield _shortened(trial, tuned(trial, start, [at]), [at])
 
 

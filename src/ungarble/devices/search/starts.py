@@ -79,9 +79,11 @@ def starts(
 def _toned(trial: Trial, start: Scored, white: float) -> Scored:
     """A chain with a gain or a gamma, if it is far off without. That would hide all else."""
     end, options = len(start.stages) - len(trial.ending.stages), [start]
-    for tone in (Gain(), Gamma(1.0, white)) if start.loss > FAR_OFF else ():
-        if result := scored(trial, (*start.stages[:end], tone, *start.stages[end:])):
-            options.append(tuned(trial, result, range(end, len(result.stages))))
+    colour = next((at for at in range(end) if start.stages[at].role == "colour"), end)
+    tones = (Gain(), Gamma(1.0, white)) if start.loss > FAR_OFF else ()
+    for tone, at in itertools.product(tones, {end, colour}):
+        if result := scored(trial, (*start.stages[:at], tone, *start.stages[at:])):
+            options.append(tuned(trial, result, range(at, len(result.stages))))
     best = cheapest(options)
     return best if best.loss < start.loss - TONED else start
 

@@ -189,6 +189,7 @@ class Unsharp(Gaussian):
     threshold: int = 0
 
     def run(self, x: Array) -> Array:
+        self.require(self.amount > 0, "an amount above 0", x)
         if self.library == "pillow":
             self.require(0.1 < self.sigma < WIDEST, "a sigma that it can use", x)
             mask = ImageFilter.UnsharpMask(self.sigma, round(100 * self.amount), self.threshold)
