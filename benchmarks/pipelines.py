@@ -17,7 +17,7 @@ from tests.real import DATA
 from tests.recipes import IMAGENET, Drawing, compiled
 from ungarble.devices import fit
 
-FIRST_SEED = 5000  # the search was developed on seeds below 200, and on the folder `photos`
+FIRST_SEED = 6000  # the search was developed on lower seeds
 RELEASE = "9b0579c"
 SHORTER = "x = pil(x, lambda i: i.resize((w * 256 // min(h, w), h * 256 // min(h, w)), 2))"
 CENTRE = "t, l = round((h - 224) / 2), round((w - 224) / 2); x = x[t:t + 224, l:l + 224]"

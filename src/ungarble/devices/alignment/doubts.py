@@ -8,7 +8,7 @@ import numpy as np
 from ungarble.devices.alignment.ranking import effect, oddity
 from ungarble.devices.alignment.rules import Chain, plain_chains
 from ungarble.devices.alignment.views import Views, around, upright
-from ungarble.transforms.pipelines import Placing, Scale, Warp
+from ungarble.transforms.pipelines import Crop, Placing, Scale, Warp
 from ungarble.transforms.pipelines.framing import Frame
 from ungarble.transforms.resampling.operators import Size
 
@@ -32,7 +32,19 @@ def twins(chain: Chain, views: Views, sizes: Sequence[Size]) -> list[Chain]:
     options = (each for skeleton in near for each in itertools.product(*map(_forms_of, skeleton)))
     own = [effect(chain, [size]) for size in sizes]
     same = (c for c in options if all(effect(c, [s]) == e for s, e in zip(sizes, own, strict=True)))
-    return sorted(dict.fromkeys([*same, chain]), key=oddity)
+    return sorted(dict.fromkeys([*same, chain]), key=lambda c: (oddity(c), not _is_torchvisions(c)))
+
+
+def _is_torchvisions(chain: Chain) -> bool:
+    """Whether it rounds as that library's `Resize` and `CenterCrop` do, with a kernel of its."""
+    return any(
+        isinstance(one, Scale)
+        and (one.rule, one.rounding) == ("shorter", "floor")
+        and one.kernel.startswith(("pillow", "torch"))
+        and isinstance(other, Crop)
+        and other.anchor == "round"
+        for one, other in itertools.pairwise(chain)
+    )
 
 
 def telling_size(twins: Sequence[Chain], sizes: Sequence[Size], overlaid: bool) -> Size | None:

@@ -34,13 +34,13 @@ def placements(views: Views) -> list[Chain]:
     """
     measured, ends = list(upright(views)), list(peeled_ends(views))
     chains = _finished(around(plain_chains, measured), views, SKELETONS)
-    for turned, middles in itertools.product((False, True), (with_rotation, with_warp)):
-        if any(misfit(chain, views) < CLOSE * (1 + turned) for chain in chains):
+    for rare, middles in itertools.product((False, True), (with_rotation, with_warp)):
+        if any(misfit(chain, views) < CLOSE * (1 + rare) for chain in chains):
             break
         skeletons = (
             (*first, *chain, *last)
             for first, inner, last in ends
-            if turned == _is_turn(first + last) and not is_mirrored(inner)
+            if rare == _is_rare(first + last) and not is_mirrored(inner)
             for chain in middles(inner)
         )
         chains += _finished(skeletons, views, SKELETONS)
@@ -69,9 +69,10 @@ def _distinct(chains: Iterable[Chain], sizes: Sequence[Size]) -> Iterator[Chain]
             yield chain
 
 
-def _is_turn(chain: Chain) -> bool:
-    """Whether it flips in a way that a rotation, with or without a mirror, could do as well."""
-    return any(isinstance(stage, Flip) and stage.way not in MIRRORS for stage in chain)
+def _is_rare(ends: Chain) -> bool:
+    """Whether a warp, with or without a mirror, could make them: a turn, or an uneven border."""
+    turns = any(isinstance(stage, Flip) and stage.way not in MIRRORS for stage in ends)
+    return turns or any(isinstance(stage, Frame) and stage.anchor == "start" for stage in ends)
 
 
 def _best_rounding(chain: Chain, views: Views) -> Chain:

@@ -60,6 +60,9 @@ def _best_guesses(views: Views, linear: Array) -> list[Chain]:
         if 1 < s / news.min() < 1.4
     ]
     guesses += [each * side / news.min() for side in larger for each in (cover, ratios)]
+    if np.ptp(guesses[0], axis=0).max() < 0.02 * guesses[0].mean():  # a crop, and then a resize
+        window = np.median(news / guesses[0]) / 16
+        guesses += [news / (16 * side) for side in range(max(int(window) - 1, 1), int(window) + 3)]
     chains: list[Chain] = [()]
     for scales in {each.round(3).tobytes(): each for each in guesses}.values():
         found = (

@@ -156,10 +156,7 @@ def tuned(trial: Trial, start: Scored, places: Sequence[int] | None = None) -> S
     now, rows = start, slopes(trial, start.stages, dials)
     for _ in range(STEPS):
         steps = solved(rows, now.errors)[0]
-        tried = (scored(trial, _stepped(now.stages, dials, steps * size)) for size in (1, 0.5, 0.2))
-        if (
-            better := next((t for t in tried if t and _rough(t.errors) < _rough(now.errors)), None)
-        ) is None:
+        if (better := _along(trial, now, dials, steps)) is now:
             break
         gain, now = _rough(now.errors) - _rough(better.errors), better
         dials = dials_of(trial, now.stages, places)
@@ -171,6 +168,20 @@ def tuned(trial: Trial, start: Scored, places: Sequence[int] | None = None) -> S
             rows = slopes(trial, now.stages, dials)
     rounded = dict.fromkeys(_rounded(now, dials, rows))
     return cheapest([start, *(scored(trial, each) for each in rounded), now, *rivals])
+
+
+def _along(trial: Trial, start: Scored, dials: list[Dial], steps: Array) -> Scored:
+    """The best chain along a step. Rounding errors in the slopes make that too short at times."""
+    best = start
+    for sizes in ((1, 2, 4, 8), (0.5,), (0.2,)):
+        for size in sizes:
+            rival = scored(trial, _stepped(start.stages, dials, steps * size))
+            if rival is None or _rough(rival.errors) >= _rough(best.errors):
+                break
+            best = rival
+        if best is not start:
+            break
+    return best
 
 
 def _through_jpeg(trial: Trial, start: Scored) -> list[Scored | None]:

@@ -26,6 +26,7 @@ BORDERS = {
     "zeros": ("constant", "constant"),
     "repeat": ("replicate", "nearest"),
 }
+USUAL_KERNELS = ((-1.0, 0.0), (-1.0, -1.0), (0.125, 0.0625))  # the weights of edges and corners
 # The kernels that OpenCV takes for a sigma of 0, in 256ths, up to the middle.
 PRESET_TAPS = {3: (64, 128), 5: (16, 64, 96), 7: (8, 28, 56, 72), 9: (4, 13, 30, 51, 60)}
 
@@ -327,9 +328,10 @@ class Convolve(Filter):
 
     def variants(self, x: Array) -> Iterator[Stage]:
         yield from (self._in("opencv"), self._in("pillow"), *super().variants(x))
+        yield from (self.but(edges=edges, corners=corners) for edges, corners in USUAL_KERNELS)
 
     def dials(self, x: Array) -> Dials:
-        return {"edges": 0.05, "corners": 0.05}
+        return {"edges": 0.15, "corners": 0.15}
 
 
 PRESETS = {
