@@ -17,6 +17,7 @@ from ungarble._core import Array
 from ungarble.transforms.pipelines.placing import mapped, moving, origins, scaling, size_of
 from ungarble.transforms.resampling.operators import Size
 
+SMALLEST = 8  # pixels along a side, of a picture that can be lined up
 THUMBNAIL = 18  # points along a side, in the search
 LEVELS = (28, 56, 128)  # pixels along a side, in the refinement
 SURE = 0.85  # the correlation of edges at which a wider search is needless
@@ -62,7 +63,9 @@ def _margins(padding: Array) -> tuple[int, ...]:
 
 
 def _landmarks(before: Array, after: Array) -> Landmarks | None:
-    if min(*size_of(before), *size_of(after)) < 8 or not (np.ptp(before) and np.ptp(after * 1.0)):
+    if min(*size_of(before), *size_of(after)) < SMALLEST or not (
+        np.ptp(before) and np.ptp(after * 1.0)
+    ):
         return None
     pair, best = _Pair(before, after), None
     for guesses in pair.grids():

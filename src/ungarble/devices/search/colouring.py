@@ -10,7 +10,17 @@ import numpy as np
 from ungarble._core import Array
 from ungarble.devices.alignment.landmarks import Landmarks
 from ungarble.transforms import Mismatch
-from ungarble.transforms.pipelines import AddAlpha, Channels, Convert, Flatten, Matrix, Rgb, Stages
+from ungarble.transforms.pipelines import (
+    AddAlpha,
+    Channels,
+    Convert,
+    Enhance,
+    Flatten,
+    Gain,
+    Matrix,
+    Rgb,
+    Stages,
+)
 from ungarble.transforms.pipelines.colours import CONVERSIONS
 from ungarble.transforms.pipelines.numbers import stored
 from ungarble.transforms.pipelines.pipeline import through
@@ -109,3 +119,40 @@ def unexplained(made: Array, wanted: Array) -> float:
         fitted = np.linalg.lstsq(powers.T @ powers, powers.T @ other)[0]
         total += np.abs(powers @ fitted - other).mean()
     return total + 1e-3 * float(wanted.std())
+
+
+def stand_ins(present: Stages, dtype: np.dtype, white: float) -> Iterator[tuple[Stages, bool]]:
+    """Chains that do much as some stages do to three channels; and whether each needs tuning."""
+    probe = (np.random.default_rng(0).uniform(0.2, 0.8, (1, 60, 3)) * white).astype(dtype)
+    try:
+        made = through(present, probe)[0]
+    except Mismatch:
+        return
+    found = [
+        (chain, colours[0])
+        for each in named_chains()
+        for chain, colours in to_channels(each, probe, made.shape[1])
+        if not chain or chain[-1].role != "three channels"
+    ]
+    near = sorted(found, key=lambda f: unexplained(f[1], made * 1.0) * (1 + 0.01 * len(f[0])))
+    yield from ((chain, False) for chain, _ in near[: 24 if present else 12])
+    if not any(stage.role == "colour" for stage in present):
+        return
+    rows = np.linalg.lstsq(np.column_stack([probe[0], np.ones(len(made))]), made)[0].T
+    yield (Matrix.of(rows),), True
+    gain = float(rows[:, :3].sum(axis=1).mean()) or 1.0
+    for order in ((), (BGR,)) if len(rows) == 3 else ():
+        own = np.trace(rows[:, 2::-1] if order else rows[:, :3]) / gain
+        saturated = (*order, Enhance("Color", round((own - 1) / 2, 3)))
+        yield from ((saturated, True), ((*saturated, Gain((round(gain, 3),))), True))
+    for chain, colours in sorted(found, key=lambda each: _as_gain(each[1], made)[0])[:3]:
+        _, factor, offset = _as_gain(colours, made)
+        yield from (((*chain, Gain((factor,), (offset,))), True), ((Gain((factor,)), *chain), True))
+
+
+def _as_gain(old: Array, new: Array) -> tuple[float, float, float]:
+    """How far from one factor the change between two sets of colours is; that; and its offset."""
+    own, other = old - old.mean(axis=0), new - new.mean(axis=0)
+    factor = round(float((own * other).sum() / ((own**2).sum() + 1e-9)), 3)
+    offset = round(float(new.mean() - factor * old.mean()), 3)
+    return float(np.abs(other - factor * own).mean()), factor, offset

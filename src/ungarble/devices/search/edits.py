@@ -7,17 +7,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ungarble._core import Array
 from ungarble.devices.alignment.rules import USUAL_SIDES, Chain
-from ungarble.devices.search.colouring import BGR, named_chains, to_channels, unexplained
+from ungarble.devices.search.colouring import stand_ins
+from ungarble.devices.search.grafting import KERNELS, outline, regrafted, with_kernel
 from ungarble.devices.search.trials import Trial
-from ungarble.transforms import Mismatch
 from ungarble.transforms import pipelines as p
 from ungarble.transforms.pipelines import Stage, Stages
 from ungarble.transforms.pipelines.filters import PRESETS
-from ungarble.transforms.pipelines.pipeline import through
 from ungarble.transforms.pipelines.placing import place_through, size_of
-from ungarble.transforms.pipelines.warps import Sampling
 
 FLOATS = p.Cast("float32")
 JPEGS = (
@@ -28,7 +25,6 @@ JPEGS = (
 )
 SHARPENINGS: Stages = (p.Convolve(-0.5, -0.1), p.Unsharp(2.0, amount=0.8))
 FILTERS: Stages = (p.Gaussian(0.7), p.Gaussian(2.0), p.Box(2), *SHARPENINGS)
-KERNELS = ("pillow-bilinear", "opencv-bilinear", "opencv-nearest", "torch-bilinear-align-corners")
 COLOUR_ROLES = ("colour", "channel order")
 TONE_ROLES = ("colour", "gain", "gamma")
 REGRAFTS = 12
@@ -77,9 +73,8 @@ class Editor:
                 gamma = p.Gamma(round(-math.log2(min(max(grey, 0.05), 0.95)), 2), self._white)
                 yield Edit(self._spliced(at, at + 1, gamma))
         if 1 < len(own) <= 3:
-            for order, at in itertools.product(
-                itertools.permutations(own), {places[0], places[-1] - len(own) + 1}
-            ):
+            starts = {places[0], places[-1] - len(own) + 1}
+            for order, at in itertools.product(itertools.permutations(own), starts):
                 if (stages := (*rest[:at], *order, *rest[at:])) != self._stages:
                     yield from self._with_bytes(Edit(stages))
 
@@ -111,9 +106,8 @@ class Editor:
                 later = (*stages[:start], *stages[start + 1 : at + 1], FLOATS, *stages[at + 1 :])
                 yield edit._replace(stages=later)
                 for rounding in ("round", "truncate") if at > start + 1 else ():
-                    yield edit._replace(
-                        stages=(*stages[:at], p.Cast("uint8", rounding), *stages[at:])
-                    )
+                    cast = p.Cast("uint8", rounding)
+                    yield edit._replace(stages=(*stages[:at], cast, *stages[at:]))
                 return
         yield edit
 
@@ -135,10 +129,8 @@ class Editor:
         """One stage, or two that are next to each other, to another place."""
         for count in (1, 2):
             for start, to in itertools.permutations(range(self._end - count + 1), 2):
-                rest, moved = (
-                    self._spliced(start, start + count),
-                    self._stages[start : start + count],
-                )
+                rest = self._spliced(start, start + count)
+                moved = self._stages[start : start + count]
                 yield Edit((*rest[:to], *moved, *rest[to:]))
                 if count == 1 and isinstance(moved[0], p.Gaussian | p.Box):
                     ratio = self._pixel(self._stages[:start]) / self._pixel(rest[:to])
@@ -157,64 +149,34 @@ class Editor:
             yield from (Edit(self._spliced(at, at, p.Cast("uint8"))) for at in places)
             return
         last = self._stages[self._end]
-        ways = (
-            [last.but(rounding=way) for way in ("round", "truncate")]
-            if last.role == "type"
-            else [last]
-        )
-        for at, end in itertools.product(range(self._end), ways):
+        ways = [last.but(rounding=way) for way in ("round", "truncate") if last.role == "type"]
+        for at, end in itertools.product(range(self._end), ways or [last]):
             if self._stages[at].computes:
-                yield Edit(
-                    self._spliced(at, self._end + 1, FLOATS, *self._stages[at : self._end], end)
-                )
+                body = self._stages[at : self._end]
+                yield Edit(self._spliced(at, self._end + 1, FLOATS, *body, end))
 
     def _values(self) -> Iterator[Edit]:
         """A change of values, where the body ends. Moves take it further forwards."""
         channels = self._trial.given(self._stages, self._end).shape[2]
-        options = [
-            p.Gain(),
-            p.Enhance("Contrast", 1.0),
-            *(p.Gamma(g, self._white) for g in (1.0, 0.6, 1.7)),
-        ]
-        options += [p.Gain((1.0,) * channels, (0.0,) * channels), p.Enhance("Color", 1.0)] * (
-            channels > 1
-        )
-        options += [p.Matrix.of(np.eye(3, 4))] * (channels == 3)
+        options: list[Stage] = [p.Gain(), p.Enhance("Contrast", 1.0)]
+        options += [p.Gamma(exponent, self._white) for exponent in (1.0, 0.6, 1.7)]
+        if channels > 1:
+            options += [p.Gain((1.0,) * channels, (0.0,) * channels), p.Enhance("Color", 1.0)]
+        if channels == 3:
+            options.append(p.Matrix.of(np.eye(3, 4)))
         for option in options:
             yield Edit(self._spliced(self._end, self._end, option), (option,))
 
     def _colours(self) -> Iterator[Edit]:
-        """Named chains that mix the channels much as the present stages do, in their place."""
+        """Other chains that mix the channels much as the present stages do, in their place."""
         places = [at for at in range(self._end) if self._stages[at].role in COLOUR_ROLES]
         x = self._trial.given(self._stages, at := min(places, default=self._end))
         if x.shape[2] != 3:
             return
         present = tuple(self._stages[at] for at in places)
-        probe = (np.random.default_rng(0).uniform(0.2, 0.8, (1, 60, 3)) * self._white).astype(
-            x.dtype
-        )
-        try:
-            made = through(present, probe)
-        except Mismatch:
-            return
-        found = [each for c in named_chains() for each in to_channels(c, probe, made.shape[2])]
-        found = [(c, y) for c, y in found if not c or c[-1].role != "three channels"]
-        errors = [unexplained(y[0], made[0] * 1.0) * (1 + 0.01 * len(c)) for c, y in found]
         rest = [stage for k, stage in enumerate(self._stages) if k not in places]
-        for k in np.argsort(errors, kind="stable")[: 24 if places else 12]:
-            yield Edit((*rest[:at], *found[k][0], *rest[at:]), dropped=present)
-        rows = np.linalg.lstsq(np.column_stack([probe[0], np.ones(60)]), made[0])[0].T
-        gain = float(rows[:, :3].sum(axis=1).mean()) or 1.0
-        options: list[Stages] = [(p.Matrix.of(rows),)]
-        for order in ((), (BGR,)) if len(rows) == 3 else ():
-            own = np.trace(rows[:, 2::-1] if order else rows[:, :3]) / gain
-            saturation = p.Enhance("Color", round((own - 1) / 2, 3))
-            options += [(*order, saturation), (*order, saturation, p.Gain((round(gain, 3),)))]
-        for chain, y in sorted(found, key=lambda each: _as_gain(each[1][0], made[0])[0])[:3]:
-            _, factor, offset = _as_gain(y[0], made[0])
-            options += [(*chain, p.Gain((factor,), (offset,))), (p.Gain((factor,)), *chain)]
-        for fresh in options if any(stage.role == "colour" for stage in present) else ():
-            yield Edit((*rest[:at], *fresh, *rest[at:]), fresh, present)
+        for chain, guessed in stand_ins(present, x.dtype, self._white):
+            yield Edit((*rest[:at], *chain, *rest[at:]), chain * guessed, present)
 
     def _gaps(self) -> list[int]:
         """The places between stages, but for those that are as good as an earlier one."""
@@ -245,20 +207,14 @@ class Editor:
             if stage.gain <= 1:
                 sigma = max(_sigma_of(stage), 0.4)
                 size = round(math.sqrt(12 * sigma**2 + 1))
-                options += [
-                    p.Gaussian(round(sigma, 2)),
-                    p.Box(size),
-                    p.Box(size | 1, library="pillow"),
-                ]
-                options += [p.Box(size - 1), p.Box(size + 1), p.Convolve(0.12, 0.06)]
+                options += [p.Gaussian(round(sigma, 2)), p.Box(size)]
+                options += [p.Box(size | 1, library="pillow"), p.Box(size - 1), p.Box(size + 1)]
+                options.append(p.Convolve(0.12, 0.06))
+            kept = [each for each in self._stages if each is stage or each not in present]
             for option in options:
                 if type(option) is not type(stage) or len(present) > 1:
-                    kept = (
-                        option if s is stage else s
-                        for s in self._stages
-                        if s is stage or s not in present
-                    )
-                    yield Edit(tuple(kept), (option,), present)
+                    stages = tuple(option if each is stage else each for each in kept)
+                    yield Edit(stages, (option,), present)
 
     def _compressions(self) -> Iterator[Edit]:
         """JPEG at each place, and in that of any blur, which may have stood in for it."""
@@ -271,8 +227,7 @@ class Editor:
 
     def _regrafts(self, chains: Sequence[Chain]) -> Iterator[Edit]:
         """The other ways to move the pixels, with the same kernels and fills."""
-        own = [_outline(stage) for stage in self._stages if isinstance(stage, p.Placing)]
-        others = [chain for chain in chains if list(map(_outline, chain)) != own]
+        others = [chain for chain in chains if outline(chain) != outline(self._stages)]
         for rank, chain in enumerate(others[:REGRAFTS]):
             stages = regrafted(self._stages, chain, self._trial.image(()))
             for kernel in (None, *KERNELS[:2], "opencv-area") if rank < 2 else (None,):
@@ -293,57 +248,9 @@ class Editor:
                 return
 
 
-def with_kernel(stage: Stage, kernel: str | None) -> Stage:
-    """A resize with another kernel, unless its size depends on that. Any other stage as it is."""
-    changes = kernel and isinstance(stage, p.Scale) and stage.rounding != "library"
-    return stage.but(kernel=kernel, cast="round") if changes else stage
-
-
-def _as_gain(old: Array, new: Array) -> tuple[float, float, float]:
-    """How far from one factor the change between two sets of colours is; that; and its offset."""
-    own, other = old - old.mean(axis=0), new - new.mean(axis=0)
-    factor = round(float((own * other).sum() / ((own**2).sum() + 1e-9)), 3)
-    offset = round(float(new.mean() - factor * old.mean()), 3)
-    return float(np.abs(other - factor * own).mean()), factor, offset
-
-
 def _sigma_of(stage: Stage) -> float:
     """The width of a blur, from what it makes of a step."""
     step = np.zeros((8, 101, 1), np.uint8)
     step[:, 50:] = 255
     response = np.diff(stage.run(step)[4, :, 0] * 1.0).clip(0)
     return math.sqrt(np.cov(np.arange(100), aweights=response, bias=True))
-
-
-def _outline(stage: Stage) -> object:
-    """What is left of a stage without the choices that its variants go through."""
-    return type(stage), *(
-        getattr(stage, name, None)
-        for name in ("rule", "lengths", "margin", "basis", "expand", "grows", "way")
-    )
-
-
-def regrafted(stages: Stages, chain: Chain, x: Array) -> Stages:
-    """Some stages with other ones to move the pixels, which take over their kernels and fills."""
-    old = [stage for stage in stages if isinstance(stage, p.Placing)]
-
-    def dressed(stage: p.Placing) -> Stage:
-        like = next((each for each in old if each.role == stage.role), None)
-        if isinstance(like, p.Scale) and isinstance(stage, p.Scale) and stage.rounding != "library":
-            return stage.but(kernel=like.kernel, cast=like.cast)
-        if isinstance(like, Sampling) and isinstance(stage, Sampling):
-            same = (each for each in (stage, *stage.variants(x)) if each.method == like.kernel)
-            return next(same, stage).but(fill=like.fill)
-        if isinstance(like, p.Pad) and isinstance(stage, p.Pad):
-            return stage.but(fill=like.fill, border=like.border)
-        return stage
-
-    new = list(map(dressed, chain))
-    if len(new) == len(old):
-        return tuple(new.pop(0) if isinstance(stage, p.Placing) else stage for stage in stages)
-    first = next((at for at, stage in enumerate(stages) if stage in old and stage.computes), 0)
-    others = [
-        [s for s in part if not isinstance(s, p.Placing)]
-        for part in (stages[:first], stages[first:])
-    ]
-    return *others[0], *new, *others[1]

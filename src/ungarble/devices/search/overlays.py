@@ -64,9 +64,8 @@ def _overlay_at(stages: Stages, at: int, pairs: Pairs, white: float) -> Overlay 
         return None
     one_size = len({x.shape for x in olds}) == 1
     anchors = list(ANCHORS)[: 1 if one_size else None]
-    if not (
-        found := [each for anchor in anchors if (each := _anchored(olds, news, anchor, white))]
-    ):
+    found = [each for anchor in anchors if (each := _anchored(olds, news, anchor, white))]
+    if not found:
         return None
     overlay = max(found, key=lambda each: each[0])[1]
     return _from_nearest_anchor(overlay, size_of(olds[0])) if one_size else overlay
@@ -76,9 +75,8 @@ def _from_nearest_anchor(overlay: Overlay, size: Size) -> Overlay:
     """One size cannot show which anchor a mark keeps to, but the nearest is the likeliest."""
     middle = overlay.offset + np.array(size_of(overlay.added)) / 2
     anchor = min(ANCHORS, key=lambda each: np.hypot(*(middle - anchored(each, size))))
-    return overlay.but(
-        anchor=anchor, offset=tuple((overlay.offset - anchored(anchor, size)).tolist())
-    )
+    offset = overlay.offset - anchored(anchor, size)
+    return overlay.but(anchor=anchor, offset=tuple(offset.tolist()))
 
 
 def _anchored(
@@ -95,9 +93,8 @@ def _anchored(
     old, new, level = np.array([*map(cut, olds)]), np.array([*map(cut, news)]), white / 255
     whole = olds[0].dtype.kind != "f"
     # A clipped sample does not tell by how much it was changed.
-    seen = (
-        (new > 0) & (new < white) if whole or 0 <= new.min() <= new.max() <= white else new == new
-    )
+    bounded = whole or 0 <= new.min() <= new.max() <= white
+    seen = ((new > 0) & (new < white)) | (not bounded)
     fits = [_regressed(old, new, seen, blends) for blends in (False, True)]
     left = [_misses(old, new, seen, *fit) for fit in fits]
     before, count = _misses(old, new, seen, 0.0, 0.0), len(old)
@@ -135,12 +132,9 @@ def _regressed(old: Array, new: Array, seen: Array, blends: bool) -> tuple[Array
     if blends:
         own, change = ((each - _mean(each, seen)) * seen for each in (old, old - new))
         spread = (own**2).sum(axis=(0, 3))
-        opacity = ((own * change).sum(axis=(0, 3)) / (spread + 1e-6 * spread.mean() + 1e-12))[
-            ..., None
-        ].clip(0, 1)
-        opacity[~seen.any(axis=(0, 3)) & (np.ptp(old, axis=0) > 0).any(axis=2)] = (
-            1  # solid black or white
-        )
+        slopes = (own * change).sum(axis=(0, 3)) / (spread + 1e-6 * spread.mean() + 1e-12)
+        solid = ~seen.any(axis=(0, 3)) & (np.ptp(old, axis=0) > 0).any(axis=2)  # black or white
+        opacity = np.where(solid, 1, slopes.clip(0, 1))[..., None]
     return opacity, _mean(new - old * (1 - opacity), seen)
 
 
@@ -162,25 +156,18 @@ def _simplest(
         # Where all pairs held the same, as in padding, a change does not show its opacity.
         varied = np.ptp(old, axis=0).max(axis=2, keepdims=True) > 0.1 * np.ptp(old)
         changed = (old != new).any(axis=(0, 3))[..., None]
-        usual = float(
-            np.median(free[varied & (free > free[varied].max(initial=0) / 4)].tolist() or 0)
-        )
+        clear = varied & (free > free[varied].max(initial=0) / 4)
+        usual = float(np.median(free[clear])) if clear.any() else 0.0
         levels = (round(usual, 2), round(usual * 255) / 255, usual)
         opacities = [np.where(varied, free > level / 2, changed) * level for level in levels]
         opacities += [np.rint(free * 255) / 255, free]
     options = []
     for opacity in opacities:
         added = _mean(new - old * (1 - opacity), seen)
-        if (
-            whole and blends
-        ):  # the watermark's own samples were whole, and the blend perhaps truncated
-            options += [
-                (
-                    opacity,
-                    np.rint((added + cut) / opacity.clip(1e-3)) * opacity - cut * (opacity > 0),
-                )
-                for cut in (0, 0.499)
-            ]
+        if whole and blends:
+            for cut in (0, 0.499):  # the mark's own samples were whole, and the blend may truncate
+                mark = np.rint((added + cut) / opacity.clip(1e-3))
+                options.append((opacity, mark * opacity - cut * (opacity > 0)))
         elif whole:
             options.append((opacity, np.rint(added)))
         options.append((opacity, added))

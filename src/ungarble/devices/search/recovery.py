@@ -20,12 +20,12 @@ from ungarble.devices.alignment import (
     telling_size,
     twins,
 )
-from ungarble.devices.alignment.landmarks import SURE
+from ungarble.devices.alignment.landmarks import SMALLEST, SURE
 from ungarble.devices.pairs import Pairs
 from ungarble.devices.search import accounts
 from ungarble.devices.search.climbing import NEARLY, Climb
-from ungarble.devices.search.edits import regrafted
 from ungarble.devices.search.endings import Ending, white_of
+from ungarble.devices.search.grafting import regrafted
 from ungarble.devices.search.overlays import predicts, with_overlay
 from ungarble.devices.search.starts import colourings, left_over, starts
 from ungarble.devices.search.trials import Trial
@@ -67,6 +67,8 @@ class Recovered:
 
 def recover(pairs: Pairs, progress: Progress, effort: float = 1.0) -> Recovered:
     """Find the chain of stages that made the pairs, in at most a share of the usual work."""
+    if all(min(size_of(x)) < SMALLEST or np.ptp(x) == 0 for x in pairs.after):
+        return _nothing(pairs, f"the results are flat, or under {SMALLEST} pixels a side")
     views = _lined_up(pairs, progress)
     found = [view for view in views.values() if view]
     alike = agreeing(found)

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from ungarble.devices.search.edits import Editor
 from ungarble.devices.search.trials import Trial
 from ungarble.devices.search.tuning import (
+    Dial,
     Scored,
     cheapest,
     complexity,
@@ -47,10 +48,14 @@ def _rivals(trial: Trial, best: Scored, white: float) -> Iterator[Scored | None]
 
 def _shortened(trial: Trial, best: Scored, places: Sequence[int] | None = None) -> Scored:
     """The chain with each number cut to as few digits as do as well."""
+    alike: dict[object, list[Dial]] = {}
     for dial in dials_of(trial, best.stages, places, every=True):
-        near = (round(dial.value, digits) for digits in range(-2, 7))
-        for value in dict.fromkeys(v for v in near if 0 < abs(v - dial.value) < dial.step / 4):
-            rival = scored(trial, with_values(best.stages, [dial], [value]))
+        alike.setdefault((dial.at, dial.field, dial.value), []).append(dial)
+    for dials in alike.values():
+        *_, own, step = dials[0]
+        near = (round(own, digits) for digits in range(-2, 7))
+        for value in dict.fromkeys(each for each in near if 0 < abs(each - own) < step):
+            rival = scored(trial, with_values(best.stages, dials, [value] * len(dials)))
             if rival and rival.cost < best.cost:
                 best = rival
                 break

@@ -10,8 +10,8 @@ from ungarble.devices.alignment import Chain, Landmarks
 from ungarble.devices.pairs import Pairs
 from ungarble.devices.search import colouring
 from ungarble.devices.search.climbing import EXACT
-from ungarble.devices.search.edits import KERNELS, with_kernel
 from ungarble.devices.search.endings import Ending, ending
+from ungarble.devices.search.grafting import KERNELS, with_kernel
 from ungarble.devices.search.trials import Trial
 from ungarble.devices.search.tuning import Scored, cheapest, complexity, promised, scored, tuned
 from ungarble.transforms.pipelines import Gain, Gamma, Stages

@@ -124,7 +124,9 @@ class Normalise(Pointwise):
     def describe(self) -> str:
         words = [f"divide by {number(self.divisor)}"] * (self.divisor != 1)
         words += [f"subtract {numbers(self.mean)}"] * any(self.mean)
-        words += [f"divide by {numbers(self.deviation)}"] * (set(self.deviation) != {1})
+        factors = [float(f"{1 / each:.7g}") for each in self.deviation]
+        scalings = f"divide by {numbers(self.deviation)}", f"multiply by {numbers(factors)}"
+        words += [min(scalings, key=len)] * (set(self.deviation) != {1})
         known = self.recipes(len(self.mean)).items()
         names = [name for name, each in known if each == self]
         return ", ".join(words or ["keep the scale"]) + "".join(f" ({n})" for n in names if n)
