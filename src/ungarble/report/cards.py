@@ -147,7 +147,7 @@ class Card:
         if self.result and index in self.result.left:
             return "left as found"
         saved = self.findings.scores[index] - 1
-        return f"saves {saved:.2g} bits" if self.decision and saved > LEAST_SAVING else ""
+        return f"saves {saved:#.3g} bits" if self.decision and saved > LEAST_SAVING else ""
 
     def _store(self) -> str:
         """The code fits one way of storing images, and the arrays of a source may have several."""
