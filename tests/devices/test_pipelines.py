@@ -80,6 +80,7 @@ def test_resize_crop_and_normalise_are_named_and_printed(standard):
         ),
     ],
 )
+@pytest.mark.slow
 def test_a_pipeline_is_recovered_and_holds_for_new_sizes(lines, words):
     if "tensor(" in lines[0]:
         pytest.importorskip("torch")

@@ -64,6 +64,7 @@ def as_bytes(image, header=0, padding=0):
         (COFFEE, lambda x: as_bytes(x) + bytes(7 * x.size)),
     ],
 )
+@pytest.mark.slow
 def test_a_raw_buffer_gives_up_its_width_channels_and_type(original, store):
     findings = ungarble.scan(store(original))
     assert same(ungarble.repair(store(original), findings)[0], original)

@@ -20,6 +20,7 @@ def test_regular_pictures_are_left_alone(make):
 
 
 @pytest.mark.parametrize("make", unusual.SETS)
+@pytest.mark.slow
 def test_maps_and_signals_that_resemble_a_fault_are_left_alone(make):
     pictures = np.stack([Image.fromarray(x).resize((64, 64)) for x in cifar()[:60]])
     assert repairs(ungarble.scan(make(np.random.default_rng(0), pictures))) == []
