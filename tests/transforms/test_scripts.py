@@ -11,7 +11,8 @@ from tests.libraries import run_script
 from tests.real import snapshots
 from ungarble.transforms import Mismatch, Pipeline
 from ungarble.transforms import pipelines as p
-from ungarble.transforms.pipelines.colours import CONVERSIONS, EFFECTS
+from ungarble.transforms.pipelines.colours import EFFECTS
+from ungarble.transforms.pipelines.conversions import CONVERSIONS
 from ungarble.transforms.pipelines.framing import FLIPS
 from ungarble.transforms.pipelines.overlays import ANCHORS
 from ungarble.transforms.pipelines.sizes import BOXES, SIDES

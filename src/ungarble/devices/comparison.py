@@ -115,9 +115,9 @@ def diff(
         if _is_mute(both, back(mixed))
     ]
     changes = [
-        Change(role, told(old) if old else None, told(new) if new else None, measure(mixed)[0])
+        Change(role, told(old) if old else None, told(new) if new else None, errors[0])
         for role, (old, new), mixed in _changes(one.stages, other.stages)
-        if (old, new) not in mute and not _is_mute((old, new), measure(mixed))
+        if (old, new) not in mute and not _is_mute((old, new), errors := measure(mixed))
     ]
     results = samples[0], through(one.stages, samples[0]), through(other.stages, samples[0])
     unseen = [[s for s in each.stages if isinstance(s, UNSEEN)] for each in (one, other)]

@@ -17,6 +17,7 @@ from ungarble.devices.alignment.views import (
 from ungarble.devices.alignment.warps import WARP_KERNELS, with_rotation, with_warp
 from ungarble.transforms.pipelines import Flip, Placing, Rotate, Scale
 from ungarble.transforms.pipelines.framing import FLIPS, Frame
+from ungarble.transforms.pipelines.sizes import with_kernel
 from ungarble.transforms.pipelines.warps import CENTRES
 from ungarble.transforms.resampling.operators import Size
 
@@ -93,7 +94,7 @@ def _best_rounding(chain: Chain, views: Views) -> Chain:
 
     if error(best := rounded(chain)) < CLOSE / 2:
         return best
-    shifted = (tuple(_shifting(stage, kernel) for stage in chain) for kernel in SHIFTING)
+    shifted = (tuple(with_kernel(stage, kernel) for stage in chain) for kernel in SHIFTING)
     return min(
         [best, *(rounded(each) for each in dict.fromkeys(shifted) if each != chain)], key=error
     )
@@ -111,8 +112,3 @@ def _roundings(stage: Placing) -> Iterable[Placing]:
         own = stage.but(kernel=WARP_KERNELS[0], centre="middle")
         return [*(own.but(kernel=k) for k in rivals), *(own.but(centre=c) for c in CENTRES)]
     return list(stage.centrings()) if isinstance(stage, Frame) else [stage]
-
-
-def _shifting(stage: Placing, kernel: str) -> Placing:
-    free = isinstance(stage, Scale) and stage.rounding != "library"
-    return stage.but(kernel=kernel) if free else stage

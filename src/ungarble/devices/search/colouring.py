@@ -21,7 +21,7 @@ from ungarble.transforms.pipelines import (
     Rgb,
     Stages,
 )
-from ungarble.transforms.pipelines.colours import CONVERSIONS
+from ungarble.transforms.pipelines.conversions import CONVERSIONS
 from ungarble.transforms.pipelines.numbers import stored
 from ungarble.transforms.pipelines.pipeline import through
 from ungarble.transforms.pipelines.standards import DECODINGS, ENCODINGS, MATRICES

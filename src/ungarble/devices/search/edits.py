@@ -9,12 +9,13 @@ import numpy as np
 
 from ungarble.devices.alignment.rules import USUAL_SIDES, Chain
 from ungarble.devices.search.colouring import stand_ins
-from ungarble.devices.search.grafting import KERNELS, outline, regrafted, with_kernel
+from ungarble.devices.search.grafting import KERNELS, outline, regrafted
 from ungarble.devices.search.trials import Trial
 from ungarble.transforms import pipelines as p
 from ungarble.transforms.pipelines import Stage, Stages
 from ungarble.transforms.pipelines.filters import PRESETS
 from ungarble.transforms.pipelines.placing import place_through, size_of
+from ungarble.transforms.pipelines.sizes import with_kernel
 
 FLOATS = p.Cast("float32")
 JPEGS = (

@@ -4,18 +4,12 @@ from ungarble._core import Array
 from ungarble.devices.alignment import Chain
 from ungarble.transforms import pipelines as p
 from ungarble.transforms.pipelines import Stage, Stages
-from ungarble.transforms.pipelines.warps import Sampling
+from ungarble.transforms.pipelines.sampling import Sampling
 
 KERNELS = ("pillow-bilinear", "opencv-bilinear", "opencv-nearest", "torch-bilinear-align-corners")
 """One of each family: with antialiasing, without, and the two that shift the picture."""
 
 OUTLINE = ("rule", "lengths", "margin", "basis", "expand", "grows", "way")
-
-
-def with_kernel(stage: Stage, kernel: str | None) -> Stage:
-    """A resize with another kernel, unless its size depends on that. Any other stage as it is."""
-    changes = kernel and isinstance(stage, p.Scale) and stage.rounding != "library"
-    return stage.but(kernel=kernel, cast="round") if changes else stage
 
 
 def outline(stages: Stages) -> list[object]:

@@ -11,10 +11,11 @@ from ungarble.devices.pairs import Pairs
 from ungarble.devices.search import colouring
 from ungarble.devices.search.climbing import EXACT
 from ungarble.devices.search.endings import Ending, ending
-from ungarble.devices.search.grafting import KERNELS, with_kernel
+from ungarble.devices.search.grafting import KERNELS
 from ungarble.devices.search.trials import Trial
 from ungarble.devices.search.tuning import Scored, cheapest, complexity, promised, scored, tuned
 from ungarble.transforms.pipelines import Gain, Gamma, Stages
+from ungarble.transforms.pipelines.sizes import with_kernel
 
 STARTS = 3
 FAR_OFF, TONED = 2.0, 0.3  # a loss, and the fall in it that a change of tone must bring

@@ -13,6 +13,7 @@ from ungarble._core import Array
 from ungarble.devices.search.trials import Trial, loss
 from ungarble.transforms.pipelines import Jpeg, Matrix, Normalise, Overlay, Stage, Stages
 from ungarble.transforms.pipelines.numbers import number
+from ungarble.transforms.pipelines.sampling import library_of
 
 # What each of these costs, in nats for each sample: a chain must earn that by a smaller loss.
 STAGE, CAST, LIBRARY, DIGIT = 0.012, 0.003, 4e-4, 1e-4
@@ -51,7 +52,7 @@ def cost(loss: float, stages: Stages) -> float:
 
 
 def complexity(stages: Stages) -> float:
-    libraries = {stage.method.split("-")[0].removesuffix("5") for stage in stages if stage.method}
+    libraries = {library_of(stage.method) for stage in stages if stage.method}
     return LIBRARY * len(libraries) + sum(map(_complexity, stages))
 
 

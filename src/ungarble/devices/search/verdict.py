@@ -10,7 +10,7 @@ from ungarble._core import Array
 from ungarble.transforms import Mismatch
 from ungarble.transforms.pipelines import Jpeg, Overlay, Stages
 from ungarble.transforms.pipelines.pipeline import inputs, through
-from ungarble.transforms.pipelines.warps import Sampling
+from ungarble.transforms.pipelines.sampling import Sampling
 
 # Mean errors, in 8-bit levels. Two builds of a library round a few halves in a hundred differently,
 # where the mildest stage that we know, JPEG at quality 100, leaves 0.09 on a grey image.

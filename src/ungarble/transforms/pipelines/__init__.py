@@ -1,7 +1,8 @@
 """Preprocessing pipelines: chains of stages that hold for images of any size, and print as code."""
 
 from ungarble.transforms.pipelines.channels import AddAlpha, Channels, Flatten, Rgb
-from ungarble.transforms.pipelines.colours import Convert, Enhance, Gain, Gamma, Matrix
+from ungarble.transforms.pipelines.colours import Enhance, Gain, Gamma, Matrix
+from ungarble.transforms.pipelines.conversions import Convert
 from ungarble.transforms.pipelines.filters import Box, Convolve, Gaussian, Preset, Unsharp
 from ungarble.transforms.pipelines.framing import Crop, Flip, Pad
 from ungarble.transforms.pipelines.jpeg import Jpeg

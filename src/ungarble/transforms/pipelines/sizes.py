@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import ClassVar
+from typing import ClassVar, TypeVar
 
 import numpy as np
 from PIL import Image, ImageOps
@@ -53,6 +53,7 @@ SPLINE_ORDERS = {
     "quartic": 4,
     "quintic": 5,
 }
+AnyStage = TypeVar("AnyStage", bound=Stage)
 SIZE_LINE = "height, width = x.shape[:2]"
 
 
@@ -216,6 +217,12 @@ class Scale(Placing):
         if self.rule in ("longer", "within"):
             box = (int(self.lengths[0]), int(self.lengths[-1]))
             yield from (Fitted("thumbnail", box, kernel) for kernel in PILLOW)
+
+
+def with_kernel(stage: AnyStage, kernel: str | None) -> AnyStage:
+    """A resize with another kernel, unless its size depends on that. Any other stage as it is."""
+    changes = kernel and isinstance(stage, Scale) and stage.rounding != "library"
+    return stage.but(kernel=kernel, cast="round") if changes else stage
 
 
 def _is_cast(kernel: str) -> bool:
