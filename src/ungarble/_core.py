@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterable
 from importlib import import_module
 from typing import Any, TypeAlias
 
+import numpy as np
 from numpy.typing import NDArray
 
 Array: TypeAlias = NDArray[Any]
@@ -53,6 +54,11 @@ def optional(module: str, extra: str, purpose: str) -> Any:
 
 def silent(step: str, done: int, total: int) -> None:
     """The progress callback that shows nothing."""
+
+
+def expit(odds: Any) -> Any:
+    """The chance for these log odds. Every scan needs it, and SciPy is slow to import."""
+    return np.exp(-np.logaddexp(0, np.negative(odds)))
 
 
 def dimensions(shape: Iterable[int]) -> str:

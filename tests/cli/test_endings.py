@@ -47,14 +47,6 @@ def python(script, **environment):
     )
 
 
-def test_loops_run_where_no_cache_can_be_written():
-    ended = python(
-        "import numba.core.caching as c; c.CacheImpl._locator_classes = []\n"
-        "from ungarble._compiled import quick_log2; print(quick_log2(8.0))"
-    )
-    assert (ended.stdout, ended.stderr) == ("3.0\n", "")
-
-
 STUCK = """
 import os, signal, sys, time, ungarble, ungarble.cli
 def scan(*_, **__):

@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 
 import numpy as np
-from scipy import ndimage
 from skimage import data
 
 from ungarble._core import Array
+from ungarble._scipy import ndimage
 from ungarble.motion import Track
 from ungarble.recognition import Matches, enroll, identify
 

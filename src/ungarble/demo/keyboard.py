@@ -4,9 +4,9 @@ from importlib import resources
 
 import numpy as np
 from PIL import Image, ImageDraw
-from scipy import ndimage
 
 from ungarble._core import Array
+from ungarble._scipy import ndimage
 from ungarble.devices.keyboard import Task, make_task
 
 SIDE = 28

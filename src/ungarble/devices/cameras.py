@@ -7,9 +7,9 @@ multiplies, and less where the scene's own detail leaks into the noise.
 
 import numpy as np
 import pywt
-from scipy import fft, ndimage, special
 
 from ungarble._core import Array, InputError, PathLike, Progress, dimensions, silent
+from ungarble._scipy import fft, ndimage, special
 from ungarble.datasets import Batch, Images
 from ungarble.datasets.collections import open_plain, subfolders
 from ungarble.devices.device import Device, claim_folder, save_all

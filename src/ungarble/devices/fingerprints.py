@@ -8,10 +8,10 @@ product exceeds 1 / a with a chance of at most a, and its logarithm is the score
 """
 
 import numpy as np
-from scipy import ndimage
 
-from ungarble._compiled import compiled
+from ungarble._compiled import compiled, inner
 from ungarble._core import Array
+from ungarble._scipy import ndimage
 from ungarble.devices.marks.geometry import operator_of
 from ungarble.transforms import Pattern, Transform, steps_of
 from ungarble.transforms.resampling import Linear
@@ -55,7 +55,7 @@ def pattern_scores(transform: Transform, pattern: Pattern, images: Array) -> Arr
     return _scores(scaled_samples, scaled_offsets, np.argwhere(scaled_offsets < 1e8), settings)
 
 
-@compiled
+@compiled("f4[nchw], f4[chw], i8[p3], f4[3]")
 def _scores(images: Array, offsets: Array, places: Array, settings: Array) -> Array:
     """`offsets` are huge where they are not known."""
     low, high, noise = settings[0], settings[1], settings[2]
@@ -85,7 +85,7 @@ def _scores(images: Array, offsets: Array, places: Array, settings: Array) -> Ar
     return scores
 
 
-@compiled
+@inner
 def _predict(plane: Array, y: int, x: int) -> tuple[np.float32, np.float32]:
     """A sample's likely value from those before it, and how far it may stray."""
     left, above = plane[y, max(x - 1, 0)], plane[max(y - 1, 0), x]
@@ -94,7 +94,7 @@ def _predict(plane: Array, y: int, x: int) -> tuple[np.float32, np.float32]:
     return guess, np.float32(0.3) * (abs(left - corner) + abs(above - corner))
 
 
-@compiled
+@inner
 def _likelihood(
     sample: np.float32,
     offset: np.float32,
@@ -120,7 +120,7 @@ def _likelihood(
     return np.float32(0.5) * smooth + plain * ends + np.float32(2) * soft + np.float32(0.005)
 
 
-@compiled
+@inner
 def _bell(error: np.float32, scale: np.float32) -> np.float32:
     width = np.float32(2) * scale * scale
     return width * width / (scale * (width + error * error) ** 2)

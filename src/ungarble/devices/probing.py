@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 import imagecodecs
 import numpy as np
-from scipy import ndimage, stats
 
 from ungarble._core import Array, PathLike
+from ungarble._scipy import ndimage, stats
 from ungarble.datasets import Hints, claim
 
 # The spread of the values in each image. Narrow ones show a pattern without clipping it.

@@ -3,9 +3,9 @@
 import math
 
 import numpy as np
-from scipy import fft
 
 from ungarble._core import Array, InputError, dimensions
+from ungarble._scipy import fft
 from ungarble.datasets import Form, Hints, Stored
 from ungarble.datasets.stacks import examinable
 from ungarble.diagnosis.evidence.code_length import coding_cost

@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import interpolate
 
 from ungarble._core import Array
+from ungarble._scipy import interpolate
 from ungarble.motion.strides import Stride
 from ungarble.motion.trajectories import RATE, Trajectory
 from ungarble.motion.walking import TURN

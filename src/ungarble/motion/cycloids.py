@@ -6,9 +6,9 @@ from typing import Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy import optimize, special
 
 from ungarble._core import Array, InputError
+from ungarble._scipy import optimize, special
 
 GRAVITY = 9.80665
 

@@ -1,9 +1,9 @@
 """Spells in which a heel leaves its own gait, as in a stumble."""
 
 import numpy as np
-from scipy import ndimage
 
 from ungarble._core import Array
+from ungarble._scipy import ndimage
 
 DEPARTURE = 0.06  # metres; steady walks stray by half of this
 

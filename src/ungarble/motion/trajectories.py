@@ -7,9 +7,9 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
-from scipy import interpolate, ndimage
 
 from ungarble._core import Array, InputError
+from ungarble._scipy import interpolate, ndimage
 
 RATE = 200  # samples a second
 LONGEST = 3 * 3600  # seconds, which bounds the memory

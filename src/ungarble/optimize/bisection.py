@@ -1,5 +1,7 @@
 """Split a graph into two halves of equal size, cutting edges of the least weight."""
 
+from __future__ import annotations
+
 import time
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
@@ -7,9 +9,9 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-from scipy import sparse
 
 from ungarble._core import Array, InputError
+from ungarble._scipy import sparse
 from ungarble.optimize.programs import Program, program
 
 PASSES = 10  # of Kernighan and Lin's, which seldom gain after the first few

@@ -1,14 +1,16 @@
 """Mixed integer programs, and the check that a point solves one."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy import sparse
 
 from ungarble._core import Array, InputError
+from ungarble._scipy import sparse
 
 INFINITE = 1e20  # from here on, solvers and their files mean infinity
 FEASIBLE = 1e-7  # how far a row may be off, in units of its smallest number, or of 1 if less

@@ -7,9 +7,9 @@ pictures, and a face space is learnt from the rest.
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import special
 
 from ungarble._core import Array
+from ungarble._scipy import special
 from ungarble.recognition.descriptors import Descriptor
 from ungarble.recognition.face_spaces import Described, learn_space
 

@@ -6,9 +6,9 @@ from hashlib import sha256
 from typing import get_args
 
 import numpy as np
-from scipy import ndimage
 
 from ungarble._core import Array, InputError, PathLike
+from ungarble._scipy import ndimage
 from ungarble.datasets import Images, Skipped, claim
 from ungarble.datasets.collections import Collection, collect
 from ungarble.recognition import framing

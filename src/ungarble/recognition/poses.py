@@ -7,9 +7,9 @@ face's side, and its angle is the tilt. The square reaches from above the brows 
 
 import numpy as np
 from PIL import Image
-from scipy import ndimage
 
 from ungarble._core import Array
+from ungarble._scipy import ndimage
 from ungarble.transforms import EXIF_TURNS
 
 Box = tuple[int, int, int, int]

@@ -4,10 +4,9 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 import numpy as np
-from scipy import ndimage
-from scipy.special import expit
 
-from ungarble._core import Array, InputError
+from ungarble._core import Array, InputError, expit
+from ungarble._scipy import ndimage
 from ungarble.datasets import BufferSource, Source, batches
 from ungarble.diagnosis.evidence.code_length import coding_cost
 from ungarble.diagnosis.evidence.detector import SMALLEST_SIDE, detect

@@ -5,9 +5,9 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 from matplotlib.collections import LineCollection
-from scipy import sparse
 
 from ungarble._core import Array
+from ungarble._scipy import sparse
 from ungarble.datasets import Source, batches
 from ungarble.diagnosis.evidence.smoothness import deviance, deviance_ratio
 from ungarble.diagnosis.faults.permutation.spectral import (

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 from typing import ClassVar
 
 import numpy as np
-from scipy import ndimage
 
 from ungarble._core import Array, InputError
+from ungarble._scipy import ndimage
 from ungarble.transforms.pixel_formats import colours, pixel_format
 from ungarble.transforms.protocol import Transform, require
 

@@ -5,9 +5,9 @@ from functools import cache
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
-from scipy import linalg, sparse, spatial
 
 from ungarble._core import Array, dimensions
+from ungarble._scipy import linalg, sparse, spatial
 from ungarble.transforms.protocol import Transform, require
 
 STIFFNESS = 1e-3  # of a cell's tie to its neighbours, which settles those that a frame hides

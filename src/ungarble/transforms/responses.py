@@ -4,9 +4,9 @@ from dataclasses import dataclass
 from typing import ClassVar
 
 import numpy as np
-from scipy import ndimage
 
 from ungarble._core import Array, InputError, dimensions
+from ungarble._scipy import ndimage
 from ungarble.transforms.protocol import Transform, require
 from ungarble.transforms.resampling.linear import quantise, value_range
 

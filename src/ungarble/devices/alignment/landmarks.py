@@ -11,9 +11,9 @@ from functools import cached_property
 
 import numpy as np
 from PIL import Image
-from scipy import ndimage
 
 from ungarble._core import Array
+from ungarble._scipy import ndimage
 from ungarble.transforms.pipelines.placing import mapped, moving, origins, scaling, size_of
 from ungarble.transforms.resampling.operators import Size
 

@@ -5,14 +5,15 @@ Coordinate descent first finds the least-squares pattern, then one that keeps al
 intervals, and then, where that works as well, one of whole numbers.
 """
 
+from __future__ import annotations
+
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import ndimage, sparse
-from scipy.sparse import linalg
 
-from ungarble._compiled import compiled
+from ungarble._compiled import compiled, inner
 from ungarble._core import Array
+from ungarble._scipy import ndimage, sparse, sparse_linalg
 from ungarble.transforms.resampling.linear import bounds
 from ungarble.transforms.resampling.operators import Size
 
@@ -134,7 +135,7 @@ class Plane:
         pulls = [((own.T @ each) * shown).sum(axis=1) for each in noise]
         normal = (own.T @ own).tocoo()
         normal.data *= np.einsum("ij,ij->i", shown[normal.row], shown[normal.col])
-        factors = linalg.splu((normal + PRIOR * sparse.eye_array(len(pixels))).tocsc())
+        factors = sparse_linalg.splu((normal + PRIOR * sparse.eye_array(len(pixels))).tocsc())
         spread = np.zeros(len(zone))
         spread[pixels] = np.sqrt(np.mean(factors.solve(np.transpose(pulls)) ** 2, axis=1))
         shows = self._visible(4 * self.step * spread[:, None]).any(axis=1)
@@ -172,7 +173,10 @@ class Plane:
             self.descend(zone, 8, truncated, 1, whole=True)
 
 
-@compiled
+@compiled(
+    "changed f4[p], f4[pn], changed f4[on], f4[on], f4[on], i4[p], "
+    "i4[e], f4[e], i8[q], i8, f4[3], b1"
+)
 def _descend(
     offsets: Array,
     before: Array,
@@ -236,7 +240,7 @@ def _descend(
             return
 
 
-@compiled
+@inner
 def _helps(
     change: Array, outputs: Array, lower: Array, upper: Array, rows: Array, weights: Array
 ) -> bool:

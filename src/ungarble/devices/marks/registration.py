@@ -8,10 +8,10 @@ import itertools
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import ndimage, optimize
 
 from ungarble._compiled import compiled
 from ungarble._core import Array
+from ungarble._scipy import ndimage, optimize
 
 PAIRS = 10
 ANGLE_STEP = 5.0
@@ -101,7 +101,7 @@ def _refine(old: Array, new: Array, guess: Array, blur: float, mirrored: bool) -
     return Placement((guess[0] + 180) % 360 - 180, guess[1:3], guess[3:], mirrored, correlation)
 
 
-@compiled
+@compiled("f4[hwc], f8[n5], f8[p2], f8[pc]")
 def _correlations(source: Array, grid: Array, offsets: Array, values: Array) -> Array:
     likeness = np.empty(len(grid))
     for i in range(len(grid)):
@@ -113,7 +113,7 @@ def _correlations(source: Array, grid: Array, offsets: Array, values: Array) -> 
     return likeness / np.sqrt((values * values).sum() + 1e-12)
 
 
-@compiled
+@compiled("f4[hwc], f8[5], f8[p2]")
 def _sample(source: Array, placement: Array, offsets: Array) -> Array:
     """Bilinear samples of the planes at the origins of `offsets`; zero outside."""
     height, width, planes = source.shape

@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 
 import numpy as np
-from scipy import ndimage
 
 from ungarble._core import Array
+from ungarble._scipy import ndimage
 from ungarble.devices.pairs import Pairs
 from ungarble.devices.search.verdict import ROUNDING, UNDER_OVERLAY, judge
 from ungarble.transforms import Mismatch

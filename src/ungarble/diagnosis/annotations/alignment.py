@@ -1,9 +1,9 @@
 """Whether a mask lies on a picture: its outlines then follow the picture's edges."""
 
 import numpy as np
-from scipy import ndimage
 
 from ungarble._core import Array
+from ungarble._scipy import ndimage
 from ungarble.diagnosis.evidence.levels import to_bytes
 
 SIDE = 160  # pixels to which a picture is shrunk, since outlines are drawn a few pixels off

@@ -6,9 +6,8 @@ from functools import cache
 from typing import Literal
 
 import numpy as np
-from scipy.special import expit
 
-from ungarble._core import Array
+from ungarble._core import Array, expit
 from ungarble.datasets.form import SIDE
 from ungarble.diagnosis import thresholds
 from ungarble.diagnosis.axes.orders import (

@@ -11,7 +11,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from ungarble._compiled import compiled
+from ungarble._compiled import compiled, inner
 from ungarble._core import Array
 from ungarble.transforms.pixel_formats import Packing
 
@@ -145,7 +145,7 @@ def _listing(values: Array) -> float:
     return float((np.log2(gaps) + 1.5 * (gaps > 1)).sum())
 
 
-@compiled
+@compiled("f4[hw]")
 def _errors(plane: Array) -> Array:
     """Of the median of the left sample, the upper one and their slope, as in JPEG-LS."""
     errors = np.zeros(plane.shape, np.float32)
@@ -159,7 +159,7 @@ def _errors(plane: Array) -> Array:
     return errors
 
 
-@compiled
+@compiled("f4[hw], f4[hw], f4[h]")
 def _error_bits(errors: Array, related: Array, weights: Array) -> float:
     """The errors are first lessened by a multiple of `related` ones, if that helps."""
     height, width = errors.shape
@@ -188,7 +188,7 @@ def _error_bits(errors: Array, related: Array, weights: Array) -> float:
     return extra + _entropy(counts, weights)
 
 
-@compiled
+@inner
 def _class(size: np.float32) -> int:
     """0, 1, 2 and 3 have a class each. Then the bits of a float give the octave and its half."""
     if size < 4:
@@ -196,7 +196,7 @@ def _class(size: np.float32) -> int:
     return min(int(np.float32(size).view(np.int32) >> 22) - 254, CLASSES - 1)
 
 
-@compiled
+@compiled("u1[hw], f4[h], i8")
 def _pattern_bits(plane: Array, weights: Array, bits: int) -> float:
     """For samples of one or two bits, whose neighbours themselves are the context."""
     counts = np.zeros((256, CLASSES))
@@ -214,7 +214,7 @@ def _pattern_bits(plane: Array, weights: Array, bits: int) -> float:
     return _entropy(counts, weights)
 
 
-@compiled
+@inner
 def _entropy(counts: Array, weights: Array) -> float:
     total, cell = 0.0, CELL_BITS * weights.sum() / np.count_nonzero(weights)
     for context in counts:

@@ -1,9 +1,9 @@
 """The stride of a buffer's rows, from its bytes alone: it resembles itself most one row on."""
 
 import numpy as np
-from scipy import fft
 
 from ungarble._core import Array
+from ungarble._scipy import fft
 from ungarble.diagnosis.buffers.code_length import rows_at
 
 WINDOW = 1 << 18  # bytes that are enough to find a stride

@@ -8,7 +8,7 @@ nothing: bits are saved only where samples that belong together come together.
 
 import numpy as np
 
-from ungarble._compiled import compiled, quick_log2
+from ungarble._compiled import compiled, inner, quick_log2
 from ungarble._core import Array
 from ungarble.diagnosis.evidence.levels import levels
 
@@ -18,7 +18,7 @@ ADAPTATION = 0.8  # a t with three degrees of freedom has a mean error of 1.1 ti
 
 def coding_cost(images: Array) -> Array:
     """The bits of each image."""
-    return np.array([_image_bits(planes) for planes in levels(images)])
+    return _image_bits(levels(images))
 
 
 def joint_cost(images: Array) -> float:
@@ -26,7 +26,7 @@ def joint_cost(images: Array) -> float:
     count, height, width, channels = images.shape
     planes = levels(images.reshape(1, count * height, width, channels))[0]
     cut = planes.reshape(channels, count, height, width).swapaxes(0, 1)
-    return sum(_image_bits(np.ascontiguousarray(each)) for each in cut)
+    return float(_image_bits(cut).sum())
 
 
 def variation(images: Array) -> Array:
@@ -39,7 +39,7 @@ def part_variations(images: Array) -> Array:
     return _part_variations(levels(images), 6) + 0.5
 
 
-@compiled
+@compiled("f4[nchw], i8")
 def _part_variations(images: Array, bands: int) -> Array:
     count, channels, height, width = images.shape
     parts = np.zeros((count, bands + channels))
@@ -51,7 +51,7 @@ def _part_variations(images: Array, bands: int) -> Array:
     return parts
 
 
-@compiled
+@compiled("f4[nchw]")
 def _variations(images: Array) -> Array:
     totals = np.zeros(len(images))
     for i, planes in enumerate(images):
@@ -60,18 +60,21 @@ def _variations(images: Array) -> Array:
     return totals
 
 
-@compiled
-def _image_bits(planes: Array) -> float:
-    bits = _plane_bits(planes[0])
-    for channel in range(1, len(planes)):
-        plane = planes[channel]
-        difference = plane - planes[channel - 1]
-        # A channel is coded as its difference from the last one, where that is the smoother.
-        bits += _plane_bits(difference if _variation(difference) < _variation(plane) else plane)
+@compiled("f4[nchw]")
+def _image_bits(images: Array) -> Array:
+    bits = np.zeros(len(images))
+    for i, planes in enumerate(images):
+        bits[i] = _plane_bits(planes[0])
+        for channel in range(1, len(planes)):
+            plane = planes[channel]
+            difference = plane - planes[channel - 1]
+            # A channel is coded as its difference from the last one, where that is the smoother.
+            smoother = _variation(difference) < _variation(plane)
+            bits[i] += _plane_bits(difference if smoother else plane)
     return bits
 
 
-@compiled
+@inner
 def _variation(plane: Array) -> float:
     total = np.float32(0)
     for y in range(1, plane.shape[0]):
@@ -81,7 +84,7 @@ def _variation(plane: Array) -> float:
     return float(total)
 
 
-@compiled
+@inner
 def _plane_bits(plane: Array) -> float:
     height, width = plane.shape
     # The size of the last few errors in each direction: both ways, along the row, down the column.
@@ -124,12 +127,12 @@ def _plane_bits(plane: Array) -> float:
     return total - row_savings - columns.sum() + overlap
 
 
-@compiled
+@inner
 def _recent(nearest: np.float32, second: np.float32, third: np.float32) -> np.float32:
     return np.float32(0.45) * nearest + np.float32(0.3) * second + np.float32(0.25) * third
 
 
-@compiled
+@inner
 def _bits(error: np.float32, typical: np.float32) -> np.float32:
     scale = np.float32(SHARPEST) + np.float32(ADAPTATION) * typical
     surprise = np.float32(1) + error * error / (np.float32(3) * scale * scale)

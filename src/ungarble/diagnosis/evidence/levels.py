@@ -1,10 +1,10 @@
 """Samples as ranks, so that no measure depends on their type or scale."""
 
 import numpy as np
-from scipy import ndimage
 
 from ungarble._compiled import compiled
 from ungarble._core import Array
+from ungarble._scipy import ndimage
 
 
 def filled(images: Array) -> Array:
@@ -39,7 +39,7 @@ def levels(images: Array) -> Array:
     return np.ascontiguousarray(np.moveaxis(ranks, 3, 1))
 
 
-@compiled
+@compiled("u1[nhwc]")
 def _byte_levels(images: Array) -> Array:
     count, height, width, channels = images.shape
     planes = np.empty((count, channels, height * width), np.float32)

@@ -5,7 +5,7 @@ They are inputs of the detector. A change to them needs a new training.
 
 import numpy as np
 
-from ungarble._compiled import compiled
+from ungarble._compiled import compiled, inner
 from ungarble._core import Array
 
 LINE = 160  # samples that are taken along each row or column
@@ -18,7 +18,7 @@ _SEAM, _PROFILE, _LAGS, _REPEATS, AXIS = (_WINDOWS + k for k in (0, 2, 11, 16, 2
 _SHEARS, _VALUES, MEASURES = 2 * AXIS, 2 * AXIS + 10, 2 * AXIS + 19
 
 
-@compiled
+@compiled("u1[nhwc]")
 def measure(images: Array) -> tuple[Array, Array]:
     """For uint8 images: (n, MEASURES), and the row and column of each one's strongest seam."""
     measures = np.zeros((len(images), MEASURES), np.float32)
@@ -60,7 +60,7 @@ def flatness(measures: Array) -> Array:
     return measures[:, _VALUES + 5]
 
 
-@compiled
+@inner
 def _lines(image: Array, axis: int, scale: float) -> Array:
     """Every row (axis 0) or column of the sum of the channels, thinned to LINE samples."""
     height, width, channels = image.shape
@@ -78,7 +78,7 @@ def _lines(image: Array, axis: int, scale: float) -> Array:
     return lines
 
 
-@compiled
+@inner
 def _step(one: Array, other: Array) -> float:
     total = np.float32(0)
     for x in range(len(one)):
@@ -86,7 +86,7 @@ def _step(one: Array, other: Array) -> float:
     return float(total) / len(one)
 
 
-@compiled
+@inner
 def _likeness(one: Array, other: Array) -> float:
     shared, energy = np.float32(0), np.float32(0.1) * np.float32(len(one))
     for x in range(len(one)):
@@ -95,7 +95,7 @@ def _likeness(one: Array, other: Array) -> float:
     return float(2 * shared / energy)
 
 
-@compiled
+@inner
 def _axis(lines: Array, out: Array) -> int:
     """Describe the boundaries between lines, the one from the last to the first among them."""
     count, length = lines.shape
@@ -158,7 +158,7 @@ def _axis(lines: Array, out: Array) -> int:
     return first
 
 
-@compiled
+@inner
 def _shears(image: Array, scale: float, out: Array) -> None:
     """How each row fits the next one at small shifts, and whether its end runs on into that."""
     height, width, channels = image.shape
@@ -180,7 +180,7 @@ def _shears(image: Array, scale: float, out: Array) -> None:
     out[7:10] = np.log(out[7:10] + 0.3)
 
 
-@compiled
+@inner
 def _values(image: Array, out: Array) -> float:
     """Describe the histogram, and the jumps across it. Returns the gain that would fill a byte."""
     height, width, channels = image.shape

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ungarble._compiled import compiled
+from ungarble._compiled import compiled, inner
 from ungarble._core import Array
 from ungarble.diagnosis.evidence.levels import levels
 from ungarble.transforms import Transform
@@ -91,7 +91,7 @@ def _edges(images: Array, sources: Array, source_shape: tuple[int, ...]) -> Edge
     return Edges(*np.stack(axes, axis=-1))
 
 
-@compiled
+@compiled("strided f4[nchw], strided i4[chw], i8, i8, i8")
 def _across_columns(
     images: Array, sources: Array, pixel_step: int, row_step: int, every: int
 ) -> Array:
@@ -140,7 +140,7 @@ def _across_columns(
     return results
 
 
-@compiled
+@inner
 def _any_moved(source: Array, pixel_step: int, row_step: int) -> bool:
     moved = False
     for x in range(len(source) - 1):
@@ -149,7 +149,7 @@ def _any_moved(source: Array, pixel_step: int, row_step: int) -> bool:
     return moved
 
 
-@compiled
+@inner
 def _trace(plane: Array, y: int, detail: Array) -> None:
     """Fill in the change down through a row, on a root scale."""
     span = 1 + len(plane) // 150  # large pictures have their detail at a larger scale
@@ -160,7 +160,7 @@ def _trace(plane: Array, y: int, detail: Array) -> None:
     detail[0], detail[-1] = detail[2], detail[-3]
 
 
-@compiled
+@inner
 def _worst_contrast(at: Array, beside: Array, count: Array, fewest: int) -> float:
     short = count < fewest
     for totals in (at, beside, count):  # the classes that are too short to tell count as one

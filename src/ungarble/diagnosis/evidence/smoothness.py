@@ -4,9 +4,9 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import ndimage
 
 from ungarble._core import Array, InputError
+from ungarble._scipy import ndimage
 
 Seed = np.random.Generator | int | None
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ungarble._compiled import compiled
+from ungarble._compiled import compiled, inner
 from ungarble._core import Array
 from ungarble.diagnosis.evidence.levels import to_bytes
 from ungarble.diagnosis.evidence.measures import MEASURES, measure
@@ -49,7 +49,7 @@ def views(images: Array) -> Views:
     return Views(crops, np.hstack([measures, facts]))
 
 
-@compiled
+@compiled("u1[nhwc], i8[n2], i8")
 def _crops(images: Array, seams: Array, count: int) -> Array:
     """The crop round the strongest seams; and with four, two busy ones and a thumbnail."""
     _, height, width, channels = images.shape
@@ -74,7 +74,7 @@ def _crops(images: Array, seams: Array, count: int) -> Array:
     return crops
 
 
-@compiled
+@inner
 def _busy_corners(image: Array, tall: int, wide: int) -> Array:
     """Of 25 crops on a grid: the one with most detail, and a middling one of those with any."""
     height, width, channels = image.shape
@@ -96,7 +96,7 @@ def _busy_corners(image: Array, tall: int, wide: int) -> Array:
     return chosen
 
 
-@compiled
+@inner
 def _shrink(image: Array, sources: Array, target: Array) -> None:
     """Each pixel of the thumbnail is the mean of four from its cell."""
     height, width, _ = image.shape
@@ -123,7 +123,7 @@ def planes_of(crops: Array) -> Array:
     return flat.reshape(*crops.shape[:2], PLANES, SIDE, SIDE)
 
 
-@compiled
+@compiled("u1[n5hw], f4[s]")
 def _planes(crops: Array, signed_log: Array) -> Array:
     planes = np.zeros((len(crops), PLANES, SIDE, SIDE), np.float32)
     across = np.zeros((4, SIDE, SIDE), np.int32)

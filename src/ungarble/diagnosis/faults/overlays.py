@@ -10,10 +10,9 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 import numpy as np
-from scipy.sparse.linalg import svds
 
-from ungarble._compiled import compiled
 from ungarble._core import Array
+from ungarble._scipy import sparse_linalg
 from ungarble.diagnosis.faults.permutation.grouping import kin
 
 FEWEST_BEARERS = 16  # images
@@ -52,21 +51,13 @@ def _places(shape: tuple[int, ...]) -> Array:
 
 def _detail(images: Array) -> Array:
     """The sign of the mixed derivative, which straight bars and borders do not have."""
-    samples = images if images.dtype == np.uint8 else np.nan_to_num(images.astype(np.float32))
-    return _twists(np.ascontiguousarray(samples), *_places(images.shape[1:]).astype(np.uint32))
-
-
-@compiled
-def _twists(images: Array, rows: Array, columns: Array) -> Array:
-    signs = np.empty((len(images), len(rows)), np.float32)
-    for i, image in enumerate(images):
-        for k in range(len(rows)):
-            y, x, twist = rows[k], columns[k], np.float32(0)
-            for c in range(image.shape[2]):
-                twist += np.float32(image[y, x, c]) - np.float32(image[y, x + 1, c])
-                twist -= np.float32(image[y + 1, x, c]) - np.float32(image[y + 1, x + 1, c])
-            signs[i, k] = np.sign(twist)
-    return signs
+    count, _, width, channels = images.shape
+    pixels, (rows, columns) = images.reshape(count, -1, channels), _places(images.shape[1:])
+    twists = np.zeros((count, len(rows), channels), "i2" if images.itemsize == 1 else "f4")
+    for step, add in ((0, np.add), (1, np.subtract), (width, np.subtract), (width + 1, np.add)):
+        corner = pixels.take(rows * width + columns + step, axis=1)
+        add(twists, np.nan_to_num(corner, copy=False), out=twists)
+    return np.sign(np.einsum("npc->np", twists)).astype(np.float32)
 
 
 def _bear(detail: Array, marks: Array) -> Array:
@@ -78,7 +69,9 @@ def find_overlays(images: Array) -> Iterator[Overlay]:
     """The patterns that some of these images, all of one shape, have in common."""
     detail = _detail(images)
     free = np.ones(len(detail), bool)
-    leading = svds(detail + np.float32(1e-3), 3, v0=np.ones(min(detail.shape), np.float32))[0].T
+    leading = sparse_linalg.svds(
+        detail + np.float32(1e-3), 3, v0=np.ones(min(detail.shape), np.float32)
+    )[0].T
     extremes = [np.argsort(sign * each)[:FEWEST_BEARERS] for each in leading for sign in (1, -1)]
     for seed in (*kin(detail[:, :, None, None]), *extremes):
         members = seed[free[seed]]

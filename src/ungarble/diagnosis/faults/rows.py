@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 
 import numpy as np
-from scipy import fft
 
 from ungarble._core import Array
+from ungarble._scipy import fft
 from ungarble.diagnosis.evidence.levels import levels
 from ungarble.diagnosis.hypothesis import Fault, Hypothesis, Planted, Suspects
 from ungarble.transforms import AlternateRows, FieldSwap, Interlace, Passes, Transform

@@ -5,7 +5,7 @@ from functools import cache
 
 import numpy as np
 
-from ungarble._compiled import compiled
+from ungarble._compiled import compiled, inner
 from ungarble._core import Array
 from ungarble.transforms import Standardised
 
@@ -73,7 +73,7 @@ def _tables(channels: int) -> tuple[Array, Array, Array]:
     return np.array(tables), -np.log(np.mean(tables, axis=(1, 2))), np.array(numbers)
 
 
-@compiled
+@compiled("u1[nhwc], b1[tcv], f8[t], i8[t]")
 def _of_bytes(images: Array, tables: Array, rarity: Array, numbers: Array) -> Array:
     found = np.zeros(len(images), np.uint8)
     counts = np.zeros((images.shape[3], 256), np.int32)
@@ -92,7 +92,7 @@ def _of_bytes(images: Array, tables: Array, rarity: Array, numbers: Array) -> Ar
     return found
 
 
-@compiled
+@inner
 def _values_within(counts: Array, table: Array) -> int:
     """How many values occur, if all lie in the table."""
     used = 0
@@ -104,7 +104,7 @@ def _values_within(counts: Array, table: Array) -> int:
     return used
 
 
-@compiled
+@inner
 def _by_zeros(image: Array, counts: Array) -> int:
     """Bytes times 255 are a negative whose whitest samples are 0. So zeros lie among values that
     crowd towards 255, and yet do not pile up there, as those of paper under black ink do."""

@@ -168,7 +168,7 @@ def _smooth_on_a_circle(values: Array, turn: int) -> bool:
     return bool((points[:, 1:] * points[:, :-1].conj()).real.mean() > chance + 0.3 * (1 - chance))
 
 
-@compiled
+@compiled("i4[nhwc], i8")
 def _crossings(images: Array, turn: int) -> Array:
     """How each image runs across the cut from the top value to zero: (2, n).
 

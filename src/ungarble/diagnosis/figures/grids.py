@@ -7,9 +7,9 @@ place. The true grid explains the pixels to within their rounding.
 from collections.abc import Iterator
 
 import numpy as np
-from scipy import optimize
 
 from ungarble._core import Array
+from ungarble._scipy import optimize
 from ungarble.transforms.figure import Figure, Span, fitted_cells
 
 LINES = 8  # that a grid is fitted to

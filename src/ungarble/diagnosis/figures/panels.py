@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
-from scipy import ndimage
 
 from ungarble._core import Array
+from ungarble._scipy import ndimage
 from ungarble.diagnosis.evidence.margins import ground_colours, off_ground
 from ungarble.diagnosis.figures.grids import on_its_grid
 from ungarble.transforms.figure import Figure, nearest_levels

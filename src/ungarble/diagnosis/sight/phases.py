@@ -1,9 +1,9 @@
 """Which phase a Bayer mosaic had, and in which it was interpolated."""
 
 import numpy as np
-from scipy import ndimage
 
 from ungarble._core import Array
+from ungarble._scipy import ndimage
 from ungarble.datasets import Source, batches
 from ungarble.diagnosis.evidence.levels import filled
 from ungarble.diagnosis.evidence.vision.loading import Vision

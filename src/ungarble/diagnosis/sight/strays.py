@@ -1,9 +1,9 @@
 """Clean images inside a stretch that has a fault."""
 
 import numpy as np
-from scipy.special import expit, logit, softmax
 
-from ungarble._core import Array
+from ungarble._core import Array, expit
+from ungarble._scipy import special
 from ungarble.diagnosis.evidence.vision.panel import Panel
 from ungarble.diagnosis.evidence.vision.states import AS_IS, State
 
@@ -22,7 +22,7 @@ def chances_clean(panel: Panel, members: Array, asked: Array, state: State) -> A
     doubtful = np.argsort(own)[: min((own < DOUBTFUL).sum(), MOST_DOUBTFUL)]
     own[doubtful] = panel.compare(asked[doubtful], state)
     fits = np.logaddexp(np.log(SHARES), np.log1p(-SHARES) + own[:, None]).sum(axis=0)
-    beliefs = softmax(np.log(BELIEFS) + fits)
+    beliefs = special.softmax(np.log(BELIEFS) + fits)
     chances = np.full(len(members), beliefs @ SHARES)
-    chances[np.searchsorted(members, asked)] = expit(logit(SHARES) - own[:, None]) @ beliefs
+    chances[np.searchsorted(members, asked)] = expit(special.logit(SHARES) - own[:, None]) @ beliefs
     return chances

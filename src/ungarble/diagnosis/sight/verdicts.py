@@ -5,9 +5,8 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import expit
 
-from ungarble._core import Array
+from ungarble._core import Array, expit
 from ungarble.diagnosis import thresholds
 from ungarble.diagnosis.evidence.reference.stretches import FEWEST_CONFIRMED, Examiner
 from ungarble.diagnosis.evidence.vision import states

@@ -4,9 +4,8 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
-from scipy.special import expit
 
-from ungarble._core import Array
+from ungarble._core import Array, expit
 from ungarble.diagnosis import thresholds
 from ungarble.diagnosis.evidence.decision import rarity
 from ungarble.diagnosis.evidence.reference.appearance import preference

@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
-from scipy import sparse
 
 from ungarble._core import Array, InputError
+from ungarble._scipy import sparse
 from ungarble.optimize.programs import INFINITE, Program
 
 # Two writers depart from the formats. Each leaves its mark in a comment at the top.

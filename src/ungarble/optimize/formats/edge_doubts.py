@@ -7,9 +7,8 @@ a graph is that both columns name the same things, and that those come up again 
 import math
 
 import numpy as np
-from scipy import sparse
-from scipy.sparse.csgraph import connected_components
 
+from ungarble._scipy import csgraph, sparse
 from ungarble.optimize.formats.edge_tables import NUMERIC
 
 NUMBERED = 0.8  # the share of the numbers up to the highest that a numbering of nodes uses
@@ -56,7 +55,7 @@ def _doubt_of_numbers(pairs: list[tuple[str, str]]) -> str:
     if labels[0] <= 1 and len(labels) >= NUMBERED * labels[-1]:
         return ""
     graph = sparse.coo_array((np.ones(len(edges)), tuple(edges.T)), (len(labels), len(labels)))
-    parts = connected_components(graph, directed=False)[0] - (len(labels) - len(joined))
+    parts = csgraph.connected_components(graph, directed=False)[0] - (len(labels) - len(joined))
     if parts > 1 and len(edges) < len(joined):
         return "its numbers are no numbering of nodes, and few come up twice, as in measurements"
     # Where there is little room between the numbers, they come up twice by chance.

@@ -5,9 +5,9 @@ from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
-from scipy.spatial.distance import cdist
 
 from ungarble._core import Array, InputError
+from ungarble._scipy import distance
 from ungarble._text import number
 from ungarble.optimize.tours import Tour
 
@@ -25,7 +25,7 @@ def _geographic(places: Array) -> Array:
 
 
 def _rounded(metric: str) -> Callable[[Array], Array]:
-    return lambda places: np.floor(cdist(places, places, metric) + 0.5)
+    return lambda places: np.floor(distance.cdist(places, places, metric) + 0.5)
 
 
 _METRICS: dict[str, Callable[[Array], Array]] = {
@@ -34,8 +34,8 @@ _METRICS: dict[str, Callable[[Array], Array]] = {
         for kind, metric in (("EUC", "euclidean"), ("MAN", "cityblock"), ("MAX", "chebyshev"))
         for n in (2, 3)
     },
-    "CEIL_2D": lambda places: np.ceil(cdist(places, places)),
-    "ATT": lambda places: np.ceil(np.sqrt(cdist(places, places, "sqeuclidean") / 10)),
+    "CEIL_2D": lambda places: np.ceil(distance.cdist(places, places)),
+    "ATT": lambda places: np.ceil(np.sqrt(distance.cdist(places, places, "sqeuclidean") / 10)),
     "GEO": _geographic,
 }
 

@@ -4,13 +4,15 @@ Any multipliers of the rows give a lower bound on the cost. Good ones give the o
 relaxation, and wrong ones give a weak bound, never a false one.
 """
 
+from __future__ import annotations
+
 import math
 from typing import NamedTuple
 
 import numpy as np
-from scipy import sparse
 
 from ungarble._core import Array
+from ungarble._scipy import sparse
 from ungarble.optimize.programs import DIGITS, ROUNDOFF
 
 EPSILON = 2.0**-52  # one rounding
@@ -23,11 +25,11 @@ class Rows(NamedTuple):
     low: Array
     high: Array
 
-    def joined(self, other: "Rows") -> "Rows":
+    def joined(self, other: Rows) -> Rows:
         matrix = sparse.vstack([self.matrix, other.matrix], format="csr")
         return Rows(matrix, np.r_[self.low, other.low], np.r_[self.high, other.high])
 
-    def chosen(self, which: Array) -> "Rows":
+    def chosen(self, which: Array) -> Rows:
         return Rows(self.matrix[which], self.low[which], self.high[which])
 
 

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
-from scipy import sparse
 
 from ungarble._core import Array
+from ungarble._scipy import sparse
 from ungarble.optimize.mip.certificates import EPSILON
 from ungarble.optimize.mip.relaxation import Relaxation, Relaxed
 from ungarble.optimize.mip.solver import power_of_two

@@ -7,9 +7,9 @@ do no harm.
 """
 
 import numpy as np
-from scipy import sparse
 
 from ungarble._core import Array
+from ungarble._scipy import sparse
 from ungarble.optimize.mip.certificates import Rows
 from ungarble.optimize.mip.relaxation import Relaxation
 from ungarble.optimize.programs import ROUNDOFF, Program

@@ -1,11 +1,13 @@
 """Narrower bounds and smaller coefficients that leave the whole solutions as they are."""
 
+from __future__ import annotations
+
 from dataclasses import replace
 
 import numpy as np
-from scipy import sparse
 
 from ungarble._core import Array
+from ungarble._scipy import sparse
 from ungarble.optimize.mip.propagation import EXACT, PROGRESS, Propagator
 from ungarble.optimize.programs import FEASIBLE, ROUNDOFF, Program, extremes
 

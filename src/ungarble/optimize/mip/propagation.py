@@ -1,10 +1,10 @@
 """Bounds from rows: each term has only the room that the others leave at their least."""
 
 import numpy as np
-from scipy import sparse
 
 from ungarble._compiled import compiled
 from ungarble._core import Array
+from ungarble._scipy import sparse
 from ungarble.optimize.programs import FEASIBLE, INFINITE, ROUNDOFF, Program
 
 ROUNDS = 20  # of passing bounds from row to row; they can creep for ever
@@ -32,7 +32,7 @@ class Propagator:
         return np.where(starts > -INFINITE, starts, lower), np.where(stops < INFINITE, stops, upper)
 
 
-@compiled
+@compiled("i8[r], i8[e], f8[e], f8[r], b1[c], changed f8[c], changed f8[c]")
 def _narrow(
     starts: Array,
     columns: Array,

@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 from highspy import HighsModelStatus as Outcome
-from scipy import sparse
 
 from ungarble._core import Array
+from ungarble._scipy import sparse
 from ungarble.optimize.mip.certificates import Certifier, Rows
 from ungarble.optimize.mip.solver import add_rows, cost_factor, new_solver, set_options
 from ungarble.optimize.programs import Program

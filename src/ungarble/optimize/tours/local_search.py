@@ -4,7 +4,7 @@ import time
 
 import numpy as np
 
-from ungarble._compiled import compiled
+from ungarble._compiled import compiled, inner
 from ungarble._core import Array
 
 NEAR = 10  # neighbours that a new edge may go to
@@ -40,10 +40,10 @@ def good_tour(distances: Array, kicks: int, seconds: float, symmetric: bool) -> 
     return best
 
 
-@compiled
+@compiled("i8[n], f8[nn], i8[nk]")
 def _descend_one_way(tour: Array, distances: Array, near: Array) -> Array:
     """Exchange two neighbouring stretches, which turns neither round, while that is shorter."""
-    count, places, improved = len(tour), np.empty_like(tour), True
+    tour, count, places, improved = tour.copy(), len(tour), np.empty_like(tour), True
     for place in range(count):
         places[tour[place]] = place
     while improved:
@@ -59,7 +59,7 @@ def _descend_one_way(tour: Array, distances: Array, near: Array) -> Array:
     return tour
 
 
-@compiled
+@inner
 def _exchange(tour: Array, places: Array, distances: Array, near: Array, i: int) -> tuple[int, int]:
     """Steps j and k from place i, such that the stretch from j to k had better come first."""
     count = len(tour)
@@ -79,10 +79,10 @@ def _exchange(tour: Array, places: Array, distances: Array, near: Array, i: int)
     return 0, 0
 
 
-@compiled
+@compiled("i8[n], f8[nn], i8[nk]")
 def _descend(tour: Array, distances: Array, near: Array) -> Array:
     """Reverse stretches, and move single points, until neither shortens the tour."""
-    count, places, improved = len(tour), np.empty_like(tour), True
+    tour, count, places, improved = tour.copy(), len(tour), np.empty_like(tour), True
     while improved:
         improved = False
         places[tour] = np.arange(count)
@@ -108,13 +108,13 @@ def _descend(tour: Array, distances: Array, near: Array) -> Array:
     return tour
 
 
-@compiled
+@inner
 def _is_shorter(new: float, old: float) -> bool:
     """By more than the roundoff, or the same moves could go round for ever. Both are positive."""
     return new < old * (1 - 1e-12)
 
 
-@compiled
+@inner
 def _reverse(tour: Array, places: Array, first: int, last: int) -> None:
     while first < last:
         tour[first], tour[last] = tour[last], tour[first]

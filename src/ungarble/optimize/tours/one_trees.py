@@ -10,7 +10,7 @@ import time
 
 import numpy as np
 
-from ungarble._compiled import compiled
+from ungarble._compiled import compiled, inner
 from ungarble._core import Array
 
 FORCED, FREE, BARRED = -1, 0, 1
@@ -48,7 +48,7 @@ def _dearest_on_paths(costs: Array, edges: Array) -> Array:
     return dearest
 
 
-@compiled
+@compiled("f8[nn], i1[nn], changed f8[n], f8[s], f8, changed f8[m]")
 def _ascend(
     distances: Array, states: Array, tolls: Array, steps: Array, target: float, best: Array
 ) -> bool:
@@ -77,7 +77,7 @@ def _ascend(
     return False
 
 
-@compiled
+@compiled("f8[nn], i1[nn], f8[n]")
 def _one_tree(distances: Array, states: Array, tolls: Array) -> Array:
     """The first city's two cheapest edges, then Prim's tree on the others, in the order grown."""
     count = len(tolls)
@@ -103,7 +103,7 @@ def _one_tree(distances: Array, states: Array, tolls: Array) -> Array:
     return edges
 
 
-@compiled
+@inner
 def _cost(distances: Array, states: Array, tolls: Array, one: int, other: int) -> float:
     if states[one, other] != FREE:
         return FAR * states[one, other]

@@ -12,9 +12,9 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from scipy import sparse
 
 from ungarble._core import Array
+from ungarble._scipy import sparse
 from ungarble.optimize.engine import Result
 from ungarble.optimize.mip.objective import Objective
 from ungarble.optimize.mip.search import search_program

@@ -1,10 +1,9 @@
 """The rows that forbid short loops: the edges that leave a set of cities add up to at least 2."""
 
 import numpy as np
-from scipy import sparse
-from scipy.sparse.csgraph import connected_components
 
 from ungarble._core import Array
+from ungarble._scipy import csgraph, sparse
 from ungarble.optimize.mip.certificates import Rows
 
 USED = 1e-6  # an edge's value below this is 0
@@ -33,7 +32,7 @@ def subtour_rows(edges: Array, count: int, values: Array) -> Rows | None:
 
 def _components(edges: Array, count: int) -> tuple[int, Array]:
     graph = sparse.csr_array((np.ones(len(edges)), tuple(edges.T)), (count, count))
-    return connected_components(graph, directed=False)
+    return csgraph.connected_components(graph, directed=False)
 
 
 def _light_cuts(weights: Array) -> Array:

@@ -6,9 +6,9 @@ from typing import ClassVar
 
 import numpy as np
 from PIL import ImageFilter
-from scipy import ndimage
 
 from ungarble._core import Array
+from ungarble._scipy import ndimage
 from ungarble.transforms.pipelines.numbers import (
     is_float,
     listed,

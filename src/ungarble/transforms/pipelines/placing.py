@@ -111,7 +111,7 @@ def _weights(kernel: kernels.Kernel) -> Array:
     return kernel.around(shares)[1].astype(np.float32)
 
 
-@compiled
+@compiled("f4[hwc], f8[2yx], f4[ft], i8, f4[c]")
 def _sample(image: Array, places: Array, table: Array, border: int, fill: Array) -> Array:
     taps, channels = table.shape[1], image.shape[2]
     result = np.zeros((places.shape[1], places.shape[2], channels), np.float32)

@@ -5,9 +5,9 @@ from dataclasses import dataclass, field
 
 import numpy as np
 from PIL import Image
-from scipy import ndimage
 
 from ungarble._core import Array
+from ungarble._scipy import ndimage
 from ungarble.transforms.pipelines.numbers import (
     colour,
     is_float,

@@ -3,9 +3,9 @@
 from functools import cache
 
 import numpy as np
-from scipy import ndimage
 
 from ungarble._core import Array
+from ungarble._scipy import ndimage
 from ungarble.transforms.pixel_formats.colours import white
 from ungarble.transforms.pixel_formats.format import PixelFormat
 

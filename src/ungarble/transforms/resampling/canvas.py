@@ -3,9 +3,8 @@
 from dataclasses import dataclass
 from typing import ClassVar
 
-from scipy import sparse
-
 from ungarble._core import Array
+from ungarble._scipy import sparse
 from ungarble.transforms.resampling.linear import Linear, quantise
 from ungarble.transforms.resampling.operators import Operator, Size, separable
 

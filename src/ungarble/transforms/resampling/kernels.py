@@ -1,14 +1,15 @@
 """Interpolation kernels: a weight for each distance, and how far they reach."""
 
+from __future__ import annotations
+
 from collections.abc import Callable
 from functools import cache
 from typing import NamedTuple
 
 import numpy as np
-import scipy  # which loads its slow `interpolate` on first use
-from scipy import ndimage, sparse
 
 from ungarble._core import Array
+from ungarble._scipy import interpolate, ndimage, sparse
 
 
 class Kernel(NamedTuple):
@@ -41,7 +42,7 @@ def spline(order: int) -> Kernel:
     knots = np.arange(order + 2) - (order + 1) / 2
 
     def weight(distances: Array) -> Array:
-        return scipy.interpolate.BSpline.basis_element(knots)(distances.clip(knots[0], knots[-1]))
+        return interpolate.BSpline.basis_element(knots)(distances.clip(knots[0], knots[-1]))
 
     return Kernel(weight, order + 1, order)
 

@@ -62,7 +62,7 @@ def invert(operator: Operator, stored: Array, truncated: bool, where: Array | No
     return to_images(guess.reshape(height, width, -1), len(stored))
 
 
-@compiled
+@compiled("changed f4[pn], changed f4[on], i4[p], i4[e], f4[e], f4[on], f4[on], i8[q], f4, f4")
 def _relax(
     inputs: Array,
     outputs: Array,

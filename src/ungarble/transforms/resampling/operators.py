@@ -1,14 +1,16 @@
 """Sparse linear maps between images, with their adjoints."""
 
+from __future__ import annotations
+
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy import sparse
 
 from ungarble._core import Array, InputError
+from ungarble._scipy import sparse
 
 Size = tuple[int, int]
 NEGLIGIBLE = 2e-5  # a weight that cannot move a sample by a hundredth of a grey level
@@ -67,12 +69,12 @@ class Operator:
         return to_images(planes, len(images))
 
     @property
-    def adjoint(self) -> "Operator":
+    def adjoint(self) -> Operator:
         """The transpose, which is not the inverse."""
         back = (Pass(p.matrix.T, p.axis, p.target, p.source) for p in reversed(self.passes))
         return Operator(tuple(back))
 
-    def then(self, other: "Operator") -> "Operator":
+    def then(self, other: Operator) -> Operator:
         return Operator(self.passes + other.passes)
 
     @cached_property

@@ -1,5 +1,7 @@
 """Resizing, as Pillow, OpenCV, SciPy and torch each do it."""
 
+from __future__ import annotations
+
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import lru_cache, partial
@@ -7,9 +9,9 @@ from typing import ClassVar, NamedTuple
 
 import numpy as np
 from PIL import Image
-from scipy import sparse
 
 from ungarble._core import Array, InputError
+from ungarble._scipy import sparse
 from ungarble.transforms.resampling import kernels as k
 from ungarble.transforms.resampling.linear import Linear, quantise
 from ungarble.transforms.resampling.operators import Operator, Size, separable, to_images, to_planes
@@ -28,7 +30,7 @@ class Span(NamedTuple):
         return 1 / (self.factor or self.new / self.old)
 
 
-Axis = Callable[[Span], sparse.csr_array]
+Axis = Callable[[Span], "sparse.csr_array"]
 """The matrix that takes one axis from its old length to its new one."""
 
 

@@ -8,7 +8,7 @@ from functools import cache
 
 import numpy as np
 
-from ungarble._compiled import compiled
+from ungarble._compiled import compiled, inner
 from ungarble._core import Array
 from ungarble.diagnosis.evidence.levels import to_bytes
 from ungarble.transforms import EXIF_TURNS, Symmetry
@@ -42,7 +42,7 @@ def _probes() -> tuple[Array, Array]:
     return probes, np.linalg.pinv(describe(probes).astype(np.float64), rcond=1e-5)
 
 
-@compiled
+@compiled("u1[nhwc]")
 def _describe(images: Array) -> Array:
     """The loops below run over rows of one fixed length, so that they become vector code."""
     features = np.zeros((len(images), FEATURES), np.float32)
@@ -56,7 +56,7 @@ def _describe(images: Array) -> Array:
     return features
 
 
-@compiled
+@inner
 def _shrink(image: Array, small: Array, columns: int) -> None:
     """Fill in planes of red, green, blue and grey, from -1 to 1."""
     height, width, channels = image.shape
@@ -89,19 +89,19 @@ def _shrink(image: Array, small: Array, columns: int) -> None:
             left = right
 
 
-@compiled
+@inner
 def _edge(part: int, parts: int, length: int) -> int:
     return part if parts == length else int(part * length / parts + 0.5)
 
 
-@compiled
+@inner
 def _root(value: np.float32) -> np.float32:
     return (
         np.copysign(np.sqrt(abs(value)), value) if abs(value) > np.float32(1e-5) else np.float32(0)
     )
 
 
-@compiled
+@inner
 def _add_places(small: Array, width: int, fine: Array, coarse: Array) -> None:
     """Colour and roughness on a 4x4 grid, and the shape of edges in each quadrant."""
     height, grey = small.shape[1], small[3]
@@ -141,7 +141,7 @@ def _add_places(small: Array, width: int, fine: Array, coarse: Array) -> None:
             coarse[(band // 2 * 2 + column // 2) * 9 + term - 5] += mean
 
 
-@compiled
+@inner
 def _add_colours(small: Array, width: int, histogram: Array) -> None:
     """A 4x4x4 histogram."""
     height = small.shape[1]
@@ -156,7 +156,7 @@ def _add_colours(small: Array, width: int, histogram: Array) -> None:
         histogram[k] = np.sqrt(counts[k] / (height * width))
 
 
-@compiled
+@inner
 def _add_hues(small: Array, width: int, hues: Array) -> None:
     """Four harmonics of the hue, and each channel's share of the detail."""
     height, one = small.shape[1], np.float32(1)
@@ -196,6 +196,6 @@ def _add_hues(small: Array, width: int, hues: Array) -> None:
     hues[16:] = 3 * hues[16:] / (hues[16:].sum() + 1e-9) - 1
 
 
-@compiled
+@inner
 def _quarter(value: np.float32) -> int:
     return int(value >= np.float32(-0.5)) + int(value >= 0) + int(value >= np.float32(0.5))

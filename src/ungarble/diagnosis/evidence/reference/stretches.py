@@ -9,10 +9,10 @@ from dataclasses import dataclass
 from functools import cached_property, reduce
 
 import numpy as np
-from scipy import ndimage
 
-from ungarble._compiled import compiled
+from ungarble._compiled import compiled, inner
 from ungarble._core import Array
+from ungarble._scipy import ndimage
 from ungarble.diagnosis.evidence.reference.features import undoing
 from ungarble.diagnosis.evidence.reference.table import Features
 from ungarble.diagnosis.evidence.reference.weighing import FEWEST_COMPARED, Standard
@@ -171,7 +171,7 @@ def _candidates(features: Features, clean: Examiner, switch: Array) -> Sequence[
     return [chances for _, chances in sorted(found, key=lambda each: -each[0])]
 
 
-@compiled
+@compiled("f8[n], f8[n]")
 def _smooth(evidence: Array, switch: Array) -> Array:
     """The posterior of a hidden Markov chain with two states, from each image's log odds."""
     count = len(evidence)
@@ -186,6 +186,6 @@ def _smooth(evidence: Array, switch: Array) -> Array:
     return chances
 
 
-@compiled
+@inner
 def _through(odds: float, switch: float) -> float:
     return (odds * (1 - switch) + switch) / (odds * switch + 1 - switch)

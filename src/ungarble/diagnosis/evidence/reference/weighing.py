@@ -9,9 +9,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import special
 
 from ungarble._core import Array
+from ungarble._scipy import special
 from ungarble.diagnosis.evidence.reference.features import FEATURES, undoing
 from ungarble.diagnosis.thresholds import FALSE_ALARM
 from ungarble.transforms import Symmetry

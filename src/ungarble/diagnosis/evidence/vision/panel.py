@@ -5,9 +5,9 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
-from scipy.special import log_softmax, logsumexp
 
 from ungarble._core import Array
+from ungarble._scipy import special
 from ungarble.diagnosis import thresholds
 from ungarble.diagnosis.evidence.vision.gamut import odds_of_u_for_v
 from ungarble.diagnosis.evidence.vision.loading import Sight, Vision
@@ -70,7 +70,9 @@ class Witness:
             for each in zip(*told, strict=True)
         )
         alike = colour[[BGR, U_FOR_V]]
-        colour[[BGR, U_FOR_V]] = logsumexp(alike) + log_softmax(alike + np.array([0, self._gamut]))
+        colour[[BGR, U_FOR_V]] = special.logsumexp(alike) + special.log_softmax(
+            alike + np.array([0, self._gamut])
+        )
         if self._is_grey:  # in which no order of colours shows
             colour = np.where(np.arange(len(colour)) == NEGATIVE, colour, colour[0])
         loudest = self.kinds @ thresholds.LOUDEST
@@ -83,7 +85,7 @@ def _translated(sight: Sight, undone: State) -> tuple[Array, Array]:
     turns, colours = once_undone(undone)
     colour = np.where(colours == UNKNOWN, np.nan, sight.colour[colours])
     if undone.colour == NEGATIVE:  # which may have its channels in any order
-        colour[NEGATIVE] = logsumexp(np.delete(sight.colour, NEGATIVE))
+        colour[NEGATIVE] = special.logsumexp(np.delete(sight.colour, NEGATIVE))
     return sight.turn[turns], colour
 
 

@@ -8,10 +8,10 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import softmax
 
 from ungarble._compiled import compiled
 from ungarble._core import Array
+from ungarble._scipy import special
 from ungarble.diagnosis.evidence.vision.states import PRIOR
 
 SPREAD = 32  # first glances, evenly over the source
@@ -88,7 +88,7 @@ def _redrawn(cuts: Array, parts: Array) -> Array:
 
 def _posterior(likelihoods: Array, redrawn: Array, heard: Array) -> Array:
     """A fault that many parts have is the likelier in the others, so the prior is fitted too."""
-    shares = prior = softmax(PRIOR.ravel())
+    shares = prior = special.softmax(PRIOR.ravel())
     weights = np.diff(np.cumsum(redrawn)[heard], prepend=0).clip(0, 1)
     for _ in range(4):
         chances = _smoothed(likelihoods, redrawn, shares)
@@ -97,7 +97,7 @@ def _posterior(likelihoods: Array, redrawn: Array, heard: Array) -> Array:
     return chances
 
 
-@compiled
+@compiled("f8[ns], f8[n], f8[s]")
 def _smoothed(likelihoods: Array, redrawn: Array, shares: Array) -> Array:
     chances, ahead, behind = np.empty_like(likelihoods), shares, np.ones_like(shares)
     for i in range(len(chances)):

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ungarble._compiled import compiled
+from ungarble._compiled import compiled, inner
 from ungarble._core import Array
 
 Digits = list[tuple[int, int]]
@@ -29,15 +29,34 @@ class Gauge(NamedTuple):
         return cls(buffer, draws * 1.0, unrelated, np.zeros(SLOTS, np.int64), np.zeros(SLOTS))
 
 
-@compiled
-def roughness(gauge: Gauge, first: Array, second: Array) -> float:
+@compiled("f4[p], f8[d], f8, changed i8[s], changed f8[s], i8[k2], i8[k2]")
+def roughness(
+    buffer: Array,
+    draws: Array,
+    unrelated: float,
+    keys: Array,
+    steps: Array,
+    first: Array,
+    second: Array,
+) -> float:
+    """Of a fold, given the fields of a `Gauge` and the two axes."""
+    gauge = Gauge(buffer, draws, unrelated, keys, steps)
     return _along(gauge, _digits(first)) + _along(gauge, _digits(second))
 
 
-@compiled
-def best_move(gauge: Gauge, first: Array, second: Array) -> tuple[float, Digits, Digits]:
+@compiled("f4[p], f8[d], f8, changed i8[s], changed f8[s], i8[k2], i8[k2]")
+def best_move(
+    buffer: Array,
+    draws: Array,
+    unrelated: float,
+    keys: Array,
+    steps: Array,
+    first: Array,
+    second: Array,
+) -> tuple[float, Array, Array]:
     """The change in roughness, and the two axes. It is measured from the fold with the digit
     already split, so that the sampling error of every pair that stays cancels."""
+    gauge = Gauge(buffer, draws, unrelated, keys, steps)
     best = (0.0, _digits(first), _digits(second))
     for axis, other in ((best[1], best[2]), (best[2], best[1])):
         for split, lowest, count in _splits(axis):
@@ -47,15 +66,23 @@ def best_move(gauge: Gauge, first: Array, second: Array) -> tuple[float, Digits,
                     change = _along(gauge, one) + _along(gauge, two) - before
                     if change < best[0] - 1e-12:
                         best = (change, one, two)
-    return best
+    return best[0], _table(best[1]), _table(best[2])
 
 
-@compiled
+@inner
+def _table(axis: Digits) -> Array:
+    table = np.empty((len(axis), 2), np.int64)
+    for rank, (stride, size) in enumerate(axis):
+        table[rank, 0], table[rank, 1] = stride, size
+    return table
+
+
+@inner
 def _digits(table: Array) -> Digits:
     return [(table[k, 0], table[k, 1]) for k in range(len(table))]
 
 
-@compiled
+@inner
 def _splits(axis: Digits) -> list[tuple[Digits, int, int]]:
     """An axis with one digit whole, cut in two, or cut round a bit; and the first and the number
     of the parts that may move."""
@@ -73,7 +100,7 @@ def _splits(axis: Digits) -> list[tuple[Digits, int, int]]:
     return splits
 
 
-@compiled
+@inner
 def _rearrangements(axis: Digits, rank: int, other: Digits) -> list[tuple[Digits, Digits]]:
     """One digit moved anywhere or traded across, or traded with all that lie above it."""
     below, digit, above = axis[:rank], axis[rank : rank + 1], axis[rank + 1 :]
@@ -87,12 +114,12 @@ def _rearrangements(axis: Digits, rank: int, other: Digits) -> list[tuple[Digits
     return folds
 
 
-@compiled
+@inner
 def _joined(first: Digits, second: Digits, third: Digits) -> Digits:
     return first + second + third
 
 
-@compiled
+@inner
 def _along(gauge: Gauge, axis: Digits) -> float:
     """The mean step along an axis, where a step off its end counts as one between strangers."""
     total, length, key = gauge.unrelated, 1, 0
@@ -106,7 +133,7 @@ def _along(gauge: Gauge, axis: Digits) -> float:
     return total
 
 
-@compiled
+@inner
 def _carry(gauge: Gauge, axis: Digits, top: int) -> float:
     """The mean root step where the lower digits of an axis roll over, and the `top` one goes up.
 

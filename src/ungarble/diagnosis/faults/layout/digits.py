@@ -65,8 +65,8 @@ class Folding:
         for fold in (plain[w] for w in {*starts, width} if w in plain):
             path = [fold]
             while len(path) < 2 * size.bit_length():
-                change, one, two = best_move(self._gauge, *map(_table, fold))
-                fold = (merged(one), merged(two))
+                change, one, two = best_move(*self._gauge, *map(_table, fold))
+                fold = (merged(one.tolist()), merged(two.tolist()))
                 hopeless = len(path) > 1 and self._roughness(fold) > 2 * HOPELESS * self._unrelated
                 if change > -1e-9 or hopeless or fold in path:
                     break
@@ -80,7 +80,7 @@ class Folding:
         return self._roughness(fold) / (2 * self._unrelated + 1e-9)
 
     def _roughness(self, fold: Fold) -> float:
-        return roughness(self._gauge, *map(_table, fold))
+        return roughness(*self._gauge, *map(_table, fold))
 
 
 @lru_cache(maxsize=16)

@@ -56,7 +56,7 @@ def _draws(count: int) -> Array:
     return np.random.default_rng(0).random((count, 3))
 
 
-@compiled
+@compiled("f4[chw], i8[nk], f8[d3]")
 def _roughness(planes: Array, table: Array, draws: Array) -> Array:
     """For each candidate, the steps to the sample below and beside in its repair. Half of them
     cross from patch to patch, since only those tell the order of the grid."""

@@ -3,11 +3,9 @@
 import warnings
 
 import numpy as np
-from scipy.cluster.vq import kmeans2
-from scipy.sparse.linalg import svds
-from scipy.spatial.distance import cdist
 
 from ungarble._core import Array
+from ungarble._scipy import distance, sparse_linalg, vq
 from ungarble.diagnosis.faults.permutation.recovery import Recovery, recover
 from ungarble.transforms import TURNS
 
@@ -57,14 +55,16 @@ def recover_samples(images: Array) -> Recovery | None:
 def _sort_into_channels(samples: Array, channels: int) -> list[Array]:
     """A sample's place varies smoothly along the leading components, and its channel in steps."""
     rank = min(COMPONENTS, len(samples) - 1)
-    points = svds(samples, rank, v0=np.ones(min(samples.shape)))[2].T.astype(np.float64)
+    points = sparse_linalg.svds(samples, rank, v0=np.ones(min(samples.shape)))[2].T.astype(
+        np.float64
+    )
     results = []
     for component in points.T:
         thirds = np.array_split(points[np.argsort(component)], channels)
         with warnings.catch_warnings(action="ignore"):  # an empty cluster just loses
-            centres, labels = kmeans2(points, np.array([t.mean(axis=0) for t in thirds]), 20)
+            centres, labels = vq.kmeans2(points, np.array([t.mean(axis=0) for t in thirds]), 20)
         results.append((((points - centres[labels]) ** 2).sum(), centres))
-    distances = cdist(points, min(results, key=lambda result: result[0])[1])
+    distances = distance.cdist(points, min(results, key=lambda result: result[0])[1])
     members: list[list[int]] = [[] for _ in range(channels)]
     for sample in np.argsort(-np.diff(np.sort(distances), axis=1)[:, 0]):  # the clearest first
         with_room = [k for k in range(channels) if len(members[k]) < len(points) // channels]

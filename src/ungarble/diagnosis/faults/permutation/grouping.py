@@ -5,9 +5,9 @@ did when clean, while between two permutations the cosine is that of noise.
 """
 
 import numpy as np
-from scipy import sparse
 
 from ungarble._core import Array
+from ungarble._scipy import sparse
 
 NEAREST = 8
 SURE = 5.5  # standard errors of a chance cosine; one pair in 26 million gets there

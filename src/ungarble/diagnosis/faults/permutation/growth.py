@@ -9,7 +9,7 @@ import heapq
 
 import numpy as np
 
-from ungarble._compiled import compiled
+from ungarble._compiled import compiled, inner
 from ungarble._core import Array
 from ungarble.diagnosis.faults.permutation.neighbours import Graph
 
@@ -26,7 +26,7 @@ def grow(grid: Array, graph: Graph) -> Array:
     return framed[1:-1, 1:-1]
 
 
-@compiled
+@compiled("changed i4[hw], i4[pk], f4[pk]")
 def _grow(grid: Array, others: Array, strengths: Array) -> None:
     height, width = grid.shape
     places = np.full(len(others), EMPTY)
@@ -57,7 +57,7 @@ def _grow(grid: Array, others: Array, strengths: Array) -> None:
             changed.append(cell)
 
 
-@compiled
+@inner
 def _offer(
     grid: Array, row: int, column: int, places: Array, others: Array, strengths: Array
 ) -> tuple[float, int]:
@@ -78,7 +78,7 @@ def _offer(
     return best - max(runner_up, 0.0) / 2, winner
 
 
-@compiled
+@inner
 def _merit(
     pixel: int, grid: Array, row: int, column: int, places: Array, others: Array, strengths: Array
 ) -> float:
@@ -111,7 +111,7 @@ def _merit(
     return merit
 
 
-@compiled
+@inner
 def _link(pixel: int, other: int, others: Array, strengths: Array) -> float:
     for k in range(others.shape[1]):
         if others[pixel, k] == other:

@@ -7,9 +7,9 @@ the best window of the right shape, and then repeatedly tears out the weak parts
 from collections.abc import Sequence
 
 import numpy as np
-from scipy import ndimage
 
 from ungarble._core import Array
+from ungarble._scipy import ndimage
 from ungarble.diagnosis.faults.permutation.growth import EMPTY, FLOOR, grow
 from ungarble.diagnosis.faults.permutation.neighbours import Graph
 

@@ -9,10 +9,10 @@ take nearly all of the weight.
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import sparse
 
 from ungarble._compiled import compiled
 from ungarble._core import Array
+from ungarble._scipy import sparse
 
 CANDIDATES = 20  # holds 98% of the true neighbours with as few as 20 images
 LINKS = 12  # links kept for each pixel
@@ -131,7 +131,7 @@ def neighbour_graph(signals: Array) -> Graph:
     return graph
 
 
-@compiled
+@compiled("f4[pn], i4[q], i4[qk]")
 def difference_grams(signals: Array, pixels: Array, others: Array) -> Array:
     """For each pixel, the mean products of its differences from its `others`: (pixels, k, k).
 
@@ -163,7 +163,7 @@ def difference_grams(signals: Array, pixels: Array, others: Array) -> Array:
     return grams
 
 
-@compiled
+@compiled("f4[pkk], f8")
 def _convex_weights(grams: Array, ridge: float) -> Array:
     """Least-squares weights that are not negative and sum to one, by coordinate descent."""
     count = grams.shape[1]

@@ -8,10 +8,9 @@ lowers the cost of the moved cells and of all those that they help to predict.
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import ndimage, sparse
-from scipy.optimize import linear_sum_assignment
 
 from ungarble._core import Array
+from ungarble._scipy import ndimage, optimize, sparse
 from ungarble.diagnosis.faults.permutation.growth import EMPTY
 from ungarble.diagnosis.faults.permutation.prediction import Predictor, context, template_grams
 from ungarble.diagnosis.faults.permutation.template import Template
@@ -54,7 +53,7 @@ class _Model:
 
     def assign(self, grid: Array, predictor: Predictor, cells: Array, pixels: Array) -> Array:
         candidates = np.broadcast_to(pixels, (len(cells), len(pixels)))
-        rows, columns = linear_sum_assignment(self.costs(predictor, cells, candidates))
+        rows, columns = optimize.linear_sum_assignment(self.costs(predictor, cells, candidates))
         grid = grid.copy()
         grid.flat[cells[rows]] = pixels[columns]
         return grid

@@ -82,7 +82,7 @@ def _weights(grams: Array, present: Array) -> Array:
     return weights / (weights.sum(axis=1, keepdims=True) + 1e-30)
 
 
-@compiled
+@compiled("f4[pn], i4[p], i4[pk], f4[pk], i4[q], i4[qm]")
 def _costs(
     signals: Array, pixels: Array, around: Array, weights: Array, cells: Array, candidates: Array
 ) -> Array:

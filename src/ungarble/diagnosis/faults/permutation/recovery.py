@@ -4,9 +4,9 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import ndimage
 
 from ungarble._core import Array
+from ungarble._scipy import ndimage
 from ungarble.diagnosis.faults.permutation.growth import grow
 from ungarble.diagnosis.faults.permutation.lattice import (
     FIRM,

@@ -6,11 +6,9 @@ It needs a pixels-by-pixels matrix and misplaces pixels near the border, so grow
 from collections.abc import Callable
 
 import numpy as np
-from scipy import linalg
-from scipy.optimize import linear_sum_assignment
-from scipy.spatial.distance import cdist
 
 from ungarble._core import Array, InputError
+from ungarble._scipy import distance, linalg, optimize
 from ungarble.transforms import TURNS
 
 NOMINATED = 8
@@ -45,7 +43,7 @@ def embedding(links: Array) -> Array:
 
 
 def _cheapest_match(costs: Array) -> Array:
-    return linear_sum_assignment(costs)[1]
+    return optimize.linear_sum_assignment(costs)[1]
 
 
 def match(points: Array, template: Array, matcher: Matcher) -> Array:
@@ -54,7 +52,7 @@ def match(points: Array, template: Array, matcher: Matcher) -> Array:
     for frame in FRAMES:
         rotation = frame
         for _ in range(ALIGNMENTS + 1):
-            costs = cdist(points, template @ rotation, "sqeuclidean")
+            costs = distance.cdist(points, template @ rotation, "sqeuclidean")
             partners = matcher(costs)
             rotation = linalg.orthogonal_procrustes(template[partners], points)[0]
         results.append((costs[np.arange(len(points)), partners].sum(), partners))
@@ -70,7 +68,7 @@ def spectral_grid(images: Array, clean: Array | None, matcher: Matcher = _cheape
             f"pixels: use the default method for {height}x{width}"
         )
     cells = np.indices((height, width)).reshape(2, -1).T
-    expected = np.exp(-cdist(cells, cells) / 8) if clean is None else correlations(clean)
+    expected = np.exp(-distance.cdist(cells, cells) / 8) if clean is None else correlations(clean)
     found = correlations(images)
     points, template = (embedding(mutual_neighbours(each)) for each in (found, expected))
     partners = match(points, template, matcher)

@@ -7,9 +7,9 @@ lattice lies within a blank border, which growth cannot know, and it places the 
 from dataclasses import dataclass
 
 import numpy as np
-import scipy  # which loads its slow `signal` on first use
 
 from ungarble._core import Array
+from ungarble._scipy import signal
 from ungarble.diagnosis.faults.permutation.growth import EMPTY
 
 FEWEST_IMAGES = 30
@@ -65,7 +65,7 @@ def _slide(grid: Array, of_pixels: Array, target: Array) -> tuple[float, Array]:
 
     def overlap(fixed: Array, moving: Array) -> Array:
         moving = np.broadcast_to(moving, values.shape)[::-1, ::-1]
-        return scipy.signal.fftconvolve(fixed, moving, axes=(0, 1)).sum(axis=2)
+        return signal.fftconvolve(fixed, moving, axes=(0, 1)).sum(axis=2)
 
     inside = overlap(np.ones_like(target), present) / target.shape[2]
     squares = overlap(target**2, present) - 2 * overlap(target, values)

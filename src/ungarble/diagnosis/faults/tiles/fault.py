@@ -4,15 +4,14 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 from einops import rearrange
-from scipy.spatial.distance import cdist
 
 from ungarble._core import Array
+from ungarble._scipy import distance
 from ungarble.diagnosis.evidence.levels import levels
 from ungarble.diagnosis.faults.layout.digits import divisors
 from ungarble.diagnosis.faults.layout.fault import grid_transposed
 from ungarble.diagnosis.faults.tiles.jigsaw import assemble, nearest_rivals
 from ungarble.diagnosis.hypothesis import Fault, Hypothesis, Planted, Suspects
-from ungarble.optimize.tours import Tour, solve_tour
 from ungarble.transforms import Tiles
 
 MOST_TILES, MOST_LINES = 1024, 4096
@@ -98,6 +97,8 @@ def _transposed_grid(order: Array, shape: tuple[int, ...]) -> Hypothesis | None:
 
 def _line_up(misfits: Array, pooled: int) -> Array:
     """The shortest path through all lines: a tour, cut at an extra point that is near to all."""
+    from ungarble.optimize.tours import Tour, solve_tour  # slow to import, and seldom needed
+
     steps = np.exp((misfits + misfits.T) / 2 / pooled)
 
     def path(nodes: int) -> Array:
@@ -204,7 +205,7 @@ def _below(tiles: Array) -> Array:
         side[..., 1:] = 2 * np.diff(side, axis=2)  # colour is smoother than brightness
         side = side[:, :: side.shape[1] // 300 + 1]
         sides.append(side.reshape(len(tiles), -1))
-    return np.log(cdist(*sides, "cityblock") / sides[0].shape[1] + 0.5)
+    return np.log(distance.cdist(*sides, "cityblock") / sides[0].shape[1] + 0.5)
 
 
 def _same_order(own: Array, other: Array) -> bool:

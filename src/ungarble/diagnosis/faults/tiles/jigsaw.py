@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ungarble._compiled import compiled
+from ungarble._compiled import compiled, inner
 from ungarble._core import Array
 
 EFFORT = 2e7  # tile-by-cell comparisons for one jigsaw, roughly
@@ -49,7 +49,7 @@ def nearest_rivals(order: Array, misfits: Array, contents: Array) -> Iterator[Ar
     yield swapped
 
 
-@compiled
+@compiled("changed i8[hw], f4[2tt], i8[t]")
 def _cheapest_swap(order: Array, misfits: Array, contents: Array) -> tuple[int, int]:
     cheapest, pair, columns = 1e30, (0, 1), order.shape[1]
     for first in range(order.size):
@@ -65,7 +65,7 @@ def _cheapest_swap(order: Array, misfits: Array, contents: Array) -> tuple[int, 
     return pair
 
 
-@compiled
+@inner
 def _cost_at(board: Array, row: int, column: int, tile: int, costs: Array) -> float:
     total = 0.0
     if row > 0 and board[row - 1, column] != FREE:
@@ -79,7 +79,7 @@ def _cost_at(board: Array, row: int, column: int, tile: int, costs: Array) -> fl
     return total
 
 
-@compiled
+@compiled("i8[hw], f4[4tt], i8, i8")
 def _grow(kept: Array, doubts: Array, rows: int, columns: int) -> Array:
     """Add the least doubtful tile again and again, wherever the frame can still hold it."""
     board = np.full((2 * rows + 1, 2 * columns + 1), FREE)

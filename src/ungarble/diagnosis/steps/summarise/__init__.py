@@ -5,9 +5,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.special import expit
 
-from ungarble._core import Array
+from ungarble._core import Array, expit
 from ungarble.datasets import UNTOUCHED
 from ungarble.diagnosis.evidence.reference.stretches import Examiner
 from ungarble.diagnosis.evidence.reference.weighing import FEWEST_COMPARED

@@ -5,9 +5,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
-from scipy.special import expit
 
-from ungarble._core import Array
+from ungarble._core import Array, expit
 from ungarble.diagnosis import thresholds
 from ungarble.diagnosis.evidence.reference.appearance import preference
 from ungarble.diagnosis.evidence.reference.stretches import Contrast, Examiner, find_stretches

@@ -5,9 +5,8 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 
 import numpy as np
-from scipy.special import expit
 
-from ungarble._core import Array
+from ungarble._core import Array, expit
 from ungarble._threads import threaded
 from ungarble.datasets import Source, chunked, readable
 from ungarble.diagnosis import thresholds

@@ -3,8 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from scipy.special import expit
-
+from ungarble._core import expit
 from ungarble.diagnosis import thresholds
 from ungarble.diagnosis.evidence.decision import rarity
 from ungarble.diagnosis.evidence.reference.appearance import preference
