@@ -4,13 +4,13 @@ import csv
 import math
 from pathlib import Path
 
-from charset_normalizer import from_path
-
 from ungarble._core import InputError
 
 
 def decoded(path: Path, called: str) -> tuple[str, str]:
     """A file's text, and the name of its encoding."""
+    from charset_normalizer import from_path  # no scan of images needs it
+
     if (match := from_path(path).best()) is None:
         raise InputError(f"{called} is not a text file")
     return str(match), match.encoding

@@ -11,6 +11,7 @@ from typing import TypeVar
 import loky
 
 WORTH_THREADS = 200_000  # samples
+AT_ONCE = 80_000_000  # samples that threads may work on together, for the sake of memory
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -39,12 +40,12 @@ def in_order(
 
 
 def threaded(
-    function: Callable[[Item], Result], items: Iterable[Item]
+    function: Callable[[Item], Result], items: Iterable[Item], threads: int = 0
 ) -> Generator[Result, None, None]:
     """Like `map`, on every core. An error or Ctrl-C does not wait for the work under way."""
-    pool = ThreadPoolExecutor(cores())
+    pool = ThreadPoolExecutor(threads := threads or cores())
     try:
-        yield from in_order(lambda item: pool.submit(function, item), items, 2 * cores())
+        yield from in_order(lambda item: pool.submit(function, item), items, 2 * threads)
     finally:
         pool.shutdown(wait=False, cancel_futures=True)
 
@@ -66,5 +67,8 @@ def in_background(function: Callable[[], Result]) -> "Future[Result]":
 def map_large(
     function: Callable[[Item], Result], items: Iterable[Item], samples: int
 ) -> Iterator[Result]:
-    """The function's result for each item, on every core if it handles so many samples."""
-    return (map if samples < WORTH_THREADS else threaded)(function, items)
+    """The function's result for each item, on threads if each has so many samples as to gain."""
+    threads = min(cores(), AT_ONCE // max(samples, 1))
+    if samples < WORTH_THREADS or threads < 2:
+        return map(function, items)
+    return threaded(function, items, threads)

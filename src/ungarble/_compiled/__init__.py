@@ -2,6 +2,9 @@
 
 Importing Numba and compiling would take longer than most scans. So each loop that Python calls
 states its types, `compiler.py` makes machine code for it ahead of time, and `linker.py` calls that.
+
+In a loop, take the rows of an array by index. Numba does not know that those of `for row in array`
+are contiguous, so it copies them for `ravel` and makes no vector code for them.
 """
 
 import hashlib

@@ -60,8 +60,8 @@ def _scores(images: Array, offsets: Array, places: Array, settings: Array) -> Ar
     """`offsets` are huge where they are not known."""
     low, high, noise = settings[0], settings[1], settings[2]
     scores = np.zeros(len(images))
-    for i, image in enumerate(images):
-        clean = image.copy()
+    for i in range(len(images)):
+        image, clean = images[i], images[i].copy()
         for channel, y, x in places:
             sample, own = image[channel, y, x], offsets[channel, y, x]
             guess, spread = _predict(clean[channel], y, x)

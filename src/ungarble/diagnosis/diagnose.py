@@ -79,9 +79,7 @@ def _search(
     Also gives the sets of images that seem to share a fault that was not found.
     """
     assignment, discovery = Assignment.empty(len(scores.kind)), Discovery()
-    while (
-        discovery := discover(scores, assignment, discovery, clean, options, workers.progress)
-    ).found:
+    while (discovery := discover(scores, assignment, discovery, clean, options, workers)).found:
         assignment = assign(scores, assignment, discovery.found, workers)
     return completed(scores, assignment), discovery.groups.related
 

@@ -17,7 +17,8 @@ from ungarble.diagnosis.evidence.record import FIELDS
 from ungarble.diagnosis.hypothesis import Fault, Hypothesis, Suspects
 from ungarble.transforms import Mismatch, chain
 
-FAMILIES_HEARD, RIVALS_HEARD = 3, 4  # the best families, and the best repairs of each
+HEARD, MOST_HEARD = 4, 12  # families, and repairs of the best of them; and repairs in all
+HEARD_IF_LARGE = 2  # its code tells repairs apart, and their evidence is slow to gather
 FAINT = 0.05  # of the best gain. A false shear may save more than a true roll, but not 20 times
 STILL_DAMAGED = -2.5  # the detector's odds of a repair, above which a second fault is looked for
 SECOND_OPINIONS = 2  # members that propose too, since one small image can put a seam a row off
@@ -75,7 +76,7 @@ def finalists(
         member = Judge(suspects.images[1 + row][None], seed.lossy)
         if len(favourite.faults) == 1 and member.images.size <= SMALL:
             chosen += proposed(favourite.faults, Suspects([member.images[0]]), member)[:2]
-    return _distinct(chosen, seed, judges)[: FAMILIES_HEARD * RIVALS_HEARD]
+    return _distinct(chosen, seed, judges)[:MOST_HEARD]
 
 
 def evidence_of(hypotheses: Sequence[Hypothesis], judges: Sequence[Judge]) -> Array:
@@ -87,7 +88,7 @@ def evidence_of(hypotheses: Sequence[Hypothesis], judges: Sequence[Judge]) -> Ar
         rows[saved > 0] = np.concatenate([judge.evidence(hypothesis) for judge in judges])
         return rows
 
-    return np.stack(list(map_large(table, hypotheses, judges[0].images.size)))
+    return np.stack(list(map_large(table, hypotheses, 2 * judges[0].images.size)))
 
 
 def choose(hypotheses: Sequence[Hypothesis], judges: Sequence[Judge]) -> Cause | None:
@@ -204,10 +205,12 @@ def _chains(faults: Sequence[Fault], leads: list[Hypothesis], seed: Judge) -> li
         remaining = _after(first, seed)
         if remaining.detection.odds[0] < STILL_DAMAGED:
             break
-        if first.faults[0].rereads:
+        if first.faults[0].rereads or seed.thins(first.transform):
             continue
         seconds = _first_faults(faults, Suspects([remaining.images[0]]), remaining)
-        seconds = [each for each in seconds if _can_join(first, each)]
+        seconds = [
+            each for each in seconds if _can_join(first, each) and not seed.thins(each.transform)
+        ]
         for family in _promising(seconds, remaining, 2):
             for second in family[:3]:
                 chains += _joined(first, second, seed.images.shape[3])
@@ -243,10 +246,11 @@ def _shortlist(leads: list[Hypothesis], seed: Judge, judges: list[Judge]) -> lis
     leads = sorted(leads, key=lambda each: -_worth(each, [seed]))
     least = FAINT * seed.gains(leads[0])[0]
     families = _by_family([each for each in leads if seed.gains(each)[0] > least])
+    most = HEARD_IF_LARGE if seed.is_large else HEARD
     heard = [
         each
-        for rank, family in enumerate(families[: FAMILIES_HEARD + 1])
-        for each in _distinct(family[: 2 * RIVALS_HEARD], seed, judges)[: RIVALS_HEARD - rank]
+        for rank, family in enumerate(families[:most])
+        for each in _distinct(family[: 2 * most], seed, judges)[: most - rank]
     ]
     # A common mistake is always heard, even where chance lets stranger ones save a little more.
     fitting = (each for each in leads if seed.gains(each)[0] > NEAR_RIVAL * seed.gains(leads[0])[0])

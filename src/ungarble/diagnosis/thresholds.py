@@ -10,6 +10,8 @@ SEARCHED = -3.0
 """Above this an image may be searched for a cause. 96% or more of any family lie above -4."""
 TRIED = -6.5
 """Above this the causes of other images are tried on it. 99% or more of any family lie above -7."""
+FAINTER = 3.0
+"""A cause with many members is tried only on images that lie less than this below the faintest."""
 GROUPED = -1.0
 """Above this it is searched for a permutation. 96% or more of scrambled pictures lie above 0."""
 GARBLED = 2.5

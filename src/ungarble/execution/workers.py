@@ -6,6 +6,7 @@ import signal
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future
 from functools import partial
 from multiprocessing import resource_tracker
 from typing import TypeVar
@@ -13,10 +14,10 @@ from typing import TypeVar
 import loky
 
 from ungarble._core import Array, Progress
-from ungarble._threads import cores, in_background, in_order, threaded
+from ungarble._threads import cores, in_background, threaded
 from ungarble.datasets import Batch, Source, chunked, readable
 
-WORTH_PROCESSES = 10_000  # image files
+WORTH_PROCESSES = 5_000  # image files
 ONE_THREAD = {"OPENBLAS_NUM_THREADS": "1", "MKL_NUM_THREADS": "1"}
 
 Result = TypeVar("Result")
@@ -30,11 +31,11 @@ class Workers:
 
     def __init__(self, progress: Progress) -> None:
         self.progress = progress
-        self._pools: dict[Source, loky.ProcessPoolExecutor] = {}
+        self._crews: dict[Source, _Crew] = {}
 
     def close(self) -> None:
-        for pool in self._pools.values():
-            pool.shutdown(kill_workers=True)
+        for crew in self._crews.values():
+            crew.close()
 
     def map(
         self, step: Step[Result], source: Source, chunks: Sequence[Chunk], title: str
@@ -45,20 +46,59 @@ class Workers:
             yield result
             self.progress(title, done := done + len(chunk), total)
 
+    def map_here(
+        self, step: Step[Result], source: Source, chunks: Sequence[Chunk]
+    ) -> Iterator[Result]:
+        """For a step that is mostly Python, which only this machine's processes can share."""
+        if crew := self._crews.get(source):
+            return crew.map(step, chunks)
+        return map(partial(step, source), chunks)
+
     def _results(
         self, step: Step[Result], source: Source, chunks: Sequence[Chunk]
     ) -> Iterator[Result]:
         if not _worth_processes(source):
             return threaded(partial(step, source), chunks)
-        if source not in self._pools:
-            self._pools[source] = pool = loky.ProcessPoolExecutor(
-                cores(), initializer=_adopt, initargs=(source, os.getpid()), env=ONE_THREAD
-            )
-            in_background(partial(_start, pool)).result()
-        return in_order(partial(self._pools[source].submit, _run, step), chunks, 2 * cores())
+        if source not in self._crews:
+            self._crews[source] = _Crew(source)
+        return self._crews[source].map(step, chunks)
 
 
-def _start(pool: loky.ProcessPoolExecutor) -> None:
+class _Crew:
+    """This process, and another for each further core. Until those are ready it works alone."""
+
+    def __init__(self, source: Source) -> None:
+        self._source, self._others = source, max(cores() - 1, 1)
+        self._pool = loky.ProcessPoolExecutor(
+            self._others, initializer=_adopt, initargs=(source, os.getpid()), env=ONE_THREAD
+        )
+        self._started = in_background(partial(_start, self._pool))
+        self._busy_here = threading.Lock()
+
+    def close(self) -> None:
+        self._started.exception()
+        self._pool.shutdown(kill_workers=True)
+
+    def map(self, step: Step[Result], chunks: Sequence[Chunk]) -> Iterator[Result]:
+        def run(chunk: Chunk) -> Result:
+            while not self._busy_here.acquire(timeout=0 if self._is_ready else 0.02):
+                if self._is_ready:
+                    return self._pool.submit(_run, step, chunk).result()
+            try:
+                return step(self._source, chunk)
+            finally:
+                self._busy_here.release()
+
+        # Of a long job each process gets a chunk ahead, so that it never waits for the next.
+        ahead = len(chunks) > 8 * cores()
+        return threaded(run, chunks, 1 + self._others * (1 + ahead))
+
+    @property
+    def _is_ready(self) -> bool:
+        return self._started.done() and self._started.result().done()
+
+
+def _start(pool: loky.ProcessPoolExecutor) -> "Future[int]":
     """Start the processes, which inherit this thread's deafness to Ctrl-C.
 
     One that died of it while it was being handed the source would block the sender for ever.
@@ -66,7 +106,7 @@ def _start(pool: loky.ProcessPoolExecutor) -> None:
     if os.name == "posix":
         resource_tracker.ensure_running()  # first, since starting it unblocks the signal
         signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
-    pool.submit(int)
+    return pool.submit(int)
 
 
 def _worth_processes(source: Source) -> bool:

@@ -30,6 +30,9 @@ class Transform(Protocol):
     moves: ClassVar[bool] = True
     """Whether it moves samples, as against changing their values where they lie."""
 
+    infers: ClassVar[bool] = False
+    """Whether `undo` works each value out from its neighbours, which is slow."""
+
     def __init_subclass__(cls) -> None:
         """Each class that names a kind can be loaded from a file, wherever it is defined."""
         super().__init_subclass__()

@@ -8,24 +8,33 @@ import numpy as np
 from ungarble._core import Array
 from ungarble.transforms.protocol import Transform, require
 
+STRIP = 1_000_000  # pixels that are unwrapped at once; each takes over 100 bytes
+
 
 def unwrap(images: Array, low: int, high: int) -> Array:
     """Add whole turns to make each channel continuous, and as near to `low..high` as can be."""
-    from skimage.restoration import unwrap_phase  # slow to import, and seldom needed
-
     turn = 1 << 8 * images.itemsize
-    unwrapped = images.astype(np.int64)
+    unwrapped = images.astype(np.int32 if images.itemsize < 4 else np.int64)
     for plane in (plane for image in unwrapped for plane in np.moveaxis(image, 2, 0)):
-        # The unwrapper ranks the border at random, so it is given one that does not matter.
-        angles = np.pad(plane * (2 * np.pi / turn) - np.pi, 1, mode="edge")
-        turns = np.rint((unwrap_phase(angles, rng=0) - angles) / (2 * np.pi)).astype(np.int64)[
-            1:-1, 1:-1
-        ]
+        turns = _turns(plane, turn)
         plane += turn * (turns - int(np.median(turns)))
-        shifts = turn * np.arange(-2, 3)
+        shifts = (turn * np.arange(-2, 3)).tolist()
         outside = [np.abs(plane + s - (plane + s).clip(low, high)).sum() for s in shifts]
         plane += shifts[np.argmin(outside)]
     return unwrapped
+
+
+def _turns(plane: Array, turn: int) -> Array:
+    """Those that make a plane continuous. Each strip shares its first row with the one before."""
+    from skimage.restoration import unwrap_phase  # slow to import, and seldom needed
+
+    turns, rows = np.zeros_like(plane), max(STRIP // plane.shape[1], 1)
+    for top in range(0, max(len(plane) - 1, 1), rows):
+        # The unwrapper ranks the border at random, so it is given one that does not matter.
+        angles = np.pad(plane[top : top + rows + 1] * (2 * np.pi / turn) - np.pi, 1, mode="edge")
+        own = np.rint((unwrap_phase(angles, rng=0) - angles) / (2 * np.pi))[1:-1, 1:-1]
+        turns[top : top + rows + 1] = own + np.rint(np.median(turns[top] - own[0]))
+    return turns
 
 
 @dataclass(frozen=True)
@@ -37,6 +46,7 @@ class Overflow(Transform):
 
     kind: ClassVar[str] = "overflow"
     moves: ClassVar[bool] = False
+    infers: ClassVar[bool] = True
     depth: int = 8
 
     def apply(self, images: Array) -> Array:
@@ -73,6 +83,7 @@ class Doubled(Transform):
 
     kind: ClassVar[str] = "normalisation"
     moves: ClassVar[bool] = False
+    infers: ClassVar[bool] = True
 
     def apply(self, images: Array) -> Array:
         require(images.dtype == np.uint8, self, "uint8", images)

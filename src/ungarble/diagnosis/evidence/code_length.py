@@ -6,19 +6,23 @@ one before it. So a seam costs no more than a border does, and moving an edge ou
 nothing: bits are saved only where samples that belong together come together.
 """
 
+import math
+
 import numpy as np
 
 from ungarble._compiled import compiled, inner, quick_log2
 from ungarble._core import Array
-from ungarble.diagnosis.evidence.levels import levels
+from ungarble.diagnosis.evidence.levels import compact_levels, levels, some_rows
 
 SHARPEST = 0.37  # the scale at which a sample that is predicted perfectly costs nothing
 ADAPTATION = 0.8  # a t with three degrees of freedom has a mean error of 1.1 times its scale
+SAMPLED, SPACING = 4_000_000, 17  # above so many samples, the variation is that of every 17th row
 
 
 def coding_cost(images: Array) -> Array:
     """The bits of each image."""
-    return _image_bits(levels(images))
+    planes = compact_levels(images)
+    return _byte_bits(planes) if planes.dtype == np.uint8 else _float_bits(planes)
 
 
 def joint_cost(images: Array) -> float:
@@ -26,17 +30,20 @@ def joint_cost(images: Array) -> float:
     count, height, width, channels = images.shape
     planes = levels(images.reshape(1, count * height, width, channels))[0]
     cut = planes.reshape(channels, count, height, width).swapaxes(0, 1)
-    return float(_image_bits(cut).sum())
+    return float(_float_bits(cut).sum())
 
 
 def variation(images: Array) -> Array:
     """The mean step between the levels of neighbours, in each image: a crude cost."""
-    return _variations(levels(images))
+    if math.prod(images.shape[1:]) <= SAMPLED or images.shape[1] < 50 * SPACING:
+        return _variations(levels(images), 1)
+    pairs = np.arange(0, images.shape[1] - 1, SPACING)[:, None] + [0, 1]
+    return 2 * _variations(levels(images[:, pairs.ravel()]), 2)
 
 
 def part_variations(images: Array) -> Array:
     """The variation of each of six bands of rows, and then of each channel. It is never zero."""
-    return _part_variations(levels(images), 6) + 0.5
+    return _part_variations(levels(some_rows(images, 2 * SAMPLED)), 6) + 0.5
 
 
 @compiled("f4[nchw], i8")
@@ -45,43 +52,62 @@ def _part_variations(images: Array, bands: int) -> Array:
     parts = np.zeros((count, bands + channels))
     for i, channel, band in np.ndindex(count, channels, bands):
         rows = images[i, channel, band * height // bands : (band + 1) * height // bands + 1]
-        mean = _variation(rows) / (max(len(rows) - 1, 1) * width)
+        mean = _variation(rows, 1) / (max(len(rows) - 1, 1) * width)
         parts[i, band] += mean / channels
         parts[i, bands + channel] += mean / bands
     return parts
 
 
-@compiled("f4[nchw]")
-def _variations(images: Array) -> Array:
+@compiled("f4[nchw], i8")
+def _variations(images: Array, every: int) -> Array:
     totals = np.zeros(len(images))
-    for i, planes in enumerate(images):
-        for plane in planes:
-            totals[i] += _variation(plane) / planes.size
+    for i, channel in np.ndindex(images.shape[:2]):
+        totals[i] += _variation(images[i, channel], every) / images[i].size
     return totals
 
 
+@compiled("u1[nchw]")
+def _byte_bits(images: Array) -> Array:
+    return _image_bits(images)
+
+
 @compiled("f4[nchw]")
+def _float_bits(images: Array) -> Array:
+    return _image_bits(images)
+
+
+@inner
 def _image_bits(images: Array) -> Array:
-    bits = np.zeros(len(images))
-    for i, planes in enumerate(images):
-        bits[i] = _plane_bits(planes[0])
-        for channel in range(1, len(planes)):
-            plane = planes[channel]
-            difference = plane - planes[channel - 1]
-            # A channel is coded as its difference from the last one, where that is the smoother.
-            smoother = _variation(difference) < _variation(plane)
-            bits[i] += _plane_bits(difference if smoother else plane)
+    """A channel is coded as its difference from the last one, where that is the smoother."""
+    bits, plane = np.zeros(len(images)), np.empty(images.shape[2:], np.float32)
+    for i, channel in np.ndindex(images.shape[:2]):
+        own, last = images[i, channel], images[i, max(channel - 1, 0)]
+        _subtract(own, last, 0, plane)
+        if channel:
+            alone = _variation(plane, 1)
+            _subtract(own, last, 1, plane)
+            if _variation(plane, 1) >= alone:
+                _subtract(own, last, 0, plane)
+        bits[i] += _plane_bits(plane)
     return bits
 
 
 @inner
-def _variation(plane: Array) -> float:
-    total = np.float32(0)
-    for y in range(1, plane.shape[0]):
-        row, above = plane[y], plane[y - 1]
+def _subtract(own: Array, other: Array, times: int, out: Array) -> None:
+    ours, theirs, target = own.ravel(), other.ravel(), out.ravel()
+    for k in range(len(target)):
+        target[k] = np.float32(ours[k]) - np.float32(times) * np.float32(theirs[k])
+
+
+@inner
+def _variation(plane: Array, every: int) -> float:
+    total = 0.0
+    for y in range(1, plane.shape[0], every):
+        row, above, steps = plane[y], plane[y - 1], np.float32(0)
         for x in range(len(row) - 1):
-            total += abs(row[x + 1] - row[x]) + abs(row[x] - above[x])
-    return float(total)
+            steps += abs(row[x + 1] - row[x]) + abs(row[x] - above[x])
+        total += steps
+    return total
 
 
 @inner

@@ -1,5 +1,6 @@
 """Measure what a repair does to a batch of images: to their code, their seams and the detector."""
 
+import math
 import threading
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -19,6 +20,8 @@ from ungarble.diagnosis.thresholds import LEAST_GAIN
 from ungarble.transforms import Chain, Mismatch, Transform, steps_of
 
 HOPELESS = 1.1  # times the variation as given: so rough a repair is not worth coding
+LARGE = 4_000_000  # samples, above which an image gets a shorter hearing
+THINNED = 1_000_000  # samples of such an image on which a slow repair is tried
 
 
 @dataclass(frozen=True)
@@ -44,8 +47,8 @@ class _Baseline:
 
     def bits(self, rows: Array) -> Array:
         with self._lock:
-            uncoded = rows[np.isnan(self._bits[rows])]
-            self._bits[uncoded] = coding_cost(self.images[uncoded])
+            if len(uncoded := rows[np.isnan(self._bits[rows])]):
+                self._bits[uncoded] = coding_cost(_taken(self.images, uncoded))
         return self._bits[rows]
 
 
@@ -57,12 +60,15 @@ class Judge:
 
     def __init__(self, images: Array, lossy: bool = False) -> None:
         self.images, self.lossy = images, lossy
+        self.is_large = math.prod(images.shape[1:]) > LARGE
         self._whole = _Baseline(images)
         self._coded: dict[Transform, Coded] = {}
         self._slow: dict[Transform, Array] = {}  # repairs of one image that infer their values
 
     def gains(self, hypothesis: Hypothesis) -> Array:
         """The bits that the repair saves on each image, or zero."""
+        if self.thins(hypothesis.transform):  # what it saves lies along outlines
+            return self._thinned.gains(hypothesis) * self._spacing
         if hypothesis.transform not in self._coded:
             try:
                 coded = self._code(hypothesis)
@@ -72,9 +78,11 @@ class Judge:
             self._coded[hypothesis.transform] = coded
         return self._coded[hypothesis.transform].gains
 
-    def evidence(self, hypothesis: Hypothesis) -> Array:
-        """A row of `Evidence` for each image that the repair saves anything on."""
-        rows, transform = np.flatnonzero(self.gains(hypothesis)), hypothesis.transform
+    def evidence(self, hypothesis: Hypothesis, wanted: Array | bool = True) -> Array:
+        """A row of `Evidence` for each image that is wanted and that the repair saves bits on."""
+        if self.thins(transform := hypothesis.transform):
+            return self._thinned.evidence(hypothesis, wanted)
+        rows = np.flatnonzero(self.gains(hypothesis) * wanted)
         if not len(rows):
             return as_rows(0)
         coded, steps = self._coded[transform], steps_of(transform)
@@ -113,19 +121,36 @@ class Judge:
             roughness_after=measures.roughness(after.measures),
             weave_before=measures.weave(before.measures),
             weave_after=measures.weave(after.measures),
-            agreement_before=channel_agreement(self.images[rows]),
+            agreement_before=channel_agreement(_taken(self.images, rows)),
             agreement_after=channel_agreement(repaired),
             **self._changes(transform, rows, repaired),
         )
 
     def repaired(self, transform: Transform, rows: Array) -> Array:
         """Some of the images as repaired, with any gaps filled so that they look like no seam."""
+        if self.thins(transform):
+            return self._thinned.repaired(transform, rows)
         if len(self.images) == 1 and transform in self._slow:
             return self._slow[transform]
-        repaired = _filled(transform.undo(self.images[rows]), _lost(_moves(transform), self.images))
-        if len(self.images) == 1 and transform.loss and not transform.moves:
+        repaired = transform.undo(_taken(self.images, rows))
+        repaired = _filled(repaired, _lost(_moves(transform), self.images))
+        if len(self.images) == 1 and transform.infers:
             self._slow[transform] = repaired
         return repaired
+
+    def thins(self, transform: Transform) -> bool:
+        """Whether a repair is tried on only some of the pixels, being too slow for them all."""
+        return self.is_large and transform.infers
+
+    @cached_property
+    def _spacing(self) -> int:
+        return math.isqrt(self.images[0].size // THINNED) + 1
+
+    @cached_property
+    def _thinned(self) -> "Judge":
+        judge = Judge(self.images[:, :: self._spacing, :: self._spacing].copy(), self.lossy)
+        judge.is_large = False
+        return judge
 
     @cached_property
     def detection(self) -> Detection:
@@ -161,7 +186,9 @@ class Judge:
         real = seen[0].size / given.images[0].size * (1 if lost is None else 1 - lost.mean())
         rows = rows[hopeful]
         before[rows] = given.bits(rows)
-        gains[rows] = before[rows] - coding_cost(seen[hopeful]) / max(real, 1e-3)
+        gains[rows] = before[rows] - coding_cost(_taken(seen, np.flatnonzero(hopeful))) / max(
+            real, 1e-3
+        )
         return Coded(gains, before, marks, float(1 - real))
 
     def _previews(self, hypothesis: Hypothesis) -> tuple[Array, Array, Array]:
@@ -189,7 +216,7 @@ class Judge:
     ) -> dict[str, Array | float]:
         """What the repair of these rows does to their shape, their parts and their edges."""
         gains = self._coded[transform].gains[rows]
-        now, then = part_variations(repaired), part_variations(self.images[rows])
+        now, then = part_variations(repaired), part_variations(_taken(self.images, rows))
         common = min(now.shape[1], then.shape[1])
         worse = np.log(now[:, :common] / then[:, :common])
         fields: dict[str, Array | float] = {
@@ -212,6 +239,11 @@ class Judge:
             "healed": cut.contrast.max(axis=1) - join.contrast.max(axis=1),
             "surer": (join.sureness - cut.sureness).sum(axis=1),
         }
+
+
+def _taken(images: Array, rows: Array) -> Array:
+    """These rows, which are in order. Large images are not worth copying if that is all."""
+    return images if len(rows) == len(images) else images[rows]
 
 
 def _moves(transform: Transform) -> Chain:

@@ -6,6 +6,9 @@ from ungarble._compiled import compiled
 from ungarble._core import Array
 from ungarble._scipy import ndimage
 
+ENOUGH = 1_000_000  # samples of a large image that stand for the whole
+BAND = 16  # rows
+
 
 def filled(images: Array) -> Array:
     """Images with each NaN or infinite sample replaced by the nearest finite one of its channel.
@@ -28,8 +31,13 @@ def levels(images: Array) -> Array:
     Stretching or shifting the values changes nothing, so 8-bit data that is stored in 16 bits, or
     a mask of 0 and 255, looks no rougher than it is.
     """
+    return compact_levels(images).astype(np.float32, copy=False)
+
+
+def compact_levels(images: Array) -> Array:
+    """The `levels`, left as bytes if the images are. Make floats of any part before subtracting."""
     if images.dtype == np.uint8:
-        return _byte_levels(np.ascontiguousarray(images))
+        return _byte_levels(images)
     ranks = np.empty(images.shape, np.float32)
     for image, rank in zip(filled(images), ranks, strict=True):
         if image.dtype == np.uint16 and image.size > 4096:
@@ -42,17 +50,24 @@ def levels(images: Array) -> Array:
 @compiled("u1[nhwc]")
 def _byte_levels(images: Array) -> Array:
     count, height, width, channels = images.shape
-    planes = np.empty((count, channels, height * width), np.float32)
+    planes = np.empty((count, channels, height * width), np.uint8)
     for i in range(count):
         samples, seen = images[i].ravel(), np.zeros(256, np.uint8)
         for sample in samples:
             seen[sample] = 1
-        ranks = (np.cumsum(seen) - 1).astype(np.float32)
+        ranks = (np.cumsum(seen) - 1).astype(np.uint8)
         for channel in range(channels):
             plane = planes[i, channel]
             for pixel in range(height * width):
                 plane[pixel] = ranks[samples[np.uint64(pixel * channels + channel)]]
     return planes.reshape(count, channels, height, width)
+
+
+def some_rows(images: Array, enough: int = ENOUGH) -> Array:
+    """Of large images, evenly spaced bands of rows that hold about so many samples."""
+    if (spacing := images[0].size // enough + 1) == 1:
+        return images
+    return images[:, np.arange(images.shape[1]) // BAND % spacing == 0]
 
 
 def to_bytes(images: Array) -> Array:

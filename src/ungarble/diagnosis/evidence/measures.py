@@ -23,7 +23,8 @@ def measure(images: Array) -> tuple[Array, Array]:
     """For uint8 images: (n, MEASURES), and the row and column of each one's strongest seam."""
     measures = np.zeros((len(images), MEASURES), np.float32)
     seams = np.zeros((len(images), 2), np.int64)
-    for i, image in enumerate(images):
+    for i in range(len(images)):
+        image = images[i]
         scale = _values(image, measures[i, _VALUES:])
         for axis in range(2):
             seams[i, axis] = _axis(_lines(image, axis, scale), measures[i, axis * AXIS :])

@@ -9,7 +9,7 @@ import numpy as np
 
 from ungarble._compiled import compiled, inner
 from ungarble._core import Array
-from ungarble.diagnosis.evidence.levels import levels
+from ungarble.diagnosis.evidence.levels import compact_levels, levels
 from ungarble.transforms import Transform
 
 CLASSES = 509  # pairs are told apart by their displacement, modulo this prime
@@ -36,11 +36,23 @@ def compare_edges(
     origins = _origins(move, damaged)
     if lost is not None:
         origins[lost] = -1
-    inverse = np.full(damaged.size + 1, -1, np.int32)  # the last entry takes what was lost
-    inverse[origins.ravel()] = np.arange(origins.size)
-    places = inverse[:-1].reshape(damaged.shape)
-    given = repaired.reshape(len(repaired), -1)[:, places]  # free of any value fault
-    return _edges(given, places, origins.shape), _edges(repaired, origins, damaged.shape)
+    joined, shape = _edges(repaired, origins, damaged.shape), origins.shape
+    places = _inverse(origins.ravel(), damaged.size)
+    del origins  # of a large image, each of these arrays is most of a scan's memory
+    flat = repaired.reshape(len(repaired), -1)
+    given = np.empty((len(flat), damaged.size), flat.dtype)  # free of any value fault
+    for part in (slice(start, start + ENOUGH) for start in range(0, damaged.size, ENOUGH)):
+        given[:, part] = flat[:, places[part]]
+    return _edges(given.reshape(-1, *damaged.shape), places.reshape(damaged.shape), shape), joined
+
+
+@compiled("i4[p], i8")
+def _inverse(origins: Array, size: int) -> Array:
+    places = np.full(size, -1, np.int32)
+    for place in range(len(origins)):
+        if origins[place] >= 0:
+            places[origins[place]] = place
+    return places
 
 
 def cut_pairs(move: Transform, damaged: Array) -> tuple[Array, Array]:
@@ -72,42 +84,58 @@ def channel_agreement(images: Array) -> Array:
 def _origins(move: Transform, damaged: Array) -> Array:
     """Where each sample of the repair comes from. Numbers travel a byte at a time, each byte
     filling a whole sample, because some faults count in bytes."""
-    numbers = np.arange(damaged.size, dtype="<i4").view(np.uint8).reshape(-1, 4)
-    samples = numbers.T.repeat(damaged.itemsize, axis=1).view(f"u{damaged.itemsize}")
-    moved = move.undo(samples.reshape(4, *damaged.shape)).astype(np.uint8, copy=False)
-    return np.stack(list(moved), axis=-1).view("<i4")[..., 0]
+    origins = np.zeros(0, "<i4")
+    for place in range(max(((damaged.size - 1).bit_length() + 7) // 8, 1)):
+        run = 256**place
+        turn = np.arange(min(256, damaged.size // run + 1), dtype=np.uint8)
+        turn = np.broadcast_to(turn[:, None], (len(turn), run)).ravel()[: damaged.size]
+        filled = np.tile(turn, -(-damaged.size // len(turn)))[: damaged.size]
+        if damaged.itemsize > 1:
+            filled = filled.repeat(damaged.itemsize).view(f"u{damaged.itemsize}")
+        moved = move.undo(filled.reshape(1, *damaged.shape))[0]
+        origins = origins if place else np.zeros(moved.shape, "<i4")
+        origins[..., None].view(np.uint8)[..., place] = moved
+    return origins
 
 
 def _edges(images: Array, sources: Array, source_shape: tuple[int, ...]) -> Edges:
     _, width, channels = source_shape
-    sources = np.moveaxis(sources + sources // (width * channels) * GUTTER * channels, 2, 0)
-    planes, row = levels(images), (width + GUTTER) * channels
+    planes, sources, row = compact_levels(images), np.moveaxis(sources, 2, 0), width * channels
     # A seam runs through many rows, so some will do. A prime step keeps out of step with blocks.
     step = max(prime for prime in (1, 5, 7, 11, 13) if prime == 1 or prime * ENOUGH < sources.size)
-    axes = [
-        _across_columns(p, s, channels, row, step)
-        for p, s in ((planes.mT, sources.mT), (planes, sources))
-    ]
+    axes = []
+    for own, origins in ((planes.mT, sources.mT), (planes, sources)):
+        height = own.shape[2]
+        span = 1 + height // 150  # large pictures have their detail at a larger scale
+        rows, some = np.arange(0, height, step), np.ascontiguousarray(origins[:, ::step])
+        above, below = (own[:, :, (rows + k).clip(0, height - 1)] for k in (-span, span))
+        changes = np.subtract(below, above, dtype=np.float32)
+        spaced = some + some // row * GUTTER * channels
+        lines = own[:, :, ::step]
+        axes.append(
+            _across_columns(lines, changes, spaced, channels, row + GUTTER * channels, step)
+        )
     return Edges(*np.stack(axes, axis=-1))
 
 
-@compiled("strided f4[nchw], strided i4[chw], i8, i8, i8")
+@compiled("f4[nchw], f4[nchw], i4[chw], i8, i8, i8")
 def _across_columns(
-    images: Array, sources: Array, pixel_step: int, row_step: int, every: int
+    images: Array, changes: Array, sources: Array, pixel_step: int, row_step: int, every: int
 ) -> Array:
+    """Of every so many rows: their levels, the change down through each, and their origins."""
     channels, height, width = sources.shape
     results = np.zeros((5, len(images)))
     detail = np.empty(width + 2, np.float32)
-    for i, planes in enumerate(images):
-        at, beside, count = np.zeros((3, CLASSES + 1))
+    for i in range(len(images)):
+        at, beside, count = np.zeros(CLASSES + 1), np.zeros(CLASSES + 1), np.zeros(CLASSES + 1)
         pairs = copied = shared = squares = energy = outer = outer_energy = 0.0
         for channel in range(channels):
-            for y in range(0, height, every):
+            for y in range(height):
                 source = sources[channel, y]
                 if not _any_moved(source, pixel_step, row_step):
                     continue
-                row = planes[channel, y]
-                _trace(planes[channel], y, detail)
+                row = images[i, channel, y]
+                _trace(changes[i, channel, y], detail)
                 left = -1  # samples that were lost are passed over
                 for x in range(width):
                     if source[x] < 0:
@@ -150,13 +178,10 @@ def _any_moved(source: Array, pixel_step: int, row_step: int) -> bool:
 
 
 @inner
-def _trace(plane: Array, y: int, detail: Array) -> None:
-    """Fill in the change down through a row, on a root scale."""
-    span = 1 + len(plane) // 150  # large pictures have their detail at a larger scale
-    below, above = plane[min(y + span, len(plane) - 1)], plane[max(y - span, 0)]
-    for x in range(len(below)):
-        change = below[x] - above[x]
-        detail[x + 1] = np.copysign(np.sqrt(abs(change)), change)
+def _trace(changes: Array, detail: Array) -> None:
+    """Fill in the changes on a root scale, with a margin of one."""
+    for x in range(len(changes)):
+        detail[x + 1] = np.copysign(np.sqrt(abs(changes[x])), changes[x])
     detail[0], detail[-1] = detail[2], detail[-3]
 
 

@@ -57,8 +57,8 @@ def _crops(images: Array, seams: Array, count: int) -> Array:
     tall, wide = min(height, SIDE), min(width, SIDE)
     sources = np.array([0, 0, 0, 1] if channels < 3 else [0, 1, 2, 3])
     planes = 4 if channels in (2, 4) else 3
-    for i, image in enumerate(images):
-        corners = np.zeros((3, 2), np.int64)
+    for i in range(len(images)):
+        image, corners = images[i], np.zeros((3, 2), np.int64)
         corners[0, 0] = min(max(seams[i, 0] - SIDE // 2, 0), height - tall)
         corners[0, 1] = min(max(seams[i, 1] - SIDE // 2, 0), width - wide)
         if count > 1:
@@ -127,7 +127,8 @@ def planes_of(crops: Array) -> Array:
 def _planes(crops: Array, signed_log: Array) -> Array:
     planes = np.zeros((len(crops), PLANES, SIDE, SIDE), np.float32)
     across = np.zeros((4, SIDE, SIDE), np.int32)
-    for crop, out in zip(crops, planes):  # noqa: B905 (the compiler knows no `strict`)
+    for i in range(len(crops)):
+        crop, out = crops[i], planes[i]
         tall, wide = np.count_nonzero(crop[4, :, 0]), np.count_nonzero(crop[4, 0])
         out[15, :tall, :wide] = 1 if crop[4, 0, 0] == CROP else -1
         for c in range(4 if crop[3].any() else 3):

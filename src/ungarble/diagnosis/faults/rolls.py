@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from ungarble._core import Array
-from ungarble.diagnosis.evidence.levels import levels
+from ungarble.diagnosis.evidence.levels import compact_levels
 from ungarble.diagnosis.hypothesis import Fault, Hypothesis, Planted, Suspects
 from ungarble.transforms import FftShift, Offset, Roll, Transform
 
@@ -14,6 +14,7 @@ SEAMS_TRIED = 3
 CLOSE = 0.5  # of the contrast of the best seam, for another to be tried
 VAGUE = "the picture's borders are plain, so the place where it starts is a guess"
 MOST_LOST = 1 / 8  # of an image, to an offset that did not wrap round
+ENOUGH = 2_000_000  # samples from which an offset is placed
 
 
 class Rolls(Fault):
@@ -21,7 +22,7 @@ class Rolls(Fault):
     commonness = 2.0
 
     def propose(self, suspects: Suspects) -> Iterator[Hypothesis]:
-        planes = levels(suspects.images[0][None])[0]
+        planes = compact_levels(suspects.images[0][None])[0]
         channels, height, width = planes.shape
         yield Hypothesis(FftShift())
         if height % 2 or width % 2:
@@ -89,7 +90,7 @@ def _cuts(planes: Array) -> list[int]:
     Across a true seam the step is large all along, and the detail of one side says nothing of the
     other's. Across an edge within the picture, mostly only one of these holds.
     """
-    rows = planes[:, :, :: planes.shape[2] // 300 + 1]
+    rows = planes[:, :, :: planes.shape[2] // 300 + 1].astype(np.float32)
     steps = np.sqrt(np.abs(rows - np.roll(rows, 1, axis=1))).mean(axis=0)
     peaks = (steps > np.maximum(np.roll(steps, 1, axis=0), np.roll(steps, -1, axis=0))).mean(axis=1)
     detail = rows[..., 2:] - rows[..., :-2]
@@ -108,7 +109,7 @@ def _cuts(planes: Array) -> list[int]:
 
 def _seamless(planes: Array, row: int) -> bool:
     """Whether the step into a row is no larger than a plain background or frame would give."""
-    around = planes.take([row - 1, row], axis=1, mode="wrap")
+    around = planes[:, np.array([row - 1, row]) % planes.shape[1]].astype(np.float32)
     return bool(np.abs(np.diff(around, axis=1)).mean() < 0.02 * planes[0, ::8, ::8].max())
 
 
@@ -131,12 +132,19 @@ def _trailing_mean(values: Array, length: int) -> Array:
 def _offsets(buffer: Array, row: int, channels: int) -> set[int]:
     """A picture that starts at sample k has a seam before k + i * row, and one above its first
     row. The first gives k within a row, and the second gives the row."""
-    beside = np.sqrt(np.abs(buffer - np.roll(buffer, channels))).reshape(-1, row).mean(axis=0)
-    above = _trailing_mean(np.sqrt(np.abs(buffer - np.roll(buffer, row))), row).reshape(-1, row)
+
+    def steps(places: Array, lag: int) -> Array:
+        here, there = (buffer.take(places - k, mode="wrap") for k in (0, lag))
+        return np.sqrt(np.abs(np.subtract(here, there, dtype=np.float32)))
+
+    starts, along = np.arange(0, len(buffer), row)[:, None], np.arange(row)
+    every = len(buffer) // ENOUGH * 6 + 1
+    beside = steps(starts[::every] + along, channels).mean(axis=0)
     first, *others = _seams(_trailing_mean(beside, channels), channels)[:SEAMS_TRIED].tolist()
     offsets = set()
     for column in {first, *others, (first + channels) % row, (first - channels) % row}:
-        lines = _seams(above[:, column])[: 1 + (column == first)].tolist()
+        above = steps(starts + column + along[::every], row).mean(axis=1)
+        lines = _seams(above)[: 1 + (column == first)].tolist()
         for line in {0 if column < row / 2 else -1, *lines}:
             offsets.add(_signed((line * row + column) % len(buffer), len(buffer)))
     return offsets - {0}
@@ -149,6 +157,6 @@ def _wraps(buffer: Array, samples: int, row: int) -> bool:
     end = picture[: len(picture) - abs(samples) + moved]
     if len(end) < 3 * row:
         return True
-    last, before, earlier = (end[: len(end) - k * row][-moved:] for k in range(3))
+    last, before, earlier = (end[: len(end) - k * row][-moved:] * 1.0 for k in range(3))
     step, usual = np.abs(last - before).mean(), np.abs(before - earlier).mean()
     return bool(step < 3 * usual + 4 + 60 / moved)

@@ -5,12 +5,12 @@ from collections.abc import Iterator
 import numpy as np
 
 from ungarble._core import Array
-from ungarble._scipy import fft
-from ungarble.diagnosis.evidence.levels import levels
+from ungarble.diagnosis.evidence.levels import levels, some_rows
 from ungarble.diagnosis.hypothesis import Fault, Hypothesis, Planted, Suspects
 from ungarble.transforms import AlternateRows, FieldSwap, Interlace, Passes, Transform
 from ungarble.transforms.passes import ADAM7, halving, in_turn
 
+MOST_SAMPLES = 4_000_000  # in which the shift of alternate rows is sought
 PASSES = (
     *(Passes(each, inverse) for each in (halving(8), ADAM7) for inverse in (False, True)),
     *(Passes(each) for each in (halving(4), halving(16), in_turn(3), in_turn(4), in_turn(8))),
@@ -25,7 +25,7 @@ class Rows(Fault):
     def propose(self, suspects: Suspects) -> Iterator[Hypothesis]:
         yield from map(Hypothesis, (FieldSwap(), Interlace(0), Interlace(1), *PASSES))
         yield Hypothesis(AlternateRows(1, 0), ("mirror",))  # or the even rows ran backwards
-        grey = levels(suspects.images[0][None])[0].sum(axis=0)
+        grey = levels(some_rows(suspects.images[0][None], MOST_SAMPLES))[0].sum(axis=0)
         for shift in _likely_shifts(grey):
             odd = _with_wrap_checked(grey, AlternateRows(1, shift))
             even = _with_wrap_checked(grey, AlternateRows(0, -shift))
@@ -50,9 +50,9 @@ FAULT = Rows()
 def _likely_shifts(grey: Array) -> list[int]:
     """The shifts of the odd rows at which they best match the even rows above and below."""
     width = grey.shape[1]
-    spectra = fft.rfft(np.diff(grey, axis=1, append=grey[:, -1:]), axis=1)
+    spectra = np.fft.rfft(np.diff(grey, axis=1, append=grey[:, -1:]), axis=1)
     pairs = spectra[1:] * spectra[:-1].conj()
-    match = fft.irfft(pairs[::2].sum(axis=0) + pairs[1::2].sum(axis=0).conj(), width)
+    match = np.fft.irfft(pairs[::2].sum(axis=0) + pairs[1::2].sum(axis=0).conj(), width)
     best = int(match.argmax())
     # A fine weave, or a sensor's mosaic, matches as well the other way.
     if best == 0 or match[-best] > 0.7 * match[best]:

@@ -80,9 +80,9 @@ def _of_bytes(images: Array, tables: Array, rarity: Array, numbers: Array) -> Ar
     for i in range(len(images)):
         counts[:], image = 0, images[i]
         pixels = image.reshape(-1, len(counts))
-        for channel, own in enumerate(counts):
+        for channel in range(len(counts)):
             for pixel in range(len(pixels)):
-                own[pixels[np.uint64(pixel), channel]] += 1
+                counts[channel, pixels[np.uint64(pixel), channel]] += 1
         if not counts[:, 0].any():
             continue
         found[i] = _by_zeros(image, counts)

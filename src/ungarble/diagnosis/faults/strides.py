@@ -5,8 +5,7 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 
 from ungarble._core import Array
-from ungarble._scipy import fft
-from ungarble.diagnosis.evidence.levels import levels
+from ungarble.diagnosis.evidence.levels import compact_levels
 from ungarble.diagnosis.hypothesis import Fault, Hypothesis, Planted, Suspects
 from ungarble.transforms import Stride, Width
 
@@ -22,8 +21,8 @@ def row_lengths(buffer: Array, step: int, count: int = 3) -> list[int]:
     excerpt = buffer[start : start + EXCERPT].astype(np.float32)
     detail = excerpt[step:] - excerpt[:-step]
     detail = np.sign(detail) * np.sqrt(np.abs(detail))
-    size = fft.next_fast_len(len(detail) * 5 // 4, real=True)
-    likeness = fft.irfft(np.abs(fft.rfft(detail, size)) ** 2, size)[: len(detail) // 4]
+    size = min(odd << (len(detail) * 5 // 4 // odd).bit_length() for odd in (1, 3, 5))  # quick
+    likeness = np.fft.irfft(np.abs(np.fft.rfft(detail, size)) ** 2, size)[: len(detail) // 4]
     if len(likeness) <= (shortest := SHORTEST_ROW * step):
         return []
     best = np.argpartition(-likeness[shortest:], range(min(count, len(likeness[shortest:]))))
@@ -52,7 +51,9 @@ class Strides(Fault):
         # Padding is counted in bytes, and an odd count tears wide samples apart.
         torn = image.itemsize == 2
         buffer = (
-            samples.view(np.uint8) if torn else np.moveaxis(levels(image[None])[0], 0, 2).ravel()
+            samples.view(np.uint8)
+            if torn
+            else np.moveaxis(compact_levels(image[None])[0], 0, 2).ravel()
         )
         unit = 1 if torn else image.itemsize
         pixel = channels * image.itemsize
@@ -95,6 +96,6 @@ FAULT = Strides()
 
 def _is_picture(columns: Array) -> bool:
     """Padding is constant or random. A picture's rows differ, and least from their neighbours."""
-    rows = columns.astype(np.float32)
+    rows = columns[:, :: columns.size // (8 * EXCERPT) + 1].astype(np.float32)
     far = np.abs(rows - np.roll(rows, len(rows) // 2, axis=0)).mean()
     return bool(np.abs(np.diff(rows, axis=0)).mean() < 0.8 * far)

@@ -10,7 +10,7 @@ import numpy as np
 
 from ungarble._compiled import compiled
 from ungarble._core import Array
-from ungarble.diagnosis.evidence.levels import to_bytes
+from ungarble.diagnosis.evidence.levels import some_rows, to_bytes
 from ungarble.diagnosis.hypothesis import Fault, Hypothesis, Planted, Suspects
 from ungarble.transforms import (
     ByteSwap,
@@ -24,7 +24,6 @@ from ungarble.transforms import (
     UnsignedView,
 )
 
-ENOUGH = 1_000_000  # samples of a large image that are looked at
 NEAR_CUT = 24  # of 256 values
 VARIETIES = 16  # different steps across the cut, beyond which more say nothing new
 NARROWS = 6.0  # set by hand. In training, half of the swapped images had it, and no clean one
@@ -37,7 +36,7 @@ class Values(Fault):
     commonness = 2.0
 
     def propose(self, suspects: Suspects) -> Iterator[Hypothesis]:
-        image = suspects.images[0]
+        image = some_rows((whole := suspects.images[0])[None])[0]
         depth = 8 * image.itemsize
         if depth > 8:
             yield Hypothesis(ByteSwap(), proof=NARROWS * bool(_narrows(ByteSwap(), image[None])[0]))
@@ -50,8 +49,8 @@ class Values(Fault):
             # Wide samples may be signed in their own right, as may bytes that crowd round zero.
             signed = depth > 8 or _crowds_round_zero(image.view(np.int8) * 1.0)
             yield Hypothesis(SignBit(depth), doubt=MAY_BE_SIGNED if signed else "")
-        if depth == 16 and 8 < (used := int(image.view(np.uint16).max()).bit_length()) < 16:
-            yield Hypothesis(Unextended(used), proof=UNBROKEN * _is_unbroken(used, image))
+        if depth == 16 and 8 < (used := int(whole.view(np.uint16).max()).bit_length()) < 16:
+            yield Hypothesis(Unextended(used), proof=UNBROKEN * _is_unbroken(used, whole))
         if image.dtype == "uint8":
             yield Hypothesis(Doubled())
             yield from (Hypothesis(FloatBytes(n, white)) for n in (4, 8) for white in (1.0, 255.0))
@@ -83,8 +82,7 @@ class Values(Fault):
             return _holds_floats(transform, images)
         if images.dtype.kind == "f" or images.itemsize > 2:
             return np.zeros(len(images))
-        if (spacing := images[0].size // ENOUGH + 1) > 1:  # some bands of rows will do
-            images = images[:, np.arange(images.shape[1]) // 16 % spacing == 0]
+        images = some_rows(images)
         turn, least = 256**images.itemsize, np.iinfo(images.dtype).min
         if isinstance(transform, Unextended):
             turn, least = 1 << transform.depth, 0
@@ -177,11 +175,11 @@ def _crossings(images: Array, turn: int) -> Array:
     beside the cut, which makes the second row 0.
     """
     near, marks = NEAR_CUT * turn // 256, np.zeros((2, len(images)))
-    for i, image in enumerate(images):
-        centred = ((image + near) & (turn - 1)) - near
+    for i in range(len(images)):
+        centred = ((images[i] + near) & (turn - 1)) - near
         varieties, at_ends, nearby = {0}, 0, 0
         across = across_size = beside = beside_size = 0
-        for y, x, channel in np.ndindex(image.shape):
+        for y, x, channel in np.ndindex(centred.shape):
             value = centred[y, x, channel]
             if value >= near:
                 continue

@@ -1,8 +1,9 @@
 """The third step of a scan: try each cause on every suspect, and give each image to its best."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
@@ -17,6 +18,7 @@ from ungarble.diagnosis.steps.score import Scores
 from ungarble.execution.workers import Chunk, Workers
 
 ROUGHNESS = FIELDS.index("roughness_after")
+TELLING = 50  # members, from which their odds show how faint a cause can be
 
 
 @dataclass(frozen=True)
@@ -41,22 +43,32 @@ class Found:
 
     cause: Cause
     founders: Array
+    gains: Array  # the bits that it saves on each of them
+
+    @classmethod
+    def among(cls, cause: Cause, indices: Array, judges: Sequence[Judge]) -> "Found":
+        """`indices` are those of the images that the decision heard."""
+        rows = cause.decision.founders
+        return cls(
+            cause, indices[rows], np.hstack([j.gains(cause.hypothesis) for j in judges])[rows]
+        )
 
 
-def fit(cause: Cause, judge: Judge) -> tuple[Array, Array]:
+def fit(cause: Cause, judge: Judge, least: Array | float = 0) -> tuple[Array, Array]:
     """For each of a judge's images: the bits that a cause saves, and the log ratio for having it.
 
-    An image that a near rival fits clearly better has its own fault, and so gets no odds.
+    An image that a near rival fits clearly better has its own fault, and so gets no odds. Nor
+    does one on which it saves no more than `least`.
     """
     gains = judge.gains(cause.hypothesis)
-    odds = np.full(len(gains), NO_GAIN, np.float32)
-    odds[gains > 0] = membership(evidence := judge.evidence(cause.hypothesis))
+    odds, heard = np.full(len(gains), NO_GAIN, np.float32), gains > least
+    odds[heard] = membership(evidence := judge.evidence(cause.hypothesis, heard))
     # The bytes of one wrong format code shorter in many others, and noise gains bits by chance.
     # So then the repair must suit the image itself too.
     rereads = cause.hypothesis.faults[0].rereads
     wary = (evidence[:, ROUGHNESS] > thresholds.STILL_NOISE) | rereads
     unsuited = image_odds(evidence[wary]) < (0 if rereads else thresholds.UNSUITED)
-    odds[np.flatnonzero(gains)[wary][unsuited]] = NO_GAIN
+    odds[np.flatnonzero(heard)[wary][unsuited]] = NO_GAIN
     if len(rows := np.flatnonzero(odds > 0)) and cause.rivals:
         members = judge if len(rows) == len(gains) else Judge(judge.images[rows], judge.lossy)
         rival = np.max([members.gains(each) for each in cause.rivals], axis=0)
@@ -64,34 +76,74 @@ def fit(cause: Cause, judge: Judge) -> tuple[Array, Array]:
     return gains, odds
 
 
+class _Fits(NamedTuple):
+    """Images that a cause may have struck, the bits that it saves on each, and the odds."""
+
+    indices: Array
+    gains: Array
+    odds: Array
+
+    @classmethod
+    def joined(cls, parts: Iterable["_Fits"]) -> "_Fits":
+        empty = cls(np.zeros(0, np.int64), np.zeros(0), np.zeros(0))
+        return cls(*map(np.concatenate, zip(empty, *parts, strict=True)))
+
+
 def assign(
     scores: Scores, earlier: Assignment, new: Sequence[Found], workers: Workers
 ) -> Assignment:
     """Add new causes. One takes an image from another only if it saves clearly more bits."""
     labels, best = earlier.labels.copy(), earlier.gains.copy()
-    least = thresholds.TRIED if any(each.cause.is_firm for each in new) else thresholds.GROUPED
-    tried = np.union1d(np.flatnonzero(scores.odds > least), np.hstack([f.founders for f in new]))
-    chunks = chunked(scores.source, tried)
-    step = partial(_fits, [each.cause for each in new])
-    fits = [*workers.map(step, scores.source, chunks, "Assigning")]
-    for k, found in enumerate(new):
-        indices, gains, odds = np.hstack([each[k] for each in fits])
-        indices = indices.astype(np.int64)
-        members = max((odds > thresholds.FITS).sum(), len(found.founders))
+    for k, (indices, gains, odds) in enumerate(_tried(scores, new, workers)):
+        members = (odds > thresholds.FITS).sum()
         outnumbered = max(scores.examined.sum() / members - 1, 0.01)
         joining = odds > thresholds.MEMBER + thresholds.RARITY * np.log(outnumbered)
-        joining |= np.isin(indices, found.founders)
         joining &= (labels[indices] == UNTOUCHED) | clearly_more(gains, best[indices])
         labels[indices[joining]], best[indices[joining]] = len(earlier.causes) + k, gains[joining]
     return Assignment((*earlier.causes, *(each.cause for each in new)), labels, best)
 
 
-def _fits(causes: Sequence[Cause], source: Source, chunk: Chunk) -> list[Array]:
-    """For each cause, three rows: the images that it saves bits on, those bits, and the odds."""
-    parts = [[np.zeros((3, 0))] for _ in causes]
+def _tried(scores: Scores, new: Sequence[Found], workers: Workers) -> list[_Fits]:
+    """Try each cause on the plain suspects, and then on fainter ones, as far as it may reach."""
+    founded: dict[int, float] = {}
+    for found in new:
+        for index, gain in zip(found.founders.tolist(), found.gains.tolist(), strict=True):
+            founded[index] = max(gain, founded.get(index, 0))
+    fits = [_Fits(each.founders, each.gains, np.full(len(each.gains), np.inf)) for each in new]
+
+    def try_between(low: float, high: float, which: list[int]) -> None:
+        chunks = chunked(scores.source, np.flatnonzero((scores.odds > low) & (scores.odds <= high)))
+        step = partial(_fits, [new[k] for k in which], founded)
+        parts = [*workers.map(step, scores.source, chunks, "Assigning")] if chunks else []
+        for place, k in enumerate(which):
+            fits[k] = _Fits.joined([fits[k], *(each[place] for each in parts)])
+
+    try_between(high := thresholds.GROUPED, np.inf, [*range(len(new))])
+    firm = any(each.cause.is_firm for each in new)
+    reaches = [_reach(scores.odds[each.indices[each.odds > thresholds.FITS]]) for each in fits]
+    for low in sorted({each for each in reaches if each < high and firm}, reverse=True):
+        try_between(low, high, [k for k, reach in enumerate(reaches) if reach <= low])
+        high = low
+    return fits
+
+
+def _reach(odds: Array) -> float:
+    """The detector's odds down to which a cause is tried, given those of its members so far."""
+    if len(odds) < TELLING:
+        return thresholds.TRIED
+    return max(float(np.floor(odds.min() - thresholds.FAINTER)), thresholds.TRIED)
+
+
+def _fits(
+    new: Sequence[Found], founded: Mapping[int, float], source: Source, chunk: Chunk
+) -> list[_Fits]:
+    """For each cause, the images that it may fit, but for its founders and those of a better."""
+    parts: list[list[_Fits]] = [[] for _ in new]
     for batch in readable(source, chunk):
         judge = Judge(batch.images, batch.lossy)
-        for cause, own in zip(causes, parts, strict=True):
-            gains, odds = fit(cause, judge)
-            own.append(np.stack([batch.indices, gains, odds])[:, gains > 0])
-    return [np.hstack(own) for own in parts]
+        least = np.array([founded.get(index, 0) for index in batch.indices.tolist()])
+        for found, own in zip(new, parts, strict=True):
+            if not (known := np.isin(batch.indices, found.founders)).all():
+                gains, odds = fit(found.cause, judge, np.where(known, np.inf, least))
+                own.append(_Fits(*(each[odds > 0] for each in (batch.indices, gains, odds))))
+    return [_Fits.joined(own) for own in parts]

@@ -161,7 +161,8 @@ def _add_hues(small: Array, width: int, hues: Array) -> None:
     """Four harmonics of the hue, and each channel's share of the detail."""
     height, one = small.shape[1], np.float32(1)
     sums = np.zeros(HUES * SIDE, np.float32)
-    cosines, sines, real, imaginary = np.empty((4, SIDE), np.float32)
+    rows = np.empty((4, SIDE), np.float32)
+    cosines, sines, real, imaginary = rows[0], rows[1], rows[2], rows[3]
     for y in range(height):
         red, green, blue, grey = small[0, y], small[1, y], small[2, y], small[3, y]
         for x in range(SIDE):

@@ -10,6 +10,7 @@ from functools import lru_cache
 
 import numpy as np
 
+from ungarble._compiled import compiled
 from ungarble._core import Array
 from ungarble.diagnosis.faults.layout.digits import Fold, divisors
 from ungarble.transforms import Layout, Mismatch
@@ -53,20 +54,34 @@ def _familiar(height: int, width: int) -> list[Layout]:
 def likeliest(planes: Array) -> Iterator[tuple[str, int, Fold]]:
     """The few that make an image smoothest, each as a reading, a channel stride and a fold."""
     image = np.moveaxis(planes, 0, 2)[None]
-    buffers: dict[str, Array] = {}
     ranked = []
     for layout in _familiar(*planes.shape[1:]):
         with suppress(Mismatch):
             sizes = layout.digit_sizes(image)
-            if layout.reading not in buffers:
-                order = ["chw".index(axis) for axis in layout.reading]
-                buffers[layout.reading] = planes.transpose(order).ravel()
-            places = _probes(tuple(sizes.items()))
-            here, below, beside = buffers[layout.reading][places]
+            here, below, beside = sampled(planes, layout.reading, _probes(tuple(sizes.items())))
             roughness = np.sqrt(np.abs(here - below)).sum() + np.sqrt(np.abs(here - beside)).sum()
             ranked.append((roughness, layout.reading, sizes))
     for _, reading, sizes in sorted(ranked, key=lambda each: each[0])[:KEPT]:
         yield reading, *_as_fold(sizes)
+
+
+def sampled(planes: Array, reading: str, places: Array) -> Array:
+    """The samples at these places of the buffer that holds the planes with their axes so."""
+    steps = np.array([planes[0].size, planes.shape[2], 1])
+    order = ["chw".index(axis) for axis in reading]
+    homes = _homes(places.ravel(), np.take(planes.shape, order), steps[order])
+    return planes.take(homes).astype(np.float32).reshape(places.shape)
+
+
+@compiled("i8[n], i8[3], i8[3]")
+def _homes(places: Array, sizes: Array, steps: Array) -> Array:
+    """A place beyond the end stands for the last."""
+    homes, last = np.empty(len(places), np.int64), sizes.prod() - 1
+    for k in range(len(places)):
+        rest, inner = divmod(min(places[k], last), sizes[2])
+        outer, middle = divmod(rest, sizes[1])
+        homes[k] = outer * steps[0] + middle * steps[1] + inner * steps[2]
+    return homes
 
 
 def _axes(sizes: dict[str, int]) -> dict[str, list[tuple[int, int]]]:

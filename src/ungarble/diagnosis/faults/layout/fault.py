@@ -4,21 +4,23 @@ import itertools
 import math
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
 from ungarble._core import Array
-from ungarble.diagnosis.evidence.levels import levels
+from ungarble.diagnosis.evidence.levels import compact_levels, levels, some_rows
 from ungarble.diagnosis.evidence.seams import channel_agreement
 from ungarble.diagnosis.faults.layout import tokens
 from ungarble.diagnosis.faults.layout.digits import Digit, Fold, Folding, divisors, length, merged
-from ungarble.diagnosis.faults.layout.familiar import likeliest, random_layout
+from ungarble.diagnosis.faults.layout.familiar import likeliest, random_layout, sampled
 from ungarble.diagnosis.hypothesis import Fault, Hypothesis, Planted, Suspects
 from ungarble.diagnosis.thresholds import CHANNELS_AGREE
 from ungarble.transforms import Layout, Patches
 
 BUFFERS = 3  # tried beside those that take the channels as given
 HOPEFUL = 1.1  # of the roughness as given; a rougher runner-up is not worth the judge's time
+TELLING = 4_000_000  # samples that are enough to judge a large picture by
 FOLDS = 2  # of each buffer, handed to the judge
 PARTS_AGREE = 0.6  # the parts of one picture share its upright edges, but agree less than this
 RUNS_ON = 0.93  # of the step between two channels in one place, which in colour is the smallest
@@ -33,16 +35,16 @@ class Layouts(Fault):
 
     def propose(self, suspects: Suspects) -> Iterator[Hypothesis]:
         image = suspects.images[0]
-        planes = levels(image[None])[0]
+        planes = compact_levels(image[None])[0]
         folds = [*likeliest(planes), *_searched(planes)]
         ways = filter(None, (as_hypotheses(image.shape, *fold) for fold in dict.fromkeys(folds)))
         patches = _with_twins(tokens.likeliest(planes), image)
-        seen = [image, image.swapaxes(0, 1)]
+        seen = {*_likenesses(image)}
         # Several readings may give one picture, or its transpose. The simplest speaks for all.
         for variants in sorted([*ways, *patches], key=lambda variants: variants[0].transform.bits):
             picture = variants[0].transform.undo(image[None])[0]
-            if not any(_equal(picture, other) for other in seen):
-                seen += [picture, picture.swapaxes(0, 1)]
+            if (likenesses := _likenesses(picture))[0] not in seen:
+                seen.update(likenesses)
                 yield from _with_channels_checked(variants, picture)
 
     def plant(self, images: Array, rng: np.random.Generator) -> Planted:
@@ -63,12 +65,10 @@ def grid_transposed(side: int) -> Hypothesis:
 
 def _with_twins(found: list[Patches], image: Array) -> Iterator[list[Hypothesis]]:
     """In a square, other orders of the patches may give the transposed picture."""
-    pictures = {each: each.undo(image[None])[0] for each in found}
-    for patches, picture in pictures.items():
+    pictures = {each: _likenesses(each.undo(image[None])[0]) for each in found}
+    for patches, (_, transposed) in pictures.items():
         common = (each for each in found if each.bits < patches.bits + 2)
-        twin = next(
-            (each for each in common if _equal(pictures[each], picture.swapaxes(0, 1))), None
-        )
+        twin = next((each for each in common if pictures[each][0] == transposed), None)
         yield [Hypothesis(patches, ("transpose",) * bool(twin), twin=twin)]
 
 
@@ -77,7 +77,8 @@ def _with_channels_checked(variants: list[Hypothesis], picture: Array) -> list[H
     so that each channel runs on into the next. Doubt one whose channels disagree."""
     if picture.shape[2] < 3:
         return variants
-    planes = levels(picture[None])[0]
+    rows = some_rows(picture[None], TELLING)[0]
+    planes = levels(np.concatenate([rows[:-1], picture[-1:]])[None])[0]
     first, last = planes[0], planes[2]  # never alpha, which a shadow moves aside
     steps = (last[:-1] - first[1:], last[:, :-1] - first[:, 1:], last - first)
     down, across, in_place = (np.sqrt(np.abs(each)).mean() for each in steps)
@@ -98,7 +99,7 @@ def _searched(planes: Array) -> Iterator[tuple[str, int, Fold]]:
     given = None
     for reading, stride in _channel_places(planes):
         buffer = planes.transpose(["chw".index(axis) for axis in reading])
-        folding = Folding(np.einsum("ics->is", buffer.reshape(-1, channels, stride)).ravel())
+        folding = Folding(_summed(buffer.reshape(-1, channels, stride)).ravel())
         if given is None:  # the first buffer is the image as it came
             given = folding.relative_roughness((((width, height),), ((1, width),)))
         row = width if reading.index("h") < reading.index("w") else height
@@ -107,8 +108,17 @@ def _searched(planes: Array) -> Iterator[tuple[str, int, Fold]]:
                 yield reading, stride, fold
 
 
-def _equal(one: Array, other: Array) -> bool:
-    return np.array_equal(one[::97], other[::97]) and np.array_equal(one, other)
+def _summed(parts: Array) -> Array:
+    total = parts[:, 0].astype(np.float32)
+    for channel in range(1, parts.shape[1]):
+        total += parts[:, channel]
+    return total
+
+
+def _likenesses(picture: Array) -> list[object]:
+    """What tells a picture from others, and the same for its transpose."""
+    every = picture.size // TELLING * 2 + 1
+    return [(way.shape, hash(way[::every].tobytes())) for way in (picture, picture.swapaxes(0, 1))]
 
 
 def _channel_places(planes: Array) -> list[tuple[str, int]]:
@@ -121,14 +131,15 @@ def _channel_places(planes: Array) -> list[tuple[str, int]]:
     scored = []
     for order in itertools.permutations(range(3)):
         reading, view = "".join("chw"[axis] for axis in order), planes.transpose(order)
+        at = partial(sampled, planes, reading)
         strides = np.array(divisors(size // channels))[:, None]
         # Detail is the step to the next pixel, which is one sample on or one for each channel.
-        steps = [np.abs(_at(view, draws + lag) - _at(view, draws)).mean() for lag in (1, channels)]
+        steps = [np.abs(at(draws + lag) - at(draws)).mean() for lag in (1, channels)]
         first = draws - draws // strides % channels * strides
         pair = np.stack(
             [first, first + np.where((strides == 1) | (steps[1] < steps[0]), channels, 1)]
         )
-        detail = np.diff(_at(view, np.stack([pair, pair + strides])), axis=1)[:, 0]
+        detail = np.diff(at(np.stack([pair, pair + strides])), axis=1)[:, 0]
         apart = np.sqrt(np.abs(detail[0] - detail[1])).sum(axis=1)
         unlikeness = apart / (np.sqrt(np.abs(detail)).sum(axis=(0, 2)) + 1e-6)
         # Where the digit is the image's own channel axis, the buffer is one of those given.
@@ -141,10 +152,6 @@ def _channel_places(planes: Array) -> list[tuple[str, int]]:
     planar = ("hwc", size // channels)  # the commonest, and one that JPEG can disguise
     others = list(dict.fromkeys([planar, *others]))
     return given + sorted(others, key=lambda place: place[1] not in (1, size // channels))[:BUFFERS]
-
-
-def _at(view: Array, places: Array) -> Array:
-    return view[np.unravel_index(np.minimum(places, view.size - 1), view.shape)]
 
 
 def as_hypotheses(

@@ -41,6 +41,7 @@ def likeliest(planes: Array) -> list[Patches]:
     rows = np.flatnonzero(table[:, 0] < min(height, width))
     if not len(rows):
         return []
+    planes = planes.astype(np.float32, copy=False)
     for samples, kept in ROUNDS:
         sides, own = np.unique(table[rows, 0], return_inverse=True)
         given = np.array([[side, *range(5), *range(5)] for side in sides])

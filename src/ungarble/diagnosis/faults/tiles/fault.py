@@ -5,9 +5,9 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 from einops import rearrange
 
+from ungarble._compiled import compiled
 from ungarble._core import Array
-from ungarble._scipy import distance
-from ungarble.diagnosis.evidence.levels import levels
+from ungarble.diagnosis.evidence.levels import compact_levels
 from ungarble.diagnosis.faults.layout.digits import divisors
 from ungarble.diagnosis.faults.layout.fault import grid_transposed
 from ungarble.diagnosis.faults.tiles.jigsaw import assemble, nearest_rivals
@@ -52,11 +52,11 @@ FAULT = Jigsaws()
 
 def _solutions(image: Array, peers: Sequence[Array]) -> Iterator[Hypothesis]:
     """For each grid that the seams suggest, the best order of its tiles and two near rivals."""
-    planes = levels(image[None])[0]
+    planes = compact_levels(image[None])[0]
     shuffled = {
         grid: own for grid in _grids(planes) if not _in_order(own := _misfits(planes, grid), grid)
     }
-    others = [levels(peer[None])[0] for peer in peers if shuffled]
+    others = [compact_levels(peer[None])[0] for peer in peers if shuffled]
     their_grids = [_grids(other) for other in others]
     for grid, own in shuffled.items():
         misfits, pooled = own.copy(), 1
@@ -158,7 +158,7 @@ def _in_order(misfits: Array, grid: Grid) -> bool:
 
 def _count(planes: Array) -> int:
     """Into how many bands the rows seem to be cut."""
-    height, planes = planes.shape[1], planes[:, :, :: planes.shape[2] // 400 * 2 + 1]
+    height, planes = planes.shape[1], planes[:, :, :: planes.shape[2] // 400 * 2 + 1].astype("f4")
     steps = np.sqrt(np.abs(np.diff(planes, axis=1))).mean(axis=(0, 2))
     sides = np.convolve(np.pad(steps, 1, mode="reflect"), [0.5, 0, 0.5], "valid")
     contrast = (steps - sides) / (steps + sides + 0.2)
@@ -173,7 +173,7 @@ def _count(planes: Array) -> int:
 
 def _lines_are_shuffled(planes: Array) -> bool:
     """Whether neighbouring rows are hardly more alike than distant ones."""
-    some = planes[:, :, :: planes.shape[2] // 100 * 2 + 1]
+    some = planes[:, :, :: planes.shape[2] // 100 * 2 + 1].astype(np.float32)
     lags = (1, 2, some.shape[1] // 3)
     near, *far = (np.sqrt(np.abs(some[:, lag:] - some[:, :-lag])).mean() for lag in lags)
     return bool(near > SHUFFLED_LINES * max(far))
@@ -201,11 +201,22 @@ def _below(tiles: Array) -> Array:
     inner = min(1, tiles.shape[1] - 1)
     sides = []
     for edge, inside in ((tiles[:, -1], tiles[:, -1 - inner]), (tiles[:, 0], tiles[:, inner])):
-        side = edge + 0.3 * (edge - inside)
+        side = edge + 0.3 * np.subtract(edge, inside, dtype=np.float32)
         side[..., 1:] = 2 * np.diff(side, axis=2)  # colour is smoother than brightness
         side = side[:, :: side.shape[1] // 300 + 1]
         sides.append(side.reshape(len(tiles), -1))
-    return np.log(distance.cdist(*sides, "cityblock") / sides[0].shape[1] + 0.5)
+    return np.log(_mean_steps(*sides) + 0.5)
+
+
+@compiled("f4[ns], f4[ms]")
+def _mean_steps(ours: Array, theirs: Array) -> Array:
+    steps = np.empty((len(ours), len(theirs)))
+    for i, j in np.ndindex(steps.shape):
+        total = np.float32(0)
+        for k in range(ours.shape[1]):
+            total += abs(ours[i, k] - theirs[j, k])
+        steps[i, j] = total / ours.shape[1]
+    return steps
 
 
 def _same_order(own: Array, other: Array) -> bool:

@@ -62,8 +62,8 @@ def from_groups(
                 if solved := _solve(fault, images, rows, options):
                     cause, heard, claimed = solved
                     left[claimed] = False
-                    if is_new(cause, assignment.causes, [Judge(images[heard])]):
-                        found.append(Found(cause, indices[heard[cause.decision.founders]]))
+                    if is_new(cause, assignment.causes, judges := [Judge(images[heard])]):
+                        found.append(Found.among(cause, indices[heard], judges))
             related += [indices[rows[left[rows]]] for rows in subsets]
             progress("Recovering permutations", len(left), len(left))
     return GroupSearch(tuple(found), frozenset(tried), tuple(related))

@@ -1,11 +1,14 @@
 """Search single suspects, each with some peers, for the faults that one image can reveal."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import replace
+import itertools
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
-from ungarble._core import Array, Progress
+from ungarble._core import Array
 from ungarble.datasets import UNTOUCHED, Source
 from ungarble.diagnosis import search, thresholds
 from ungarble.diagnosis.evidence.judge import Judge
@@ -14,79 +17,144 @@ from ungarble.diagnosis.hypothesis import Suspects
 from ungarble.diagnosis.search import Cause
 from ungarble.diagnosis.steps.assign import Assignment, Found, fit
 from ungarble.diagnosis.steps.score import Scores
-from ungarble.execution.workers import gather
+from ungarble.execution.workers import Chunk, Workers, gather
 
 PEERS, PEER_SAMPLES = 32, 2_000_000  # suspects that are heard beside a seed, and their size in all
 EFFORT, LEAST_EFFORT = 5_000_000, 140_000  # samples of seeds in a round, and what a small one costs
 FEWEST_SEEDS = 8  # of those that the detector calls damaged, however large they are
-CROWD, TRIES = 7, 2  # peers that are noise, and the seeds among such that are searched at first
+CROWD = 8  # suspects of one shape that are like noise, and so may well share a permutation
 DOUBTFUL_SEEDS = 2  # of each family, among those that it calls clean on balance
+FRUITLESS = 12  # seeds that gave no cause, after which the doubtful ones lie in a clean crowd
+RANKS = (0, 1, 2, 3, 4, 6, *(9 << k for k in range(24)))
+TITLE = "Looking for known faults"
 
 
-def choose_seeds(scores: Scores, assignment: Assignment, done: frozenset[int]) -> dict[int, Array]:
-    """The images to search, each with its peers.
+class Seed(NamedTuple):
+    """An image to search. Seeds sort in the order of their search."""
+
+    doubtful: bool
+    rank: int  # in the queue of its family
+    faintness: float
+    images: tuple[int, ...]  # itself, and then its peers
+    crowd: int | None  # its family, if it is one of many images like noise
+
+    @property
+    def image(self) -> int:
+        return self.images[0]
+
+
+@dataclass(frozen=True)
+class SeedSearch:
+    """What the search of single images has found in a round, and what it need not try again."""
+
+    found: tuple[Found, ...] = ()
+    done: frozenset[int] = frozenset()
+    fruitless: int = 0
+    crowds: frozenset[int] = frozenset()  # the families in which an image like noise gave nothing
+
+    def after(self, seed: Seed, found: Found | None, failed: bool) -> "SeedSearch":
+        crowds = self.crowds | {seed.crowd} if failed and seed.crowd is not None else self.crowds
+        causes = (*self.found, found) if found else self.found
+        return SeedSearch(causes, self.done | {seed.image}, self.fruitless + failed, crowds)
+
+
+def choose_seeds(scores: Scores, assignment: Assignment, earlier: SeedSearch) -> list[Seed]:
+    """The images to search, but for those that an earlier round did.
 
     Suspects queue by their likeliest family, the most suspicious first. The ranks that are taken
-    thin out, so that a crowd of odd but clean images hides no fault.
+    thin out, so that a crowd of odd but clean images hides no fault. Those that were searched
+    keep their ranks, unless their family has just given a cause.
     """
     waiting = np.flatnonzero((scores.odds > thresholds.TRIED) & (assignment.labels == UNTOUCHED))
     waiting = waiting[np.argsort(-scores.odds[waiting], kind="stable")]
-    ranks, picks = (0, 1, 2, 3, 4, 6, *(9 << k for k in range(24))), []
-    for family in np.unique(scores.rows["family"][waiting]):
-        queue = waiting[scores.rows["family"][waiting] == family]
-        fresh = np.flatnonzero(
-            ~np.isin(queue, list(done)) & (scores.odds[queue] > thresholds.SEARCHED)
-        )
-        for rank in (rank for rank in ranks if rank < len(fresh)):
-            seed, near = queue[fresh[rank]], queue[max(fresh[rank] - PEERS // 2, 0) :][:PEERS]
+    noisy = waiting[scores.rows["disorder"][waiting] > thresholds.NOISE]
+    crowded = {*itertools.chain(*(each.tolist() for each in scores.by_kind(noisy, CROWD)))}
+    families, picks = scores.rows["family"][waiting], []
+    for family in np.unique(families).tolist():
+        queue = waiting[families == family]
+        if any(family in scores.rows["family"][each.founders] for each in earlier.found):
+            queue = queue[~np.isin(queue, [*earlier.done])]
+        for rank in (rank for rank in RANKS if rank < len(queue)):
+            odds = float(scores.odds[seed := int(queue[rank])])
+            if odds <= (thresholds.SEARCHED if rank < DOUBTFUL_SEEDS else 0):
+                break
+            near = queue[max(rank - PEERS // 2, 0) :][:PEERS]
             peers = near[near != seed]
             peers = peers[scores.shapes(peers).prod(axis=1).cumsum() <= PEER_SAMPLES]
-            if rank >= DOUBTFUL_SEEDS and scores.odds[seed] < 0:
-                break
-            picks.append((scores.odds[seed] < 0, rank, -scores.odds[seed], int(seed), peers))
-    seeds, effort = dict[int, Array](), 0
-    for doubtful, _, _, seed, peers in sorted(picks, key=lambda pick: pick[:4]):
-        effort += max(int(scores.shapes(seed).prod()), LEAST_EFFORT)
-        if effort <= EFFORT or len(seeds) < (1 if doubtful else FEWEST_SEEDS):
-            seeds[seed] = peers
+            crowd = family if seed in crowded else None
+            picks.append(Seed(odds < 0, rank, -odds, (seed, *peers.tolist()), crowd))
+    seeds, effort = list[Seed](), 0
+    for pick in sorted(each for each in picks if each.image not in earlier.done):
+        effort += max(int(scores.shapes(pick.image).prod()), LEAST_EFFORT)
+        if effort <= EFFORT or len(seeds) < (1 if pick.doubtful else FEWEST_SEEDS):
+            seeds.append(pick)
     return seeds
 
 
 def from_seeds(
     scores: Scores,
     known: Sequence[Cause],
-    seeds: Mapping[int, Array],
+    seeds: Sequence[Seed],
+    earlier: SeedSearch,
     options: Suspects,
-    progress: Progress,
+    workers: Workers,
     patient: bool,
-) -> tuple[list[Found], dict[int, Array]]:
-    """The new causes, and the seeds that were put off. Unless it is `patient`, the search gives up
-    on many images of noise after a few, since they are likely to share a permutation."""
-    source, found, explained = scores.source, list[Found](), set[int]()
-    noisy, failures, later = scores.rows["disorder"] > thresholds.NOISE, 0, dict[int, Array]()
-    faults = registered("image")
-    for done, (seed, peers) in enumerate(seeds.items()):
-        progress("Looking for known faults", done, len(seeds))
-        crowded = noisy[seed] and noisy[peers].sum() >= CROWD and not patient
-        if crowded and failures >= TRIES:
-            later[seed] = peers
-            continue
-        if seed in explained or not (own := _judges(source, np.array([seed]))):
-            continue
-        ((_, judge),) = own
-        if any(fit(each.cause, judge)[1][0] > thresholds.FITS for each in found):
-            continue
-        heard = _judges(source, peers[~np.isin(peers, list(explained))])
-        indices = np.concatenate([[seed], *(rows for rows, _ in heard)])
-        judges = [judge, *(each for _, each in heard)]
-        suspects = replace(options, images=[image for each in judges for image in each.images])
-        cause = search.choose(search.finalists(faults, suspects, judge, judges[1:]), judges)
-        if cause and is_new(cause, [*known, *(each.cause for each in found)], judges):
-            found.append(Found(cause, indices[cause.decision.founders]))
-            explained.update(found[-1].founders.tolist())
-        failures += crowded and not (cause and cause.is_firm)
-    progress("Looking for known faults", len(seeds), len(seeds))
-    return found, later
+) -> SeedSearch:
+    """Search the seeds of one rank side by side, and then those of the next that they leave.
+
+    Unless it is `patient`, the search leaves the doubtful seeds, and gives up on a crowd after one.
+    """
+    state, count = replace(earlier, found=()), 0
+    for _, alike in itertools.groupby(seeds, lambda seed: seed[:2]):
+        explained = {index for each in state.found for index in each.founders.tolist()}
+        wave = [seed for seed in alike if _is_due(seed, state, patient)]
+        wave = [seed for seed in wave if seed.image not in explained]
+        chunks = [np.array([i for i in seed.images if i not in explained]) for seed in wave]
+        step = partial(_search, known, [each.cause for each in state.found], options)
+        results, before = workers.map_here(step, scores.source, chunks), len(state.found)
+        for seed in wave:
+            workers.progress(TITLE, count, len(seeds))
+            (found, failed), count = next(results), count + 1
+            repeats = found and _repeats(found, state.found[before:], scores)
+            state = state.after(seed, None if repeats else found, failed)
+    return state
+
+
+def _is_due(seed: Seed, state: SeedSearch, patient: bool) -> bool:
+    if seed.image in state.done:
+        return False
+    if seed.doubtful:
+        return patient and state.fruitless < FRUITLESS
+    return patient or seed.crowd not in state.crowds
+
+
+def _search(
+    known: Sequence[Cause], new: Sequence[Cause], options: Suspects, source: Source, chunk: Chunk
+) -> tuple[Found | None, bool]:
+    """A new cause of the first image, as its peers bear it out; and whether it is left with no
+    firm one. The `new` causes have not been assigned yet."""
+    if not (own := _judges(source, np.array(chunk[:1]))):
+        return None, True
+    ((_, judge),) = own
+    if any(fit(cause, judge)[1][0] > thresholds.FITS for cause in new):
+        return None, False
+    heard = _judges(source, np.array(chunk[1:], np.int64))
+    judges = [judge, *(each for _, each in heard)]
+    suspects = replace(options, images=[image for each in judges for image in each.images])
+    finalists = search.finalists(registered("image"), suspects, judge, judges[1:])
+    if not (cause := search.choose(finalists, judges)):
+        return None, True
+    indices = np.concatenate([chunk[:1], *(rows for rows, _ in heard)])
+    found = Found.among(cause, indices, judges) if is_new(cause, [*known, *new], judges) else None
+    return found, not cause.is_firm
+
+
+def _repeats(found: Found, others: Sequence[Found], scores: Scores) -> bool:
+    """Whether a cause that was found beside it does as well on the images that it came from."""
+    if not others:
+        return False
+    judges = [judge for _, judge in _judges(scores.source, found.founders)]
+    return not _beats(found.gains.mean(), [each.cause for each in others], judges, slice(None))
 
 
 def _judges(source: Source, indices: Array) -> list[tuple[Array, Judge]]:
@@ -105,6 +173,11 @@ def _judges(source: Source, indices: Array) -> list[tuple[Array, Judge]]:
 def is_new(cause: Cause, known: Sequence[Cause], judges: Sequence[Judge]) -> bool:
     """A few images of a large group may favour a near miss of its cause, by chance alone."""
     members = cause.decision.members
-    gain = search.gains(cause.hypothesis, judges)[members].mean()
-    others = (search.gains(each.hypothesis, judges)[members].mean() for each in known[-32:])
+    return _beats(search.gains(cause.hypothesis, judges)[members].mean(), known, judges, members)
+
+
+def _beats(
+    gain: Array, known: Sequence[Cause], judges: Sequence[Judge], rows: Array | slice
+) -> bool:
+    others = (search.gains(each.hypothesis, judges)[rows].mean() for each in known[-32:])
     return all(search.clearly_more(gain, other) for other in others if other)
