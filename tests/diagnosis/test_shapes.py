@@ -129,3 +129,27 @@ def test_nothing_is_changed_while_the_reading_is_open(monkeypatch):
 def test_a_regular_picture_whose_rows_fold_well_is_not_changed(shape):
     picture = np.bitwise_xor(*np.indices(shape)).astype("u1")
     assert same(ungarble.repair(picture), picture)
+
+
+def still_frames(picture):
+    noise = np.random.default_rng(0).normal(0, 2, (4, 128, 128))
+    return (picture[:128, :128] + noise).clip(0, 255).astype("u1")
+
+
+def test_four_frames_of_one_scene_are_four_images():
+    findings = ungarble.scan(still_frames(samples.camera()[::3, ::3]))
+    assert (findings.examined, findings.groups) == (4, ())
+
+
+def test_planes_with_an_alpha_are_one_picture():
+    planes = np.dstack([CAT, np.full(CAT.shape[:2], 255, "u1")]).transpose(2, 0, 1)
+    assert find_form(planes, Hints()).axes == "chw"
+
+
+@pytest.mark.parametrize("axis", [1, 3])
+def test_a_fourth_band_or_frame_is_no_wrong_pixel_format(axis):
+    stacks = [still_frames(x) for x in (samples.camera()[::3, ::3], samples.coins()[::2, ::2])]
+    colours = CAT[:128, :128].transpose(2, 0, 1)
+    stacks.append(np.concatenate([colours, [255 - (255 - colours[1]) // 2]]))
+    images = np.moveaxis(np.array(stacks), 1, axis)
+    assert same(ungarble.repair(images), images)

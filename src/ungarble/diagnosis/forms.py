@@ -89,11 +89,19 @@ def _stack_or_planes(array: Stored, stack: Form) -> Form:
         return stack
     samples = _plain(array[:])
     usual, rival = _weigh(samples, stack), _weigh(samples, Form.of(array.shape, "chw"))
-    if rival.bits < SHORTER_READING * usual.bits:
+    explains = rival.repaired not in (None, usual.repaired)
+    if rival.bits < SHORTER_READING * usual.bits and (explains or not _lacks_alpha(samples)):
         return rival.form
-    if SHORTER_READING * rival.bits < usual.bits and rival.repaired not in (None, usual.repaired):
+    if SHORTER_READING * rival.bits < usual.bits and explains:
         return replace(stack, rival="--axes chw")
     return stack
+
+
+def _lacks_alpha(planes: Array) -> bool:
+    """Whether there are four and all share their detail, as frames of one scene do."""
+    picture = np.moveaxis(planes, 0, -1)[None]
+    threes = (picture[..., :3], picture[..., 1:])
+    return len(planes) == 4 and all(channel_agreement(x)[0] > CHANNELS_AGREE for x in threes)
 
 
 def _picture_or_table(array: Stored, hints: Hints) -> Form:

@@ -12,6 +12,7 @@ from ungarble.transforms.pixel_formats import PixelFormat, colours
 SUITED = 0.5  # is taken off the misfit of several planes
 AGREEING = 0.2  # the likeness of the detail in two channels; photographs have 0.8 or more
 NOISE = 0.75  # the `noisiness` of a picture, at the most
+BAND = 0.3  # the misfit of a fourth band, or a fourth frame, in the place of alpha
 SHARED_EDGES = 0.12  # photographs have 0.1 to 0.6
 FAINTER = 0.6  # the detail of chroma over that of luma, at the most; photographs have 0.1 to 0.3
 
@@ -27,7 +28,9 @@ def picture_misfit(form: PixelFormat, samples: Mapping[str, Array]) -> float:
         # Alpha that is a picture, beside samples that are none, is not alpha.
         noise = noisiness(floats(first)) > NOISE > 1.3 * noisiness(floats(samples["A"])) > 0
         no_picture = noise or not _varies(first)
-        misfit += _alpha_misfit(samples["A"]) + no_picture
+        unusual = _alpha_misfit(samples["A"])
+        banded = unusual > BAND and form.model == "rgb" and _is_fourth_band(samples)
+        misfit += (BAND if banded else unusual) + no_picture
     if form.model == "rgb":
         misfit += _rgb_misfit([floats(samples[name]) for name in "RGB"], len(form.planes) > 1)
     elif form.model == "yuv":
@@ -80,12 +83,37 @@ def _alpha_misfit(alpha: Array) -> float:
     return float(2 * np.clip(1 - 5 * ((alpha == top) | (alpha == 0)).mean(), 0, 1))
 
 
+def _is_fourth_band(samples: Mapping[str, Array]) -> bool:
+    """Whether alpha shows the scene of each colour, and none of those could be alpha itself.
+
+    Samples of neighbouring pixels that were taken for one pixel agree too, but better a pixel on.
+    """
+    if samples["A"].shape[-1] < 8 or min(_alpha_misfit(samples[c]) for c in "RGB") <= BAND:
+        return False
+    alpha, *channels = (_standardised(floats(samples[name])) for name in "ARGB")
+    own = _detail(alpha[..., 1:-1])
+    for channel in channels:
+        parts = (channel[..., :-2], channel[..., 1:-1], channel[..., 2:])
+        before, in_place, after = (_likeness(own, _detail(part)) for part in parts)
+        if in_place <= max(before, after, AGREEING):
+            return False
+    return True
+
+
+def _standardised(plane: Array) -> Array:
+    return plane / (plane.std() or 1)
+
+
+def _likeness(first: Array, second: Array) -> float:
+    """Of the detail of two planes, from -1 to 1."""
+    return float(2 * first @ second / (first @ first + second @ second + 1e-20))
+
+
 def _rgb_misfit(channels: list[Array], planar: bool) -> float:
     """The detail of a picture's colours agrees. Their differences are smooth, unlike frames'."""
-    channels = [each / (each.std() or 1) for each in channels]
+    channels = [*map(_standardised, channels)]
     details = [_detail(each) for each in channels]
-    pairs = [(details[1], details[0]), (details[1], details[2])]
-    likeness = min(2 * a @ b / (a @ a + b @ b + 1e-20) for a, b in pairs)
+    likeness = min(_likeness(details[1], each) for each in details[::2])
     misfit = float(np.clip(2 - likeness / AGREEING, 0, 2))
     if planar:
         first, second = channels[1] - channels[0], channels[1] - channels[2]
