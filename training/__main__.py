@@ -72,6 +72,7 @@ def vision() -> None:
 
     opened = open_vision(True)
     assert isinstance(opened, Vision)
+    assert opened.backbone
     sampler, sizes = Sampler("training", "calibration"), {GLANCE: GLANCES, CLOSE: CLOSE_LOOKS}
     examples = [make_examples(sampler, opened.backbone, *each, seed=5) for each in sizes.items()]
     network.export(fitting.train(examples), MODELS / "vision.onnx")

@@ -28,7 +28,7 @@ ASTRONAUT = np.asarray(Image.fromarray(data.astronaut()).resize((256, 240), Imag
 @pytest.fixture(autouse=True)
 def _backbone(monkeypatch):
     monkeypatch.delenv(loading.SETTING)
-    if isinstance(loading.open_vision(None), loading.Blind):
+    if not loading.Vision().backbone:
         pytest.skip("the backbone cannot be downloaded")
 
 
@@ -223,5 +223,15 @@ def test_the_download_is_announced_once(monkeypatch, caplog):
     monkeypatch.setattr(hub, "is_offline_mode", lambda: False)
     monkeypatch.setattr(hub, "get_hf_file_metadata", lambda _: None)
     monkeypatch.setattr(hub, "hf_hub_download", lambda *_: cached)
-    assert [loading.open_vision(None).name for _ in range(2)] == [loading.NAME] * 2
+    assert all(loading.open_vision(None).backbone for _ in range(2))
     assert caplog.messages == [loading.DOWNLOADING]
+
+
+def test_the_backbone_is_not_loaded_where_it_has_nothing_to_judge():
+    code = (
+        "import sys, ungarble; from ungarble.demo.garbled import cifar;"
+        "found = ungarble.scan(cifar()[:30, :12, :12]);"
+        "print(found.vision, 'torch' in sys.modules, 'no view' in found.unchecked[0])"
+    )
+    result = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
+    assert result.stdout.split() == ["None", "False", "True"]

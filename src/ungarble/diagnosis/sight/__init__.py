@@ -8,7 +8,7 @@ import numpy as np
 from ungarble._core import Array
 from ungarble.diagnosis import thresholds
 from ungarble.diagnosis.evidence.reference.weighing import FEWEST_COMPARED
-from ungarble.diagnosis.evidence.vision.loading import Blind, Vision
+from ungarble.diagnosis.evidence.vision.loading import NOT_FETCHED, Blind, Vision
 from ungarble.diagnosis.findings.results import Group
 from ungarble.diagnosis.sight.lineup import Lineup
 from ungarble.diagnosis.sight.reading import panel_of, viewable
@@ -47,6 +47,8 @@ def by_sight(
     if not len(pictures := np.flatnonzero(free & viewable(scores) & ~masks(scores))):
         return Seen(failing=NONE_VIEWABLE * bool((free & scores.examined).any()))
     workers.progress("Looking at what the pictures show", 0, 1)
+    if not vision.backbone:
+        return Seen(failing=f"{NOT_FETCHED}, or")
     panel = panel_of(vision, scores.source)
     sightings, notes = find_sightings(panel, Lineup.of(scores, pictures))
     if not sightings:

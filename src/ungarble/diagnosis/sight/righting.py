@@ -41,6 +41,8 @@ def _righted(group: Group, source: Source, vision: Vision) -> Group:
     hypothesis = group.hypothesis
     if not hypothesis or not ({*hypothesis.open} - {"mirror"} or EXCHANGEABLE in hypothesis.doubt):
         return group
+    if not vision.backbone:
+        return group
     transform = next(each_frame(hypothesis.transform))
     panel = Panel(vision, lambda indices: _repaired(transform, source, indices))
     odds = panel.examine(sample(group.indices, SHOWN), PRIOR / 4)

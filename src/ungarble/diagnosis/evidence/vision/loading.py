@@ -5,7 +5,7 @@ import logging
 import os
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
@@ -41,14 +41,26 @@ class Sight(NamedTuple):
     gist: Array  # of length 1, and near that of another view of the same scene
 
 
-@dataclass(frozen=True)
 class Vision:
-    name: str
-    backbone: "Backbone"
+    """The backbone for one scan. Importing PyTorch takes seconds, so it waits until it is needed."""
+
+    def __init__(self, file: Path | None = None) -> None:
+        """Without a file, the weights are the hub's."""
+        self._file = file
+        self.name: str | None = None  # until it has seen a picture
+
+    @cached_property
+    def backbone(self) -> "Backbone | None":
+        """None if the weights cannot be fetched."""
+        for library in LIBRARIES:
+            optional(library, "vision", "the backbone")
+        return _loaded(file) if (file := self._file or _from_hub()) else None
 
     def see(self, views: Sequence[Array]) -> Iterator[Sight]:
         """The views are squares of one size."""
+        assert self.backbone
         for start in range(0, len(views), BATCH):
+            self.name = NAME
             batch = np.array(views[start : start + BATCH])
             colours = patch_colours(batch)
             inputs = {
@@ -68,22 +80,22 @@ class Blind:
 
 
 def open_vision(choice: bool | PathLike | None) -> Vision | Blind:
-    """`choice` is a folder, or whether to use the hub's copy. None leaves that to SETTING."""
+    """`choice` is a folder, or whether to use the hub's copy. None leaves that to SETTING.
+
+    A backbone that was asked for is loaded at once, so that a failure comes before the scan.
+    """
     if choice is None:
         choice = SWITCHES.get((said := os.getenv(SETTING, "")).lower(), said)
     if choice is False:
         return Blind(TURNED_OFF)
-    if choice is None and not all(map(find_spec, LIBRARIES)):
-        return Blind(NOT_INSTALLED)
-    for library in LIBRARIES:
-        optional(library, "vision", "the backbone")
-    if choice is None or choice is True:
-        if not (file := _from_hub()) and choice:
-            raise InputError(f"the backbone is not here: {NOT_FETCHED}")
-        return _loaded(file) if file else Blind(NOT_FETCHED)
-    if not (file := Path(choice).expanduser() / FILE).is_file():
+    if choice is None:
+        return Vision() if all(map(find_spec, LIBRARIES)) else Blind(NOT_INSTALLED)
+    file = None if choice is True else (Path(choice).expanduser() / FILE).absolute()
+    if file and not file.is_file():
         raise InputError(f"there is no {FILE} in {choice}: it must be a folder that holds {NAME}")
-    return _loaded(file.absolute())
+    if not (vision := Vision(file)).backbone:
+        raise InputError(f"the backbone is not here: {NOT_FETCHED}")
+    return vision
 
 
 def _from_hub() -> Path | None:
@@ -95,9 +107,8 @@ def _from_hub() -> Path | None:
     if hub.is_offline_mode():
         return None
     try:
-        hub.get_hf_file_metadata(
-            hub.hf_hub_url(NAME, FILE)
-        )  # fails at once, where a download waits
+        # This fails at once, where a download waits.
+        hub.get_hf_file_metadata(hub.hf_hub_url(NAME, FILE))
         logging.getLogger("ungarble").warning(DOWNLOADING)
         return Path(hub.hf_hub_download(NAME, FILE))
     except Exception:  # the errors of the network are those of whichever client the hub uses
@@ -105,7 +116,7 @@ def _from_hub() -> Path | None:
 
 
 @cache
-def _loaded(file: Path) -> Vision:
+def _loaded(file: Path) -> "Backbone":
     from safetensors import SafetensorError
     from safetensors.torch import load_file
 
@@ -119,4 +130,4 @@ def _loaded(file: Path) -> Vision:
     data = b"" if sample is None else sample.float().numpy().tobytes()
     if not hashlib.sha256(data).hexdigest().startswith(FINGERPRINT):
         raise InputError(f"{file} does not hold the weights of {NAME}, which the heads were fit to")
-    return Vision(NAME, Backbone(weights))
+    return Backbone(weights)
