@@ -29,7 +29,7 @@ def surveyed(faulty, parts, strength=6.0, hinted=False):
     marked = np.zeros(len(faulty), bool)
     for stretch in found.stretches:
         marked[stretch] = True
-    return marked, len(asked), found.unseen
+    return marked, len(asked), (np.diff(np.searchsorted(np.sort(asked), parts)) == 0).sum()
 
 
 def among(count, part):

@@ -15,7 +15,7 @@ from tests.files import write_folder
 from tests.looks import mosaic, names, struck
 from tests.planted import scramble
 from tests.real import bundled, cifar, snapshots
-from ungarble.diagnosis.evidence.vision import loading
+from ungarble.diagnosis.evidence.vision import loading, survey
 from ungarble.transforms import Raw
 from ungarble.transforms.pixel_formats import FORMATS
 
@@ -235,3 +235,13 @@ def test_the_backbone_is_not_loaded_where_it_has_nothing_to_judge():
     )
     result = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
     assert result.stdout.split() == ["None", "False", "True"]
+
+
+def test_unseen_subfolders_are_counted_beside_one_that_is_found(tmp_path, monkeypatch):
+    for name, value in {"MOST_PARTS": 2, "SPREAD": 2, "CELLS": 1}.items():
+        monkeypatch.setattr(survey, name, value)
+    damaged = cifar()[:400].copy()
+    damaged[100:120] = struck("negative", damaged[100:120])
+    findings = ungarble.scan(in_subfolders(tmp_path, damaged, 20))
+    assert names("negative", findings.groups[0])
+    assert "The backbone saw no image of" in findings.unchecked[0]

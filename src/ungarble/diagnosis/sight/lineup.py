@@ -37,6 +37,10 @@ class Lineup:
         changes = np.diff([cameras[order], folders[order]], prepend=-2, append=-2).any(axis=0)
         return cls(pictures[order], np.flatnonzero(changes), scores.features[pictures])
 
+    def parts_within(self, indices: Array) -> int:
+        """The number of parts that have no images but these."""
+        return int(np.logical_and.reduceat(np.isin(self.order, indices), self.parts[:-1]).sum())
+
     def suspicion(self, cells: Array) -> Array:
         """For the cells that start at these positions: by how many standard errors the comparison
         with all of the images favours some fault."""

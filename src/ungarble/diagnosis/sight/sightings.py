@@ -56,7 +56,8 @@ def find_sightings(panel: Panel, lineup: Lineup) -> tuple[list[Sighting], list[s
     sightings = [each for each in sightings if len(each.members)]
     rest = np.setdiff1d(order, np.concatenate([order[:0], *(each.members for each in sightings)]))
     singles, left = _singles(panel, rest, len(order) <= FEW)
-    notes = [UNSEEN_PARTS.format(found.unseen)] * bool(found.unseen and not sightings)
+    unseen = lineup.parts_within(np.setdiff1d(rest, [*panel.heard]))
+    notes = [UNSEEN_PARTS.format(unseen)] * bool(unseen)
     return [*sightings, *singles], notes + [UNSEEN_IMAGES.format(left)] * bool(left)
 
 

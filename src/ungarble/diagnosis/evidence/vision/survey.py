@@ -31,7 +31,6 @@ Glance = Callable[[Array], Array]
 class Survey:
     stretches: list[Array]  # of positions; each has one likeliest state, which is a fault
     chances: Array  # for each position, that it has any fault
-    unseen: int  # parts without a glance
 
 
 def survey(parts: Array, suspicion: Callable[[Array], Array], glance: Glance) -> Survey:
@@ -59,7 +58,6 @@ def survey(parts: Array, suspicion: Callable[[Array], Array], glance: Glance) ->
     return Survey(
         [np.arange(start, stop) for start, stop, state in spans if state],
         (1 - chances[:, 0]).repeat(np.diff(cuts)),
-        int((np.diff(np.searchsorted(seen, parts)) == 0).sum()),
     )
 
 
