@@ -179,3 +179,17 @@ def test_a_scan_finds_a_shared_pattern_without_pairs(mark):
     assert (group.fault, group.repair) == ("pattern", "none")
     assert (group.indices % 10 == 0).sum() >= 95
     assert group.count <= 102
+
+
+def test_a_photograph_with_a_hole_is_left_out_of_a_fingerprint():
+    photographs = np.random.default_rng(0).normal(0.5, 0.01, (3, 64, 64, 3))
+    photographs[1, 5, 5] = np.nan
+    (camera,) = devices.fingerprint(photographs)
+    assert camera.left_out == ("1",)
+    assert np.isfinite(camera.transform.gains).all()
+
+
+def test_the_end_of_a_long_stream_is_not_dropped_in_silence(played, task, monkeypatch):
+    monkeypatch.setattr("ungarble.datasets.streams.MOST_IMAGES", 5)
+    with pytest.raises(ungarble.InputError, match="the stream is too long"):
+        devices.attribute(iter(task.suspects), played.devices)

@@ -10,8 +10,8 @@ from ungarble._core import Array, InputError, dimensions
 from ungarble.datasets.form import MOST_CHANNELS, Form, Hints, readings
 from ungarble.datasets.opening import Images, open_source
 from ungarble.datasets.origin import Origin
-from ungarble.datasets.sequences import check_finished
-from ungarble.datasets.source import Skipped, Source, chunked
+from ungarble.datasets.sequences import is_unfinished
+from ungarble.datasets.source import Batch, Skipped, Source, chunked
 from ungarble.datasets.stacks import Stored
 
 
@@ -89,13 +89,16 @@ def open_plain(images: Images, one_each: bool = False) -> Source:
             raise InputError(f"cannot tell the channels of an array of shape {array.shape}")
         return Form.of(array.shape, options[0])
 
-    return open_source(images, Hints(), form)
+    source = open_source(images, Hints(), form)
+    if is_unfinished(source):
+        raise InputError("the stream is too long to hold in memory: pass a part of it at a time")
+    return source
 
 
 def pictures(
     source: Source, indices: Sequence[int] | Array, skipped: list[Skipped]
-) -> Iterator[tuple[int, Array, int]]:
-    """The index, samples and EXIF tag of each image that can be used. The rest go to `skipped`."""
+) -> Iterator[tuple[int, Array, Batch]]:
+    """The index, samples and batch of each image that can be used. The rest go to `skipped`."""
     for item in (item for part in chunked(source, indices) for item in source.read(part.tolist())):
         if isinstance(item, Skipped):
             skipped.append(item)
@@ -104,7 +107,7 @@ def pictures(
             if image.dtype.kind == "f" and not np.isfinite(image).all():
                 skipped.append(Skipped(source.names[index], "it holds NaN or infinite values"))
             else:
-                yield index, image, item.orientation
+                yield index, image, item
 
 
 def none_usable(skipped: Sequence[Skipped]) -> InputError:
@@ -112,13 +115,13 @@ def none_usable(skipped: Sequence[Skipped]) -> InputError:
 
 
 def collect(images: Images, one_each: bool = False) -> Collection:
-    check_finished(source := open_plain(images, one_each), Hints())
+    source = open_plain(images, one_each)
     skipped = list(source.others)
     found = sorted(pictures(source, range(len(source.names)), skipped), key=lambda each: each[0])
     if not found:
         raise none_usable(skipped)
-    order, stored, tags = map(list, zip(*found, strict=True))
-    form = next(item.form for item in source.read(order[:1]) if not isinstance(item, Skipped))
+    order, stored, batches = map(list, zip(*found, strict=True))
+    form, tags = batches[0].form, [batch.orientation for batch in batches]
     axes = form.letters if len(source.forms) == len(source.names) else form.axes
     names = [source.names[k] for k in order]
     return Collection(names, stored, skipped, source.origin, order, tags, axes)

@@ -37,7 +37,7 @@ def fingerprint(
     for index, name in enumerate(source.names):
         progress("Extracting sensor noise", index, len(source.names))
         camera, (item,) = cameras[index], source.read([index])
-        if not isinstance(item, Batch):
+        if not isinstance(item, Batch) or not np.isfinite(item.images).all():
             left_out.setdefault(camera, []).append(name)
             continue
         terms = np.stack(_weighted_noise(item.images[0]))

@@ -137,7 +137,7 @@ def _learn(
 def _described(
     found: Collection, people: list[list[_Face]], usual: Array, frame: framing.Frame, method: Method
 ) -> Described:
-    """Each face in its likely poses, and copies that that a nudge, blur or mirror means little.
+    """Each face in its likely poses, and copies so that a nudge, blur or mirror means little.
 
     The copies also stand in for the second photograph that a person may lack. Without the blurred
     one, any blurred face is like a person who was enrolled out of focus. Eigenfaces would spend

@@ -78,8 +78,8 @@ def identify(images: Images, model: Gallery | PathLike) -> Matches:
     )
     wanted, skipped = _thinned(source)
     found = {
-        index: _queries(source.names[index], Pyramid(grey(image, orientation)), gallery)
-        for index, image, orientation in pictures(source, wanted, skipped)
+        index: _queries(source.names[index], Pyramid(grey(image, batch.orientation)), gallery)
+        for index, image, batch in pictures(source, wanted, skipped)
     }
     if not found:
         raise none_usable(skipped)
