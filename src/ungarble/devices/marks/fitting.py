@@ -6,9 +6,10 @@ from typing import NamedTuple
 import numpy as np
 
 from ungarble._core import Array
-from ungarble.devices.marks.geometry import swapped, with_each_kernel
+from ungarble.devices.marks.geometry import with_each_kernel
 from ungarble.devices.marks.registration import register
 from ungarble.devices.marks.resampler import Model, ResamplerFit
+from ungarble.devices.splicing import swapped
 from ungarble.transforms import Transform
 
 # Squared levels. True models leave under 0.02, and JPEG at quality 100, the mildest stage that

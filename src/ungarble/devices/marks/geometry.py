@@ -12,6 +12,7 @@ import numpy as np
 
 from ungarble._core import Array
 from ungarble.devices.marks.skeletons import Stages
+from ungarble.devices.splicing import swapped
 from ungarble.transforms.resampling import Linear, Operator, Resize, Rotation
 from ungarble.transforms.resampling.linear import value_range
 
@@ -20,10 +21,6 @@ ROUND_STEPS = (1.0, 0.5, 0.1, 0.05, 0.01)  # of an angle
 
 def operator_of(stages: Stages) -> Operator:
     return reduce(Operator.then, (stage.operator for stage in stages))
-
-
-def swapped(stages: Stages, place: int, stage: Linear) -> Stages:
-    return (*stages[:place], stage, *stages[place + 1 :])
 
 
 def with_each_kernel(stage: Linear) -> Iterator[tuple[str, Linear]]:

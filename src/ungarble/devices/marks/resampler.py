@@ -7,10 +7,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ungarble._core import Array
-from ungarble.devices.marks.geometry import Geometry, operator_of, swapped, with_each_kernel
+from ungarble.devices.marks.geometry import Geometry, operator_of, with_each_kernel
 from ungarble.devices.marks.patterns import Plane
 from ungarble.devices.marks.registration import Placement
 from ungarble.devices.marks.skeletons import Stages, skeletons
+from ungarble.devices.splicing import swapped
 from ungarble.transforms import Pattern, Transform, chain
 from ungarble.transforms.resampling import Canvas, Linear, Resize, Rotation
 from ungarble.transforms.resampling.linear import value_range

@@ -8,6 +8,7 @@ import numpy as np
 from ungarble._core import Array
 from ungarble.devices.search.trials import Trial
 from ungarble.devices.search.tuning import Scored, scored
+from ungarble.devices.splicing import swapped
 from ungarble.transforms import Mismatch
 from ungarble.transforms.pipelines import Cast, Normalise, Overlay, Placing, Stage, Stages
 from ungarble.transforms.pipelines.pipeline import inputs, through
@@ -47,9 +48,7 @@ def kernels(
     for at in places:
         results: dict[str, Scored] = {}
         for other in (stages[at], *stages[at].variants(trial.given(stages, at))):
-            if other.method not in results and (
-                found := scored(trial, _swapped(stages, at, other))
-            ):
+            if other.method not in results and (found := scored(trial, swapped(stages, at, other))):
                 results[other.method] = found
         own = results[stages[at].method].errors
         near = [name for name, each in results.items() if np.allclose(each.errors, own, 0, SAME)]
@@ -58,10 +57,6 @@ def kernels(
             mse = float(np.mean(result.errors.astype(float) ** 2)) * unit**2
             rivals[f"{stages[at].role}: {name}" if len(places) > 1 else name] = float(f"{mse:.3g}")
     return ties, rivals
-
-
-def _swapped(stages: Stages, at: int, *new: Stage) -> Stages:
-    return *stages[:at], *new, *stages[at + 1 :]
 
 
 def agree(these: Stages, those: Stages, images: Sequence[Array], unit: float) -> bool:
@@ -85,7 +80,7 @@ def explained(trial: Trial, best: Scored) -> tuple[str, ...]:
             continue
         if isinstance(stage, Overlay) and best.loss > NEARLY_ALL:
             continue
-        without = trial.errors(_swapped(best.stages, at), anywhere=True)
+        without = trial.errors(swapped(best.stages, at), anywhere=True)
         worse = without is None or np.mean(without**2) > NEEDED * np.mean(best.errors**2)
         if worse or stage.role == "axes":
             sure = stage.role not in ROUGH or (

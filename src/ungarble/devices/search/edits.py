@@ -11,6 +11,7 @@ from ungarble.devices.alignment.rules import USUAL_SIDES, Chain
 from ungarble.devices.search.colouring import stand_ins
 from ungarble.devices.search.grafting import KERNELS, outline, regrafted
 from ungarble.devices.search.trials import Trial
+from ungarble.devices.splicing import inserted, swapped
 from ungarble.transforms import pipelines as p
 from ungarble.transforms.pipelines import Stage, Stages
 from ungarble.transforms.pipelines.filters import PRESETS
@@ -72,7 +73,7 @@ class Editor:
             if isinstance(stage, p.Gain):  # over a narrow range, it may stand in for a gamma
                 grey = np.mean(stage.factors) / 2 + np.mean(stage.offsets) / self._white
                 gamma = p.Gamma(round(-math.log2(min(max(grey, 0.05), 0.95)), 2), self._white)
-                yield Edit(self._spliced(at, at + 1, gamma))
+                yield Edit(swapped(self._stages, at, gamma))
         if 1 < len(own) <= 3:
             starts = {places[0], places[-1] - len(own) + 1}
             for order, at in itertools.product(itertools.permutations(own), starts):
@@ -90,9 +91,6 @@ class Editor:
     def _mended(self, *edits: Iterable[Edit]) -> Iterator[Edit]:
         return (each for edit in itertools.chain(*edits) for each in self._with_bytes(edit))
 
-    def _spliced(self, start: int, stop: int, *new: Stage) -> Stages:
-        return (*self._stages[:start], *new, *self._stages[stop:])
-
     def _with_bytes(self, edit: Edit) -> Iterator[Edit]:
         """An edit, or if it hands floats to a stage that needs bytes, the ways to mend that."""
         stages = edit.stages
@@ -108,7 +106,7 @@ class Editor:
                 yield edit._replace(stages=later)
                 for rounding in ("round", "truncate") if at > start + 1 else ():
                     cast = p.Cast("uint8", rounding)
-                    yield edit._replace(stages=(*stages[:at], cast, *stages[at:]))
+                    yield edit._replace(stages=inserted(stages, at, cast))
                 return
         yield edit
 
@@ -118,19 +116,19 @@ class Editor:
             if not (isinstance(stage, p.Normalise) and "mean" in self._trial.ending.settled):
                 for each in stage.variants(x):
                     wider = len(getattr(each, "fill", ())) > len(getattr(stage, "fill", ()))
-                    yield Edit(self._spliced(at, at + 1, each), (each,) * wider)
+                    yield Edit(swapped(self._stages, at, each), (each,) * wider)
             elif stage.divisor in (1, 255):
-                yield Edit(self._spliced(at, at + 1, stage.over(256 - stage.divisor)))
+                yield Edit(swapped(self._stages, at, stage.over(256 - stage.divisor)))
 
     def _removals(self) -> Iterator[Edit]:
         for at in range(self._end):
-            yield Edit(self._spliced(at, at + 1), dropped=(self._stages[at],))
+            yield Edit(swapped(self._stages, at), dropped=(self._stages[at],))
 
     def _moves(self) -> Iterator[Edit]:
         """One stage, or two that are next to each other, to another place."""
         for count in (1, 2):
             for start, to in itertools.permutations(range(self._end - count + 1), 2):
-                rest = self._spliced(start, start + count)
+                rest = self._stages[:start] + self._stages[start + count :]
                 moved = self._stages[start : start + count]
                 yield Edit((*rest[:to], *moved, *rest[to:]))
                 if count == 1 and isinstance(moved[0], p.Gaussian | p.Box):
@@ -146,15 +144,14 @@ class Editor:
         """Working in floats from some place on, and clipping them."""
         if FLOATS in self._stages[: self._end] or self._trial.image(()).dtype.kind == "f":
             places = range(1, self._end + 1)
-            yield from (Edit(self._spliced(at, at, p.Clip(self._white))) for at in places)
-            yield from (Edit(self._spliced(at, at, p.Cast("uint8"))) for at in places)
+            yield from (Edit(inserted(self._stages, at, p.Clip(self._white))) for at in places)
+            yield from (Edit(inserted(self._stages, at, p.Cast("uint8"))) for at in places)
             return
         last = self._stages[self._end]
         ways = [last.but(rounding=way) for way in ("round", "truncate") if last.role == "type"]
         for at, end in itertools.product(range(self._end), ways or [last]):
             if self._stages[at].computes:
-                body = self._stages[at : self._end]
-                yield Edit(self._spliced(at, self._end + 1, FLOATS, *body, end))
+                yield Edit(inserted(swapped(self._stages, self._end, end), at, FLOATS))
 
     def _values(self) -> Iterator[Edit]:
         """A change of values, where the body ends. Moves take it further forwards."""
@@ -166,7 +163,7 @@ class Editor:
         if channels == 3:
             options.append(p.Matrix.of(np.eye(3, 4)))
         for option in options:
-            yield Edit(self._spliced(self._end, self._end, option), (option,))
+            yield Edit(inserted(self._stages, self._end, option), (option,))
 
     def _colours(self) -> Iterator[Edit]:
         """Other chains that mix the channels much as the present stages do, in their place."""
@@ -193,7 +190,7 @@ class Editor:
         roles = ("resize", "warp", "pad", "JPEG", "gamma")
         gaps = [at for at in self._gaps() if not at or self._stages[at - 1].role in roles]
         for at, option in itertools.product(gaps, FILTERS):
-            stages = self._spliced(at, at, option)
+            stages = inserted(self._stages, at, option)
             if present and len(present) < MOST_FILTERS:
                 yield Edit(stages, (option,))
             stages = tuple(stage for stage in stages if stage is option or stage not in present)
@@ -222,9 +219,9 @@ class Editor:
         if any(isinstance(stage, p.Jpeg) for stage in self._stages):
             return
         for at, jpeg in itertools.product(self._gaps(), JPEGS):
-            yield Edit(self._spliced(at, at, jpeg))
+            yield Edit(inserted(self._stages, at, jpeg))
             if at < self._end and self._stages[at].role == "filter" and self._stages[at].gain <= 1:
-                yield Edit(self._spliced(at, at + 1, jpeg), dropped=self._stages[at : at + 1])
+                yield Edit(swapped(self._stages, at, jpeg), dropped=self._stages[at : at + 1])
 
     def _regrafts(self, chains: Sequence[Chain]) -> Iterator[Edit]:
         """The other ways to move the pixels, with the same kernels and fills."""
@@ -245,7 +242,7 @@ class Editor:
                 ]
                 options += [p.Scale("factor", (factor,)) for factor in (0.5, 0.25, 2)]
                 for option, kernel in itertools.product(options, KERNELS[:2]):
-                    yield Edit(self._spliced(at, at, option.but(kernel=kernel)))
+                    yield Edit(inserted(self._stages, at, option.but(kernel=kernel)))
                 return
 
 

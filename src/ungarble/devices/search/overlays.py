@@ -8,6 +8,7 @@ from ungarble._core import Array
 from ungarble._scipy import ndimage
 from ungarble.devices.pairs import Pairs
 from ungarble.devices.search.verdict import ROUNDING, UNDER_OVERLAY, judge
+from ungarble.devices.splicing import inserted, swapped
 from ungarble.transforms import Mismatch
 from ungarble.transforms.pipelines import Overlay, Stages
 from ungarble.transforms.pipelines.overlays import ANCHORS, anchored
@@ -28,7 +29,7 @@ def with_overlay(stages: Stages, end: int, pairs: Pairs, white: float) -> Iterat
         if at == end or stages[at].computes:
             if (found := _overlay_at(stages, at, pairs, white)) is None:
                 return
-            yield *stages[:at], found, *stages[at:]
+            yield inserted(stages, at, found)
         if at and not stages[at - 1].pointwise:
             return
 
@@ -38,10 +39,10 @@ def predicts(stages: Stages, pairs: Pairs, white: float, unit: float) -> bool:
     at = next((at for at, stage in enumerate(stages) if isinstance(stage, Overlay)), None)
     if at is None:
         return True
-    rest = (*stages[:at], *stages[at + 1 :])
+    rest = swapped(stages, at)
     if (overlay := _overlay_at(rest, at, pairs.only(range(1, len(pairs.names))), white)) is None:
         return False
-    mse = judge((*rest[:at], overlay, *rest[at:]), pairs.before[0], pairs.after[0], unit).mse
+    mse = judge(swapped(stages, at, overlay), pairs.before[0], pairs.after[0], unit).mse
     return mse / unit**2 < 3 * UNDER_OVERLAY * overlay.added.size / pairs.after[0].size + ROUNDING
 
 

@@ -14,6 +14,7 @@ from ungarble.devices.search.tuning import (
     tuned,
     with_values,
 )
+from ungarble.devices.splicing import swapped
 from ungarble.transforms.pipelines import Gain, Gamma, Matrix, Normalise
 
 NEAR = 1.0  # the loss of a rival that is worth tuning
@@ -36,13 +37,13 @@ def _rivals(trial: Trial, best: Scored, white: float) -> Iterator[Scored | None]
                 yield tuned(trial, rival)
     for at, stage in enumerate(best.stages):
         if isinstance(stage, Normalise) and (
-            other := scored(trial, (*best.stages[:at], stage.over(1), *best.stages[at + 1 :]))
+            other := scored(trial, swapped(best.stages, at, stage.over(1)))
         ):
             yield _shortened(trial, other, [at])
     # The same formula may have rounder numbers if it is written, or rounded, another way.
     for at in (at for at, stage in enumerate(best.stages) if isinstance(stage, Gain | Gamma)):
         for form in best.stages[at].variants(trial.given(best.stages, at)):
-            if start := scored(trial, (*best.stages[:at], form, *best.stages[at + 1 :])):
+            if start := scored(trial, swapped(best.stages, at, form)):
                 yield _shortened(trial, tuned(trial, start, [at]), [at])
 
 

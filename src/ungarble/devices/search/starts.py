@@ -14,6 +14,7 @@ from ungarble.devices.search.endings import Ending, ending
 from ungarble.devices.search.grafting import KERNELS
 from ungarble.devices.search.trials import Trial
 from ungarble.devices.search.tuning import Scored, cheapest, complexity, promised, scored, tuned
+from ungarble.devices.splicing import inserted
 from ungarble.transforms.pipelines import Gain, Gamma, Stages
 from ungarble.transforms.pipelines.sizes import with_kernel
 
@@ -83,7 +84,7 @@ def _toned(trial: Trial, start: Scored, white: float) -> Scored:
     colour = next((at for at in range(end) if start.stages[at].role == "colour"), end)
     tones = (Gain(), Gamma(1.0, white)) if start.loss > FAR_OFF else ()
     for tone, at in itertools.product(tones, {end, colour}):
-        if result := scored(trial, (*start.stages[:at], tone, *start.stages[at:])):
+        if result := scored(trial, inserted(start.stages, at, tone)):
             options.append(tuned(trial, result, range(at, len(result.stages))))
     best = cheapest(options)
     return best if best.loss < start.loss - TONED else start

@@ -15,9 +15,7 @@ UNDERSTOOD = {"imagej", "ome", "shaped", "contiguous", "final", "memmappable", "
 UNDERSTOOD |= {"multipage", "reduced", "jfif", "subsampled"}
 
 
-def resized(
-    file: tifffile.TiffFile, pages: Sequence[Page], edits: Mapping[int, Edited]
-) -> dict[int, bytes]:
+def resized(pages: Sequence[Page], edits: Mapping[int, Edited]) -> dict[int, bytes]:
     """The new descriptions of pages, where an edit changes a size or a sample type."""
     kinds = {(e.old.shape, e.old.dtype, e.new.shape, e.new.dtype) for e in edits.values()}
     if all(kind[:2] == kind[2:] for kind in kinds):

@@ -46,7 +46,7 @@ def rewrite(data: bytes, edits: Mapping[int, Edited]) -> bytes:
     with reading.opened(data) as file:
         pages, patched = reading.pages_of(file), Patched(data, file)
         fresh = {number: _coded(pages[number], edit) for number, edit in edits.items()}
-        for number, description in resized(file, pages, edits).items():
+        for number, description in resized(pages, edits).items():
             fresh[number].tags[TIFF.TAGS["ImageDescription"]] = description
         for run in _runs(list(fresh.values())):
             _place(run, patched)
