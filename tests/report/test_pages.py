@@ -10,6 +10,7 @@ from matplotlib.figure import Figure
 from PIL import Image
 
 import ungarble
+from tests.files import write_folder
 from tests.planted import EXACT
 from tests.real import cifar, snapshots
 from tests.report.conftest import HOSTILE, KINDS
@@ -200,3 +201,13 @@ def test_paths_on_a_page_hold_in_any_folder(run):
 
 def test_a_person_is_called_by_name(pages):
     assert "matches b<" in (pages / "matches.html").read_text(encoding="utf-8")
+
+
+def test_labels_are_not_listed_as_images_that_were_not_examined(tmp_path):
+    write_folder(tmp_path, {"ship": cifar()[0], "blank": cifar()[0] * 0})
+    (tmp_path / "ship.txt").write_text("0 0.5 0.5 0.2 0.2")
+    (tmp_path / "broken.png").touch()
+    *_, missed, others = page_of(ungarble.scan(tmp_path)).sections
+    assert missed.title == "Not examined"
+    assert [name for name, _ in missed.blocks[0].rows] == ["broken.png", "blank.png"]
+    assert [name for name, _ in others.blocks[0].rows] == ["ship.txt"]

@@ -7,9 +7,10 @@ from pathlib import Path
 
 import numpy as np
 
-from ungarble._core import counted, dimensions
+from ungarble._core import counted
 from ungarble.datasets import BufferSource, Skipped
 from ungarble.datasets.origin import suffix_of
+from ungarble.diagnosis.findings.readings import how_read
 from ungarble.diagnosis.findings.results import Findings, Group, free_name
 from ungarble.diagnosis.repair import Repaired
 from ungarble.report.cards import WORDS, Card, as_sections
@@ -72,11 +73,9 @@ def _review(settled: Findings, result: Repaired | None) -> Page:
         sections += permutation_sections(findings, findings.source)
     if len(findings.names) + len(findings.skipped) > 1:
         sections.insert(0, _lookup(replace(findings, groups=settled.groups), anchors, result))
-    left = [*skipped_blocks(findings.skipped), *map(Text, findings.unchecked)]
-    if left:
-        sections.append(Section("Not examined" + ", or left as it is" * bool(result), left))
+    sections += _left_out(findings, scanned, bool(result))
     lead = list(_overview(settled.groups, anchors, result))
-    lead += _readings(findings)
+    lead += map(Text, how_read(findings))
     lead += [Text(NO_PICTURES)] * bool(cards and not findings.source)
     source = findings.origin.address or (IN_MEMORY if findings.source else "")
     page = Page("scan", _headline(findings), lead, {}, sections, source)
@@ -102,13 +101,16 @@ def _headline(findings: Findings) -> str:
     return f"{some} {what} in {kind}, {width} wide and {height} high"
 
 
-def _readings(findings: Findings) -> Iterator[Text]:
-    """How arrays were read, where their shapes do not settle it."""
-    for form in dict.fromkeys(findings.forms.values()):
-        if form.flat:
-            yield Text(f"Each row was read as an image of {dimensions(form.sizes)} ({form.axes}).")
-        if form.rival:
-            yield Text(f"The array may hold its images otherwise: if so, pass {form.rival}.")
+def _left_out(findings: Findings, scanned: Findings, repaired: bool) -> Iterator[Section]:
+    """Labels and other files that hold no images are kept apart from the images that were missed."""
+    names = set(findings.names) if findings.skipped else set()
+    others = [each for each in scanned.skipped if not each.unreadable and each.name not in names]
+    apart = set(others)
+    missed = [each for each in findings.skipped if each not in apart]
+    if left := [*skipped_blocks(missed), *map(Text, findings.unchecked)]:
+        yield Section("Not examined" + ", or left as it is" * repaired, left)
+    if others:
+        yield Section("Besides the images", skipped_blocks(others, "Name"))
 
 
 def _is_applied(group: Group) -> bool:
