@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 import ungarble
+from tests.files import write_folder
 from tests.planted import scramble
 from tests.real import cifar
 
@@ -52,3 +53,10 @@ def test_a_symmetric_image_settles_nothing():
     original[0, :, 16:] = original[0, :, 15::-1]
     with pytest.raises(ungarble.InputError, match="looks the same after a"):
         ungarble.repair(scramble(original, 0), known={"0": original[0]})
+
+
+def test_a_channel_order_is_refused_for_grey_images(tmp_path):
+    folder = write_folder(tmp_path / "in", ORIGINAL[:20, ..., 1] ^ 0x80)
+    with pytest.raises(ungarble.InputError, match="bgr needs three or four channels"):
+        ungarble.repair(folder, out=tmp_path / "out", orient={"sign-1": "bgr"})
+    assert not (tmp_path / "out").exists()

@@ -6,13 +6,14 @@ from dataclasses import replace
 
 import numpy as np
 
-from ungarble._core import Array, InputError
+from ungarble._core import Array, InputError, counted
 from ungarble.datasets import Images, Source
 from ungarble.datasets.collections import collect
 from ungarble.diagnosis.findings.previews import repaired_image
 from ungarble.diagnosis.findings.results import Findings, Group
 from ungarble.diagnosis.hypothesis import Hypothesis
 from ungarble.transforms import CHANNEL_ORDERS, IDENTITIES, SYMMETRIES, TURNS, ChannelOrder, Turn
+from ungarble.transforms.raw import each_frame
 from ungarble.transforms.symmetries import product
 
 SAME_PICTURE = 0.2  # 1 - correlation; a re-saved or partly repaired copy stays well below it
@@ -36,7 +37,7 @@ def with_annotations_told(findings: Findings, told: str | Mapping[str, str] | No
     """Say what becomes of the annotations where nothing showed it: in all groups, or by name."""
     for choice in told.values() if isinstance(told, Mapping) else [told] * (told is not None):
         if choice not in ("move", "stay"):
-            raise InputError(f"annotations must 'move' or 'stay', not {choice!r}")
+            raise InputError(f"annotations must be 'move' or 'stay', not {choice!r}")
     if not isinstance(told, Mapping):
         told = {group.name: told for group in findings.groups} if told else {}
     asked = {group for group in findings.named(told) if group.annotations == "ask"}
@@ -53,6 +54,13 @@ def with_orientation(findings: Findings, name: str, choice: str) -> Findings:
         options = ", ".join(SYMMETRIES)
         raise InputError(f"{error} is no orientation: choose from {options}") from None
     hypothesis = _hypothesis_of(group)
+    orders = {each.name for each in symmetries if isinstance(each, ChannelOrder)}
+    if findings.source and orders - {*IDENTITIES, *hypothesis.open}:
+        transform = next(each_frame(hypothesis.transform))
+        channels = repaired_image(transform, findings.source, int(group.indices[0])).shape[3]
+        if channels not in (3, 4):
+            has = counted(channels, "channel")
+            raise InputError(f"{choice} needs three or four channels, and {name} has {has}")
     chosen = {type(each) for each in symmetries}
     left = (
         ()
