@@ -15,10 +15,12 @@ QUALITY = {
 }
 
 
-def write_video(path, frames, codec=None, sound=False, times=None, turned=0, **options):
+def write_video(
+    path, frames, codec=None, sound=False, times=None, turned=0, pixels=None, **options
+):
     """`times` are in thirtieths of a second."""
     codec, frames = codec or CODECS[path.suffix], iter(frames)
-    first, pixels = next(frames), "yuvj420p" if codec == "mjpeg" else "yuv420p"
+    first, pixels = next(frames), pixels or ("yuvj420p" if codec == "mjpeg" else "yuv420p")
     path.parent.mkdir(parents=True, exist_ok=True)
     with av.open(path, "w") as file:
         file.metadata["title"] = "a walk"

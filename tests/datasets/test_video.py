@@ -121,3 +121,11 @@ def test_a_video_from_a_phone_is_turned_as_a_player_turns_it(tmp_path):
     assert error(EXIF_TURNS[batch.orientation].apply(batch.images), SCENES[0][:1]) < 6
     copy = ungarble.apply("negative", path, out=tmp_path / "b.mp4").out
     assert next(batches(open_plain(copy), [0])).orientation == batch.orientation
+
+
+@pytest.mark.parametrize(("pixels", "verdict"), [("bgr0", "exact"), ("yuv420p", "partial")])
+def test_a_lossless_video_comes_back_exactly_if_it_holds_rgb(pixels, verdict, tmp_path):
+    video = write_video(tmp_path / "in.mkv", np.roll(SCENES[0], 40, 2), "ffv1", pixels=pixels)
+    result = ungarble.repair(video, out=tmp_path / "out.mkv")
+    assert [group.repair for group in result.findings.groups] == [verdict]
+    assert same(read_video(result.out)[0], SCENES[0]) == (verdict == "exact")

@@ -7,7 +7,7 @@ from ungarble._core import Array, InputError, cause_of
 from ungarble.datasets.codecs import Picture
 from ungarble.datasets.containers.video.frames import av, decoded, samples_of
 from ungarble.datasets.containers.video.index import Index
-from ungarble.datasets.containers.video.writing import rewrite
+from ungarble.datasets.containers.video.writing import altered, rewrite
 from ungarble.datasets.files import in_batches
 from ungarble.datasets.form import Form
 from ungarble.datasets.local import LocalFile
@@ -31,14 +31,14 @@ class Video:
         self.chunks = self._index.runs()
 
     def _frames(self, indices: Sequence[int]) -> Iterator[tuple[int, Picture | Skipped]]:
-        waiting = dict.fromkeys(indices)
+        waiting, lossy = dict.fromkeys(indices), not self._index.lossless
         reason = "the frame cannot be decoded"
         try:
             for number, frame in decoded(self._file.path, self._index, indices) if indices else ():
                 del waiting[number]
                 yield (
                     number,
-                    Picture(samples_of(frame), True, EXIF_TAGS.get(frame.rotation % 360, 1)),
+                    Picture(samples_of(frame), lossy, EXIF_TAGS.get(frame.rotation % 360, 1)),
                 )
         except (av.FFmpegError, InputError) as error:
             reason = f"{reason}: {cause_of(error)}"
@@ -57,4 +57,4 @@ class Video:
 
     def save(self, target: Path, edit: Edit) -> Outcome:
         rewrite(self._file.path, self._index, kind_of(self.origin.name), target, edit)
-        return Outcome(inexact=set(edit.touched))
+        return Outcome(inexact=altered(self._file.path, self._index, target, edit))

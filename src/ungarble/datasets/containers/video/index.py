@@ -37,6 +37,7 @@ class Index:
     keys: Array  # the frames at which decoding can start
     sample: tuple[int, ...]  # those to look at first; empty for all
     unread: tuple[str, ...]  # why a part of the file is not
+    lossless: bool  # whether its frames are the very samples that were encoded
 
     @classmethod
     def of(cls, path: Path) -> "Index":
@@ -59,7 +60,8 @@ class Index:
             sample = () if whole else _sample(keys, sizes[order], seconds)
             unread = ["only its first video stream is read"] * (len(streams) > 1)
             unread += ["it is cut short"] * _is_cut(file, stream, packets, times[order])
-            return cls(stream.index, times[order], timed, keys, sample, tuple(unread))
+            lossless = _is_lossless(codec)
+            return cls(stream.index, times[order], timed, keys, sample, tuple(unread), lossless)
 
     def start_for(self, frame: int) -> int:
         """The last key frame that is not after a frame."""
@@ -84,6 +86,13 @@ def _packets(file: Any, stream: Any) -> tuple[Array, Array, Array, int]:
         raise InputError("its video stream has no frames")
     times, keys, sizes = np.array(rows).reshape(-1, 3).T
     return times, keys > 0, sizes, count
+
+
+def _is_lossless(context: Any) -> bool:
+    """A codec that has a lossy mode too does not say which it was in. YUV has rounded the RGB."""
+    form = context.format
+    plain = form is not None and (form.is_rgb or len(form.components) == 1)
+    return bool(plain and context.codec.lossless and not context.codec.lossy)
 
 
 def _is_cut(file: Any, stream: Any, packets: int, times: Array) -> bool:

@@ -51,6 +51,19 @@ def rewrite(source: Path, index: Index, kind: str, target: Path, edit: Edit) -> 
         raise CannotKeep("its clean frames would not stay the same")
 
 
+def altered(source: Path, index: Index, target: Path, edit: Edit) -> set[int]:
+    """The changed frames that the new file may not give back sample for sample."""
+    touched = edit.touched
+    if not index.lossless:
+        return set(touched)
+    olds, news = decoded(source, index, touched), decoded(target, Index.of(target), touched)
+    return set(touched) - {
+        number
+        for (number, old), (_, new) in zip(olds, news, strict=False)
+        if np.array_equal(edit.of_one(number)(samples_of(old)), samples_of(new))
+    }
+
+
 def _seconds(path: Path) -> Any:
     with opened(path) as file:
         index = Index.of(path)
