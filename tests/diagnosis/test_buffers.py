@@ -243,3 +243,18 @@ def test_true_hints_leave_a_right_reading_as_it_is(name):
     truth, data = planted_buffer(FORMATS[name], PHOTOGRAPHS, rng, header=True, frames=2)
     for hints in ({}, {"shape": truth.shape[:2]}, {"pixel_format": name}):
         assert is_right(reading(data, **hints).transform, truth, data)
+
+
+def test_each_dump_of_a_folder_is_read_as_its_own_name_says(tmp_path):
+    for name in ("nv12", "nv21"):
+        dump(name)[1].tofile(tmp_path / f"camera_{name}.yuv")
+    groups = ungarble.scan(tmp_path).groups
+    assert [(g.indices.tolist(), g.transform.pixel_format) for g in groups] == [
+        ([0], "nv12"),
+        ([1], "nv21"),
+    ]
+
+
+def test_a_told_matrix_holds_for_a_buffer_too_small_to_search():
+    group = reading(np.arange(24, dtype="u1"), shape="4x4", pixel_format="nv12:bt709:full")
+    assert group.transform.colours == "bt709 full"

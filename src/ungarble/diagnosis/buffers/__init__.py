@@ -4,6 +4,7 @@ A buffer is no picture until it is read, so there is no damage to decide on, onl
 dumps of one folder mostly come from one device, so a reading is found once and tried on the others.
 """
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -29,17 +30,19 @@ _Known = tuple[Hypothesis, int]
 def scan_buffers(source: BufferSource, hints: Hints, progress: Progress) -> Findings:
     """A group for each reading, and one for the buffers that have none."""
     members: dict[Hypothesis | None, dict[int, int]] = {}  # each one's index and digest
-    skipped, known = list(source.others), list[_Known]()
-    for index, name in enumerate(source.names):
+    skipped, by_name = list(source.others), dict[object, list[_Known]]()
+    clues = [Clues(hints, name) for name in source.names]
+    for index in range(len(source.names)):
         progress("Reading buffers", index, len(source.names))
         (item,) = source.read([index])
         if isinstance(item, Skipped):
             skipped.append(item)
             continue
         data = without_line_ends(item.images.ravel())
+        known = by_name.setdefault(clues[index].named, [])
         fitting = (_fitted(each, data) for each in known)
         if not (hypothesis := next(filter(None, fitting), None)):
-            hypothesis = _shared_reading(source, index, Clues(hints, name))
+            hypothesis = _shared_reading(source, index, clues)
             known += [(hypothesis, len(data))] if hypothesis else []
         if hypothesis and len(data) < item.images.size:
             assert isinstance(hypothesis.transform, Raw)
@@ -67,14 +70,16 @@ def _group(hypothesis: Hypothesis | None, members: dict[int, int], remark: str) 
     return Group("", indices, hypothesis, confidence=1.0, digests=prints, lossy=lossy)
 
 
-def _shared_reading(source: BufferSource, index: int, clues: Clues) -> Hypothesis | None:
-    """The reading of a buffer, unless most of the next few of its size agree on another."""
-    alike = [k for k in range(index, len(source.sizes)) if source.sizes[k] == source.sizes[index]]
+def _shared_reading(source: BufferSource, index: int, clues: Sequence[Clues]) -> Hypothesis | None:
+    """The reading of a buffer, unless most of the next few like it agree on another."""
+    sized = (k for k in range(index, len(clues)) if source.sizes[k] == source.sizes[index])
+    alike = [k for k in sized if clues[k].named == clues[index].named]
     heard = alike[:: len(alike) // WITNESSES or 1][:WITNESSES]
     items = (item for item in source.read(heard) if isinstance(item, Batch))
     buffers = [without_line_ends(item.images.ravel()) for item in items]
     own, *others = (
-        explain(data, clues) for data in (buffers if len(buffers) == WITNESSES else buffers[:1])
+        explain(data, clues[index])
+        for data in (buffers if len(buffers) == WITNESSES else buffers[:1])
     )
     agreed = others and all(others) and len({_framing(each) for each in others if each}) == 1
     return (agreed and others[0] and _fitted((others[0], len(buffers[0])), buffers[0])) or own

@@ -39,6 +39,11 @@ class Clues:
         pairs = ("_".join(pair) for pair in zip(self._words, self._words[1:], strict=False))
         return list(filter(None, map(known_as, [*self._words, *pairs])))
 
+    @property
+    def named(self) -> object:
+        """All that the name says. Buffers that differ in this share no reading."""
+        return self.named_size, tuple(form.name for form in self.named_formats)
+
     @cached_property
     def told_format(self) -> PixelFormat | None:
         name = self.hints.pixel_format

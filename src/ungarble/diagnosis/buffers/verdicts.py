@@ -66,9 +66,7 @@ def _is_picture(data: Array, best: Reading, clues: Clues) -> bool:
 def _hypothesis(data: Array, found: Sequence[Reading], clues: Clues) -> Hypothesis:
     best = found[0]
     coherence = coherence_of(data, best.raw)
-    raw = Meanings(data, best.raw).coloured(best.raw)
-    pairs = zip(clues.told_colours, raw.colours.split(), strict=True)
-    raw = replace(raw, colours=" ".join(told or guessed for told, guessed in pairs))
+    raw = _in_told_colours(Meanings(data, best.raw).coloured(best.raw), clues)
     essence = _essence(data, best.raw)
     rival = next((each for each in found[1:] if _essence(data, each.raw) != essence), None)
     doubts = [*_open_choices(raw, clues), *_weak_points(data, best, rival, clues)]
@@ -76,6 +74,11 @@ def _hypothesis(data: Array, found: Sequence[Reading], clues: Clues) -> Hypothes
     swappable = raw.form.model == "rgb" and not clues.told_format
     runner_up = f"that {rival.raw.describe()}" if rival else ""
     return Hypothesis(raw, ("bgr",) * swappable, "; ".join(doubts), rival=runner_up)
+
+
+def _in_told_colours(raw: Raw, clues: Clues) -> Raw:
+    pairs = zip(clues.told_colours, raw.colours.split(), strict=True)
+    return replace(raw, colours=" ".join(told or guessed for told, guessed in pairs))
 
 
 def suits(data: Array, raw: Raw) -> bool:
@@ -104,7 +107,7 @@ def _as_told(data: Array, clues: Clues) -> Hypothesis:
     """For hints that no format of the table fits, or a picture too plain to show its rows."""
     height, width, *channels = clues.hints.shape or ()
     if clues.told_format:
-        options = [Raw.of(clues.told_format, height, width)]
+        options = [_in_told_colours(Raw.of(clues.told_format, height, width), clues)]
     else:
         dtype, axes = np.dtype(clues.hints.dtype or "u1"), clues.hints.axes or ""
         count = channels[0] if channels else max(len(data) // (height * width * dtype.itemsize), 1)
