@@ -57,6 +57,11 @@ class Gallery(Displayed):
                 f"This gallery cannot tell these people from others: {', '.join(self.confused)}. "
                 "Look for misfiled pictures, and for one person under two names."
             )
+        if self.recognised is None:
+            return (
+                "This gallery is untried, and many of its names may be wrong in another light. "
+                "Enroll two or more pictures of each person."
+            )
         return None
 
     def as_json(self) -> dict[str, Any]:
