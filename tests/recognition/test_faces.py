@@ -110,7 +110,7 @@ def test_a_person_enrolled_out_of_focus_does_not_draw_the_blurred_strangers(data
 def test_copies_of_a_picture_do_not_pass_for_a_trial():
     a, b = portraits(UNSEEN[:2], 1, np.random.default_rng(0))
     gallery = enroll([a, a, b, b], labels=list("aabb"))
-    assert gallery.recognised is None
+    assert (gallery.recognised, "is untried" in gallery.warning) == (None, True)
     assert [each.reason for each in gallery.skipped] == ["it is a copy of 0", "it is a copy of 2"]
 
 

@@ -102,7 +102,7 @@ def _headline(findings: Findings) -> str:
 
 
 def _left_out(findings: Findings, scanned: Findings, repaired: bool) -> Iterator[Section]:
-    """Labels and other files that hold no images are kept apart from the images that were missed."""
+    """What holds no images, such as labels, is listed apart from the images that were missed."""
     names = set(findings.names) if findings.skipped else set()
     others = [each for each in scanned.skipped if not each.unreadable and each.name not in names]
     apart = set(others)

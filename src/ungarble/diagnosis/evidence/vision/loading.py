@@ -42,7 +42,7 @@ class Sight(NamedTuple):
 
 
 class Vision:
-    """The backbone for one scan. Importing PyTorch takes seconds, so it waits until it is needed."""
+    """The backbone for one scan. Importing PyTorch takes seconds, so that waits for a need."""
 
     def __init__(self, file: Path | None = None) -> None:
         """Without a file, the weights are the hub's."""
