@@ -46,12 +46,14 @@ class ArraySource:
     """
 
     encoded = False
+    boxed: Sequence[int] = ()
 
     def __init__(
         self, file: ArrayFile, origin: Origin, find_form: FindForm, tables: bool = True
     ) -> None:
         self._file, self.origin = file, origin
         self._stacks, passed_over = _stacks_in(file.arrays, find_form, tables)
+        self.masks: Mapping[int, Sequence[int]] = {}
         self.others = [*file.others, *passed_over]
         self.forms = {key: stack.form for key, stack in self._stacks.items()}
         starts = itertools.accumulate(map(len, self._stacks.values()), initial=0)

@@ -31,6 +31,7 @@ class BufferSource:
     """
 
     encoded = False
+    boxed: Sequence[int] = ()
     blocks: Sequence[Block] = ()
 
     def __init__(
@@ -38,6 +39,7 @@ class BufferSource:
     ) -> None:
         self._stored, self.origin = stored, origin
         self.forms: Mapping[str, Form] = {}
+        self.masks: Mapping[int, Sequence[int]] = {}
         self.others: list[Skipped] = []
         if isinstance(stored, Tree):
             self.others += stored.others

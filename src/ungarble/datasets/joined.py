@@ -1,7 +1,7 @@
 """Several sources as one: a folder's loose image files, and the containers that lie in it."""
 
 import itertools
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -30,8 +30,9 @@ class JoinedSource:
         self.boxed = [
             start + index
             for start, (_, part) in zip(self._starts, self._parts, strict=False)
-            for index in getattr(part, "boxed", ())
+            for index in part.boxed
         ]
+        self.masks: Mapping[int, Sequence[int]] = {}
         self.loose = next((part for path, part in parts if not path), None)
         self.encoded = any(part.encoded and part.names for _, part in self._parts)
         reasons = {each.name: each for each in opened}

@@ -160,6 +160,10 @@ class Source(Protocol):
         """In order."""
 
     @property
+    def boxed(self) -> Sequence[int]:
+        """The images in which the source marks places by means of its own, such as a column."""
+
+    @property
     def chunks(self) -> Sequence[range]:
         """All indices, in runs that fit in memory."""
 

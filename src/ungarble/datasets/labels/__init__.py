@@ -49,7 +49,7 @@ class Annotations:
                 self._strays += [each.name] * (not found)
             for index, label in found:
                 self.labels[index].append(label)
-        for index in getattr(source, "boxed", ()):
+        for index in source.boxed:
             self.labels[index].append(Label("its item", ""))
         self._note_strays()
 

@@ -31,6 +31,7 @@ class _Pictures:
     """A source of the pictures in another source's figures. It can only be read."""
 
     encoded = False
+    boxed: Sequence[int] = ()
     others: Sequence[Skipped] = ()
     blocks: Sequence[Block] = ()
 
@@ -39,6 +40,7 @@ class _Pictures:
         self.names = [source.names[index] for index, _ in panels]
         self.chunks = runs(len(panels), 16)
         self.forms: Mapping[str, Form] = {}
+        self.masks: Mapping[int, Sequence[int]] = {}
 
     def read(self, indices: Sequence[int]) -> Iterator[Batch | Skipped]:
         for index, own in itertools.groupby(indices, lambda k: self._panels[k][0]):

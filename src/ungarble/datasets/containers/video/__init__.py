@@ -21,10 +21,12 @@ class Video:
     """The frames of a file's first video stream, named `file#number` in the order of display."""
 
     encoded = False  # FFmpeg releases the interpreter's lock, so threads do
+    boxed: Sequence[int] = ()
 
     def __init__(self, file: LocalFile, origin: Origin) -> None:
         self._file, self.origin, self._index = file, origin, Index.of(file.path)
         self.forms: Mapping[str, Form] = {}
+        self.masks: Mapping[int, Sequence[int]] = {}
         self.names = [f"{origin.name}#{number}" for number in range(len(self._index.times))]
         self.others = [Skipped("", reason, unreadable=True) for reason in self._index.unread]
         self.blocks = [Block(range(len(self.names)), "video", sample=self._index.sample)]
