@@ -238,7 +238,7 @@ def test_the_backbone_is_not_loaded_where_it_has_nothing_to_judge():
 
 
 def test_unseen_subfolders_are_counted_beside_one_that_is_found(tmp_path, monkeypatch):
-    for name, value in {"MOST_PARTS": 2, "SPREAD": 2, "CELLS": 1}.items():
+    for name, value in {"MOST_PARTS": 2, "SPREAD": 2, "CELLS": 1, "FURTHER": 0}.items():
         monkeypatch.setattr(survey, name, value)
     damaged = cifar()[:400].copy()
     damaged[100:120] = struck("negative", damaged[100:120])

@@ -13,6 +13,7 @@ SUITED = 0.5  # is taken off the misfit of several planes
 AGREEING = 0.2  # the likeness of the detail in two channels; photographs have 0.8 or more
 NOISE = 0.75  # the `noisiness` of a picture, at the most
 BAND = 0.3  # the misfit of a fourth band, or a fourth frame, in the place of alpha
+IN_PLACE = 0.1  # the likeness that bands lose when one is moved by a pixel, at the least
 SHARED_EDGES = 0.12  # photographs have 0.1 to 0.6
 FAINTER = 0.6  # the detail of chroma over that of luma, at the most; photographs have 0.1 to 0.3
 
@@ -86,7 +87,7 @@ def _alpha_misfit(alpha: Array) -> float:
 def _is_fourth_band(samples: Mapping[str, Array]) -> bool:
     """Whether alpha shows the scene of each colour, and none of those could be alpha itself.
 
-    Samples of neighbouring pixels that were taken for one pixel agree too, but better a pixel on.
+    Samples of neighbouring pixels that were taken for one pixel agree too, but as well a pixel on.
     """
     if samples["A"].shape[-1] < 8 or min(_alpha_misfit(samples[c]) for c in "RGB") <= BAND:
         return False
@@ -95,7 +96,7 @@ def _is_fourth_band(samples: Mapping[str, Array]) -> bool:
     for channel in channels:
         parts = (channel[..., :-2], channel[..., 1:-1], channel[..., 2:])
         before, in_place, after = (_likeness(own, _detail(part)) for part in parts)
-        if in_place <= max(before, after, AGREEING):
+        if in_place <= max(before + IN_PLACE, after + IN_PLACE, AGREEING):
             return False
     return True
 
