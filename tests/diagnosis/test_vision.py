@@ -15,7 +15,7 @@ from tests.files import write_folder
 from tests.looks import mosaic, names, struck
 from tests.planted import scramble
 from tests.real import bundled, cifar, snapshots
-from ungarble.diagnosis.evidence.vision import loading
+from ungarble.diagnosis.evidence.vision import loading, survey
 from ungarble.transforms import Raw
 from ungarble.transforms.pixel_formats import FORMATS
 
@@ -28,7 +28,7 @@ ASTRONAUT = np.asarray(Image.fromarray(data.astronaut()).resize((256, 240), Imag
 @pytest.fixture(autouse=True)
 def _backbone(monkeypatch):
     monkeypatch.delenv(loading.SETTING)
-    if isinstance(loading.open_vision(None), loading.Blind):
+    if not loading.Vision().backbone:
         pytest.skip("the backbone cannot be downloaded")
 
 
@@ -223,5 +223,25 @@ def test_the_download_is_announced_once(monkeypatch, caplog):
     monkeypatch.setattr(hub, "is_offline_mode", lambda: False)
     monkeypatch.setattr(hub, "get_hf_file_metadata", lambda _: None)
     monkeypatch.setattr(hub, "hf_hub_download", lambda *_: cached)
-    assert [loading.open_vision(None).name for _ in range(2)] == [loading.NAME] * 2
+    assert all(loading.open_vision(None).backbone for _ in range(2))
     assert caplog.messages == [loading.DOWNLOADING]
+
+
+def test_the_backbone_is_not_loaded_where_it_has_nothing_to_judge():
+    code = (
+        "import sys, ungarble; from ungarble.demo.garbled import cifar;"
+        "found = ungarble.scan(cifar()[:30, :12, :12]);"
+        "print(found.vision, 'torch' in sys.modules, 'no view' in found.unchecked[0])"
+    )
+    result = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
+    assert result.stdout.split() == ["None", "False", "True"]
+
+
+def test_unseen_subfolders_are_counted_beside_one_that_is_found(tmp_path, monkeypatch):
+    for name, value in {"MOST_PARTS": 2, "SPREAD": 2, "CELLS": 1, "FURTHER": 0}.items():
+        monkeypatch.setattr(survey, name, value)
+    damaged = cifar()[:400].copy()
+    damaged[100:120] = struck("negative", damaged[100:120])
+    findings = ungarble.scan(in_subfolders(tmp_path, damaged, 20))
+    assert names("negative", findings.groups[0])
+    assert "The backbone saw no image of" in findings.unchecked[0]

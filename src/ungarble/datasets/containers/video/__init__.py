@@ -7,7 +7,7 @@ from ungarble._core import Array, InputError, cause_of
 from ungarble.datasets.codecs import Picture
 from ungarble.datasets.containers.video.frames import av, decoded, samples_of
 from ungarble.datasets.containers.video.index import Index
-from ungarble.datasets.containers.video.writing import rewrite
+from ungarble.datasets.containers.video.writing import altered, rewrite
 from ungarble.datasets.files import in_batches
 from ungarble.datasets.form import Form
 from ungarble.datasets.local import LocalFile
@@ -21,24 +21,26 @@ class Video:
     """The frames of a file's first video stream, named `file#number` in the order of display."""
 
     encoded = False  # FFmpeg releases the interpreter's lock, so threads do
+    boxed: Sequence[int] = ()
 
     def __init__(self, file: LocalFile, origin: Origin) -> None:
         self._file, self.origin, self._index = file, origin, Index.of(file.path)
         self.forms: Mapping[str, Form] = {}
+        self.masks: Mapping[int, Sequence[int]] = {}
         self.names = [f"{origin.name}#{number}" for number in range(len(self._index.times))]
         self.others = [Skipped("", reason, unreadable=True) for reason in self._index.unread]
         self.blocks = [Block(range(len(self.names)), "video", sample=self._index.sample)]
         self.chunks = self._index.runs()
 
     def _frames(self, indices: Sequence[int]) -> Iterator[tuple[int, Picture | Skipped]]:
-        waiting = dict.fromkeys(indices)
+        waiting, lossy = dict.fromkeys(indices), not self._index.lossless
         reason = "the frame cannot be decoded"
         try:
             for number, frame in decoded(self._file.path, self._index, indices) if indices else ():
                 del waiting[number]
                 yield (
                     number,
-                    Picture(samples_of(frame), True, EXIF_TAGS.get(frame.rotation % 360, 1)),
+                    Picture(samples_of(frame), lossy, EXIF_TAGS.get(frame.rotation % 360, 1)),
                 )
         except (av.FFmpegError, InputError) as error:
             reason = f"{reason}: {cause_of(error)}"
@@ -57,4 +59,4 @@ class Video:
 
     def save(self, target: Path, edit: Edit) -> Outcome:
         rewrite(self._file.path, self._index, kind_of(self.origin.name), target, edit)
-        return Outcome(inexact=set(edit.touched))
+        return Outcome(inexact=altered(self._file.path, self._index, target, edit))
