@@ -19,6 +19,8 @@ from ungarble.transforms import Mismatch, chain
 
 HEARD, MOST_HEARD = 4, 12  # families, and repairs of the best of them; and repairs in all
 HEARD_IF_LARGE = 2  # its code tells repairs apart, and their evidence is slow to gather
+BEHIND = 1.3  # times the least roughness, for a repair of a large image to be coded
+OUTDONE = 0.3  # of the best gain, under which the detector's choice is not the first to be followed
 FAINT = 0.05  # of the best gain. A false shear may save more than a true roll, but not 20 times
 STILL_DAMAGED = -2.5  # the detector's odds of a repair, above which a second fault is looked for
 SECOND_OPINIONS = 2  # members that propose too, since one small image can put a seam a row off
@@ -156,6 +158,10 @@ def proposed(faults: Iterable[Fault], suspects: Suspects, judge: Judge) -> list[
 
 
 def _gaining(hypotheses: list[Hypothesis], judge: Judge) -> list[Hypothesis]:
+    if judge.is_large and len(hypotheses) > HEARD:  # too slow to code under every one
+        rough = list(map_large(judge.roughness, hypotheses, judge.images.size))
+        least = min(filter(None, rough), default=0)
+        hypotheses = [h for h, own in zip(hypotheses, rough, strict=True) if own <= BEHIND * least]
     saved = map_large(lambda each: judge.gains(each).any(), hypotheses, judge.images.size)
     return sorted(itertools.compress(hypotheses, saved), key=lambda each: -_worth(each, [judge]))
 
@@ -201,7 +207,9 @@ def _chains(faults: Sequence[Fault], leads: list[Hypothesis], seed: Judge) -> li
     if seed.detection.odds[0] < 0 or faults[0].works_on != "image":
         return []
     chains, faults = [], [fault for fault in faults if not fault.rereads]
-    for first, *_ in _promising(leads, seed, 2):
+    starts = [family[0] for family in _promising(leads, seed, 2)]
+    starts.sort(key=lambda each: bool(seed.gains(each)[0] < OUTDONE * seed.gains(leads[0])[0]))
+    for first in starts:
         remaining = _after(first, seed)
         if remaining.detection.odds[0] < STILL_DAMAGED:
             break

@@ -5,6 +5,7 @@ import re
 from dataclasses import dataclass
 from typing import ClassVar
 
+import numpy as np
 from einops import rearrange
 
 from ungarble._core import Array, InputError
@@ -98,7 +99,8 @@ class Layout(Transform):
         buffer = rearrange(images, f"n h w c -> n ({' '.join(self.reading)})")
         sizes = self._sizes(true, images)
         flat = rearrange(buffer, f"n ({self.digits}) -> n ({self._sorted})", **sizes)
-        return flat.reshape(len(images), *true.values()).copy()
+        repaired = flat.reshape(len(images), *true.values())
+        return repaired.copy() if np.may_share_memory(repaired, images) else repaired
 
     @property
     def familiar(self) -> bool:

@@ -50,13 +50,17 @@ class Passes(Transform):
         return np.concatenate([part.ravel() for part in parts])
 
     def _move(self, images: Array, weave: bool) -> Array:
-        count, height, width, channels = images.shape
-        pixels, order = images.reshape(count, -1, channels), self._order(height, width)
-        if not weave:
-            return pixels.take(order, axis=1).reshape(images.shape)
-        woven = np.empty(pixels.shape, pixels.dtype)
-        woven[:, order] = pixels
-        return woven.reshape(images.shape)
+        given = np.ascontiguousarray(images).view(f"V{images.shape[3] * images.itemsize}")[..., 0]
+        moved, start = np.empty_like(given), 0
+        picture, stored = (moved, given) if weave else (given, moved)
+        for top, left, down, across in self.passes:
+            own = picture[:, top::down, left::across]
+            run = stored.reshape(len(stored), -1)[:, start : (start := start + own[0].size)]
+            if weave:
+                own[:] = run.reshape(own.shape)
+            else:
+                run[:] = own.reshape(run.shape)
+        return moved[..., None].view(images.dtype)
 
     def apply(self, images: Array) -> Array:
         return self._move(images, self.inverse)

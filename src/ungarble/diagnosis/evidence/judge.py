@@ -5,6 +5,7 @@ import threading
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -21,7 +22,7 @@ from ungarble.transforms import Chain, Mismatch, Transform, steps_of
 
 HOPELESS = 1.1  # times the variation as given: so rough a repair is not worth coding
 LARGE = 4_000_000  # samples, above which an image gets a shorter hearing
-THINNED = 1_000_000  # samples of such an image on which a slow repair is tried
+THINNED = 500_000  # samples of such an image on which a slow repair is tried
 
 
 @dataclass(frozen=True)
@@ -52,6 +53,16 @@ class _Baseline:
         return self._bits[rows]
 
 
+class _Trial(NamedTuple):
+    """Repairs, in the form whose code is measured."""
+
+    given: _Baseline  # the images in that form
+    rows: Array  # those that the repair applies to
+    marks: Array
+    seen: Array
+    real: float  # the share of the given samples that they hold
+
+
 class Judge:
     """Gathers evidence from (n, height, width, channels) images. It decides nothing.
 
@@ -78,6 +89,19 @@ class Judge:
             self._coded[hypothesis.transform] = coded
         return self._coded[hypothesis.transform].gains
 
+    def roughness(self, hypothesis: Hypothesis) -> float:
+        """The variation of the first image's repair, as a share of its own: a glance at the gain.
+
+        It is 0 for a repair that moves nothing, whose gain a glance does not show.
+        """
+        if not hypothesis.transform.moves:
+            return 0.0
+        try:
+            given, rows, _, seen, _ = self._trial(hypothesis)
+        except Mismatch:
+            return math.inf
+        return float(variation(seen)[0] / (given.variation[0] + 1e-9)) if len(rows) else math.inf
+
     def evidence(self, hypothesis: Hypothesis, wanted: Array | bool = True) -> Array:
         """A row of `Evidence` for each image that is wanted and that the repair saves bits on."""
         if self.thins(transform := hypothesis.transform):
@@ -93,6 +117,9 @@ class Judge:
         else:
             repaired = self.repaired(transform, rows)
         before, after, family = self._detected(rows), detect(repaired), fault.name
+        if self.is_large and not (transform.moves or transform.loss or fault.rereads):
+            # The few crops of a large image would miss the outlines that such a fault leaves.
+            before, after = self._thinned._detected(rows), detect(self._thin(repaired))
         return as_rows(
             len(rows),
             pixels=repaired[0, ..., 0].size,
@@ -146,9 +173,12 @@ class Judge:
     def _spacing(self) -> int:
         return math.isqrt(self.images[0].size // THINNED) + 1
 
+    def _thin(self, images: Array) -> Array:
+        return images[:, :: self._spacing, :: self._spacing].copy()
+
     @cached_property
     def _thinned(self) -> "Judge":
-        judge = Judge(self.images[:, :: self._spacing, :: self._spacing].copy(), self.lossy)
+        judge = Judge(self._thin(self.images), self.lossy)
         judge.is_large = False
         return judge
 
@@ -172,24 +202,30 @@ class Judge:
             shares = fault.saving(hypothesis.transform, self.images)
             before[shares > 0] = self._whole.bits(np.flatnonzero(shares > 0))
             return Coded(shares.clip(0) * before, before, marks + 1)
+        given, rows, marks[:], seen, real = self._trial(hypothesis)
+        if not len(rows):
+            return Coded(gains, before, marks)
+        hopeful = np.flatnonzero(variation(seen) < HOPELESS * given.variation[rows])
+        before[rows := rows[hopeful]] = given.bits(rows)
+        # Samples that were dropped or made up are no saving: they cost what the others do.
+        gains[rows] = before[rows] - coding_cost(_taken(seen, hopeful)) / max(real, 1e-3)
+        return Coded(gains, before, marks, float(1 - real))
+
+    def _trial(self, hypothesis: Hypothesis) -> _Trial:
         lost = _lost(move := _moves(hypothesis.transform), self.images)
         if thin := self._thinning(hypothesis.transform, move):
-            given, rows, marks = self._bright, np.arange(len(self.images)), marks + 1
+            given, rows, marks = (
+                self._bright,
+                np.arange(len(self.images)),
+                np.ones(len(self.images)),
+            )
             seen = thin(_filled(move.undo(given.images.repeat(3, axis=3)), lost))
         else:
-            given, (rows, marks[:], seen) = self._whole, self._previews(hypothesis)
+            given, (rows, marks, seen) = self._whole, self._previews(hypothesis)
         if not len(rows) or min(seen.shape[1:3]) < SMALLEST_SIDE:
-            return Coded(gains, before, marks)
-        seen = seen if thin else _filled(seen, lost)
-        hopeful = variation(seen) < HOPELESS * given.variation[rows]
-        # Samples that were dropped or made up are no saving: they cost what the others do.
+            return _Trial(given, rows[:0], marks, seen, 1)
         real = seen[0].size / given.images[0].size * (1 if lost is None else 1 - lost.mean())
-        rows = rows[hopeful]
-        before[rows] = given.bits(rows)
-        gains[rows] = before[rows] - coding_cost(_taken(seen, np.flatnonzero(hopeful))) / max(
-            real, 1e-3
-        )
-        return Coded(gains, before, marks, float(1 - real))
+        return _Trial(given, rows, marks, seen if thin else _filled(seen, lost), real)
 
     def _previews(self, hypothesis: Hypothesis) -> tuple[Array, Array, Array]:
         """The rows that bear the marks of every step, each image's marks, and those repairs."""

@@ -63,6 +63,8 @@ def rewidened(form: PixelFormat, pictures: Array, old: Widening, new: Widening) 
 
 def widenings_of(form: PixelFormat, picture: Array) -> list[Widening]:
     """Those that give every value of a picture, the most usual first."""
-    used = [np.flatnonzero(np.bincount(plane.ravel())) for plane in np.moveaxis(picture, 2, 0)]
-    parts = list(zip(map(form.bits, form.holders), used, strict=True))
+    planes = list(zip(map(form.bits, form.holders), np.moveaxis(picture, 2, 0), strict=True))
+    if any(len(np.unique(plane[len(plane) // 2])) > 1 << bits for bits, plane in planes):
+        return []  # as one row shows of nearly any picture
+    parts = [(bits, np.flatnonzero(np.bincount(plane.ravel()))) for bits, plane in planes]
     return [w for w in _CODE if all(np.isin(own, levels(bits, w)).all() for bits, own in parts)]

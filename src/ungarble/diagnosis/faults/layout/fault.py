@@ -21,6 +21,7 @@ from ungarble.transforms import Layout, Patches
 BUFFERS = 3  # tried beside those that take the channels as given
 HOPEFUL = 1.1  # of the roughness as given; a rougher runner-up is not worth the judge's time
 TELLING = 4_000_000  # samples that are enough to judge a large picture by
+COARSE_SIDE = 400
 FOLDS = 2  # of each buffer, handed to the judge
 PARTS_AGREE = 0.6  # the parts of one picture share its upright edges, but agree less than this
 RUNS_ON = 0.93  # of the step between two channels in one place, which in colour is the smallest
@@ -88,7 +89,10 @@ def _with_channels_checked(variants: list[Hypothesis], picture: Array) -> list[H
     starts = planes[1:3, 0]
     between, within = (np.sqrt(np.abs(starts - x)).mean() for x in (planes[:2, -1], planes[1:3, 2]))
     follows_on = between < within and np.ptp(starts, axis=1).all()
-    if channel_agreement(picture[None])[0] > (PARTS_AGREE if follows_on else CHANNELS_AGREE):
+    # The finest detail of a large photograph may be noise, in which channels differ.
+    coarse = max(min(picture.shape[:2]) // COARSE_SIDE, 1)
+    agreement = max(channel_agreement(picture[None, ::k, ::k])[0] for k in {1, coarse})
+    if agreement > (PARTS_AGREE if follows_on else CHANNELS_AGREE):
         return variants
     return [] if follows_on else [replace(each, doubt=UNRELATED) for each in variants]
 
