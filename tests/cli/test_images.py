@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+import ungarble
 from tests.files import read_csv, read_image, snapshot, write_folder
 from tests.planted import placed, scramble
 from tests.real import cifar
@@ -127,9 +128,32 @@ def test_names_stay_text(run):
     assert read_csv("found/images.csv")[0]["name"] == "'=cmd().png"
 
 
-def test_help_imports_nothing_heavy():
-    probe = "import sys, ungarble.cli; print({'numpy', 'scipy', 'numba'} & set(sys.modules))"
-    assert subprocess.check_output([sys.executable, "-c", probe], text=True).strip() == "set()"
+def after_running(*words):
+    """What the command printed, and the modules that it had imported by its end."""
+    probe = (
+        "import atexit, sys, ungarble.cli;"
+        "atexit.register(lambda: print(*sys.modules)); ungarble.cli.main()"
+    )
+    printed = subprocess.check_output([sys.executable, "-c", probe, *words], text=True)
+    *lines, modules = printed.splitlines()
+    return lines, set(modules.split())
+
+
+@pytest.mark.parametrize(
+    ("option", "first"),
+    [("--help", "Usage: ungarble"), ("--version", f"ungarble {ungarble.__version__}")],
+)
+def test_help_and_version_import_nothing_heavy(option, first):
+    lines, modules = after_running(option)
+    assert lines[0].startswith(first)
+    assert not modules & {"numpy", "scipy", "numba", "rich"}
+
+
+def test_a_scan_for_json_loads_no_other_command_and_no_tables(tmp_path):
+    np.save(tmp_path / "in.npy", ORIGINAL[:4])
+    _, modules = after_running("scan", tmp_path / "in.npy", "--json")
+    assert "ungarble.cli.images" in modules
+    assert not modules & {"ungarble.cli.devices", "ungarble.cli.demo", "rich.table", "pandas"}
 
 
 def test_files_that_are_skipped_alike_share_a_line(run):

@@ -1,30 +1,66 @@
 """The `ungarble` command: parse, call one function, print.
 
-Nothing heavy is imported until a command runs.
+Nothing heavy is imported until a command runs, and only the command that is named is built.
 """
 
 import sys
 import warnings
+from collections.abc import Sequence
+from importlib import import_module
+from typing import Annotated, Any, NoReturn
 
 import typer
 
-from ungarble.cli import demo, devices, faces, images, motion, solving
+import ungarble
 from ungarble.cli.endings import Commands, end_soon_after_interrupt
 
-app = typer.Typer(
-    cls=Commands,
-    help="Find the images that a pipeline or device damaged, and undo the damage.",
-    no_args_is_help=True,
-    add_completion=False,
-    pretty_exceptions_enable=False,
-    rich_markup_mode=None,
-)
-app.add_typer(images.app)
-app.add_typer(devices.app, name="device")
-app.add_typer(faces.app, name="faces")
-app.add_typer(motion.app)
-app.add_typer(solving.app)
-app.add_typer(demo.app, name="demo")
+# Each module's `app` holds these commands. One that has a name is itself the command.
+MODULES = {
+    "images": ("scan", "repair", "apply"),
+    "devices": ("device",),
+    "faces": ("faces",),
+    "motion": ("gait",),
+    "solving": ("solve",),
+    "demo": ("demo",),
+}
+PLAIN: dict[str, Any] = {
+    "add_completion": False,
+    "pretty_exceptions_enable": False,
+    "rich_markup_mode": None,
+}
+
+
+class OnDemand(Commands):
+    """Builds the commands of the module that the first word names, or else all, to list them."""
+
+    def main(self, args: Sequence[str] | None = None, *more: Any, **options: Any) -> NoReturn:
+        first = next(iter(sys.argv[1:] if args is None else args), None)
+        wanted = typer.Typer(**PLAIN)
+        for module in [name for name, own in MODULES.items() if first in own] or MODULES:
+            wanted.add_typer(import_module(f"{__name__}.{module}").app)
+        self.commands.update(typer.main.get_group(wanted).commands)
+        super().main(args, *more, **options)
+
+
+app = typer.Typer(cls=OnDemand, no_args_is_help=True, **PLAIN)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        typer.echo(f"ungarble {ungarble.__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _top(
+    version: Annotated[
+        bool,
+        typer.Option(
+            "--version", callback=_print_version, is_eager=True, help="Show the version and exit."
+        ),
+    ] = False,
+) -> None:
+    """Find the images that a pipeline or device damaged, and undo the damage."""
 
 
 def main() -> None:

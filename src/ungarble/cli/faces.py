@@ -1,21 +1,25 @@
 """`faces enroll` and `faces identify`."""
 
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 from typer import Argument, Option
 
 import ungarble
-from ungarble.cli.common import Json, Overwrite, Report, print_json, reported
+from ungarble.cli.jobs import Answer, ReportingJob, runs
 
 if TYPE_CHECKING:
     from ungarble.recognition import Matches
 
-app = typer.Typer(help="Match faces against a gallery. No proof of identity.", no_args_is_help=True)
+app = typer.Typer(
+    name="faces", help="Match faces against a gallery. No proof of identity.", no_args_is_help=True
+)
 
 
 @app.command()
+@runs("Enrolling")
 def enroll(
     gallery: Annotated[Path, Argument(help="A folder with a subfolder for each person.")],
     out: Annotated[Path, Option("--out", "-o", help="The model to write.")],
@@ -23,49 +27,43 @@ def enroll(
         Literal["discriminant", "eigenfaces"], Option(help="The face space.")
     ] = "discriminant",
     components: Annotated[int | None, Option(help="Principal components to keep.")] = None,
-    overwrite: Overwrite = False,
-    report: Report = None,
-    json: Json = False,
-) -> None:
+    *,
+    job: ReportingJob,
+) -> Answer:
     """Learn the people of a gallery."""
     from ungarble.cli import summaries, terminal
 
-    with reported(report, overwrite, gallery, out=out) as results:
-        model = ungarble.recognition.enroll(
-            gallery, method=method, components=components, out=out, overwrite=overwrite
-        )
-        results.append(model)
-    if json:
-        print_json(model.as_json())
-        return
-    summaries.show_skipped(model.skipped)
-    terminal.say(f"Enrolled {len(model.people)} people. {model.trial}")
-    if model.warning:
-        terminal.say(model.warning, "bold")
-    terminal.say_next("To identify", "faces", "identify", "IMAGES", "--model", out)
+    job.claim_report(gallery, out=out)
+    model = ungarble.recognition.enroll(
+        gallery, method=method, components=components, out=out, overwrite=job.overwrite
+    )
+
+    def show() -> None:
+        summaries.show_skipped(model.skipped)
+        terminal.say(f"Enrolled {len(model.people)} people. {model.trial}")
+        if model.warning:
+            terminal.say(model.warning, "bold")
+        terminal.say_next("To identify", "faces", "identify", "IMAGES", "--model", out)
+
+    return Answer(model, show)
 
 
 @app.command()
+@runs("Looking for faces")
 def identify(
     source: Annotated[Path, Argument(help="An image, a video, or a folder.")],
     model: Annotated[Path, Option(help="What enroll wrote.")],
-    report: Report = None,
-    overwrite: Overwrite = False,
-    json: Json = False,
-) -> None:
+    job: ReportingJob,
+) -> Answer:
     """Find every face, and name those that clearly match a person of the gallery."""
-    with reported(report, overwrite, source, model) as results:
-        matches = ungarble.recognition.identify(source, model)
-        results.append(matches)
-    show_matches(matches, json, {})
+    job.claim_report(source, model)
+    matches = ungarble.recognition.identify(source, model)
+    return Answer(matches, partial(show_matches, matches))
 
 
-def show_matches(matches: "Matches", json: bool, more: dict[str, Any]) -> None:
+def show_matches(matches: "Matches") -> None:
     from ungarble.cli import summaries, terminal
 
-    if json:
-        print_json(matches.as_json() | more)
-        return
     rows = [
         (
             match.name,

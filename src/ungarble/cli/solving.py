@@ -1,5 +1,6 @@
 """`solve`."""
 
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
@@ -7,7 +8,7 @@ import typer
 from typer import Argument, Option
 
 import ungarble
-from ungarble.cli.common import Json, Overwrite, Report, print_json, reported
+from ungarble.cli.jobs import Answer, ReportingJob, runs
 
 if TYPE_CHECKING:
     from ungarble.optimize import Result
@@ -18,6 +19,7 @@ Strategy = Literal["plunging", "best-first", "depth-first", "breadth-first"]
 
 
 @app.command()
+@runs("Solving")
 def solve(
     problem: Annotated[Path, Argument(help="A .mps, .lp, .tsp or .atsp file, or edges.")],
     strategy: Annotated[
@@ -33,29 +35,24 @@ def solve(
     time_limit: Annotated[float | None, Option(metavar="SECONDS", min=0)] = None,
     node_limit: Annotated[int | None, Option(min=0)] = None,
     tree: Annotated[bool, Option("--tree", help="Draw the search tree.")] = False,
-    report: Report = None,
-    overwrite: Overwrite = False,
-    json: Json = False,
-) -> None:
+    *,
+    job: ReportingJob,
+) -> Answer:
     """Solve by branch and bound. At a limit or Ctrl-C, give the best so far and a bound."""
-    if tree or report:
+    if tree or job.report:
         engine = engine or "own"  # HiGHS does not show its search
-    with reported(report, overwrite, problem) as results:
-        result = ungarble.optimize.solve(
-            problem, strategy=strategy, engine=engine, time_limit=time_limit, node_limit=node_limit
-        )
-        results.append(result)
-    show_result(result, json, tree=tree)
+    job.claim_report(problem)
+    result = ungarble.optimize.solve(
+        problem, strategy=strategy, engine=engine, time_limit=time_limit, node_limit=node_limit
+    )
+    return Answer(result, partial(show_result, result, tree=tree))
 
 
-def show_result(result: "Result", json: bool, *, tree: bool) -> None:
+def show_result(result: "Result", *, tree: bool) -> None:
     from ungarble.cli.terminal import say
     from ungarble.optimize.wording import IMPRECISE, described, figure
 
     record = result.as_json()
-    if json:
-        print_json(record)
-        return
     if result.problem:
         say(described(result.problem))
     for line in result.draw() if tree else ():

@@ -12,10 +12,15 @@ from ungarble.transforms.snippets import imports
 
 if TYPE_CHECKING:
     from ungarble.devices import Device, Difference
+    from ungarble.diagnosis.apply import Applied
     from ungarble.diagnosis.repair import Repaired
 
 LISTED, NAMED = 8, 4  # reasons for skipping, and files for each; --json has them all
 MOST_RIVALS, MOST_LINES = 6, 90  # of kernels, and of a script
+ABOUT_ANNOTATIONS = (
+    "Add --annotations move if they were drawn on the images as they are, or --annotations stay "
+    "if on the right pictures."
+)
 
 
 def show_findings(findings: Findings) -> None:
@@ -40,6 +45,20 @@ def show_findings(findings: Findings) -> None:
         say(note, "dim")
 
 
+def show_scan(findings: Findings, out: Path | None) -> None:
+    show_findings(findings)
+    if out:
+        say(f"The report is {out / 'report.html'}.")
+    command = findings.repair_command()
+    if any(group.transform and not group.caveat for group in findings.groups):
+        say_next("To repair", *command)
+    if suspected := [group.name for group in findings.groups if group.caveat]:
+        accepted = (word for name in suspected for word in ("--accept", name))
+        say_next("To apply the suspected repairs too", *command, *accepted)
+        if any(group.annotations == "ask" for group in findings.groups):
+            say(ABOUT_ANNOTATIONS)
+
+
 def show_repair(result: "Repaired") -> None:
     show_findings(result.findings)
     say(f"Repaired {result.changed:,} into {result.out}, listed in {result.manifest}.")
@@ -50,6 +69,14 @@ def show_repair(result: "Repaired") -> None:
         say("To settle an orientation, add --orient GROUP=mirror or --known NAME=FILE.")
         return
     say_next("To check the copy", "scan", result.out)
+
+
+def show_applied(result: "Applied") -> None:
+    missing = {each.name for each in result.missing}
+    show_skipped([each for each in result.skipped if each.name not in missing])
+    lossy = f" A lossy format altered {result.inexact:,} of them." * bool(result.inexact)
+    say(f"Wrote {result.changed:,} images to {result.out}.{lossy}")
+    show_missing(result.missing)
 
 
 def show_missing(missing: Sequence[Skipped]) -> None:

@@ -1,19 +1,16 @@
 """What people see. Names come from users' files, so they are never read as markup."""
 
 import shlex
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterable, Sequence
 
 from rich import box
 from rich.color import Color
 from rich.console import Console
-from rich.progress import BarColumn, MofNCompleteColumn, TextColumn, TimeElapsedColumn
-from rich.progress import Progress as Bars
 from rich.style import Style
 from rich.table import Table
 from rich.text import Text
 
-from ungarble._core import Array, Progress, printable, silent
+from ungarble._core import Array, printable
 
 
 def say(text: str = "", style: str = "") -> None:
@@ -45,23 +42,3 @@ def picture(image: Array) -> None:
         )
         cells = [("\N{UPPER HALF BLOCK}", Style.from_color(*pair)) for pair in colours]
         console.print(Text.assemble(*cells), no_wrap=True, crop=True)
-
-
-@contextmanager
-def progress_bar() -> Iterator[Progress]:
-    """A bar for the current step, on standard error, and only if that is a terminal."""
-    console = Console(stderr=True)
-    if not console.is_terminal:
-        yield silent
-        return
-    columns = (
-        TextColumn("{task.description}"),
-        BarColumn(),
-        MofNCompleteColumn(),
-        TimeElapsedColumn(),
-    )
-    with Bars(*columns, console=console, transient=True) as bars:
-        task = bars.add_task("Starting", total=None)
-        yield lambda step, done, total: bars.update(
-            task, description=step, completed=done, total=total
-        )

@@ -35,7 +35,7 @@ from ungarble.diagnosis.findings.choices import (
 from ungarble.diagnosis.findings.results import LISTED, Arguments, Findings, Group
 from ungarble.diagnosis.findings.storage import load_findings, write_csv
 from ungarble.diagnosis.hypothesis import Method
-from ungarble.diagnosis.scan import open_inputs, scan_source
+from ungarble.diagnosis.scan import LISTING, open_inputs, scan_source
 from ungarble.transforms.raw import Undoing
 
 
@@ -132,6 +132,7 @@ def repair(
     hints = (
         findings.hints if findings else Hints.parse(shape, axes, raw, dtype, pixel_format, limit)
     )
+    progress(LISTING, 0, 1)
     source: Source
     if findings and (taken := taken_from(images, findings.source)):
         source, clean = taken, None
@@ -147,6 +148,7 @@ def repair(
         arguments = Arguments(images, reference, method, vision)
         findings = scan_source(source, clean, hints, arguments, scheduler, progress)
     else:
+        progress("Checking the findings against the images", 0, 1)
         _check_made_for(source, findings)
     arguments = replace(findings.arguments, images=images)
     findings = replace(

@@ -20,6 +20,7 @@ from ungarble.diagnosis.hypothesis import Method, Suspects
 from ungarble.diagnosis.sight.righting import righted
 from ungarble.execution.cluster import open_workers
 
+LISTING = "Listing the images"
 UNFINISHED = "Only the first images were read: pass a greater `limit` to read more."
 
 
@@ -61,12 +62,14 @@ def scan(
         progress: Called as the work goes on.
     """
     hints = Hints.parse(shape, axes, raw, dtype, pixel_format, limit)
+    progress(LISTING, 0, 1)
     source, clean = open_inputs(images, reference, hints, {})
     inputs = [*source.origin.paths, *(clean.origin.paths if clean else ())]
     output = None if out is None else claim(out, inputs, overwrite=overwrite, folder=saved_files)
     arguments = Arguments(images, reference, method, vision)
     findings = scan_source(source, clean, hints, arguments, scheduler, progress)
     if output:
+        progress("Writing the findings and their report", 0, 1)
         findings = replace(findings, folder=output.path)
         with output.staged() as folder:
             write_findings(findings, folder)
@@ -104,6 +107,7 @@ def scan_source(
 ) -> Findings:
     if (method := arguments.method) not in get_args(Method):
         raise InputError(f"no method is called {method!r}: choose {' or '.join(get_args(Method))}")
+    progress("Preparing the scan", 0, 1)
     backbone = open_vision(arguments.vision)
     if isinstance(source, BufferSource):
         findings = scan_buffers(source, hints, progress)
