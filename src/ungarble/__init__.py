@@ -10,15 +10,26 @@ from typing import TYPE_CHECKING, Any
 from ungarble._display import Displayed as _Displayed
 
 if TYPE_CHECKING:
+    from ungarble import devices as devices
+    from ungarble import motion as motion
+    from ungarble import optimize as optimize
+    from ungarble import recognition as recognition
+    from ungarble import report as report
+    from ungarble import transforms as transforms
     from ungarble._core import InputError as InputError
+    from ungarble.datasets import Skipped as Skipped
+    from ungarble.diagnosis.apply import Applied as Applied
     from ungarble.diagnosis.apply import apply as apply
     from ungarble.diagnosis.check import check as check
+    from ungarble.diagnosis.evidence.smoothness import PermutationTest as PermutationTest
     from ungarble.diagnosis.evidence.smoothness import deviance as deviance
     from ungarble.diagnosis.evidence.smoothness import deviance_ratio as deviance_ratio
     from ungarble.diagnosis.evidence.smoothness import permutation_test as permutation_test
     from ungarble.diagnosis.findings.results import Findings as Findings
     from ungarble.diagnosis.findings.results import Group as Group
+    from ungarble.diagnosis.findings.results import Tally as Tally
     from ungarble.diagnosis.findings.storage import load_findings as load_findings
+    from ungarble.diagnosis.repair import Repaired as Repaired
     from ungarble.diagnosis.repair import repair as repair
     from ungarble.diagnosis.scan import scan as scan
     from ungarble.transforms import Transform as Transform
@@ -31,14 +42,16 @@ __version__ = "0.1.0"  # the build reads it from here
 _HOMES = {
     "scan": "diagnosis.scan",
     "check": "diagnosis.check",
-    "repair": "diagnosis.repair",
-    "apply": "diagnosis.apply",
-    **dict.fromkeys(["Findings", "Group"], "diagnosis.findings.results"),
+    **dict.fromkeys(["repair", "Repaired"], "diagnosis.repair"),
+    **dict.fromkeys(["apply", "Applied"], "diagnosis.apply"),
+    **dict.fromkeys(["Findings", "Group", "Tally"], "diagnosis.findings.results"),
     "load_findings": "diagnosis.findings.storage",
     **dict.fromkeys(
-        ["deviance", "deviance_ratio", "permutation_test"], "diagnosis.evidence.smoothness"
+        ["deviance", "deviance_ratio", "permutation_test", "PermutationTest"],
+        "diagnosis.evidence.smoothness",
     ),
     **dict.fromkeys(["Transform", "load_transform", "save_transform"], "transforms"),
+    "Skipped": "datasets",
     "InputError": "_core",
 }
 _PACKAGES = ("devices", "motion", "optimize", "recognition", "report", "transforms")
@@ -46,7 +59,7 @@ __all__ = list(_HOMES)
 _Displayed.reports = lambda: import_module("ungarble.report")
 
 
-def __getattr__(name: str) -> Any:
+def _load(name: str) -> Any:
     if name in _PACKAGES:
         return import_module(f"ungarble.{name}")
     if name not in _HOMES:
@@ -54,5 +67,9 @@ def __getattr__(name: str) -> Any:
     return getattr(import_module(f"ungarble.{_HOMES[name]}"), name)
 
 
+if not TYPE_CHECKING:  # to which it would make a misspelt name pass
+    __getattr__ = _load
+
+
 def __dir__() -> list[str]:
-    return [*__all__, *_PACKAGES]
+    return [*__all__, *_PACKAGES, "__version__"]

@@ -14,6 +14,9 @@ from numpy.typing import NDArray
 
 Array: TypeAlias = NDArray[Any]
 
+Samples: TypeAlias = NDArray[np.number[Any] | np.bool_]
+"""An array of numbers. One of objects is a list of images."""
+
 PathLike: TypeAlias = str | os.PathLike[str]
 
 Progress: TypeAlias = Callable[[str, int, int], None]

@@ -11,6 +11,7 @@ import ungarble
 from tests.files import snapshot, write_folder
 from tests.real import cifar
 from ungarble.datasets import codecs
+from ungarble.diagnosis.scan import LISTING
 
 
 @pytest.fixture
@@ -114,7 +115,9 @@ def test_a_page_written_from_python_spares_the_input(run, tree):
 @pytest.mark.parametrize("overwrite", [False, True])
 @pytest.mark.parametrize("intruder", ["out/thesis.txt", "out.manifest.csv"])
 def test_what_appears_during_a_run_is_not_replaced(run, tree, intruder, overwrite):
-    def intrude(*_):
+    def intrude(step, *_):
+        if step == LISTING:  # which comes before the output is checked
+            return
         Path(intruder).parent.mkdir(exist_ok=True)
         Path(intruder).write_text("mine")
 

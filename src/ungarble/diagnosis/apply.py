@@ -4,11 +4,12 @@ import os
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, Unpack, overload
 
 import numpy as np
+from PIL import Image
 
-from ungarble._core import Array, InputError, PathLike, Progress, silent
+from ungarble._core import Array, InputError, PathLike, Progress, Samples, silent
 from ungarble._display import Displayed
 from ungarble.datasets import (
     Edit,
@@ -27,6 +28,7 @@ from ungarble.datasets.sequences import check_finished
 from ungarble.datasets.writing import Destination
 from ungarble.diagnosis.annotations.following import with_followers
 from ungarble.diagnosis.forms import find_form
+from ungarble.diagnosis.options import ApplyOptions
 from ungarble.transforms import NAMED, Permutation, Raw, Transform, steps_of
 from ungarble.transforms.moves import leaves_a_picture, moves_pixels
 from ungarble.transforms.raw import Undoing
@@ -52,6 +54,60 @@ class Applied(Displayed):
         return {"out": str(self.out), "changed": self.changed, "inexact": self.inexact} | lists
 
 
+@overload
+def apply(
+    model: Transform | PathLike,
+    images: Images,
+    *,
+    undo: bool = False,
+    out: PathLike,
+    **options: Unpack[ApplyOptions],
+) -> Applied: ...
+@overload
+def apply(
+    model: Transform | PathLike,
+    images: Image.Image,
+    *,
+    undo: bool = False,
+    out: None = None,
+    **options: Unpack[ApplyOptions],
+) -> Image.Image: ...
+@overload
+def apply(
+    model: Transform | PathLike,
+    images: PathLike,
+    *,
+    undo: bool = False,
+    out: None = None,
+    **options: Unpack[ApplyOptions],
+) -> Array | list[Array | None]: ...
+@overload
+def apply(
+    model: Transform | PathLike,
+    images: Samples,
+    *,
+    undo: Literal[False] = False,
+    out: None = None,
+    **options: Unpack[ApplyOptions],
+) -> Array: ...
+@overload
+def apply(
+    model: Transform | PathLike,
+    images: Samples,
+    *,
+    undo: bool,
+    out: None = None,
+    **options: Unpack[ApplyOptions],
+) -> Array | list[Array]: ...
+@overload
+def apply(
+    model: Transform | PathLike,
+    images: Images,
+    *,
+    undo: bool = False,
+    out: PathLike | None = None,
+    **options: Unpack[ApplyOptions],
+) -> Any: ...
 def apply(
     model: Transform | PathLike,
     images: Images,

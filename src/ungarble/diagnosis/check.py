@@ -2,18 +2,19 @@
 
 import shlex
 from collections.abc import Iterator
-from typing import Any
+from typing import Unpack
 
 from ungarble._core import printable
 from ungarble.datasets import Images
 from ungarble.diagnosis.findings.results import Findings, Group
+from ungarble.diagnosis.options import ScanOptions
 from ungarble.diagnosis.scan import scan
 from ungarble.transforms.snippets import imports
 
 LISTED, NAMED = 8, 3  # groups and unread files; and the images of each group
 
 
-def check(images: Images, **options: Any) -> Findings:
+def check(images: Images, **options: Unpack[ScanOptions]) -> Findings:
     """Raise an `AssertionError` that says what is wrong and how to mend it, unless a scan passes.
 
     It takes the options of `scan`, and returns the findings.

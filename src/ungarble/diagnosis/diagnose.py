@@ -44,7 +44,9 @@ def diagnose(
         wanted = closer_look(source, read, summary.groups)
     unchecked = (*summary.unchecked, *[SAMPLED.format((~read).sum())] * (not read.all()))
     groups = with_annotations(righted(summary.groups, source, vision), source, workers)
-    return as_findings(scores, replace(summary, groups=groups, unchecked=unchecked))
+    findings = as_findings(scores, replace(summary, groups=groups, unchecked=unchecked))
+    edges = np.flatnonzero(np.diff(read, prepend=True, append=True)).tolist()
+    return replace(findings, unsampled=tuple(zip(edges[::2], edges[1::2], strict=True)))
 
 
 def _explain(

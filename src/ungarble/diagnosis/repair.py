@@ -4,11 +4,21 @@ import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, Unpack, overload
 
 import numpy as np
+from PIL import Image
 
-from ungarble._core import Array, InputError, PathLike, Progress, counted, printable, silent
+from ungarble._core import (
+    Array,
+    InputError,
+    PathLike,
+    Progress,
+    Samples,
+    counted,
+    printable,
+    silent,
+)
 from ungarble._display import Displayed
 from ungarble.datasets import (
     UNTOUCHED,
@@ -35,6 +45,7 @@ from ungarble.diagnosis.findings.choices import (
 from ungarble.diagnosis.findings.results import LISTED, Arguments, Findings, Group
 from ungarble.diagnosis.findings.storage import load_findings, write_csv
 from ungarble.diagnosis.hypothesis import Method
+from ungarble.diagnosis.options import RepairOptions
 from ungarble.diagnosis.scan import LISTING, open_inputs, scan_source
 from ungarble.transforms.raw import Undoing
 
@@ -76,6 +87,46 @@ class Repaired(Displayed):
         return self.findings.as_json() | written | done
 
 
+@overload
+def repair(
+    images: Images,
+    findings: Findings | PathLike | None = None,
+    *,
+    out: PathLike,
+    **options: Unpack[RepairOptions],
+) -> Repaired: ...
+@overload
+def repair(
+    images: Image.Image,
+    findings: Findings | PathLike | None = None,
+    *,
+    out: None = None,
+    **options: Unpack[RepairOptions],
+) -> Image.Image: ...
+@overload
+def repair(
+    images: PathLike,
+    findings: Findings | PathLike | None = None,
+    *,
+    out: None = None,
+    **options: Unpack[RepairOptions],
+) -> Array | list[Array | None]: ...
+@overload
+def repair(
+    images: Samples,
+    findings: Findings | PathLike | None = None,
+    *,
+    out: None = None,
+    **options: Unpack[RepairOptions],
+) -> Array | list[Array]: ...
+@overload
+def repair(
+    images: Images,
+    findings: Findings | PathLike | None = None,
+    *,
+    out: PathLike | None = None,
+    **options: Unpack[RepairOptions],
+) -> Any: ...
 def repair(
     images: Images,
     findings: Findings | PathLike | None = None,

@@ -1,8 +1,11 @@
-"""What can happen to an image: apply, undo, describe, save."""
+"""What can happen to an image: apply, undo, describe, save.
 
-from ungarble.transforms import resampling
+`__all__` is public. A name that is imported `as` itself is for the other packages.
+"""
+
+from ungarble.transforms import resampling as resampling
 from ungarble.transforms.axes import Axes
-from ungarble.transforms.catalogue import NAMED
+from ungarble.transforms.catalogue import NAMED as NAMED
 from ungarble.transforms.decoding import Decoding
 from ungarble.transforms.false_colours import BayerPhase, ChromaSwap
 from ungarble.transforms.figure import Figure
@@ -11,31 +14,22 @@ from ungarble.transforms.passes import Passes
 from ungarble.transforms.patches import Patches
 from ungarble.transforms.permutation import Permutation
 from ungarble.transforms.pipelines import Pipeline
-from ungarble.transforms.protocol import (
-    KINDS,
-    Chain,
-    Mismatch,
-    Transform,
-    chain,
-    steps_of,
-    substitute,
-)
+from ungarble.transforms.protocol import KINDS as KINDS
+from ungarble.transforms.protocol import Chain, Mismatch, Transform, chain
+from ungarble.transforms.protocol import steps_of as steps_of
+from ungarble.transforms.protocol import substitute as substitute
 from ungarble.transforms.raw import Raw
 from ungarble.transforms.responses import Curve, Pattern, Sensitivity
 from ungarble.transforms.rows import AlternateRows, FieldSwap, Interlace
 from ungarble.transforms.shifts import FftShift, Offset, Roll, Stride, Width
 from ungarble.transforms.storage import load_transform, save_transform
-from ungarble.transforms.symmetries import (
-    CHANNEL_ORDERS,
-    EXIF_TURNS,
-    IDENTITIES,
-    SYMMETRIES,
-    TURNS,
-    ChannelOrder,
-    Negative,
-    Symmetry,
-    Turn,
-)
+from ungarble.transforms.symmetries import CHANNEL_ORDERS as CHANNEL_ORDERS
+from ungarble.transforms.symmetries import EXIF_TURNS as EXIF_TURNS
+from ungarble.transforms.symmetries import IDENTITIES as IDENTITIES
+from ungarble.transforms.symmetries import SYMMETRIES as SYMMETRIES
+from ungarble.transforms.symmetries import TURNS as TURNS
+from ungarble.transforms.symmetries import ChannelOrder, Negative, Turn
+from ungarble.transforms.symmetries import Symmetry as Symmetry
 from ungarble.transforms.text_mode import TextMode
 from ungarble.transforms.tiles import Tiles
 from ungarble.transforms.values import (
@@ -51,13 +45,6 @@ from ungarble.transforms.values import (
 from ungarble.transforms.wrapping import Doubled, Overflow
 
 __all__ = [
-    "CHANNEL_ORDERS",
-    "EXIF_TURNS",
-    "IDENTITIES",
-    "KINDS",
-    "NAMED",
-    "SYMMETRIES",
-    "TURNS",
     "AlternateRows",
     "Axes",
     "BayerPhase",
@@ -91,7 +78,6 @@ __all__ = [
     "SignedView",
     "Standardised",
     "Stride",
-    "Symmetry",
     "TextMode",
     "Tiles",
     "Transform",
@@ -101,8 +87,5 @@ __all__ = [
     "Width",
     "chain",
     "load_transform",
-    "resampling",
     "save_transform",
-    "steps_of",
-    "substitute",
 ]

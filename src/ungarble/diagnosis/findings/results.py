@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, Literal, NamedTuple
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 import numpy as np
 
@@ -16,16 +16,21 @@ from ungarble._display import Displayed
 from ungarble.datasets import UNTOUCHED, Form, Hints, Images, Origin, Skipped, Source
 from ungarble.datasets.writing import SideFiles
 from ungarble.diagnosis.evidence.record import Evidence
+from ungarble.diagnosis.findings.columns import categories, pandas_module, texts
 from ungarble.diagnosis.hypothesis import Hypothesis, Method
 from ungarble.transforms import Transform, Turn, steps_of, substitute
 from ungarble.transforms.players import ffplay_command
 from ungarble.transforms.raw import raw_step
 from ungarble.transforms.snippets import as_function
 
+if TYPE_CHECKING:
+    import pandas
+
 Verdict = Literal["exact", "up-to-symmetry", "estimated", "partial", "suspected", "none"]
 GARBLED = ("unknown", "unsolved", "palette", "rounded", "tag")  # damage that has no repair
 LONGEST_CODE = 600  # characters; nobody reads a longer expression
 LISTED = 20  # groups, when findings are printed
+UNSAMPLED = "it is a frame of a long video, and a sample of those showed nothing"
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -172,6 +177,7 @@ class Findings(Displayed):
     vision: str | None = None  # the name of the backbone that looked at the pictures
     arguments: Arguments = Arguments()
     scanned: "Findings | None" = None  # as they were before the user's choices, if there were any
+    unsampled: tuple[tuple[int, int], ...] = ()  # the start and stop of each run of unread frames
 
     def __repr__(self) -> str:
         lines = [f"{self.tally}.", *(f"  {group!r}" for group in self.groups[:LISTED])]
@@ -207,6 +213,45 @@ class Findings(Displayed):
     def passed(self) -> bool:
         """Whether nothing was found, and nothing went unread."""
         return not self.groups and not self.unread
+
+    def to_dataframe(self) -> "pandas.DataFrame":
+        """A table with a row for each of `names`, in their order. It needs the `tables` extra.
+
+        Returns:
+            The columns `name`; `group`, `fault`, `repair` and `confidence`, which are missing for
+            an image in no group; `score`, which is missing for one that was not examined; and
+            `skipped`, which says why it was not. All text but the names is categorical.
+
+        Example:
+            >>> from ungarble.demo.garbled import cifar
+            >>> images = cifar()[:30]
+            >>> images[:10] = ungarble.apply("chw-as-hwc", images[:10])
+            >>> ungarble.scan(images).to_dataframe().value_counts("fault").to_dict()
+            {'layout': 10}
+        """
+        labels, (reasons, places) = self.labels, self._reasons_to_skip()
+        columns = {"name": texts(self.names)}
+        for title, key in {"group": "name", "fault": "fault", "repair": "repair"}.items():
+            columns[title] = categories([getattr(group, key) for group in self.groups], labels)
+        confidences = np.array([*(group.confidence for group in self.groups), None], float)
+        places[labels != UNTOUCHED] = -1  # a frame may share the fault of its shot, though unread
+        return pandas_module().DataFrame(
+            columns
+            | {
+                "confidence": confidences[labels],
+                "score": np.where(places < 0, self.scores, np.float32("nan")),
+                "skipped": categories(reasons, places),
+            }
+        )
+
+    def _reasons_to_skip(self) -> tuple[list[str], Array]:
+        """The reasons, and for each image the place of its own among them, or -1."""
+        reasons, places = [each.reason for each in self.skipped], np.full(len(self.names), -1)
+        if named := {each.name: place for place, each in enumerate(self.skipped)}:
+            places[:] = [named.get(name, -1) for name in self.names]
+        for start, stop in self.unsampled:
+            places[start:stop] = len(reasons)
+        return reasons + [UNSAMPLED] * bool(self.unsampled), places
 
     def of(self, source: Source) -> "Findings":
         return replace(self, source=source, origin=source.origin)

@@ -55,6 +55,7 @@ def write_findings(findings: Findings, folder: Path) -> None:
         "hints": vars(findings.hints),
         "names": list(findings.names),
         "digest": findings.digest,
+        "unsampled": findings.unsampled,
         "source": {key: getattr(origin, key) for key in ("address", "name", "folder")},
     }
     record |= {"scores": list(map(float, scores))}
@@ -95,6 +96,7 @@ def load_findings(path: PathLike) -> Findings:
             examined=record["examined"],
             skipped=tuple(Skipped(**each) for each in record["skipped"]),
             unchecked=tuple(record["unchecked"]),
+            unsampled=tuple((int(start), int(stop)) for start, stop in record.get("unsampled", ())),
             hints=Hints(**hints),
             forms={key: _form(each) for key, each in record["read_as"].items()},
             origin=Origin(**record.get("source", {})),
