@@ -35,7 +35,13 @@ _OF_CODE = re.compile(
 
 
 class InputError(ValueError):
-    """The input or the options cannot be used. The message names the cause."""
+    """The input or the options cannot be used. The message names the cause.
+
+    Example:
+        >>> ungarble.scan("nowhere")
+        Traceback (most recent call last):
+        ungarble._core.InputError: nowhere does not exist
+    """
 
 
 def cause_of(error: Exception) -> str:

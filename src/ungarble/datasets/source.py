@@ -62,11 +62,23 @@ class CannotKeep(InputError):
 
 @dataclass(frozen=True)
 class Skipped:
-    """Something that was not examined, and why."""
+    """Something that was not examined, and why.
+
+    Attributes:
+        name: Of the image or file.
+        reason: Why, as a clause.
+        unreadable: It is an image, or may hold some, and could not be examined. The scan then does
+            not pass.
+
+    Example:
+        >>> from ungarble.demo.garbled import cifar
+        >>> ungarble.scan([cifar()[0], np.zeros((32, 32, 3), np.uint8)]).skipped
+        (Skipped(name='1', reason='every pixel is the same', unreadable=False),)
+    """
 
     name: str
     reason: str
-    unreadable: bool = False  # it is an image, or may hold some, and could not be examined
+    unreadable: bool = False
 
     @classmethod
     def because(cls, name: str, error: Exception) -> "Skipped":

@@ -79,4 +79,4 @@ def run(progress: Progress) -> Demo:
     ):
         damaged[victims] = fault.apply(original[victims])
     findings = scan(damaged, progress=progress)
-    return Demo(original, damaged, findings, repair(damaged, findings))
+    return Demo(original, damaged, findings, np.asarray(repair(damaged, findings)))

@@ -22,20 +22,54 @@ FALSE_ALARM = 1e-3
 
 @dataclass(frozen=True)
 class Trace:
+    """The device that made one image.
+
+    Attributes:
+        name: Of the image.
+        device: Its name, or None if no device's score passes the threshold.
+        scores: For each device. An image from elsewhere scores s with a chance of at most exp(-s).
+
+    Example:
+        >>> from ungarble.demo.garbled import cifar
+        >>> from ungarble.transforms import Pattern
+        >>> offsets = np.random.default_rng(0).integers(-20, 21, (32, 32, 3))
+        >>> key = Device("A", Pattern(offsets, unknown=np.zeros(offsets.shape, bool)))
+        >>> (trace,) = attribute(cifar()[:1], key).images
+        >>> trace.device, list(trace.scores)
+        (None, ['A'])
+    """
+
     name: str
     device: str | None
     scores: Mapping[str, float]
-    """An image from elsewhere scores s with a chance of at most exp(-s)."""
 
 
 @dataclass(frozen=True)
 class Attribution(Displayed):
+    """The devices that made some images.
+
+    Attributes:
+        images: A `Trace` for each.
+        threshold: The score above which a device is named.
+        false_alarm: The chance that an image from elsewhere is given to any of the devices.
+        skipped: The images and devices that could not be used.
+
+    Example:
+        >>> from ungarble.demo.garbled import cifar
+        >>> from ungarble.transforms import Pattern
+        >>> offsets = np.random.default_rng(0).integers(-20, 21, (32, 32, 3))
+        >>> key = Device("A", Pattern(offsets, unknown=np.zeros(offsets.shape, bool)))
+        >>> round(attribute(cifar()[:1], key, false_alarm=0.01).threshold, 1)
+        4.6
+    """
+
     images: tuple[Trace, ...]
     threshold: float
-    false_alarm: float  # the chance that an image from elsewhere is given to any of the devices
+    false_alarm: float
     skipped: tuple[Skipped, ...]
 
     def as_json(self) -> dict[str, Any]:
+        """What `ungarble device attribute --json` prints."""
         lists = {key: [vars(each) for each in getattr(self, key)] for key in ("images", "skipped")}
         return vars(self) | lists
 
@@ -47,7 +81,26 @@ def attribute(
     false_alarm: float = FALSE_ALARM,
     progress: Progress = silent,
 ) -> Attribution:
-    """Trace images to devices by their fingerprints: fixed patterns, or sensor noise."""
+    """Trace images to devices by their fingerprints: fixed patterns, or sensor noise.
+
+    Args:
+        images: A path, an array, or a sequence of images, of the size that the devices give.
+        devices: Devices, a folder of saved ones, or one such file.
+        false_alarm: The chance of naming a device for an image from elsewhere.
+        progress: Called with a step's name, the units done and the units in all.
+
+    Returns:
+        For each image, its device or None, and the scores.
+
+    Example:
+        >>> from ungarble.demo.garbled import cifar
+        >>> from ungarble.transforms import Pattern
+        >>> offsets = np.random.default_rng(0).integers(-20, 21, (32, 32, 3))
+        >>> key = Device("A", Pattern(offsets, unknown=np.zeros(offsets.shape, bool)))
+        >>> images = [key.transform.apply(cifar()[:1])[0], cifar()[1]]
+        >>> [trace.device for trace in attribute(images, key).images]
+        ['A', None]
+    """
     source, (known, unfit) = open_plain(images), load_devices(devices)
     limit = threshold(known, false_alarm)
     traces, skipped, misfits = {}, list(source.others), []

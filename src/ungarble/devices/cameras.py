@@ -28,7 +28,25 @@ def fingerprint(
     overwrite: bool = False,
     progress: Progress = silent,
 ) -> list[Device]:
-    """A device for each subfolder of photographs. Bright, plain ones, such as sky, are best."""
+    """Learn the sensor noise of cameras from their photographs.
+
+    Args:
+        photographs: A folder with a subfolder for each camera, or the images of one camera. Bright,
+            plain ones, such as sky, are best.
+        out: A folder to save the devices in.
+        overwrite: Replace `out` if it is a file, or an earlier output.
+        progress: Called with a step's name, the units done and the units in all.
+
+    Returns:
+        A device for each camera, which `attribute` takes.
+
+    Example:
+        >>> rng = np.random.default_rng(0)
+        >>> skies = rng.normal(1, 0.02, (64, 64, 1)) * rng.normal(180, 2, (9, 64, 64, 3))
+        >>> (camera,) = fingerprint(skies[:8].astype(np.uint8))
+        >>> attribute(skies[8:].astype(np.uint8), camera).images[0].device
+        'camera'
+    """
     source = open_plain(photographs)
     output = None if out is None else claim_folder(out, source.origin.paths, overwrite)
     cameras = subfolders(source.names, source.origin, "camera")

@@ -28,10 +28,21 @@ UNSEEN = (Arrange, Upright)  # stages that change no sample of an array
 
 @dataclass(frozen=True)
 class Change:
-    """One stage, as each pipeline has it, or None where one lacks it.
+    """One stage in which two pipelines differ.
 
-    `error` is the mean difference, in 8-bit levels, that this change alone makes to the first
-    pipeline. It is None if that cannot be measured, as when the result has another shape.
+    Attributes:
+        stage: Its role, such as "channel order".
+        first, second: The stage as each pipeline has it, in words, or None where one lacks it.
+        error: The mean difference, in 8-bit levels, that this change alone makes to the first
+            pipeline. None if that cannot be measured, as when the result has another shape.
+
+    Example:
+        >>> from ungarble.demo.garbled import cifar
+        >>> images = cifar()[:4]
+        >>> rgb, bgr = fit(images, images[:, ::-1]), fit(images, images[:, ::-1, :, ::-1])
+        >>> (change,) = diff(rgb, bgr, images).changes
+        >>> change.stage, change.first
+        ('channel order', None)
     """
 
     stage: str
@@ -48,19 +59,35 @@ class Change:
 
 @dataclass(frozen=True)
 class Difference(Displayed):
-    """`error` and `largest` are between the two whole results, in 8-bit levels, and None if those
-    have other shapes. Pipelines are the `same` if they differ by no more than rounding."""
+    """How two pipelines differ.
+
+    Attributes:
+        names: Of the two.
+        same: They differ by no more than rounding.
+        changes: The stages that differ, the largest first.
+        error, largest: The mean and the largest difference of the two whole results, in 8-bit
+            levels. None if those have other shapes.
+        doubts: What the pairs of either left open.
+
+    Example:
+        >>> from ungarble.demo.garbled import cifar
+        >>> device = fit(images := cifar()[:4], images[:, ::-1])
+        >>> difference = diff(device, device, images)
+        >>> difference.same, difference.largest
+        (True, 0.0)
+    """
 
     names: tuple[str, str]
     same: bool
-    changes: tuple[Change, ...]  # the largest first
+    changes: tuple[Change, ...]
     error: float | None
     largest: float | None
-    doubts: tuple[str, ...]  # what the pairs of either left open
+    doubts: tuple[str, ...]
     results: tuple[Array, Array, Array] = field(repr=False)  # one image, and what each makes of it
 
     @property
     def summary(self) -> str:
+        """The stages that differ, and by how much, in one line."""
         both = " and ".join(self.names)
         if self.same:
             return f"{both} give the same results"
@@ -73,6 +100,7 @@ class Difference(Displayed):
         return "; ".join([f"{both} differ in {stages}: {how}", *self.doubts])
 
     def as_json(self) -> dict[str, Any]:
+        """What `ungarble device diff --json` prints."""
         record = {
             name: getattr(self, name) for name in ("names", "same", "summary", "error", "largest")
         }
@@ -86,10 +114,23 @@ def diff(
     *,
     progress: Progress = silent,
 ) -> Difference:
-    """Compare two pipelines: devices, their saved files, or functions of an image.
+    """Compare two pipelines, stage by stage.
 
-    Differences are measured on `images`, or else on a few photographs of the sizes that the
-    devices were fitted on. A function is first fitted on the same.
+    Args:
+        first, second: A device, its saved file, or a function of an image, which is then fitted.
+        images: Those to fit and measure on. By default, a few photographs of the sizes that the
+            devices were fitted on.
+        progress: Called with a step's name, the units done and the units in all.
+
+    Returns:
+        The stages that differ, and how much each matters.
+
+    Example:
+        >>> from ungarble.demo.garbled import cifar
+        >>> images = cifar()[:4]
+        >>> rgb, bgr = fit(images, images[:, ::-1]), fit(images, images[:, ::-1, :, ::-1])
+        >>> [change.stage for change in diff(rgb, bgr, images).changes]
+        ['channel order']
     """
     given = None if images is None else collect(images).images[:MOST_CALLS]
     devices = [_device(each, given, progress) for each in (first, second)]

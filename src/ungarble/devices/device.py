@@ -26,20 +26,40 @@ QUARTER_TURNS = {"turn-left": 90.0, "turn-right": -90.0, "half-turn": 180.0}
 
 @dataclass(frozen=True, eq=False)
 class Device(Displayed):
-    """If it does not `fit`, its transform is only the nearest that was found."""
+    """A device or pipeline: a transform, with how well it was shown to fit.
+
+    Attributes:
+        name: That of its file or subfolder, unless one was given.
+        transform: What it does to an image.
+        residual_mse: The mean squared error with which it reproduces its pairs, if it has any.
+        fits: If not, its transform is only the nearest that was found.
+        kernels: The resampling kernels that give identical output, likeliest first.
+        left_out: The pairs that the others contradict.
+        doubtful: How many entries of a table of places the pairs leave open.
+        explained: If it does not fit, the stages that are there all the same.
+        obstacle: Why it does not, where more can be said than the residual.
+        telling_size: The size of a pair that would settle the rule for sizes.
+        failing_size: A size at which the function does otherwise.
+
+    Example:
+        >>> from ungarble.demo.garbled import cifar
+        >>> device = fit(images := cifar()[:4], np.rot90(images, axes=(1, 2)))
+        >>> device.fits, device.angle, "def pipeline(x):" in device.script
+        (True, 90.0, True)
+    """
 
     name: str
     transform: Transform = field(repr=False)
-    residual_mse: float | None = None  # with which it reproduces its pairs
+    residual_mse: float | None = None
     fits: bool = True
-    kernels: tuple[str, ...] = ()  # those that give identical output, likeliest first
+    kernels: tuple[str, ...] = ()
     rivals: Mapping[str, float] = field(default_factory=dict, repr=False)  # each kernel's residual
-    left_out: tuple[str, ...] = ()  # pairs that the others contradict
-    doubtful: int = 0  # entries of a table of places that the pairs leave open
-    explained: tuple[str, ...] = ()  # if it does not fit: the stages that are there all the same
-    obstacle: str = ""  # and why it does not, where more can be said than the residual
-    telling_size: tuple[int, int] | None = None  # of a pair that would settle the rule for sizes
-    failing_size: tuple[int, int] | None = None  # at which the function does otherwise
+    left_out: tuple[str, ...] = ()
+    doubtful: int = 0
+    explained: tuple[str, ...] = ()
+    obstacle: str = ""
+    telling_size: tuple[int, int] | None = None
+    failing_size: tuple[int, int] | None = None
     example: Example | None = field(default=None, repr=False)
     pairs: Pairs | None = field(default=None, repr=False)  # for a report to draw; not saved
 
@@ -57,6 +77,7 @@ class Device(Displayed):
 
     @property
     def kernel(self) -> str | None:
+        """The library and kernel with which it resamples, such as "pillow-bicubic", if it does."""
         return " or ".join(self.kernels) or None
 
     @cached_property
@@ -86,6 +107,7 @@ class Device(Displayed):
 
     @property
     def summary(self) -> str:
+        """What it does, with any doubts; or why no model fits."""
         if not self.fits:
             error = f"the nearest leaves a mean squared error of {self.residual_mse:.3g}"
             part = f". This much is explained: {'; '.join(self.explained)}" * bool(self.explained)
@@ -112,6 +134,7 @@ class Device(Displayed):
         return remarks
 
     def as_json(self) -> dict[str, Any]:
+        """Its entry in what `ungarble device fit --json` prints."""
         names = ("name", "angle", "kernel", "residual_mse", "fits", "summary", "left_out", "script")
         record = {name: getattr(self, name) for name in names}
         record |= {"rivals": dict(self.rivals), "code": self.transform.code(), "pattern": None}
@@ -128,13 +151,27 @@ class Device(Displayed):
         return record
 
     def save(self, path: PathLike) -> None:
+        """Write it to an `.npz` file, for `load_device` or `ungarble.apply`."""
         kept = (each.name for each in fields(self) if each.name not in ("transform", "pairs"))
         notes = {name: getattr(self, name) for name in kept}
         save_transform(self.transform, path, **notes)
 
 
 def load_device(path: PathLike) -> Device:
-    """A device is named for its file, so that renaming the file renames it."""
+    """Open a saved device.
+
+    Args:
+        path: Its `.npz` file.
+
+    Returns:
+        The device. It is named for its file, so that renaming the file renames it.
+
+    Example:
+        >>> Device("old", ungarble.transforms.Turn("turn-left")).save("scanner.npz")
+        >>> device = load_device("scanner.npz")
+        >>> device.name, device.angle
+        ('scanner', 90.0)
+    """
     transform, notes = load_with_notes(path)
     values: dict[str, Any] = {k: tuple(v) if isinstance(v, list) else v for k, v in notes.items()}
     values.update(name=Path(path).stem, transform=transform)

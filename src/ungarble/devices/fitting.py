@@ -39,9 +39,24 @@ def fit(
     overwrite: bool = False,
     progress: Progress = silent,
 ) -> Device:
-    """Find the stages of one device from what went in and what came out, and save it to `out`.
+    """Find the stages of one device from what went in and what came out.
 
-    One of the two may be a function of an image, which is then called on those of the other.
+    Args:
+        before, after: Images that are paired by name, or by place in an array. One of the two may
+            be a function of an image, which is then called on those of the other.
+        name: By default, that of `out`.
+        out: An `.npz` file to save the device in.
+        overwrite: Replace `out` if it is a file, or an earlier output.
+        progress: Called with a step's name, the units done and the units in all.
+
+    Returns:
+        The device, which says whether it `fits`.
+
+    Example:
+        >>> from ungarble.demo.garbled import cifar
+        >>> device = fit(images := cifar()[:4], images[..., ::-1])
+        >>> device.transform, device.residual_mse
+        (ChannelOrder(name='bgr'), 0.0)
     """
     name = name or (Path(out).stem if out else "device")
     functions = [each for each in (before, after) if callable(each)]
@@ -69,7 +84,24 @@ def fit_side_by_side(
     overwrite: bool = False,
     progress: Progress = silent,
 ) -> list[Device]:
-    """Fit a device for each subfolder of images whose left half is before, and right half after."""
+    """Fit devices from images whose left half is before, and whose right half is after.
+
+    Args:
+        pairs: A folder with a subfolder of such images for each device, or those of one device.
+        out: A folder to save the devices in.
+        overwrite: Replace `out` if it is a file, or an earlier output.
+        progress: Called with a step's name, the units done and the units in all.
+
+    Returns:
+        A device for each subfolder, with its name.
+
+    Example:
+        >>> from ungarble.demo.garbled import cifar
+        >>> images = cifar()[:4]
+        >>> (device,) = fit_side_by_side(np.concatenate([images, images[:, ::-1]], axis=2))
+        >>> device.transform
+        Turn(name='flip')
+    """
     images = collect(pairs)
     output = None if out is None else claim_folder(out, images.origin.paths, overwrite)
     devices, by_name = [], pairing.side_by_side(images)

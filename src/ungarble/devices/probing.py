@@ -17,10 +17,22 @@ NAMES = [f"probe-{number:02}.png" for number in range(len(SPANS))]
 def probe(
     shape: str | Sequence[int], *, out: PathLike | None = None, overwrite: bool = False
 ) -> Array:
-    """Twelve uint8 images of (height, width[, channels]), written as PNG files if `out` is given.
+    """Make images to send through a pipeline, so that `fit` can identify it exactly.
 
     Each has detail at every scale: broad shapes to find the geometry by, and grain that tells
     kernels apart and gives each sample a signature of its own.
+
+    Args:
+        shape: (height, width[, channels]), or the same as "HxW[xC]".
+        out: A folder to write them in, as PNG files.
+        overwrite: Replace `out` if it is a file, or an earlier output.
+
+    Returns:
+        Twelve uint8 images, always the same.
+
+    Example:
+        >>> probe("40x48x3").shape
+        (12, 40, 48, 3)
     """
     size = Hints.parse(shape, None, False, None).shape or ()
     rng, images = np.random.default_rng(0), []

@@ -22,27 +22,59 @@ UNREAD = "?"
 
 @dataclass(frozen=True)
 class Reading:
+    """The keys that typed one strip.
+
+    Attributes:
+        name: Of the strip.
+        keys: The device that made each tile, or None if none did.
+        scores: Of each tile's fingerprint.
+
+    Example:
+        >>> reading = Reading("note.png", keys=("A", None, "B", "7"), scores=(40, 0, 35, 52))
+        >>> reading.text, reading.majority
+        ('A?B7', 'letters')
+    """
+
     name: str
-    keys: tuple[str | None, ...]  # None for a tile that no device made
-    scores: tuple[float, ...]  # of each tile's fingerprint
+    keys: tuple[str | None, ...]
+    scores: tuple[float, ...]
 
     @property
     def text(self) -> str:
+        """The keys in a row, with "?" for a tile that no device made."""
         return "".join(key or UNREAD for key in self.keys)
 
     @property
     def majority(self) -> Literal["letters", "digits"] | None:
+        """Whether it has more letters or more digits; None for a tie."""
         lead = sum(key.isalpha() - key.isdigit() for key in self.keys if key)
         return "letters" if lead > 0 else "digits" if lead < 0 else None
 
 
 @dataclass(frozen=True)
 class Readings(Displayed):
+    """The keys that typed some strips.
+
+    Attributes:
+        images: A `Reading` for each.
+        skipped: The strips and devices that could not be used.
+
+    Example:
+        >>> from ungarble.demo.garbled import cifar
+        >>> from ungarble.transforms import Pattern
+        >>> offsets = np.random.default_rng(0).integers(-20, 21, (32, 32, 3))
+        >>> key = Device("A", Pattern(offsets, unknown=np.zeros(offsets.shape, bool)))
+        >>> readings = read([cifar()[0], cifar()[1, :, :20]], key)
+        >>> len(readings.images), readings.skipped[0].reason
+        (1, '32x20 is no whole number of 32x32 tiles')
+    """
+
     images: tuple[Reading, ...]
     skipped: tuple[Skipped, ...]
     strips: Sequence[Array] = field(repr=False)
 
     def as_json(self) -> dict[str, Any]:
+        """What `ungarble device read --json` prints."""
         images = [
             vars(each) | {"text": each.text, "majority": each.majority} for each in self.images
         ]
@@ -52,7 +84,26 @@ class Readings(Displayed):
 def read(
     strips: Images, devices: Devices, *, classifier: Classifier | PathLike | None = None
 ) -> Readings:
-    """Read characters that stand side by side. Each device is named for the one that it types."""
+    """Cut strips into tiles, and name the device, or key, that made each.
+
+    Args:
+        strips: Images of characters that stand side by side.
+        devices: Devices, or a folder of saved ones. Each is named for the character that it types.
+        classifier: What `train` gave or saved. It names a tile by its shape where no fingerprint
+            does.
+
+    Returns:
+        The text of each strip.
+
+    Example:
+        >>> from ungarble.demo.garbled import cifar
+        >>> from ungarble.transforms import Pattern
+        >>> offsets = np.random.default_rng(0).integers(-20, 21, (32, 32, 3))
+        >>> key = Device("A", Pattern(offsets, unknown=np.zeros(offsets.shape, bool)))
+        >>> strip = np.hstack([*key.transform.apply(cifar()[:2]), cifar()[2]])
+        >>> read([strip], key).images[0].text
+        'AA?'
+    """
     (known, unfit), images = load_devices(devices), collect(strips)
     if classifier is not None and not isinstance(classifier, Classifier):
         classifier = load_classifier(classifier)
@@ -117,9 +168,28 @@ def train(
     overwrite: bool = False,
     progress: Progress = silent,
 ) -> Classifier:
-    """Train the network on clean glyphs, each pushed through the device that bears its label.
+    """Train a network on clean glyphs, each put through the device that bears its label.
 
-    Labels are the subfolders of `glyphs`, the `labels` and `classes` of an `.npz`, or as given.
+    It needs the `cnn` extra.
+
+    Args:
+        glyphs: Images of one size.
+        devices: Devices, or a folder of saved ones.
+        labels: One for each glyph. By default the subfolders of `glyphs`, or the `labels` and
+            `classes` of an `.npz`.
+        epochs: Passes over the glyphs. A small set gets more.
+        out: An `.npz` file to save the classifier in.
+        overwrite: Replace `out` if it is a file, or an earlier output.
+        progress: Called with a step's name, the units done and the units in all.
+
+    Returns:
+        The classifier, which `read` takes.
+
+    Example:
+        >>> glyphs = np.stack([np.eye(8), np.tri(8)] * 10)[..., None]
+        >>> keys = [Device(name, ungarble.transforms.Turn("flip")) for name in "IA"]
+        >>> train(glyphs, keys, labels=["I", "A"] * 10).accuracy
+        1.0
     """
     (known, unfit), clean = load_devices(devices), collect(glyphs)
     if unfit:

@@ -37,19 +37,34 @@ from ungarble.transforms.storage import load_with_notes
 
 @dataclass(frozen=True)
 class Applied(Displayed):
-    """What `apply` wrote."""
+    """What `apply` wrote.
+
+    Attributes:
+        out: The copy.
+        changed: The number of images that were transformed.
+        inexact: How many of those a lossy format altered further.
+        skipped: What was not transformed, and why.
+        missing: What could not be read, and so is not in the copy.
+
+    Example:
+        >>> from ungarble.demo.garbled import cifar
+        >>> result = ungarble.apply("flip", cifar()[:2], out="flipped.npy")
+        >>> result.changed, result.inexact, np.load(result.out).shape
+        (2, 0, (2, 32, 32, 3))
+    """
 
     out: Path
     changed: int
-    inexact: int  # of those, how many a lossy format altered further
+    inexact: int
     skipped: tuple[Skipped, ...]
-    missing: tuple[Skipped, ...]  # what could not be read, and so is not in the copy
+    missing: tuple[Skipped, ...]
     transform: Transform = field(repr=False)
     undone: bool = field(repr=False)
     source: Source = field(repr=False)
     written: Array = field(repr=False)  # the indices of the images that were changed
 
     def as_json(self) -> dict[str, Any]:
+        """What `ungarble apply --json` prints."""
         lists = {key: [vars(each) for each in getattr(self, key)] for key in ("skipped", "missing")}
         return {"out": str(self.out), "changed": self.changed, "inexact": self.inexact} | lists
 
@@ -123,9 +138,25 @@ def apply(
 ) -> Any:
     """Do a transform's damage to a copy of every image, or with `undo`, repair it.
 
-    `model` is a transform, the path of a saved one, or the name of a fault, such as "bgr". Returns
-    the images as `repair` does, or an `Applied` if they are written to `out`. If it turns or rolls
-    images that have files of labels, `annotations` says whether those move too.
+    Args:
+        model: A transform, the path of a saved one, or the name of a fault, such as "bgr".
+        images: A path, an array, or a sequence of images. It is only read.
+        undo: Run the transform backwards.
+        out: Where to write the copy.
+        shape, axes, limit: As for `scan`.
+        annotations: Whether files of labels "move" with images that are turned or rolled, or
+            "stay".
+        overwrite: Replace `out` if it is a file, or an earlier output.
+        progress: Called with a step's name, the units done and the units in all.
+
+    Returns:
+        With `out`, an `Applied`. Without it, the images, of the kind that they came as. Files, and
+        raw buffers that are undone, give a list of arrays.
+
+    Example:
+        >>> from ungarble.demo.garbled import cifar
+        >>> np.array_equal(ungarble.apply("bgr", images := cifar()[:2]), images[..., ::-1])
+        True
     """
     transform, saved_at = _resolve(model)
     steps = steps_of(transform)

@@ -17,7 +17,17 @@ LISTED, NAMED = 8, 3  # groups and unread files; and the images of each group
 def check(images: Images, **options: Unpack[ScanOptions]) -> Findings:
     """Raise an `AssertionError` that says what is wrong and how to mend it, unless a scan passes.
 
-    It takes the options of `scan`, and returns the findings.
+    Args:
+        images: Whatever `scan` takes, such as a data loader.
+        options: Those of `scan`.
+
+    Returns:
+        The findings, which have no group and nothing unread.
+
+    Example:
+        >>> from ungarble.demo.garbled import cifar
+        >>> ungarble.check(cifar()[:10])
+        10 images examined: no damage found.
     """
     __tracebackhide__ = True  # pytest then shows the caller's line
     findings = scan(images, **options)

@@ -52,16 +52,33 @@ from ungarble.transforms.raw import Undoing
 
 @dataclass(frozen=True, repr=False)
 class Repaired(Displayed):
-    """What `repair` wrote."""
+    """What `repair` wrote.
 
-    findings: Findings  # as settled by the user, and as the output's format allowed
+    Attributes:
+        findings: As settled by the user, and as the output's format allowed.
+        out: The copy.
+        manifest: A table of what became of each image that is in a group.
+        changed: The number of images that were repaired.
+        set_aside: Where the repairs lie whose shape or type no longer fits their array, if any.
+        missing: What could not be read, and so is not in the copy.
+        applied: The names of the groups whose repair was run.
+        left: For each image of those that stays as it is, by its index, the reason.
+
+    Example:
+        >>> from ungarble.demo.garbled import cifar
+        >>> result = ungarble.repair(ungarble.apply("chw-as-hwc", cifar()[:10]), out="fixed.npy")
+        >>> result.changed, result.applied, result.manifest.name
+        (10, ('layout-1',), 'fixed.npy.manifest.csv')
+    """
+
+    findings: Findings
     out: Path
     manifest: Path
     changed: int
-    set_aside: Path | None  # repairs whose shape or type no longer fits their array
-    missing: tuple[Skipped, ...] = ()  # what could not be read, and so is not in the copy
-    applied: tuple[str, ...] = ()  # the names of the groups whose repair was run
-    left: Mapping[int, str] = field(default_factory=dict)  # their images that stay, and why
+    set_aside: Path | None
+    missing: tuple[Skipped, ...] = ()
+    applied: tuple[str, ...] = ()
+    left: Mapping[int, str] = field(default_factory=dict)
 
     def __repr__(self) -> str:
         groups = self.findings.groups[:LISTED]
@@ -81,6 +98,7 @@ class Repaired(Displayed):
         return "repaired"
 
     def as_json(self) -> dict[str, Any]:
+        """What `ungarble repair --json` prints."""
         files = {"out": self.out, "manifest": self.manifest, "set_aside": self.set_aside}
         written = {key: path and str(path) for key, path in files.items()}
         done = {"changed": self.changed, "missing": [vars(each) for each in self.missing]}
@@ -155,8 +173,7 @@ def repair(
 
     Args:
         images: A path, an array, or a sequence of images. It is only read.
-        findings: What `scan` returned or saved. Without it, the images are scanned first, with
-            `reference` and the options after it.
+        findings: What `scan` returned or saved. Without it, the images are scanned first.
         out: Where to write the copy, with `<out>.manifest.csv` beside it.
         only: Repair just the groups with these names.
         skip: Leave the groups with these names as they are.
@@ -166,10 +183,20 @@ def repair(
             says it for each group's name.
         orient: For a group's name, a turn or channel order to apply to its repair.
         known: For an image's name, its true form, which settles the orientation of its group.
+        reference, shape, axes, raw, dtype, pixel_format, limit, method, vision, scheduler:
+            As for `scan`, if there are no findings.
+        overwrite: Replace `out` if it is a file, or an earlier output.
+        progress: Called with a step's name, the units done and the units in all.
 
     Returns:
-        With `out`, a `Repaired`. Without it, the images: an array where they came as one and
-        still fit in one, and otherwise a list.
+        With `out`, a `Repaired`. Without it, the images: an array where they came as one and still
+        fit in one, and otherwise a list.
+
+    Example:
+        >>> from ungarble.demo.garbled import cifar
+        >>> damaged = ungarble.apply("chw-as-hwc", images := cifar()[:10])
+        >>> np.array_equal(ungarble.repair(damaged), images)
+        True
     """
     given = [each for each in (known or {}).values() if isinstance(each, str | os.PathLike)]
     if isinstance(findings, str | os.PathLike):

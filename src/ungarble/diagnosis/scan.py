@@ -60,6 +60,15 @@ def scan(
         out: A new folder to save the findings and their report in.
         overwrite: Replace `out` if it is empty, or holds earlier findings and nothing else.
         progress: Called as the work goes on.
+
+    Returns:
+        The groups of damaged images, and what could not be examined.
+
+    Example:
+        >>> from ungarble.demo.garbled import cifar
+        >>> damaged = ungarble.apply("chw-as-hwc", cifar()[:10])
+        >>> [(group.fault, group.repair, group.count) for group in ungarble.scan(damaged).groups]
+        [('layout', 'exact', 10)]
     """
     hints = Hints.parse(shape, axes, raw, dtype, pixel_format, limit)
     progress(LISTING, 0, 1)

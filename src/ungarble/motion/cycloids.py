@@ -15,7 +15,17 @@ GRAVITY = 9.80665
 
 @dataclass(frozen=True)
 class Cycloid:
-    """A wheel of `radius` rolls along y = 0. The point lies `arm` from its hub, and starts low."""
+    """The path of a point on a wheel that rolls along y = 0. The point starts at its lowest.
+
+    Attributes:
+        radius: Of the wheel.
+        arm: The point's distance from the hub.
+
+    Example:
+        >>> arch = Cycloid(1, 1)
+        >>> arch.kind, round(arch.arc_length(), 6)
+        ('common', 8.0)
+    """
 
     radius: float
     arm: float
@@ -26,6 +36,7 @@ class Cycloid:
 
     @property
     def kind(self) -> Literal["common", "curtate", "prolate"]:
+        """Common if the point lies on the rim, curtate if within it, and prolate if beyond."""
         if math.isclose(self.arm, self.radius):
             return "common"
         return "curtate" if self.arm < self.radius else "prolate"
@@ -46,16 +57,30 @@ class Cycloid:
 
 @dataclass(frozen=True)
 class Descent:
-    """A slide from rest without friction, along an upturned cycloid."""
+    """A slide from rest without friction, along an upturned cycloid.
+
+    Attributes:
+        start, end: (x, y), with y upwards.
+        radius: Of the wheel; infinite for a free fall.
+        angle: The radians by which the wheel has turned at the end.
+        time: That of the slide, in seconds.
+        straight_time: That along the straight line; infinite if it is level.
+
+    Example:
+        >>> descent = brachistochrone((0, 2), (np.pi, 0))
+        >>> round(descent.radius, 6), descent.points(50).shape
+        (1.0, (50, 2))
+    """
 
     start: tuple[float, float]
     end: tuple[float, float]
-    radius: float  # infinite for a free fall
-    angle: float  # by which the wheel has turned at the end
+    radius: float
+    angle: float
     time: float
-    straight_time: float  # along the straight line; infinite if that is level
+    straight_time: float
 
     def points(self, count: int = 100) -> Array:
+        """(count, 2): x and y, from the start to the end."""
         if math.isinf(self.radius):
             return np.linspace(self.start, self.end, count)
         path = Cycloid(self.radius, self.radius).points(np.linspace(0, self.angle, count))
@@ -65,7 +90,20 @@ class Descent:
 def brachistochrone(
     start: tuple[float, float], end: tuple[float, float], gravity: float = GRAVITY
 ) -> Descent:
-    """The fastest way from `start` to `end`, which are (x, y) with y upwards."""
+    """Find the fastest slide between two points.
+
+    Args:
+        start, end: (x, y) in metres, with y upwards. The end may not lie higher.
+        gravity: In metres a second squared.
+
+    Returns:
+        The curve, with its time and that of the straight line.
+
+    Example:
+        >>> descent = brachistochrone((0, 1), (2, 0))
+        >>> round(descent.time, 2), round(descent.straight_time, 2)
+        (0.81, 1.01)
+    """
     run, drop = abs(end[0] - start[0]), start[1] - end[1]
     if not (drop >= 0 and run + drop > 0 and gravity > 0):
         raise InputError(

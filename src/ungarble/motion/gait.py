@@ -22,26 +22,45 @@ SHAPE_POINTS = 200
 
 @dataclass(frozen=True, eq=False)
 class Gait(Displayed):
-    """The steady strides of one heel, in metres and seconds."""
+    """The steady strides of one heel, in metres and seconds.
+
+    Attributes:
+        name: Of the track.
+        stride_length, stride_time: The medians of the steady strides.
+        stride_count: How many those are.
+        belt_speed: Of the treadmill, if there is one.
+        trochoid: The one rolling wheel that fits best.
+        trochoid_rms: Its root mean square error.
+        rms: That of six harmonics of the stride.
+        strides: The times at which the heel is highest.
+        departures: The start and end of each spell in which the track leaves its own gait.
+
+    Example:
+        >>> from ungarble.demo.examples import walk
+        >>> gait = fit_gait(walk("stumbling", period=1.2, stumble_at=4))
+        >>> round(gait.cadence), [round(start) for start, _ in gait.departures]
+        (100, [4])
+    """
 
     TITLES = ("track", "stride m", "stride s", "steps/min", "m/s", "cycloid mm", "circles mm")
 
     name: str
     stride_length: float
     stride_time: float
-    stride_count: int  # of the steady strides, whose medians those two are
-    belt_speed: float | None  # of the treadmill, if there is one
+    stride_count: int
+    belt_speed: float | None
     trochoid: Cycloid
     trochoid_rms: float
-    rms: float  # of the six harmonics
-    strides: tuple[float, ...]  # the times at which the heel is highest
-    departures: tuple[tuple[float, float], ...]  # spells in which the track leaves its own gait
+    rms: float
+    strides: tuple[float, ...]
+    departures: tuple[tuple[float, float], ...]
     shape: Array = field(repr=False)  # (points, 2): one stride from the heel's peak, less the drift
     time: Array = field(repr=False)
     curves: dict[str, Array] = field(repr=False)  # the track and its two fits, at those times
 
     @property
     def speed(self) -> float:
+        """Metres a second."""
         return self.stride_length / self.stride_time
 
     @property
@@ -64,6 +83,7 @@ class Gait(Displayed):
         return f"{self.name}: {strides}{belt}."
 
     def as_json(self) -> dict[str, Any]:
+        """Its entry in what `ungarble gait --json` prints."""
         record = {
             key: value
             for key, value in vars(self).items()
@@ -74,9 +94,20 @@ class Gait(Displayed):
 
 
 def fit_gait(track: Track | PathLike, *, marker: str | None = None) -> Gait:
-    """Measure the strides of a heel track, or of a file's one heel, or of its `marker`.
+    """Measure the strides of a heel. An `InputError` names the cause if the track is no walk.
 
-    Raises an `InputError` that names the cause if the track is no walk.
+    Args:
+        track: A track, or a file that has one heel.
+        marker: The marker of the file to follow instead.
+
+    Returns:
+        The figures of the steady strides, and the curves that fit them.
+
+    Example:
+        >>> from ungarble.demo.examples import walk
+        >>> gait = fit_gait(walk("steady", period=1.05, length=1.4))
+        >>> round(gait.stride_time, 2), round(gait.stride_length, 2)
+        (1.05, 1.4)
     """
     if not isinstance(track, Track):
         track = read_track(track, marker=marker)
@@ -124,10 +155,23 @@ def fit_gait(track: Track | PathLike, *, marker: str | None = None) -> Gait:
 
 
 def compare(first: Gait, second: Gait) -> dict[str, float]:
-    """How the second gait differs from the first, in metres and seconds.
+    """Say how one gait differs from another.
 
-    One person's gait changes with speed by as much as people differ, so this says nothing about
-    who walked.
+    One person's gait changes with speed by as much as people differ, so this says nothing about who
+    walked.
+
+    Args:
+        first, second: What `fit_gait` gave.
+
+    Returns:
+        The second's `stride_length`, `stride_time`, `cadence` and `speed` less the first's, and
+        `shape_rms`, the metres between the shapes of their strides.
+
+    Example:
+        >>> from ungarble.demo.examples import walk
+        >>> short, long = (fit_gait(walk("walk", length=metres)) for metres in (1.2, 1.5))
+        >>> round(compare(short, long)["stride_length"], 2)
+        0.3
     """
     shifts = (np.roll(second.shape, k, axis=0) for k in range(-20, 21))
     names = ("stride_length", "stride_time", "cadence", "speed")

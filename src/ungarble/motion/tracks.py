@@ -27,13 +27,27 @@ USUAL_LIFT = (0.15, 0.3)  # metres; the tuning walks have 0.17 to 0.27
 
 @dataclass(frozen=True, eq=False)
 class Track:
-    """A heel's positions, in seconds and metres. A sample that is NaN is a gap."""
+    """A heel's positions, in seconds and metres. A sample that is NaN is a gap.
+
+    Attributes:
+        time: Of each sample.
+        forward: The place along the walk.
+        height: The place upwards.
+        name: What results and errors call it.
+        sideways: The other horizontal axis, which a walk with turns needs.
+
+    Example:
+        >>> time = np.arange(0, 6, 0.01)
+        >>> turn = 2 * np.pi * time
+        >>> Track(time, 0.2 * (turn - np.sin(turn)), 0.1 * (1 - np.cos(turn))).points.shape
+        (600, 2)
+    """
 
     time: Array
     forward: Array
     height: Array
     name: str = "track"
-    sideways: Array | None = None  # the other horizontal axis, which a walk with turns needs
+    sideways: Array | None = None
 
     @property
     def points(self) -> Array:
@@ -43,12 +57,43 @@ class Track:
 
 
 def read_tracks(path: PathLike, *, marker: str | None = None) -> list[Track]:
-    """A track for each heel in a C3D file, a TRC file or a table, or for the `marker` named."""
+    """Read the heels of a file, and find their unit and their vertical.
+
+    Args:
+        path: A C3D file, a TRC file or a table.
+        marker: The name of the marker to follow instead.
+
+    Returns:
+        A track for each heel.
+
+    Example:
+        >>> from ungarble.demo.examples import walk
+        >>> heel = walk("steady")
+        >>> np.savetxt("walk.txt", np.c_[heel.time, heel.points], header="time x z", comments="")
+        >>> [track.time.shape for track in read_tracks("walk.txt")]
+        [(800,)]
+    """
     return [to_track(each) for each in read_markers(Path(path), marker)]
 
 
 def read_track(path: PathLike, *, marker: str | None = None) -> Track:
-    """The track of a file's one heel, or of the `marker` named."""
+    """Read the one heel of a file. It is an error if there are several.
+
+    Args:
+        path: A C3D file, a TRC file or a table.
+        marker: The name of the marker to follow instead.
+
+    Returns:
+        Its track, in metres whatever the file's unit.
+
+    Example:
+        >>> from ungarble.demo.examples import walk
+        >>> heel = walk("steady")
+        >>> millimetres = np.c_[heel.time, 1000 * heel.points]
+        >>> np.savetxt("walk.txt", millimetres, header="time x z", comments="")
+        >>> np.allclose(read_track("walk.txt").height, heel.height)
+        True
+    """
     first, *others = markers = read_markers(Path(path), marker)
     if others:
         names = ", ".join(each.name for each in markers)

@@ -19,11 +19,23 @@ PASSES = 10  # of Kernighan and Lin's, which seldom gain after the first few
 
 @dataclass(frozen=True)
 class Bisection:
+    """The problem of splitting a graph into equal halves, cutting edges of the least weight.
+
+    Attributes:
+        edges: Each is two nodes, and a weight unless that is 1.
+        loose: The nodes that have no edge.
+
+    Example:
+        >>> solve(Bisection([("a", "b", 5), ("b", "c", 2), ("c", "d", 5)])).objective
+        2.0
+    """
+
     edges: Sequence[tuple[Hashable, Hashable] | tuple[Hashable, Hashable, float]]
-    loose: Sequence[Hashable] = ()  # nodes that have no edge
+    loose: Sequence[Hashable] = ()
 
     @property
     def nodes(self) -> list[Hashable]:
+        """All of them, in the order of their first mention."""
         return list(dict.fromkeys([*(end for edge in self.edges for end in edge[:2]), *self.loose]))
 
     @property
@@ -41,6 +53,7 @@ class Bisection:
         return int(np.bincount(self._ends.ravel()).argmax())
 
     def describe(self) -> dict[str, Any]:
+        """Its kind, size and sense."""
         joins = np.array([edge[0] != edge[1] for edge in self.edges], bool)
         return {
             "kind": "bisection",

@@ -31,23 +31,49 @@ WIDEST_GAP = 1e-3  # but large whole numbers that differ by 1 are never the same
 
 @dataclass(frozen=True)
 class Estimate(Generic[Node]):
-    """What bounding says of a node: nothing in it beats `bound`."""
+    """What bounding says of a node.
+
+    Attributes:
+        bound: Nothing in the node beats this.
+        solution: Any feasible solution that turned up.
+        objective: Its value. By default it is the bound, which closes the node.
+        refined: The node with whatever was learnt, for branching.
+
+    Example:
+        >>> def bound(words, search):  # of the length of the shortest
+        ...     return Estimate(min(map(len, words)), solution=min(words, key=len))
+        >>> branch_and_bound(["three", "one"], bound, lambda words: []).solution
+        'one'
+    """
 
     bound: float
-    solution: Any = None  # any feasible solution that turned up
-    objective: float | None = None  # its value; by default the bound, which closes the node
-    refined: Node | None = None  # the node with whatever was learnt, for branching
+    solution: Any = None
+    objective: float | None = None
+    refined: Node | None = None
 
 
 @dataclass
 class Search:
-    """What a bounding function may want to know of the search so far."""
+    """What a bounding function may want to know of the search so far.
 
-    incumbent: float  # infinitely bad while there is none
+    Attributes:
+        incumbent: The best objective yet; infinitely bad while there is none.
+        deadline: When the time is up, by `time.monotonic`.
+
+    Example:
+        >>> def bound(node, search):
+        ...     print(search.incumbent, search.seconds_left)
+        >>> branch_and_bound("root", bound, list, incumbent=(7, "a guess")).solution
+        7 inf
+        'a guess'
+    """
+
+    incumbent: float
     deadline: float
 
     @property
     def seconds_left(self) -> float:
+        """Until the deadline; infinite if there is no time limit."""
         return self.deadline - time.monotonic()
 
 
@@ -60,21 +86,40 @@ class Visit:
 
 @dataclass(frozen=True)
 class Result(Displayed):
+    """How a search ended.
+
+    Attributes:
+        status: "optimal", "infeasible", "unbounded", or "limit" if it was stopped.
+        objective: Of the best solution, if there is one.
+        bound: Proven: no solution is better.
+        nodes: How many were bounded.
+        solution: The best that was found, or None.
+        problem: What `solve` read: its kind, size and sense.
+        imprecise: Roundoff, and no limit of the caller's, has left the gap open.
+        engine: The one whose search gave the status.
+
+    Example:
+        >>> result = solve(program([21, 11], [7, 4], high=13, maximise=True), engine="textbook")
+        >>> result.status, result.objective, next(result.draw())
+        ('optimal', 33.0, '39 branched')
+    """
+
     status: Status
     objective: float | None
-    bound: float | None  # proven: no solution is better
+    bound: float | None
     nodes: int
     solution: Any
     tree: tuple[Visit, ...] = field(default=(), repr=False)
     history: tuple[tuple[float, ...], ...] = field(default=(), repr=False)
     """Now and then: the seconds so far, the incumbent, and the proven bound."""
     route: Array | None = field(default=None, repr=False)  # a tour's coordinates, in its order
-    problem: dict[str, Any] | None = None  # what `solve` read: its kind, size and sense
-    imprecise: bool = False  # roundoff, and no limit of the caller's, has left the gap open
-    engine: str = "own"  # the one whose search gave the status
+    problem: dict[str, Any] | None = None
+    imprecise: bool = False
+    engine: str = "own"
     source: str = field(default="", repr=False, compare=False)  # the problem's file, if it has one
 
     def as_json(self) -> dict[str, Any]:
+        """What `ungarble solve --json` prints."""
         names = ("problem", "engine", "status", "imprecise", "objective", "bound", "nodes")
         plain = self.solution.tolist() if isinstance(self.solution, np.ndarray) else self.solution
         return {name: getattr(self, name) for name in names} | {"solution": plain}
@@ -117,11 +162,30 @@ def branch_and_bound(
     time_limit: float | None = None,
     node_limit: int | None = None,
 ) -> Result:
-    """Search for the best solution, and prove it the best.
+    """Search for the best solution of a problem of your own, and prove it the best.
 
-    `bound` gives None for a node with no solutions, and may raise TimeoutError. `branch` splits a
-    node, likeliest part first. At a limit, or at Ctrl-C, the result has the status "limit", the
-    best solution so far, and a bound that still holds.
+    Args:
+        root: The node that holds every solution. A node may be any object.
+        bound: Gives a node's `Estimate`, or None if it has no solutions. It may raise
+            `TimeoutError`.
+        branch: Splits a node, the likeliest part first.
+        strategy: Which open node comes next.
+        maximise: Seek the largest objective, not the smallest.
+        incumbent: The objective and the solution to beat, if one is known.
+        time_limit: In seconds.
+        node_limit: The most nodes to bound.
+
+    Returns:
+        The result. At a limit, or at Ctrl-C, it has the status "limit", the best solution so far,
+        and a bound that still holds.
+
+    Example:
+        >>> def bound(span, search):  # of x * (10 - x)
+        ...     return Estimate(span[-1] * (10 - span[0]), span[0], span[0] * (10 - span[0]))
+        >>> def halves(span):
+        ...     return span[: len(span) // 2], span[len(span) // 2 :]
+        >>> branch_and_bound(range(11), bound, halves, maximise=True).solution
+        5
     """
     check_options(strategy, time_limit, node_limit)
     sign, priority, order = -1 if maximise else 1, _PRIORITIES[strategy], itertools.count()

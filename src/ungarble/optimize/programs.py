@@ -21,7 +21,23 @@ NEGLIGIBLE = 1e-5  # a number this much smaller than a row's largest, or than 1,
 
 @dataclass(frozen=True, eq=False)
 class Program:
-    """The best `costs @ x + offset`, with `low <= matrix @ x <= high` and `lower <= x <= upper`."""
+    """A mixed integer program, as `program` makes it: the best `costs @ x + offset`.
+
+    Attributes:
+        costs: One for each variable.
+        matrix: (rows, variables).
+        low, high: The limits of `matrix @ x`, for each row.
+        lower, upper: The limits of `x`, for each variable.
+        integer: Whether each variable is a whole number.
+        maximise: The largest objective is the best.
+        offset: A constant of the objective.
+        names: Of the variables, if they have any.
+
+    Example:
+        >>> model = program([21, 11], [7, 4], high=13)
+        >>> model.holds(np.array([1, 1])), model.holds(np.array([2, 0]))
+        (True, False)
+    """
 
     costs: Array
     matrix: sparse.csr_array
@@ -47,6 +63,7 @@ class Program:
             self.matrix.eliminate_zeros()
 
     def describe(self) -> dict[str, Any]:
+        """Its kind, size and sense."""
         return {
             "kind": "integer program" if self.integer.any() else "linear program",
             "variables": len(self.costs),
@@ -112,7 +129,23 @@ def program(
     integer: ArrayLike = True,
     maximise: bool = False,
 ) -> Program:
-    """A program from arrays. By default every variable is a whole number, and not negative."""
+    """Make a mixed integer program from arrays. One number stands for all rows or variables.
+
+    Args:
+        costs: Of each variable in the objective, `costs @ x`.
+        matrix: (rows, variables), dense or sparse.
+        low, high: The limits of `matrix @ x`.
+        lower, upper: The limits of `x`, which by default is not negative.
+        integer: Whether each variable is a whole number, as by default all are.
+        maximise: Seek the largest objective, not the smallest.
+
+    Returns:
+        The program, which `solve` takes.
+
+    Example:
+        >>> solve(program([21, 11], [7, 4], high=13, maximise=True)).objective
+        33.0
+    """
     try:
         weights = np.asarray(costs, float)
         rows = sparse.csr_array(

@@ -29,12 +29,26 @@ def solve(
     time_limit: float | None = None,
     node_limit: int | None = None,
 ) -> Result:
-    """Solve a problem, or a `.mps`, `.lp`, `.tsp` or `.atsp` file, or a file that lists edges.
+    """Solve a program, a tour or a bisection, and prove the answer the best.
 
-    A program goes to HiGHS unless an engine or a strategy is named. Our own engine takes the rest.
+    Args:
+        problem: The problem, or a `.mps`, `.lp`, `.tsp` or `.atsp` file, or a file that lists
+            edges.
+        strategy: Which open node comes next; by default "plunging".
+        engine: Whose rules search. A program goes to "highs" unless an engine or a strategy is
+            named, and our "own" takes the rest.
+        time_limit: In seconds.
+        node_limit: The most nodes to bound.
 
-    The solution of a program is its variables, by name if they have names. That of a tour is the
-    cities in order, numbered as in its file, or from 0. That of a bisection is its two sides.
+    Returns:
+        The result. The solution of a program is its variables, by name if they have names. That of
+        a tour is the cities in order, numbered as in its file, or from 0. That of a bisection is
+        its two sides.
+
+    Example:
+        >>> result = solve(program([3, 2], [1, 1], low=2.5), time_limit=10)
+        >>> result.status, result.objective
+        ('optimal', 6.0)
     """
     source = ""
     if not isinstance(problem, Problem):

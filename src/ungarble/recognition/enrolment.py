@@ -44,9 +44,26 @@ def enroll(
     out: PathLike | None = None,
     overwrite: bool = False,
 ) -> Gallery:
-    """Learn the people of a folder with a subfolder for each, or of images with `labels`.
+    """Learn people from pictures of their faces.
 
     A copy is skipped, as is a picture with no face, or with several and none in the foreground.
+
+    Args:
+        images: A folder with a subfolder for each person, or images with `labels`.
+        labels: The person in each image.
+        method: The face space: a "discriminant" of gradients, or the "eigenfaces" of pixels.
+        components: How many principal components to keep.
+        out: An `.npz` file to save the gallery in.
+        overwrite: Replace `out` if it is a file, or an earlier output.
+
+    Returns:
+        The gallery, with how it did on its own pictures.
+
+    Example:
+        >>> from ungarble.demo.examples import portraits
+        >>> faces = portraits([0, 1], 2, np.random.default_rng(0))
+        >>> enroll(faces, labels=["Ann", "Ann", "Bo", "Bo"]).people
+        ('Ann', 'Bo')
     """
     if method not in get_args(Method):
         raise InputError(f"no method is called {method!r}: choose {' or '.join(get_args(Method))}")

@@ -19,10 +19,29 @@ FORMAT = Format("face gallery", 2)
 
 @dataclass(frozen=True, eq=False)
 class Gallery(Displayed):
+    """The people that were enrolled.
+
+    Attributes:
+        people: Their names.
+        threshold: A face that is farther than this from everyone is a stranger's.
+        recognised: The share of its pictures that it names rightly when they are new, or None if
+            nobody has two.
+        confused: The people whom it cannot tell from others.
+        skipped: The pictures that were not enrolled.
+        source: The path of its pictures, or of the file that it was loaded from.
+
+    Example:
+        >>> from ungarble.demo.examples import portraits
+        >>> faces = portraits([0, 1], 2, np.random.default_rng(0))
+        >>> gallery = enroll(faces, labels=["Ann", "Ann", "Bo", "Bo"])
+        >>> gallery.confused, gallery.warning
+        ((), None)
+    """
+
     people: tuple[str, ...]
-    threshold: float  # a face that is farther from everyone is a stranger's
-    recognised: float | None  # the share of its pictures that it names rightly when they are new
-    confused: tuple[str, ...]  # the people whom it cannot tell from others
+    threshold: float
+    recognised: float | None
+    confused: tuple[str, ...]
     frame: Frame = field(repr=False)
     usual: Array = field(repr=False)  # where a face lies within the gallery's pictures
     space: FaceSpace = field(repr=False)
@@ -30,7 +49,7 @@ class Gallery(Displayed):
     owners: Array = field(repr=False)  # each point's place in `people`
     portraits: Array = field(repr=False)  # one face of each person
     skipped: tuple[Skipped, ...] = ()
-    source: str = ""  # the path of its pictures, or of the file that it was loaded from
+    source: str = ""
 
     @property
     def weak(self) -> bool:
@@ -60,6 +79,7 @@ class Gallery(Displayed):
         return None
 
     def as_json(self) -> dict[str, Any]:
+        """What `ungarble faces enroll --json` prints."""
         keys = ("people", "threshold", "recognised", "confused", "warning")
         return {key: getattr(self, key) for key in keys} | {
             "size": self.frame.size,
@@ -68,6 +88,7 @@ class Gallery(Displayed):
         }
 
     def save(self, path: PathLike) -> None:
+        """Write it to an `.npz` file, for `load_gallery` or `identify`."""
         arrays = {key: getattr(self, key) for key in ("usual", "points", "owners", "portraits")}
         FORMAT.save(
             path,
@@ -77,6 +98,21 @@ class Gallery(Displayed):
 
 
 def load_gallery(path: PathLike) -> Gallery:
+    """Open a saved gallery.
+
+    Args:
+        path: Its `.npz` file.
+
+    Returns:
+        The gallery, which `identify` takes.
+
+    Example:
+        >>> from ungarble.demo.examples import portraits
+        >>> faces = portraits([0, 1], 2, np.random.default_rng(0))
+        >>> enroll(faces, labels=["Ann", "Ann", "Bo", "Bo"]).save("people.npz")
+        >>> load_gallery("people.npz").people
+        ('Ann', 'Bo')
+    """
     with FORMAT.opened(path) as (notes, arrays):
         if notes["version"] == 1:
             notes, arrays = _from_version_1(notes, arrays)

@@ -46,9 +46,24 @@ def _tensor(images: Array) -> Any:
 
 @dataclass(frozen=True, eq=False)
 class Classifier:
+    """A network that names glyphs by their shape, as `train` gives it.
+
+    Attributes:
+        classes: The names of the devices.
+        shape: Height, width and channels of the images that it takes.
+        accuracy: On images that were held out of training.
+
+    Example:
+        >>> glyphs = np.stack([np.eye(8), np.tri(8)] * 10)[..., None]
+        >>> keys = [Device(name, ungarble.transforms.Turn("as-is")) for name in "IA"]
+        >>> classifier = train(glyphs, keys, labels=["I", "A"] * 10)
+        >>> [classifier.classes[k] for k in classifier.log_chances(glyphs[:2]).argmax(axis=1)]
+        ['I', 'A']
+    """
+
     classes: tuple[str, ...]
     shape: tuple[int, ...]
-    accuracy: float  # on images that were held out of training
+    accuracy: float
     weights: Mapping[str, Array] = field(repr=False)
 
     def _restored(self) -> Any:
@@ -68,9 +83,11 @@ class Classifier:
             return torch.cat([network(part) for part in parts]).log_softmax(1).numpy()
 
     def as_json(self) -> dict[str, Any]:
+        """What `ungarble device train --json` prints."""
         return {"classes": self.classes, "shape": self.shape, "accuracy": self.accuracy}
 
     def save(self, path: PathLike) -> None:
+        """Write it to an `.npz` file, which `read` takes."""
         FORMAT.save(path, self.as_json(), self.weights)
 
 

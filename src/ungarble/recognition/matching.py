@@ -28,15 +28,33 @@ Outcome = Literal["named", "unsure", "stranger", "no face"]
 
 @dataclass(frozen=True)
 class Match:
-    """One face, or a picture that has none."""
+    """One face, or a picture that has none.
 
-    name: str  # of the picture
+    Attributes:
+        name: Of the picture.
+        box: Left, top, width and height of the face, in pixels; None if there is none.
+        outcome: "named", "unsure", "stranger" or "no face".
+        person: None unless the face is named.
+        nearest: The person who is most like it, even if it is not named.
+        distance: From that person, in the face space.
+        candidates: Up to five people with their distances, the nearest first.
+
+    Example:
+        >>> from ungarble.demo.examples import portraits
+        >>> faces = portraits([0, 1], 2, np.random.default_rng(0))
+        >>> gallery = enroll(faces, labels=["Ann", "Ann", "Bo", "Bo"])
+        >>> (match,) = identify(faces[:1], gallery).images
+        >>> match.outcome, [person for person, _ in match.candidates]
+        ('named', ['Ann', 'Bo'])
+    """
+
+    name: str
     box: Box | None
     outcome: Outcome
-    person: str | None  # None unless the face is named
+    person: str | None
     nearest: str
     distance: float
-    candidates: tuple[tuple[str, float], ...]  # nearest first
+    candidates: tuple[tuple[str, float], ...]
 
     @property
     def answer(self) -> str:
@@ -47,14 +65,32 @@ class Match:
 
 @dataclass(frozen=True)
 class Matches(Displayed):
+    """The faces in some pictures.
+
+    Attributes:
+        images: A `Match` for each face, and for each picture without one.
+        threshold: The distance beyond which no face is named.
+        skipped: What was not searched.
+        source: The path of the pictures.
+
+    Example:
+        >>> from ungarble.demo.examples import portraits
+        >>> faces = portraits([0, 1], 2, np.random.default_rng(0))
+        >>> gallery = enroll(faces, labels=["Ann", "Ann", "Bo", "Bo"])
+        >>> matches = identify(faces[:1], gallery)
+        >>> matches.images[0].distance <= matches.threshold
+        True
+    """
+
     images: tuple[Match, ...]
     threshold: float
     skipped: tuple[Skipped, ...]
     faces: Array = field(repr=False)  # a portrait for each match
     gallery: Gallery = field(repr=False)
-    source: str = ""  # the path of the pictures
+    source: str = ""
 
     def as_json(self) -> dict[str, Any]:
+        """What `ungarble faces identify --json` prints."""
         lists = {key: [vars(each) for each in getattr(self, key)] for key in ("images", "skipped")}
         return lists | {"threshold": self.threshold, "warning": self.gallery.warning}
 
@@ -68,9 +104,22 @@ class _Query:
 
 
 def identify(images: Images, model: Gallery | PathLike) -> Matches:
-    """A match for every face of every picture, the largest of a picture first.
+    """Find the faces in pictures, and name those that clearly match a person of a gallery.
 
-    A picture without a face has one match too, with no box and no person.
+    Args:
+        images: A path, an array, or a sequence of images.
+        model: A gallery, or its file.
+
+    Returns:
+        A match for every face, the largest of a picture first. A picture without a face has one
+        too, with no box and no person.
+
+    Example:
+        >>> from ungarble.demo.examples import portraits
+        >>> faces = portraits([0, 1], 2, np.random.default_rng(0))
+        >>> gallery = enroll(faces, labels=["Ann", "Ann", "Bo", "Bo"])
+        >>> [match.person for match in identify(faces[[3, 0]], gallery).images]
+        ['Bo', 'Ann']
     """
     gallery, source = (
         model if isinstance(model, Gallery) else load_gallery(model),

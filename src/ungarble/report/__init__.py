@@ -26,12 +26,36 @@ def _several_page(results: list[Any]) -> Page:
 
 
 def to_html(result: object) -> str:
-    """The page for findings, a device or a list of them, matches, gaits, a search, and so on."""
+    """Make a result's page, which needs no other file.
+
+    Args:
+        result: Findings, a repair, a device or a list of them, matches, gaits, a search, and so on.
+
+    Returns:
+        The text of the page.
+
+    Example:
+        >>> from ungarble.demo.garbled import cifar
+        >>> "3 images examined" in to_html(ungarble.scan(cifar()[:3]))
+        True
+    """
     return render(page_of(result))
 
 
 def write(result: object, path: PathLike) -> None:
-    """Save a result's page. It replaces a file, but none that a scan read or a repair wrote."""
+    """Save a result's page.
+
+    Args:
+        result: Whatever `to_html` takes.
+        path: The file. It replaces one, but none that a scan read or a repair wrote.
+
+    Example:
+        >>> from ungarble.demo.garbled import cifar
+        >>> from pathlib import Path
+        >>> write(ungarble.scan(cifar()[:3]), "scan.html")
+        >>> "3 images examined" in Path("scan.html").read_text(encoding="utf-8")
+        True
+    """
     protected = []
     if isinstance(result, Repaired):
         protected = [result.out, *SideFiles.of(result.out), *result.findings.origin.paths]
@@ -51,7 +75,19 @@ def write_to(result: object, output: Output, inputs: Sequence[object] = ()) -> N
 
 
 def figures(result: object) -> dict[str, Figure]:
-    """The plots of a result's page by title, which starts with their section's if need be."""
+    """Draw the plots of a result's page.
+
+    Args:
+        result: Whatever `to_html` takes.
+
+    Returns:
+        The Matplotlib figures by title, which starts with their section's if need be.
+
+    Example:
+        >>> from ungarble.optimize import program, solve
+        >>> list(figures(solve(program([21, 11], [7, 4], high=13, maximise=True), engine="own")))
+        ['The search tree', 'Bound and incumbent']
+    """
     sections = page_of(result).sections
     plots = [(s.title, block) for s in sections for block in s.blocks if isinstance(block, Plot)]
     several = len({title for title, _ in plots}) > 1
@@ -59,6 +95,18 @@ def figures(result: object) -> dict[str, Figure]:
 
 
 def inline(result: object) -> str:
-    """The page in a frame, so that its style does not spread into a notebook."""
+    """Put a result's page in a frame, so that its style does not spread into a notebook.
+
+    Args:
+        result: Whatever `to_html` takes.
+
+    Returns:
+        The HTML of the frame.
+
+    Example:
+        >>> from ungarble.demo.garbled import cifar
+        >>> inline(ungarble.scan(cifar()[:3])).startswith("<iframe")
+        True
+    """
     frame = 'sandbox="allow-scripts" style="width: 100%; height: 36em; border: 0"'
     return f'<iframe title="ungarble" {frame} srcdoc="{html.escape(to_html(result))}"></iframe>'

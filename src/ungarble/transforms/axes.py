@@ -18,18 +18,28 @@ INTERLEAVES = {"chw": "by band (BSQ)", "hcw": "by line (BIL)", "hwc": "by pixel 
 
 @dataclass(frozen=True)
 class Axes(Transform):
-    """The true array was laid out with its axes in the order `written`, and that buffer was
-    read as if they were in the order `read`. The array has kept its shape.
+    """An array was laid out with its axes in one order, and read in another. It kept its shape.
 
     It acts on all images of one array at once, or on whole clips if the first axis was left alone.
+
+    Attributes:
+        names: A letter for each axis of the array.
+        written, read: The two orders, in those letters.
+        shape: Of the array, with 0 for a length that differs from array to array.
+        form: How the array holds the images, in letters of "nhwc".
+
+    Example:
+        >>> fault = Axes("nhwc", "hwcn", "nhwc", (2, 1, 3, 1), "nhwc")
+        >>> fault.apply(np.arange(6).reshape(2, 1, 3, 1)).squeeze().tolist()
+        [[0, 3, 1], [4, 2, 5]]
     """
 
     kind: ClassVar[str] = "axes"
-    names: str  # a letter for each axis of the array
+    names: str
     written: str
     read: str
-    shape: tuple[int, ...]  # 0 for a length that differs from array to array
-    form: str  # how the array holds the images, in letters of "nhwc"
+    shape: tuple[int, ...]
+    form: str
 
     def __post_init__(self) -> None:
         named = sorted(set(self.names)) == sorted(self.written) == sorted(self.read)

@@ -23,15 +23,22 @@ gave; or the bytes of each row, with as many pixels as they gave."""
 
 @dataclass(frozen=True)
 class Decoding(Transform):
-    """The repair writes the picture back as it was read, and reads those bytes as they were meant.
+    """A picture was written in one pixel format, and decoded in another.
+
+    The repair writes the picture back as it was read, and reads those bytes as they were meant.
 
     Attributes:
-        written: The name of the true format, and `read` that of the decoder's.
+        written, read: The names of the true format and of the decoder's.
+        kept: What the decoder had right: the "size", the "width", or the bytes of the "rows".
         colours: The matrix and the range, for either format that is YUV.
         widening: How the decoder made bytes of smaller samples.
         late: The rows by which it took the first plane to be longer than it is.
         opaque: The true picture has no alpha, though its format has.
         folded: The damaged image has so many channels, which are further pixels of its rows.
+
+    Example:
+        >>> Decoding("argb", "rgba").apply(np.uint8([[[[10, 20, 30, 255]]]])).ravel().tolist()
+        [255, 10, 20, 30]
     """
 
     kind: ClassVar[str] = "pixel-format"

@@ -20,7 +20,13 @@ _SQUARE = np.array([[1, 2, 1], [2, 4, 2], [1, 2, 1]]) / 4
 
 @dataclass(frozen=True)
 class ChromaSwap(Transform):
-    """U and V exchanged before the conversion to RGB, as when NV21 is decoded as NV12."""
+    """U and V were exchanged before the conversion to RGB, as when NV21 is decoded as NV12.
+
+    Example:
+        >>> red, _, blue = ChromaSwap().apply(np.uint8([[[[160, 100, 100]]]])).ravel().tolist()
+        >>> blue > red
+        True
+    """
 
     kind: ClassVar[str] = "chroma-swap"
     name: ClassVar[str] = "u-for-v"
@@ -50,9 +56,17 @@ class ChromaSwap(Transform):
 
 @dataclass(frozen=True)
 class BayerPhase(Transform):
-    """A mosaic of the phase `written` that was interpolated as if it had the phase `read`.
+    """A Bayer mosaic was interpolated as if it had another phase.
 
     The repair takes the sensor's own samples back out, and interpolates them bilinearly.
+
+    Attributes:
+        written, read: The true phase and the assumed one: "rggb", "grbg", "gbrg" or "bggr".
+
+    Example:
+        >>> red = np.full((1, 4, 4, 3), (200, 0, 0), np.uint8)
+        >>> BayerPhase("rggb", "bggr").apply(red)[0, 1, 1].tolist()
+        [0, 0, 200]
     """
 
     kind: ClassVar[str] = "bayer-phase"

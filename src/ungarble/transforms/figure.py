@@ -71,13 +71,28 @@ def nearest_levels(colour_map: str, colours: Array) -> tuple[Array, Array]:
 
 @dataclass(frozen=True)
 class Figure(Transform):
-    """`undo` gives the picture alone, on its own grid."""
+    """A picture was shown in a figure or a window. `undo` gives it alone, on its own grid.
+
+    Attributes:
+        size: Height and width of the whole figure.
+        down, across: Where the picture lies along each axis: its start and stop in pixels, its
+            number of cells, and the first and the end of the pixels that no frame hides.
+        smooth: Whether it was interpolated.
+        colour_map: The name of Matplotlib's, if a grey picture was shown in one.
+
+    Example:
+        >>> from ungarble.demo.garbled import cifar
+        >>> figure = Figure((80, 90), (8.0, 72.0, 32, 8, 72), (20.0, 84.0, 32, 20, 84))
+        >>> screenshot = figure.apply(cifar()[:1])
+        >>> screenshot.shape, np.array_equal(figure.undo(screenshot), cifar()[:1])
+        ((1, 80, 90, 3), True)
+    """
 
     kind: ClassVar[str] = "figure"
-    size: tuple[int, int]  # of the whole figure
-    down: tuple[float, float, int, int, int]  # the fields of a `Span`
+    size: tuple[int, int]
+    down: tuple[float, float, int, int, int]
     across: tuple[float, float, int, int, int]
-    smooth: bool = False  # whether it was interpolated
+    smooth: bool = False
     colour_map: str = ""
 
     @property

@@ -32,19 +32,30 @@ _KNOWN = {
 
 @dataclass(frozen=True)
 class Layout(Transform):
-    """Flatten the damaged image, split the buffer into `digits`, and sort those.
+    """The samples were stored in one order of axes, and read in another, as by a wrong reshape.
 
-    A digit is named for the true axis that it belongs to, with 1 for the most significant:
-    `h1 w1 h2 w2 c` is a buffer of patches. One digit of each axis has the size 0 and takes up
-    whatever the image leaves, so that one layout serves images of many sizes.
+    The repair flattens the damaged image, splits the buffer into `digits`, and sorts those.
+
+    Attributes:
+        digits: Each is named for the true axis that it belongs to, with 1 for the most significant:
+            "h1 w1 h2 w2 c" is a buffer of patches.
+        sizes: Of each digit. One digit of each axis has the size 0 and takes up whatever the image
+            leaves, so that one layout serves images of many sizes.
+        reading: The order in which the damaged image's axes are flattened.
+        swapped: Its height and width changed places too.
+        widths: The damaged and the true width, if those are unrelated.
+
+    Example:
+        >>> Layout("c h w", (0, 0, 0)).apply(np.arange(6).reshape(1, 1, 2, 3)).squeeze().tolist()
+        [[0, 3, 1], [4, 2, 5]]
     """
 
     kind: ClassVar[str] = "layout"
     digits: str
     sizes: tuple[int, ...]
-    reading: str = "hwc"  # the order in which the damaged image's axes are flattened
-    swapped: bool = False  # its height and width changed places too
-    widths: tuple[int, int] | None = None  # the damaged and the true width, if those are unrelated
+    reading: str = "hwc"
+    swapped: bool = False
+    widths: tuple[int, int] | None = None
 
     def __post_init__(self) -> None:
         names = self.digits.split()

@@ -30,9 +30,16 @@ def in_turn(count: int) -> tuple[Pass, ...]:
 
 @dataclass(frozen=True)
 class Passes(Transform):
-    """The pixels of each pass follow those of the one before.
+    """The pixels were stored in passes, as in an interlaced GIF or PNG, and read as plain rows.
 
-    With `inverse`, a picture that was stored plainly was woven as if it had been stored so.
+    Attributes:
+        passes: For each, the first row, the first column, and the steps down and across.
+        inverse: A picture that was stored plainly was woven as if it had been stored so.
+
+    Example:
+        >>> even_then_odd = Passes(((0, 0, 1, 2), (0, 1, 1, 2)))
+        >>> even_then_odd.apply(np.arange(8).reshape(1, 2, 4, 1)).squeeze().tolist()
+        [[0, 2, 4, 6], [1, 3, 5, 7]]
     """
 
     kind: ClassVar[str] = "passes"

@@ -15,8 +15,18 @@ USUAL = {"pqc": 0, "cpq": 1}  # orders within a token, and the bits to state eac
 
 @dataclass(frozen=True)
 class Patches(Transform):
-    """An order names a patch's row `h` and column `w`, the row `p` and column `q` within it, and
-    the channel `c`. The slowest comes first: "hwpqc" is the usual one."""
+    """An image was packed into square patches in one order, and unpacked in another.
+
+    Attributes:
+        side: Of a patch, in pixels.
+        packed, unpacked: An order names a patch's row `h` and column `w`, the row `p` and column
+            `q` within it, and the channel `c`. The slowest comes first: "hwpqc" is the usual one.
+
+    Example:
+        >>> fault = Patches(2, "hwpqc", "hwqpc")
+        >>> fault.apply(np.arange(8).reshape(1, 2, 4, 1)).squeeze().tolist()
+        [[0, 4, 2, 6], [1, 5, 3, 7]]
+    """
 
     kind: ClassVar[str] = "patches"
     side: int

@@ -13,9 +13,16 @@ from ungarble.transforms.symmetries import ChannelOrder, Turn
 
 @dataclass(frozen=True, eq=False)
 class Permutation(Transform):
-    """`places[y, x]` says where in the damaged image, counted row by row, that pixel went.
+    """The pixels were shuffled, in the same way in every image.
 
-    With a third axis, the table moves single samples instead of whole pixels.
+    Attributes:
+        places: `places[y, x]` says where in the damaged image, counted row by row, that pixel went.
+            With a third axis, the table moves single samples instead of whole pixels.
+
+    Example:
+        >>> shuffle = Permutation(np.array([[2, 0, 1]]))
+        >>> shuffle.apply(np.array([10, 20, 30]).reshape(1, 1, 3, 1)).ravel().tolist()
+        [20, 30, 10]
     """
 
     kind: ClassVar[str] = "permutation"
@@ -28,6 +35,7 @@ class Permutation(Transform):
 
     @classmethod
     def random(cls, shape: tuple[int, ...], rng: np.random.Generator) -> "Permutation":
+        """A shuffle of the pixels of (height, width), or of the samples if `shape` has channels."""
         return cls(rng.permutation(math.prod(shape)).reshape(shape))
 
     def apply(self, images: Array) -> Array:

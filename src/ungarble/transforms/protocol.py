@@ -14,14 +14,27 @@ KINDS: dict[str, type["Transform"]] = {}
 
 
 class Mismatch(InputError):
-    """The transform does not fit images of this shape or type."""
+    """The transform does not fit images of this shape or type.
+
+    Example:
+        >>> ChannelOrder("bgr").apply(np.zeros((1, 2, 2, 1), np.uint8))
+        Traceback (most recent call last):
+        ungarble.transforms.protocol.Mismatch: this channel-order needs three or four channels, ...
+    """
 
 
 @runtime_checkable
 class Transform(Protocol):
-    """A frozen dataclass of plain values and arrays, so that it can be saved.
+    """A fault: `apply` does its damage, and `undo` repairs it.
 
-    Images are (n, height, width, channels), and are never written to.
+    Each is a frozen dataclass of plain values and arrays, so that it can be saved. Images are (n,
+    height, width, channels), and are never written to.
+
+    Example:
+        >>> from ungarble.demo.garbled import cifar
+        >>> fault, images = ungarble.transforms.Turn("flip"), cifar()[:2]
+        >>> np.array_equal(fault.undo(fault.apply(images)), images), fault.code()
+        (True, 'x[::-1]')
     """
 
     kind: ClassVar[str]
@@ -109,7 +122,15 @@ def substitute(outer: str, inner: str) -> str:
 
 @dataclass(frozen=True)
 class Chain(Transform):
-    """Faults that struck one after another."""
+    """Faults that struck one after another.
+
+    Attributes:
+        steps: In the order that they struck.
+
+    Example:
+        >>> Chain((Turn("flip"), Turn("mirror"))).code()
+        'x[:, ::-1][::-1]'
+    """
 
     kind: ClassVar[str] = "chain"
     steps: tuple[Transform, ...]
@@ -164,6 +185,17 @@ def steps_of(transform: Transform) -> tuple[Transform, ...]:
 
 
 def chain(*transforms: Transform) -> Transform:
-    """The faults in the order that they struck, without nesting."""
+    """Join faults into one.
+
+    Args:
+        transforms: In the order that they struck.
+
+    Returns:
+        A `Chain` without nesting, or the fault itself if there is only one.
+
+    Example:
+        >>> chain(Turn("flip"), chain(Roll(1, 2), FieldSwap()))
+        Chain(steps=(Turn(name='flip'), Roll(down=1, right=2), FieldSwap()))
+    """
     steps = tuple(step for transform in transforms for step in steps_of(transform))
     return steps[0] if len(steps) == 1 else Chain(steps)

@@ -37,20 +37,27 @@ class Plane(NamedTuple):
 
 @dataclass(frozen=True)
 class Raw(Transform):
-    """The damaged image is one row of bytes: a header, and then frames of one or more planes.
+    """A picture was dumped as one row of bytes: a header, and then frames of one or more planes.
 
     In the picture, the frames lie one below another.
 
     Attributes:
         shape: Height, width and channels of one frame.
-        dtype: Without a `pixel_format`, the samples are of this type, and lie as `planar` says.
+        dtype: Without a `pixel_format`, the samples are of this type.
+        planar: Without a `pixel_format`, each channel is a plane of its own.
         header: Bytes before the first frame.
         padding: Bytes after each row.
         pixel_format: A name from the table.
+        frames: How many there are.
         later_padding: Bytes after each row of the planes but the first, if that differs.
         gaps: Bytes after each plane.
         colours: For YUV, its matrix and range.
         text_mode: Then every byte 0A became 0D 0A. The sizes above are those before that.
+
+    Example:
+        >>> dump = np.uint8([9, 1, 2, 0, 3, 4, 0]).reshape(1, 1, 7, 1)
+        >>> Raw((2, 2, 1), "u1", header=1, padding=1).undo(dump).squeeze().tolist()
+        [[1, 2], [3, 4]]
     """
 
     kind: ClassVar[str] = "raw"

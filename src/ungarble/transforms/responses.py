@@ -13,13 +13,24 @@ from ungarble.transforms.resampling.linear import quantise, value_range
 
 @dataclass(frozen=True, eq=False)
 class Pattern(Transform):
-    """`offsets`, of (height, width, channels), are added, and the sum is clipped."""
+    """A fixed pattern was added, and the sum was clipped.
+
+    Attributes:
+        offsets: (height, width, channels).
+        unknown: A mask of the offsets that are guesses, because no pair revealed them.
+        limits: Where floats are clipped. Whole numbers have their type's.
+
+    Example:
+        >>> pattern = Pattern(np.full((1, 1, 2), 10), unknown=np.zeros((1, 1, 2), bool))
+        >>> pattern.apply(np.uint8([[[[100, 250]]]])).ravel().tolist()
+        [110, 255]
+    """
 
     kind: ClassVar[str] = "pattern"
     moves: ClassVar[bool] = False
     offsets: Array
-    unknown: Array  # where the offset is a guess, because no pair revealed it
-    limits: tuple[float, float] | None = None  # for floats; whole numbers have their type's
+    unknown: Array
+    limits: tuple[float, float] | None = None
 
     def __post_init__(self) -> None:
         shaped = self.offsets.ndim == 3 and self.offsets.shape == self.unknown.shape
@@ -80,11 +91,19 @@ class Pattern(Transform):
 
 @dataclass(frozen=True, eq=False)
 class Sensitivity(Transform):
-    """Each pixel of a sensor responds by 1 + `gains` times its due: its PRNU."""
+    """The pixels of a sensor respond unevenly: its PRNU.
+
+    Attributes:
+        gains: (height, width). Each pixel gives 1 + its gain times its due.
+
+    Example:
+        >>> Sensitivity(np.array([[0.02]])).apply(np.uint8([[[[100]]]])).item()
+        102
+    """
 
     kind: ClassVar[str] = "sensor"
     moves: ClassVar[bool] = False
-    gains: Array  # (height, width)
+    gains: Array
 
     def __post_init__(self) -> None:
         if self.gains.ndim != 2 or not (np.abs(self.gains) < 1).all():
@@ -118,7 +137,16 @@ class Sensitivity(Transform):
 
 @dataclass(frozen=True, eq=False)
 class Curve(Transform):
-    """Each value in `inputs`, which rise, became its partner in `outputs`; others lie between."""
+    """Each value became another, by a table. Values between its entries are interpolated.
+
+    Attributes:
+        inputs: Values as they were, in rising order.
+        outputs: What each became, in the type of the result.
+
+    Example:
+        >>> Curve(np.uint8([0, 100]), np.uint8([0, 200])).apply(np.uint8([[[[30]]]])).item()
+        60
+    """
 
     kind: ClassVar[str] = "curve"
     moves: ClassVar[bool] = False

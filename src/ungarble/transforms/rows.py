@@ -13,7 +13,12 @@ _PARITY = ("even", "odd")
 
 @dataclass(frozen=True)
 class FieldSwap(Transform):
-    """Each even row changed places with the one below it."""
+    """Each even row changed places with the one below it.
+
+    Example:
+        >>> FieldSwap().apply(np.arange(4).reshape(1, 4, 1, 1)).squeeze().tolist()
+        [1, 0, 3, 2]
+    """
 
     kind: ClassVar[str] = "fields"
 
@@ -37,7 +42,15 @@ class FieldSwap(Transform):
 
 @dataclass(frozen=True)
 class Interlace(Transform):
-    """All rows of the parity `first` were stored before the others."""
+    """Every other row was stored first, and then the rest.
+
+    Attributes:
+        first: 0 if the even rows came first, and 1 if the odd.
+
+    Example:
+        >>> Interlace().apply(np.arange(6).reshape(1, 6, 1, 1)).squeeze().tolist()
+        [0, 2, 4, 1, 3, 5]
+    """
 
     kind: ClassVar[str] = "interlace"
     first: int = 0
@@ -64,12 +77,22 @@ class Interlace(Transform):
 
 @dataclass(frozen=True)
 class AlternateRows(Transform):
-    """Every other row was rolled to the right by `shift`, or runs backwards if that is zero."""
+    """Every other row was rolled, or runs backwards.
+
+    Attributes:
+        parity: 0 for the even rows, and 1 for the odd.
+        shift: Pixels to the right. With 0, the rows run backwards.
+        wrapped: If not, what was pushed out of a row is gone.
+
+    Example:
+        >>> AlternateRows(1, 0).apply(np.arange(6).reshape(1, 2, 3, 1)).squeeze().tolist()
+        [[0, 1, 2], [5, 4, 3]]
+    """
 
     kind: ClassVar[str] = "alternate-rows"
     parity: int
     shift: int
-    wrapped: bool = True  # if not, what was pushed out of a row is gone
+    wrapped: bool = True
 
     def _move(self, images: Array, shift: int) -> Array:
         moved, rows = images.copy(), images[:, self.parity :: 2]

@@ -17,11 +17,20 @@ def _flat(images: Array, size: int) -> Array:
 
 @dataclass(frozen=True)
 class Offset(Transform):
-    """The buffer was read from the wrong start, and wrapped round."""
+    """The buffer was read from the wrong start.
+
+    Attributes:
+        samples: By how many it was moved towards its end.
+        wrapped: If not, what was pushed out is gone, and something else came in.
+
+    Example:
+        >>> Offset(1).apply(np.arange(6).reshape(1, 2, 3, 1)).squeeze().tolist()
+        [[5, 0, 1], [2, 3, 4]]
+    """
 
     kind: ClassVar[str] = "offset"
     samples: int
-    wrapped: bool = True  # if not, what was pushed out is gone, and something else came in
+    wrapped: bool = True
 
     def apply(self, images: Array) -> Array:
         return self._roll(images, self.samples)
@@ -56,7 +65,15 @@ class Offset(Transform):
 
 @dataclass(frozen=True)
 class Roll(Transform):
-    """The image was rolled down and to the right."""
+    """The image was rolled, and wrapped round.
+
+    Attributes:
+        down, right: In pixels.
+
+    Example:
+        >>> Roll(0, 1).apply(np.arange(6).reshape(1, 2, 3, 1)).squeeze().tolist()
+        [[2, 0, 1], [5, 3, 4]]
+    """
 
     kind: ClassVar[str] = "roll"
     down: int
@@ -81,7 +98,15 @@ class Roll(Transform):
 
 @dataclass(frozen=True)
 class FftShift(Transform):
-    """The image was rolled by half of its sides. For odd sides, `inverse` rolls one less."""
+    """The image was rolled by half of its sides.
+
+    Attributes:
+        inverse: As by `ifftshift`, which rolls an odd side by one less.
+
+    Example:
+        >>> FftShift().apply(np.arange(8).reshape(1, 2, 4, 1)).squeeze().tolist()
+        [[6, 7, 4, 5], [2, 3, 0, 1]]
+    """
 
     kind: ClassVar[str] = "fftshift"
     inverse: bool = False
@@ -105,9 +130,15 @@ class FftShift(Transform):
 
 @dataclass(frozen=True)
 class Stride(Transform):
-    """Rows with `padding` bytes after each were read as packed, or the reverse if it is negative.
+    """Padded rows were read as packed, or the reverse.
 
-    With `aligned`, the rows were instead padded to a multiple of that many bytes.
+    Attributes:
+        padding: The bytes after each row. It is negative if packed rows were read as padded.
+        aligned: The rows were instead padded to a multiple of that many bytes.
+
+    Example:
+        >>> Stride(1).apply(np.uint8([[1, 2, 3], [4, 5, 6]])[None, ..., None]).squeeze().tolist()
+        [[1, 2, 3], [0, 4, 5]]
     """
 
     kind: ClassVar[str] = "stride"
@@ -166,7 +197,15 @@ class Stride(Transform):
 
 @dataclass(frozen=True)
 class Width(Transform):
-    """Rows of `true` pixels were read as rows of `given` pixels, which do not come out even."""
+    """Rows were read at a wrong width, at which they do not come out even.
+
+    Attributes:
+        given, true: The wrong width and the right one, in pixels.
+
+    Example:
+        >>> Width(given=3, true=4).apply(np.arange(8).reshape(1, 2, 4, 1))[0, :2, :, 0].tolist()
+        [[0, 1, 2], [3, 4, 5]]
+    """
 
     kind: ClassVar[str] = "width"
     given: int

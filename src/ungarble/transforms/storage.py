@@ -16,12 +16,36 @@ FORMAT = Format("transform", 1)
 
 
 def save_transform(transform: Transform, path: PathLike, **notes: Any) -> None:
-    """`notes` are anything else to keep in the file, as JSON."""
+    """Save a transform, without pickling.
+
+    Args:
+        transform: Any, from this package or from a plugin.
+        path: The `.npz` file to write.
+        notes: Anything else to keep in the file, as JSON.
+
+    Example:
+        >>> ungarble.save_transform(ungarble.transforms.Turn("flip"), "flip.npz")
+        >>> ungarble.apply("flip.npz", np.eye(8))[0].tolist()
+        [0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 1.0]
+    """
     arrays: dict[str, Array] = {}
     FORMAT.save(path, {"transform": _flatten(transform, arrays), "notes": notes}, arrays)
 
 
 def load_transform(path: PathLike) -> Transform:
+    """Open a saved transform.
+
+    Args:
+        path: An `.npz` file of `save_transform`, of a group of saved findings, or of a device.
+
+    Returns:
+        The transform.
+
+    Example:
+        >>> ungarble.save_transform(ungarble.transforms.Roll(3, 5), "roll.npz")
+        >>> ungarble.load_transform("roll.npz")
+        Roll(down=3, right=5)
+    """
     return load_with_notes(path)[0]
 
 

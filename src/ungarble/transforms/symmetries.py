@@ -45,7 +45,15 @@ _TURNS = {
 
 @dataclass(frozen=True)
 class Turn(Transform):
-    """One of the eight symmetries of a square."""
+    """One of the eight symmetries of a square.
+
+    Attributes:
+        name: Such as "mirror", "flip", "half-turn", "transpose", "turn-left" or "turn-right".
+
+    Example:
+        >>> Turn("turn-left").apply(np.arange(4).reshape(1, 2, 2, 1)).squeeze().tolist()
+        [[1, 3], [0, 2]]
+    """
 
     kind: ClassVar[str] = "turn"
     name: str
@@ -80,7 +88,15 @@ class Turn(Transform):
 
 @dataclass(frozen=True)
 class ChannelOrder(Transform):
-    """Red, green and blue stored in the order `name`. An alpha channel stays last."""
+    """Red, green and blue were stored in another order. An alpha channel stays last.
+
+    Attributes:
+        name: That order, such as "bgr".
+
+    Example:
+        >>> ChannelOrder("bgr").apply(np.uint8([[[[10, 20, 30, 255]]]])).ravel().tolist()
+        [30, 20, 10, 255]
+    """
 
     kind: ClassVar[str] = "channel-order"
     name: str
@@ -124,12 +140,22 @@ class ChannelOrder(Transform):
 
 @dataclass(frozen=True)
 class Negative(Transform):
-    """Each sample taken from white: the type's largest value, or 1.0. Alpha is left alone."""
+    """Each sample was taken from white.
+
+    Attributes:
+        white: For floats, and data that does not fill its type. By default the type's largest
+            value.
+        alpha: The last channel is alpha, and is left alone.
+
+    Example:
+        >>> Negative().apply(np.uint8([[[[0, 55]]]])).ravel().tolist()
+        [255, 200]
+    """
 
     kind: ClassVar[str] = "negative"
     name: ClassVar[str] = "negative"
     moves: ClassVar[bool] = False
-    white: float | None = None  # for data that does not fill its type
+    white: float | None = None
     alpha: bool = False
 
     @property

@@ -12,7 +12,12 @@ from ungarble.transforms.protocol import Transform
 
 @dataclass(frozen=True)
 class TextMode(Transform):
-    """Every byte 0A became 0D 0A, and as many bytes were read as the picture should have had."""
+    """Every byte 0A became 0D 0A, and as many bytes were read as the picture should have had.
+
+    Example:
+        >>> TextMode().apply(np.uint8([[[[1, 10, 2, 3]]]])).ravel().tolist()
+        [1, 13, 10, 2]
+    """
 
     kind: ClassVar[str] = "text-mode"
     moves: ClassVar[bool] = False  # where a sample goes depends on the values before it

@@ -15,9 +15,17 @@ LONGEST_FORMULA = 64  # tiles; a longer list is no longer a line of code
 
 @dataclass(frozen=True)
 class Tiles(Transform):
-    """The image was cut into a grid. The tile that belongs at place `i` lies at `order[i]`.
+    """The image was cut into a grid, and the tiles were shuffled.
 
-    Where the grid does not divide the sides, the strips left over at the bottom and right stay.
+    Attributes:
+        rows, columns: Of the grid.
+        order: The tile that belongs at place `i` lies at `order[i]`.
+        margins: The grid need not divide the sides. The strips left over at the bottom and right
+            stay.
+
+    Example:
+        >>> Tiles(1, 2, (1, 0)).apply(np.arange(4).reshape(1, 1, 4, 1)).squeeze().tolist()
+        [2, 3, 0, 1]
     """
 
     kind: ClassVar[str] = "tiles"

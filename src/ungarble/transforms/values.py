@@ -11,6 +11,13 @@ from ungarble.transforms.protocol import Transform, require
 
 @dataclass(frozen=True)
 class ByteSwap(Transform):
+    """The bytes of each sample were read in the wrong order.
+
+    Example:
+        >>> ByteSwap().apply(np.uint16([[[[1, 256]]]])).ravel().tolist()
+        [256, 1]
+    """
+
     kind: ClassVar[str] = "byte-order"
     moves: ClassVar[bool] = False
 
@@ -34,7 +41,15 @@ class ByteSwap(Transform):
 
 @dataclass(frozen=True)
 class SignBit(Transform):
-    """Samples centred on zero were read as unsigned, which flips their top bit."""
+    """Samples centred on zero were read as unsigned, which flips their top bit.
+
+    Attributes:
+        depth: The bits in a sample.
+
+    Example:
+        >>> SignBit().apply(np.uint8([[[[0, 200]]]])).ravel().tolist()
+        [128, 72]
+    """
 
     kind: ClassVar[str] = "sign"
     moves: ClassVar[bool] = False
@@ -60,7 +75,15 @@ class SignBit(Transform):
 
 @dataclass(frozen=True)
 class SignedView(Transform):
-    """Unsigned samples were given a signed type."""
+    """Unsigned samples were given a signed type.
+
+    Attributes:
+        depth: The bits in a sample.
+
+    Example:
+        >>> SignedView().apply(np.uint16([[[[7, 65535]]]])).ravel().tolist()
+        [7, -1]
+    """
 
     kind: ClassVar[str] = "signed-type"
     moves: ClassVar[bool] = False
@@ -87,7 +110,15 @@ class SignedView(Transform):
 
 @dataclass(frozen=True)
 class UnsignedView(Transform):
-    """Signed samples, such as Hounsfield units, were given an unsigned type."""
+    """Signed samples, such as Hounsfield units, were given an unsigned type.
+
+    Attributes:
+        depth: The bits in a sample.
+
+    Example:
+        >>> UnsignedView().apply(np.int16([[[[7, -1]]]])).ravel().tolist()
+        [7, 65535]
+    """
 
     kind: ClassVar[str] = "unsigned-type"
     moves: ClassVar[bool] = False
@@ -114,7 +145,15 @@ class UnsignedView(Transform):
 
 @dataclass(frozen=True)
 class Unextended(Transform):
-    """Signed samples of `depth` bits lie in words of 16, whose higher bits were left at zero."""
+    """Signed samples lie in words of 16 bits, whose higher bits were left at zero.
+
+    Attributes:
+        depth: The bits in a sample.
+
+    Example:
+        >>> Unextended(12).apply(np.int16([[[[7, -1]]]])).ravel().tolist()
+        [7, 4095]
+    """
 
     kind: ClassVar[str] = "sign-extension"
     moves: ClassVar[bool] = False
@@ -141,7 +180,12 @@ class Unextended(Transform):
 
 @dataclass(frozen=True)
 class Rescaled(Transform):
-    """Bytes were multiplied by 255 as if they lay in [0, 1]. That wraps round to 256 - v."""
+    """Bytes were multiplied by 255 as if they lay in [0, 1]. That wraps round to 256 - v.
+
+    Example:
+        >>> Rescaled().apply(np.uint8([[[[0, 1, 56]]]])).ravel().tolist()
+        [0, 255, 200]
+    """
 
     kind: ClassVar[str] = "rescaled"
     moves: ClassVar[bool] = False
@@ -166,11 +210,20 @@ class Rescaled(Transform):
 
 @dataclass(frozen=True)
 class FloatBytes(Transform):
-    """The bytes of a float image, whose white is `white`, were taken for 8-bit samples."""
+    """The bytes of a float image were taken for 8-bit samples.
+
+    Attributes:
+        size: The bytes in a float.
+        white: The float that stands for white.
+
+    Example:
+        >>> FloatBytes(4, 1.0).apply(np.uint8([[[[255, 0, 0, 0]]]])).ravel().tolist()
+        [0, 0, 128, 63]
+    """
 
     kind: ClassVar[str] = "float-bytes"
     moves: ClassVar[bool] = False
-    size: int  # bytes in a float
+    size: int
     white: float
 
     def apply(self, images: Array) -> Array:
@@ -214,7 +267,16 @@ class FloatBytes(Transform):
 
 @dataclass(frozen=True)
 class Standardised(Transform):
-    """A mean and a deviation for each channel were left in, and the result was clipped to bytes."""
+    """A standardisation was left in, and the result was clipped to bytes.
+
+    Attributes:
+        mean, deviation: For each channel, of samples in [0, 1].
+
+    Example:
+        >>> fault = Standardised(mean=(0.5, 0.5, 0.5), deviation=(0.25, 0.25, 0.25))
+        >>> fault.apply(np.uint8([[[[100, 120, 200]]]])).ravel().tolist()
+        [0, 0, 255]
+    """
 
     kind: ClassVar[str] = "standardised"
     moves: ClassVar[bool] = False

@@ -32,7 +32,14 @@ def unwrap(images: Array, low: int, high: int) -> Array:
 class Overflow(Transform):
     """Values beyond the type's range wrapped round, where they should have been clipped.
 
-    `apply` takes the values as they were before the cast, in any type, and gives `depth` bits.
+    `apply` takes the values as they were before the cast, in any type.
+
+    Attributes:
+        depth: The bits of the type that they were cast to.
+
+    Example:
+        >>> Overflow().apply(np.int16([[[[250, 260, -3]]]])).ravel().tolist()
+        [250, 4, 253]
     """
 
     kind: ClassVar[str] = "overflow"
@@ -69,7 +76,12 @@ class Overflow(Transform):
 
 @dataclass(frozen=True)
 class Doubled(Transform):
-    """Samples in [-1, 1] were saved as if in [0, 1]: 2v - 255, wrapped round to a byte."""
+    """Samples in [-1, 1] were saved as if in [0, 1]: 2v - 255, wrapped round to a byte.
+
+    Example:
+        >>> Doubled().apply(np.uint8([[[[100, 200]]]])).ravel().tolist()
+        [201, 145]
+    """
 
     kind: ClassVar[str] = "normalisation"
     moves: ClassVar[bool] = False

@@ -13,31 +13,84 @@ Seed = np.random.Generator | int | None
 
 @dataclass(frozen=True)
 class PermutationTest:
-    """The null hypothesis is that the pixels are in random order."""
+    """A test of the null hypothesis that an image's pixels are in random order.
+
+    Attributes:
+        p_value: The share of the shuffles, and the image itself, that are at least as smooth.
+        structured: The null was rejected.
+        error_rate: How often a scrambled image is called structured, at the most.
+        deviance: δ of the image.
+        shuffles: How many were drawn.
+
+    Example:
+        >>> from ungarble.demo.garbled import cifar
+        >>> test = ungarble.permutation_test(cifar()[0], error_rate=0.05)
+        >>> test.p_value, test.shuffles
+        (0.05, 19)
+    """
 
     p_value: float
-    structured: bool  # the null was rejected
-    error_rate: float  # how often a scrambled image is called structured, at the most
+    structured: bool
+    error_rate: float
     deviance: float
     shuffles: int
 
 
 def deviance(image: Array) -> float:
-    """δ: the mean squared difference of a (height, width[, channels]) image from its 3x3 mean."""
+    """δ: the mean squared difference of an image from its 3x3 mean.
+
+    Args:
+        image: (height, width[, channels]).
+
+    Returns:
+        δ, in the square of the samples' unit.
+
+    Example:
+        >>> round(ungarble.deviance(np.array([[0, 3, 0]])), 6)
+        2.0
+    """
     samples = _samples(image)
     smoothed = ndimage.uniform_filter(samples, (3, 3, 1), mode="nearest")
     return float(np.mean((samples - smoothed) ** 2))
 
 
 def deviance_ratio(image: Array, *, rng: Seed = 0) -> float:
-    """Δ: by how much a shuffle of the pixels raises δ. About 1 if they were shuffled already."""
+    """Δ: by how much a shuffle of the pixels raises δ.
+
+    Args:
+        image: (height, width[, channels]).
+        rng: The generator or seed of the shuffle.
+
+    Returns:
+        Δ, which is about 1 if the pixels were shuffled already.
+
+    Example:
+        >>> from ungarble.demo.garbled import cifar
+        >>> ungarble.deviance_ratio(cifar()[0]) > 3
+        True
+    """
     if not np.ptp(_samples(image), axis=(0, 1)).any():
         return 1.0
     return _shuffled_deviance(image, np.random.default_rng(rng)) / deviance(image)
 
 
 def permutation_test(image: Array, *, error_rate: float = 0.001, rng: Seed = 0) -> PermutationTest:
-    """Test whether an image is smoother than shuffles of itself, in 1 / `error_rate` shuffles."""
+    """Test whether an image is smoother than shuffles of itself.
+
+    Args:
+        image: (height, width[, channels]).
+        error_rate: How often a scrambled image may be called structured. It takes 1 / `error_rate`
+            shuffles.
+        rng: The generator or seed of the shuffles.
+
+    Returns:
+        The p-value and the verdict.
+
+    Example:
+        >>> from ungarble.demo.garbled import cifar
+        >>> ungarble.permutation_test(cifar()[0], error_rate=0.01).structured
+        True
+    """
     if not 0 < error_rate < 1:
         raise InputError(f"the error rate must lie between 0 and 1, not {error_rate}")
     generator, observed = np.random.default_rng(rng), deviance(image)

@@ -35,22 +35,40 @@ UNSAMPLED = "it is a frame of a long video, and a sample of those showed nothing
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Group:
-    """Images that have one thing wrong with them."""
+    """Images that have one thing wrong with them.
+
+    Attributes:
+        name: Such as "layout-1". The options of `repair` take it.
+        indices: The places of its images in `Findings.names`.
+        confidence: The chance that they are damaged; None in files of version 1.
+        caveat: Why they may be as their owner wants them, which makes a repair `suspected`.
+        evidence: The numbers behind a search's verdict, for a typical image.
+        annotations: If the repair moves annotated images, what the annotations do: "stay", "move",
+            or "ask" if the user must say.
+        channels: Of every one of its images; 0 if they differ, or if that is unknown.
+        orientation: The symmetries that the user has applied to the repair.
+
+    Example:
+        >>> from ungarble.demo.garbled import cifar
+        >>> (group,) = ungarble.scan(ungarble.apply("chw-as-hwc", cifar()[:3])).groups
+        >>> group.name, group.repair, group.indices.tolist()
+        ('layout-1', 'exact', [0, 1, 2])
+    """
 
     name: str
     indices: Array
-    hypothesis: Hypothesis | None  # None where no repair is supported
-    oddity: str = ""  # what such a group has, in a word
-    remark: str = ""  # and why it cannot be repaired; or what the user has settled
-    confidence: float | None = None  # the chance that they are damaged; None in version 1 files
-    caveat: str = ""  # why they may be as their owner wants them, which makes a repair `suspected`
-    evidence: Evidence[float] | None = None  # of a typical image
-    form: Form | None = None  # how the source stores these images
-    digests: Array = field(default_factory=lambda: np.zeros(0, np.uint64))
-    lossy: Array = field(default_factory=lambda: np.zeros(0, bool))
-    annotations: str = ""  # if the repair moves annotated images: "stay", "move" or "ask"
-    channels: int = 0  # of every one of its images; 0 if they differ, or if that is unknown
-    orientation: tuple[str, ...] = ()  # the symmetries that the user has applied to the repair
+    hypothesis: Hypothesis | None = field(repr=False)  # None where no repair is supported
+    oddity: str = field(default="", repr=False)  # what such a group has, in a word
+    remark: str = field(default="", repr=False)  # why it has no repair; or what the user settled
+    confidence: float | None = None
+    caveat: str = ""
+    evidence: Evidence[float] | None = None
+    form: Form | None = field(default=None, repr=False)  # how the source stores these images
+    digests: Array = field(default_factory=lambda: np.zeros(0, np.uint64), repr=False)
+    lossy: Array = field(default_factory=lambda: np.zeros(0, bool), repr=False)
+    annotations: str = ""
+    channels: int = 0
+    orientation: tuple[str, ...] = ()
 
     def __repr__(self) -> str:
         found = f"{self.name} ({self.repair}), {counted(self.count, 'image')}"
@@ -58,6 +76,7 @@ class Group:
 
     @property
     def count(self) -> int:
+        """The number of its images."""
         return len(self.indices)
 
     @property
@@ -67,6 +86,7 @@ class Group:
 
     @property
     def fault(self) -> str:
+        """The kind of fault, such as "roll"; several are joined by "+"."""
         return "+".join(s.kind for s in steps_of(self.transform)) if self.transform else self.oddity
 
     @property
@@ -88,6 +108,7 @@ class Group:
 
     @property
     def summary(self) -> str:
+        """What happened to the images, and any doubt about it, in sentences."""
         clauses = []
         if hypothesis := self.hypothesis:
             clauses = [hypothesis.transform.describe(), hypothesis.transform.loss, hypothesis.doubt]
@@ -119,6 +140,7 @@ class Group:
         return as_function(code) if (code := self.code) else None
 
     def as_json(self) -> dict[str, Any]:
+        """Its entry in what `ungarble scan --json` prints."""
         names = ("name", "count", "fault", "repair", "summary", "code")
         return {name: getattr(self, name) for name in names} | {
             "confidence": self.confidence and round(self.confidence, 4),
@@ -128,12 +150,25 @@ class Group:
 
 
 class Tally(NamedTuple):
-    """A scan in five numbers. A file that could not be opened counts as one image."""
+    """A scan in five numbers. A file that could not be opened counts as one image.
+
+    Attributes:
+        examined: The images that were really judged.
+        damaged: Those that are surely damaged, with or without a repair.
+        suspected: Those that have a repair, but may be as their owner wants them.
+        odd: Those that are unusual, which is not to say damaged.
+        not_examined: Those that are unreadable, blank, too small or not sampled.
+
+    Example:
+        >>> from ungarble.demo.garbled import cifar
+        >>> ungarble.scan(cifar()[:3]).tally
+        Tally(examined=3, damaged=0, suspected=0, odd=0, not_examined=0)
+    """
 
     examined: int
     damaged: int
     suspected: int
-    odd: int  # unusual, which is not to say damaged
+    odd: int
     not_examined: int
 
     def __str__(self) -> str:
@@ -159,25 +194,46 @@ class Arguments:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Findings(Displayed):
-    """The groups of damaged images in a source. An image in no group was found clean."""
+    """The groups of damaged images in a source. An examined image in no group was found clean.
+
+    Attributes:
+        groups: One for each cause.
+        names: Of every image, in the source's order.
+        scores: For each image: up to 1 for the detector's suspicion of a clean one, and above 1 for
+            one in a group.
+        examined: The number of images that were really judged.
+        skipped: The images and files that were not, and why.
+        unchecked: The faults that could not be looked for, and why.
+        folder: Where they are saved, if they are.
+        vision: The name of the backbone that looked at the pictures, if one did.
+        arguments: What the scan was called with, such as its `images`. They are not saved.
+        unsampled: The start and stop of each run of frames of long videos that were not read.
+
+    Example:
+        >>> from ungarble.demo.garbled import cifar
+        >>> images = cifar()[:6]
+        >>> images[4:] = ungarble.apply("chw-as-hwc", images[4:])
+        >>> findings = ungarble.scan(images)
+        >>> findings.passed, findings.labels.tolist()
+        (False, [-1, -1, -1, -1, 0, 0])
+    """
 
     groups: tuple[Group, ...]
     names: Sequence[str]
     scores: Array
-    """Up to 1 for the detector's suspicion of a clean image; above 1 for an image in a group."""
-    examined: int  # the number of images that were really judged
+    examined: int
     skipped: tuple[Skipped, ...] = ()
-    unchecked: tuple[str, ...] = ()  # faults that could not be looked for, and why
-    hints: Hints = field(default_factory=Hints)
-    forms: Mapping[str, Form] = field(default_factory=dict)
-    source: Source | None = None  # for a report to draw from
-    origin: Origin = field(default_factory=Origin)  # unknown in files of version 1
-    folder: Path | None = None  # where they are saved
-    digest: str = ""  # of a few images from all over the source
-    vision: str | None = None  # the name of the backbone that looked at the pictures
+    unchecked: tuple[str, ...] = ()
+    hints: Hints = field(default_factory=Hints, repr=False)
+    forms: Mapping[str, Form] = field(default_factory=dict, repr=False)
+    source: Source | None = field(default=None, repr=False)  # for a report to draw from
+    origin: Origin = field(default_factory=Origin, repr=False)  # unknown in files of version 1
+    folder: Path | None = None
+    digest: str = field(default="", repr=False)  # of a few images from all over the source
+    vision: str | None = None
     arguments: Arguments = Arguments()
-    scanned: "Findings | None" = None  # as they were before the user's choices, if there were any
-    unsampled: tuple[tuple[int, int], ...] = ()  # the start and stop of each run of unread frames
+    scanned: "Findings | None" = field(default=None, repr=False)  # before the user's choices
+    unsampled: tuple[tuple[int, int], ...] = ()
 
     def __repr__(self) -> str:
         lines = [f"{self.tally}.", *(f"  {group!r}" for group in self.groups[:LISTED])]
@@ -194,6 +250,7 @@ class Findings(Displayed):
 
     @property
     def tally(self) -> Tally:
+        """How many images were examined, and what they were found to be."""
         counts = Counter[str]()
         for group in self.groups:
             damaged = group.hypothesis or group.oddity in GARBLED
@@ -316,6 +373,7 @@ class Findings(Displayed):
         }
 
     def as_json(self) -> dict[str, Any]:
+        """What `ungarble scan --json` prints."""
         return {
             "images": len(self.names),
             **self.tally._asdict(),

@@ -77,7 +77,20 @@ def saved_files(folder: Path) -> list[str]:
 
 
 def load_findings(path: PathLike) -> Findings:
-    """Open what `scan` saved, given its folder or its `findings.json`."""
+    """Open what `scan` saved.
+
+    Args:
+        path: Its folder, or the `findings.json` in it.
+
+    Returns:
+        The findings, which `repair` takes together with the same images.
+
+    Example:
+        >>> from ungarble.demo.garbled import cifar
+        >>> saved = ungarble.scan(cifar()[:3], out="findings")
+        >>> ungarble.load_findings("findings").tally == saved.tally
+        True
+    """
     file = Path(path) / "findings.json" if Path(path).is_dir() else Path(path)
     if not file.is_file():
         raise InputError(f"there are no findings at {path}: make them with `scan -o`")

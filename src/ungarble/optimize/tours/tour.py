@@ -12,9 +12,22 @@ from ungarble._core import Array, InputError
 
 @dataclass(frozen=True, eq=False)
 class Tour:
-    distances: Array  # from the city of the row to that of the column; the diagonal is not used
-    places: Array | None = None  # the cities' coordinates, to draw them by
-    numbers: Sequence[int] | None = None  # what a solution calls the cities; by default from 0
+    """The problem of the shortest round trip through all cities.
+
+    Attributes:
+        distances: From the city of the row to that of the column. The diagonal is not used.
+        places: The cities' coordinates, to draw them by.
+        numbers: What a solution calls the cities; by default from 0.
+
+    Example:
+        >>> miles = np.array([0, 5, 2, 9])  # along one road
+        >>> solve(Tour(abs(miles - miles[:, None]))).objective
+        18.0
+    """
+
+    distances: Array
+    places: Array | None = None
+    numbers: Sequence[int] | None = None
 
     def __post_init__(self) -> None:
         matrix = np.asarray(self.distances)
@@ -28,5 +41,6 @@ class Tour:
         return bool(np.allclose(matrix, matrix.T, rtol=1e-13, atol=0, equal_nan=True))
 
     def describe(self) -> dict[str, Any]:
+        """Its kind, size and sense."""
         kind = "tour" if self.symmetric else "asymmetric tour"
         return {"kind": kind, "cities": len(self.distances), "sense": "minimise"}

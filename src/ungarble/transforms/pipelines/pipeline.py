@@ -34,7 +34,20 @@ def told(stage: Stage) -> str:
 
 @dataclass(frozen=True)
 class Pipeline(Transform):
-    """`shapes` are those of some images that it was fitted on, and `dtype` is their type."""
+    """Stages of preprocessing, one after another, as `devices.fit` recovers them.
+
+    Attributes:
+        stages: From `ungarble.transforms.pipelines`.
+        shapes: Those of some images that it was fitted on.
+        dtype: Their type.
+
+    Example:
+        >>> from ungarble.demo.garbled import cifar
+        >>> from ungarble.transforms.pipelines import Channels
+        >>> only_red = Pipeline((Channels((0,)),), shapes=((32, 32, 3),))
+        >>> only_red.apply(cifar()[:2]).shape
+        (2, 32, 32, 1)
+    """
 
     kind: ClassVar[str] = "pipeline"
     stages: Stages

@@ -58,7 +58,16 @@ def to_images(planes: Array, count: int) -> Array:
 
 @dataclass(frozen=True)
 class Operator:
-    """Passes, one after another. Images are (n, height, width, channels); results are floats."""
+    """A sparse linear map. Call it on (n, height, width, channels) images, and it gives floats.
+
+    Attributes:
+        passes: The matrices that it applies, one after another.
+
+    Example:
+        >>> crop = probe_operator(lambda x: x[:, :1], (1, 3))
+        >>> crop.adjoint(np.ones((1, 1, 1, 1))).ravel().tolist()
+        [1.0, 0.0, 0.0]
+    """
 
     passes: tuple[Pass, ...]
 
@@ -92,7 +101,20 @@ class Operator:
 
 
 def probe_operator(function: Callable[[Array], Array], size: Size) -> Operator:
-    """The operator of any linear function of (height, width) float images, from its impulses."""
+    """Find the matrix of any linear function of grey images, from its impulse responses.
+
+    Args:
+        function: Takes and gives a (height, width) image of floats. It is called once for each
+            pixel.
+        size: Height and width of what it takes.
+
+    Returns:
+        The operator, which also has an `adjoint`.
+
+    Example:
+        >>> probe_operator(lambda x: 2 * x[:, ::-1], (1, 2)).matrix.toarray().tolist()
+        [[0.0, 2.0], [2.0, 0.0]]
+    """
 
     def respond(image: Array) -> Array:
         return np.asarray(function(image.astype(np.float32)), np.float64)
