@@ -21,6 +21,8 @@ from ungarble.execution import cluster
         (("scan", "missing"), "missing does not exist"),
         (("repair", "missing"), "--out"),
         (("scan", "a", "--nonsense"), "--nonsense"),
+        (("scan", "a", "--method", "guess"), "guess"),
+        (("scan",), "Missing argument"),
         (("device", "probe", "wide", "-o", "a"), "HxW"),
         (("gait", "missing.csv"), "missing.csv"),
     ],

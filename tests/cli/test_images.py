@@ -149,11 +149,11 @@ def test_help_and_version_import_nothing_heavy(option, first):
     assert not modules & {"numpy", "scipy", "numba", "rich"}
 
 
-def test_a_scan_for_json_loads_no_other_command_and_no_tables(tmp_path):
+def test_a_scan_for_json_loads_only_what_it_needs(tmp_path):
     np.save(tmp_path / "in.npy", ORIGINAL[:4])
     _, modules = after_running("scan", tmp_path / "in.npy", "--json")
     assert "ungarble.cli.images" in modules
-    assert not modules & {"ungarble.cli.devices", "ungarble.cli.demo", "rich.table", "pandas"}
+    assert not modules & {"ungarble.cli.devices", "rich.table", "pandas", "pydantic"}
 
 
 def test_files_that_are_skipped_alike_share_a_line(run):

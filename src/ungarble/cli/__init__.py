@@ -13,6 +13,7 @@ import typer
 
 import ungarble
 from ungarble.cli.endings import Commands, end_soon_after_interrupt
+from ungarble.cli.quick import without_conversion
 
 # Each module's `app` holds these commands. One that has a name is itself the command.
 MODULES = {
@@ -40,6 +41,9 @@ class OnDemand(Commands):
             wanted.add_typer(import_module(f"{__name__}.{module}").app)
         self.commands.update(typer.main.get_group(wanted).commands)
         super().main(args, *more, **options)
+
+    def get_help_option(self, ctx: Any) -> Any:
+        return without_conversion(super().get_help_option(ctx))
 
 
 app = typer.Typer(cls=OnDemand, no_args_is_help=True, **PLAIN)

@@ -9,6 +9,7 @@ from typer import Argument, Option
 import ungarble
 from ungarble.cli.jobs import Answer, ReportingJob, WritingJob, runs
 from ungarble.cli.options import Axes, ScanOptions, Shape, Source
+from ungarble.cli.quick import QuickCommand
 
 app = typer.Typer()
 
@@ -17,7 +18,7 @@ ANNOTATIONS_HELP = "Whether masks and labels move with their images, where nothi
 Out = Annotated[Path, Option("--out", "-o", help="The copy to write, of the source's kind.")]
 
 
-@app.command()
+@app.command(cls=QuickCommand)
 @runs("Scanning")
 def scan(
     source: Source,
