@@ -14,6 +14,9 @@ from numpy.typing import NDArray
 
 Array: TypeAlias = NDArray[Any]
 
+Samples: TypeAlias = NDArray[np.number[Any] | np.bool_]
+"""An array of numbers. One of objects is a list of images."""
+
 PathLike: TypeAlias = str | os.PathLike[str]
 
 Progress: TypeAlias = Callable[[str, int, int], None]
@@ -32,7 +35,13 @@ _OF_CODE = re.compile(
 
 
 class InputError(ValueError):
-    """The input or the options cannot be used. The message names the cause."""
+    """The input or the options cannot be used. The message names the cause.
+
+    Example:
+        >>> ungarble.scan("nowhere")
+        Traceback (most recent call last):
+        ungarble._core.InputError: nowhere does not exist
+    """
 
 
 def cause_of(error: Exception) -> str:

@@ -4,11 +4,12 @@ import os
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, Unpack, overload
 
 import numpy as np
+from PIL import Image
 
-from ungarble._core import Array, InputError, PathLike, Progress, silent
+from ungarble._core import Array, InputError, PathLike, Progress, Samples, silent
 from ungarble._display import Displayed
 from ungarble.datasets import (
     Edit,
@@ -27,6 +28,7 @@ from ungarble.datasets.sequences import check_finished
 from ungarble.datasets.writing import Destination
 from ungarble.diagnosis.annotations.following import with_followers
 from ungarble.diagnosis.forms import find_form
+from ungarble.diagnosis.options import ApplyOptions
 from ungarble.transforms import NAMED, Permutation, Raw, Transform, steps_of
 from ungarble.transforms.moves import leaves_a_picture, moves_pixels
 from ungarble.transforms.raw import Undoing
@@ -35,23 +37,92 @@ from ungarble.transforms.storage import load_with_notes
 
 @dataclass(frozen=True)
 class Applied(Displayed):
-    """What `apply` wrote."""
+    """What `apply` wrote.
+
+    Attributes:
+        out: The copy.
+        changed: The number of images that were transformed.
+        inexact: How many of those a lossy format altered further.
+        skipped: What was not transformed, and why.
+        missing: What could not be read, and so is not in the copy.
+
+    Example:
+        >>> from ungarble.demo.garbled import cifar
+        >>> result = ungarble.apply("flip", cifar()[:2], out="flipped.npy")
+        >>> result.changed, result.inexact, np.load(result.out).shape
+        (2, 0, (2, 32, 32, 3))
+    """
 
     out: Path
     changed: int
-    inexact: int  # of those, how many a lossy format altered further
+    inexact: int
     skipped: tuple[Skipped, ...]
-    missing: tuple[Skipped, ...]  # what could not be read, and so is not in the copy
+    missing: tuple[Skipped, ...]
     transform: Transform = field(repr=False)
     undone: bool = field(repr=False)
     source: Source = field(repr=False)
     written: Array = field(repr=False)  # the indices of the images that were changed
 
     def as_json(self) -> dict[str, Any]:
+        """What `ungarble apply --json` prints."""
         lists = {key: [vars(each) for each in getattr(self, key)] for key in ("skipped", "missing")}
         return {"out": str(self.out), "changed": self.changed, "inexact": self.inexact} | lists
 
 
+@overload
+def apply(
+    model: Transform | PathLike,
+    images: Images,
+    *,
+    undo: bool = False,
+    out: PathLike,
+    **options: Unpack[ApplyOptions],
+) -> Applied: ...
+@overload
+def apply(
+    model: Transform | PathLike,
+    images: Image.Image,
+    *,
+    undo: bool = False,
+    out: None = None,
+    **options: Unpack[ApplyOptions],
+) -> Image.Image: ...
+@overload
+def apply(
+    model: Transform | PathLike,
+    images: PathLike,
+    *,
+    undo: bool = False,
+    out: None = None,
+    **options: Unpack[ApplyOptions],
+) -> Array | list[Array | None]: ...
+@overload
+def apply(
+    model: Transform | PathLike,
+    images: Samples,
+    *,
+    undo: Literal[False] = False,
+    out: None = None,
+    **options: Unpack[ApplyOptions],
+) -> Array: ...
+@overload
+def apply(
+    model: Transform | PathLike,
+    images: Samples,
+    *,
+    undo: bool,
+    out: None = None,
+    **options: Unpack[ApplyOptions],
+) -> Array | list[Array]: ...
+@overload
+def apply(
+    model: Transform | PathLike,
+    images: Images,
+    *,
+    undo: bool = False,
+    out: PathLike | None = None,
+    **options: Unpack[ApplyOptions],
+) -> Any: ...
 def apply(
     model: Transform | PathLike,
     images: Images,
@@ -67,9 +138,25 @@ def apply(
 ) -> Any:
     """Do a transform's damage to a copy of every image, or with `undo`, repair it.
 
-    `model` is a transform, the path of a saved one, or the name of a fault, such as "bgr". Returns
-    the images as `repair` does, or an `Applied` if they are written to `out`. If it turns or rolls
-    images that have files of labels, `annotations` says whether those move too.
+    Args:
+        model: A transform, the path of a saved one, or the name of a fault, such as "bgr".
+        images: A path, an array, or a sequence of images. It is only read.
+        undo: Run the transform backwards.
+        out: Where to write the copy.
+        shape, axes, limit: As for `scan`.
+        annotations: Whether files of labels "move" with images that are turned or rolled, or
+            "stay".
+        overwrite: Replace `out` if it is a file, or an earlier output.
+        progress: Called with a step's name, the units done and the units in all.
+
+    Returns:
+        With `out`, an `Applied`. Without it, the images, of the kind that they came as. Files, and
+        raw buffers that are undone, give a list of arrays.
+
+    Example:
+        >>> from ungarble.demo.garbled import cifar
+        >>> np.array_equal(ungarble.apply("bgr", images := cifar()[:2]), images[..., ::-1])
+        True
     """
     transform, saved_at = _resolve(model)
     steps = steps_of(transform)

@@ -4,11 +4,21 @@ import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, Unpack, overload
 
 import numpy as np
+from PIL import Image
 
-from ungarble._core import Array, InputError, PathLike, Progress, counted, printable, silent
+from ungarble._core import (
+    Array,
+    InputError,
+    PathLike,
+    Progress,
+    Samples,
+    counted,
+    printable,
+    silent,
+)
 from ungarble._display import Displayed
 from ungarble.datasets import (
     UNTOUCHED,
@@ -35,22 +45,40 @@ from ungarble.diagnosis.findings.choices import (
 from ungarble.diagnosis.findings.results import LISTED, Arguments, Findings, Group
 from ungarble.diagnosis.findings.storage import load_findings, write_csv
 from ungarble.diagnosis.hypothesis import Method
-from ungarble.diagnosis.scan import open_inputs, scan_source
+from ungarble.diagnosis.options import RepairOptions
+from ungarble.diagnosis.scan import LISTING, open_inputs, scan_source
 from ungarble.transforms.raw import Undoing
 
 
 @dataclass(frozen=True, repr=False)
 class Repaired(Displayed):
-    """What `repair` wrote."""
+    """What `repair` wrote.
 
-    findings: Findings  # as settled by the user, and as the output's format allowed
+    Attributes:
+        findings: As settled by the user, and as the output's format allowed.
+        out: The copy.
+        manifest: A table of what became of each image that is in a group.
+        changed: The number of images that were repaired.
+        set_aside: Where the repairs lie whose shape or type no longer fits their array, if any.
+        missing: What could not be read, and so is not in the copy.
+        applied: The names of the groups whose repair was run.
+        left: For each image of those that stays as it is, by its index, the reason.
+
+    Example:
+        >>> from ungarble.demo.garbled import cifar
+        >>> result = ungarble.repair(ungarble.apply("chw-as-hwc", cifar()[:10]), out="fixed.npy")
+        >>> result.changed, result.applied, result.manifest.name
+        (10, ('layout-1',), 'fixed.npy.manifest.csv')
+    """
+
+    findings: Findings
     out: Path
     manifest: Path
     changed: int
-    set_aside: Path | None  # repairs whose shape or type no longer fits their array
-    missing: tuple[Skipped, ...] = ()  # what could not be read, and so is not in the copy
-    applied: tuple[str, ...] = ()  # the names of the groups whose repair was run
-    left: Mapping[int, str] = field(default_factory=dict)  # their images that stay, and why
+    set_aside: Path | None
+    missing: tuple[Skipped, ...] = ()
+    applied: tuple[str, ...] = ()
+    left: Mapping[int, str] = field(default_factory=dict)
 
     def __repr__(self) -> str:
         groups = self.findings.groups[:LISTED]
@@ -70,12 +98,53 @@ class Repaired(Displayed):
         return "repaired"
 
     def as_json(self) -> dict[str, Any]:
+        """What `ungarble repair --json` prints."""
         files = {"out": self.out, "manifest": self.manifest, "set_aside": self.set_aside}
         written = {key: path and str(path) for key, path in files.items()}
         done = {"changed": self.changed, "missing": [vars(each) for each in self.missing]}
         return self.findings.as_json() | written | done
 
 
+@overload
+def repair(
+    images: Images,
+    findings: Findings | PathLike | None = None,
+    *,
+    out: PathLike,
+    **options: Unpack[RepairOptions],
+) -> Repaired: ...
+@overload
+def repair(
+    images: Image.Image,
+    findings: Findings | PathLike | None = None,
+    *,
+    out: None = None,
+    **options: Unpack[RepairOptions],
+) -> Image.Image: ...
+@overload
+def repair(
+    images: PathLike,
+    findings: Findings | PathLike | None = None,
+    *,
+    out: None = None,
+    **options: Unpack[RepairOptions],
+) -> Array | list[Array | None]: ...
+@overload
+def repair(
+    images: Samples,
+    findings: Findings | PathLike | None = None,
+    *,
+    out: None = None,
+    **options: Unpack[RepairOptions],
+) -> Array | list[Array]: ...
+@overload
+def repair(
+    images: Images,
+    findings: Findings | PathLike | None = None,
+    *,
+    out: PathLike | None = None,
+    **options: Unpack[RepairOptions],
+) -> Any: ...
 def repair(
     images: Images,
     findings: Findings | PathLike | None = None,
@@ -104,8 +173,7 @@ def repair(
 
     Args:
         images: A path, an array, or a sequence of images. It is only read.
-        findings: What `scan` returned or saved. Without it, the images are scanned first, with
-            `reference` and the options after it.
+        findings: What `scan` returned or saved. Without it, the images are scanned first.
         out: Where to write the copy, with `<out>.manifest.csv` beside it.
         only: Repair just the groups with these names.
         skip: Leave the groups with these names as they are.
@@ -115,10 +183,20 @@ def repair(
             says it for each group's name.
         orient: For a group's name, a turn or channel order to apply to its repair.
         known: For an image's name, its true form, which settles the orientation of its group.
+        reference, shape, axes, raw, dtype, pixel_format, limit, method, vision, scheduler:
+            As for `scan`, if there are no findings.
+        overwrite: Replace `out` if it is a file, or an earlier output.
+        progress: Called with a step's name, the units done and the units in all.
 
     Returns:
-        With `out`, a `Repaired`. Without it, the images: an array where they came as one and
-        still fit in one, and otherwise a list.
+        With `out`, a `Repaired`. Without it, the images: an array where they came as one and still
+        fit in one, and otherwise a list.
+
+    Example:
+        >>> from ungarble.demo.garbled import cifar
+        >>> damaged = ungarble.apply("chw-as-hwc", images := cifar()[:10])
+        >>> np.array_equal(ungarble.repair(damaged), images)
+        True
     """
     given = [each for each in (known or {}).values() if isinstance(each, str | os.PathLike)]
     if isinstance(findings, str | os.PathLike):
@@ -132,6 +210,7 @@ def repair(
     hints = (
         findings.hints if findings else Hints.parse(shape, axes, raw, dtype, pixel_format, limit)
     )
+    progress(LISTING, 0, 1)
     source: Source
     if findings and (taken := taken_from(images, findings.source)):
         source, clean = taken, None
@@ -147,6 +226,7 @@ def repair(
         arguments = Arguments(images, reference, method, vision)
         findings = scan_source(source, clean, hints, arguments, scheduler, progress)
     else:
+        progress("Checking the findings against the images", 0, 1)
         _check_made_for(source, findings)
     arguments = replace(findings.arguments, images=images)
     findings = replace(

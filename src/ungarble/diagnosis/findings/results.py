@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, Literal, NamedTuple
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 import numpy as np
 
@@ -16,36 +16,59 @@ from ungarble._display import Displayed
 from ungarble.datasets import UNTOUCHED, Form, Hints, Images, Origin, Skipped, Source
 from ungarble.datasets.writing import SideFiles
 from ungarble.diagnosis.evidence.record import Evidence
+from ungarble.diagnosis.findings.columns import categories, pandas_module, texts
 from ungarble.diagnosis.hypothesis import Hypothesis, Method
 from ungarble.transforms import Transform, Turn, steps_of, substitute
 from ungarble.transforms.players import ffplay_command
 from ungarble.transforms.raw import raw_step
 from ungarble.transforms.snippets import as_function
 
+if TYPE_CHECKING:
+    import pandas
+
 Verdict = Literal["exact", "up-to-symmetry", "estimated", "partial", "suspected", "none"]
 GARBLED = ("unknown", "unsolved", "palette", "rounded", "tag")  # damage that has no repair
 LONGEST_CODE = 600  # characters; nobody reads a longer expression
 LISTED = 20  # groups, when findings are printed
+UNSAMPLED = "it is a frame of a long video, and a sample of those showed nothing"
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Group:
-    """Images that have one thing wrong with them."""
+    """Images that have one thing wrong with them.
+
+    Attributes:
+        name: Such as "layout-1". The options of `repair` take it.
+        indices: The places of its images in `Findings.names`.
+        confidence: The chance that they are damaged; None in files of version 1.
+        caveat: Why they may be as their owner wants them, which makes a repair `suspected`.
+        evidence: The numbers behind a search's verdict, for a typical image.
+        annotations: If the repair moves annotated images, what the annotations do: "stay", "move",
+            or "ask" if the user must say.
+        channels: Of every one of its images; 0 if they differ, or if that is unknown.
+        orientation: The symmetries that the user has applied to the repair.
+
+    Example:
+        >>> from ungarble.demo.garbled import cifar
+        >>> (group,) = ungarble.scan(ungarble.apply("chw-as-hwc", cifar()[:3])).groups
+        >>> group.name, group.repair, group.indices.tolist()
+        ('layout-1', 'exact', [0, 1, 2])
+    """
 
     name: str
     indices: Array
-    hypothesis: Hypothesis | None  # None where no repair is supported
-    oddity: str = ""  # what such a group has, in a word
-    remark: str = ""  # and why it cannot be repaired; or what the user has settled
-    confidence: float | None = None  # the chance that they are damaged; None in version 1 files
-    caveat: str = ""  # why they may be as their owner wants them, which makes a repair `suspected`
-    evidence: Evidence[float] | None = None  # of a typical image
-    form: Form | None = None  # how the source stores these images
-    digests: Array = field(default_factory=lambda: np.zeros(0, np.uint64))
-    lossy: Array = field(default_factory=lambda: np.zeros(0, bool))
-    annotations: str = ""  # if the repair moves annotated images: "stay", "move" or "ask"
-    channels: int = 0  # of every one of its images; 0 if they differ, or if that is unknown
-    orientation: tuple[str, ...] = ()  # the symmetries that the user has applied to the repair
+    hypothesis: Hypothesis | None = field(repr=False)  # None where no repair is supported
+    oddity: str = field(default="", repr=False)  # what such a group has, in a word
+    remark: str = field(default="", repr=False)  # why it has no repair; or what the user settled
+    confidence: float | None = None
+    caveat: str = ""
+    evidence: Evidence[float] | None = None
+    form: Form | None = field(default=None, repr=False)  # how the source stores these images
+    digests: Array = field(default_factory=lambda: np.zeros(0, np.uint64), repr=False)
+    lossy: Array = field(default_factory=lambda: np.zeros(0, bool), repr=False)
+    annotations: str = ""
+    channels: int = 0
+    orientation: tuple[str, ...] = ()
 
     def __repr__(self) -> str:
         found = f"{self.name} ({self.repair}), {counted(self.count, 'image')}"
@@ -53,6 +76,7 @@ class Group:
 
     @property
     def count(self) -> int:
+        """The number of its images."""
         return len(self.indices)
 
     @property
@@ -62,6 +86,7 @@ class Group:
 
     @property
     def fault(self) -> str:
+        """The kind of fault, such as "roll"; several are joined by "+"."""
         return "+".join(s.kind for s in steps_of(self.transform)) if self.transform else self.oddity
 
     @property
@@ -83,6 +108,7 @@ class Group:
 
     @property
     def summary(self) -> str:
+        """What happened to the images, and any doubt about it, in sentences."""
         clauses = []
         if hypothesis := self.hypothesis:
             clauses = [hypothesis.transform.describe(), hypothesis.transform.loss, hypothesis.doubt]
@@ -114,6 +140,7 @@ class Group:
         return as_function(code) if (code := self.code) else None
 
     def as_json(self) -> dict[str, Any]:
+        """Its entry in what `ungarble scan --json` prints."""
         names = ("name", "count", "fault", "repair", "summary", "code")
         return {name: getattr(self, name) for name in names} | {
             "confidence": self.confidence and round(self.confidence, 4),
@@ -123,12 +150,25 @@ class Group:
 
 
 class Tally(NamedTuple):
-    """A scan in five numbers. A file that could not be opened counts as one image."""
+    """A scan in five numbers. A file that could not be opened counts as one image.
+
+    Attributes:
+        examined: The images that were really judged.
+        damaged: Those that are surely damaged, with or without a repair.
+        suspected: Those that have a repair, but may be as their owner wants them.
+        odd: Those that are unusual, which is not to say damaged.
+        not_examined: Those that are unreadable, blank, too small or not sampled.
+
+    Example:
+        >>> from ungarble.demo.garbled import cifar
+        >>> ungarble.scan(cifar()[:3]).tally
+        Tally(examined=3, damaged=0, suspected=0, odd=0, not_examined=0)
+    """
 
     examined: int
     damaged: int
     suspected: int
-    odd: int  # unusual, which is not to say damaged
+    odd: int
     not_examined: int
 
     def __str__(self) -> str:
@@ -154,24 +194,46 @@ class Arguments:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Findings(Displayed):
-    """The groups of damaged images in a source. An image in no group was found clean."""
+    """The groups of damaged images in a source. An examined image in no group was found clean.
+
+    Attributes:
+        groups: One for each cause.
+        names: Of every image, in the source's order.
+        scores: For each image: up to 1 for the detector's suspicion of a clean one, and above 1 for
+            one in a group.
+        examined: The number of images that were really judged.
+        skipped: The images and files that were not, and why.
+        unchecked: The faults that could not be looked for, and why.
+        folder: Where they are saved, if they are.
+        vision: The name of the backbone that looked at the pictures, if one did.
+        arguments: What the scan was called with, such as its `images`. They are not saved.
+        unsampled: The start and stop of each run of frames of long videos that were not read.
+
+    Example:
+        >>> from ungarble.demo.garbled import cifar
+        >>> images = cifar()[:6]
+        >>> images[4:] = ungarble.apply("chw-as-hwc", images[4:])
+        >>> findings = ungarble.scan(images)
+        >>> findings.passed, findings.labels.tolist()
+        (False, [-1, -1, -1, -1, 0, 0])
+    """
 
     groups: tuple[Group, ...]
     names: Sequence[str]
     scores: Array
-    """Up to 1 for the detector's suspicion of a clean image; above 1 for an image in a group."""
-    examined: int  # the number of images that were really judged
+    examined: int
     skipped: tuple[Skipped, ...] = ()
-    unchecked: tuple[str, ...] = ()  # faults that could not be looked for, and why
-    hints: Hints = field(default_factory=Hints)
-    forms: Mapping[str, Form] = field(default_factory=dict)
-    source: Source | None = None  # for a report to draw from
-    origin: Origin = field(default_factory=Origin)  # unknown in files of version 1
-    folder: Path | None = None  # where they are saved
-    digest: str = ""  # of a few images from all over the source
-    vision: str | None = None  # the name of the backbone that looked at the pictures
+    unchecked: tuple[str, ...] = ()
+    hints: Hints = field(default_factory=Hints, repr=False)
+    forms: Mapping[str, Form] = field(default_factory=dict, repr=False)
+    source: Source | None = field(default=None, repr=False)  # for a report to draw from
+    origin: Origin = field(default_factory=Origin, repr=False)  # unknown in files of version 1
+    folder: Path | None = None
+    digest: str = field(default="", repr=False)  # of a few images from all over the source
+    vision: str | None = None
     arguments: Arguments = Arguments()
-    scanned: "Findings | None" = None  # as they were before the user's choices, if there were any
+    scanned: "Findings | None" = field(default=None, repr=False)  # before the user's choices
+    unsampled: tuple[tuple[int, int], ...] = ()
 
     def __repr__(self) -> str:
         lines = [f"{self.tally}.", *(f"  {group!r}" for group in self.groups[:LISTED])]
@@ -188,6 +250,7 @@ class Findings(Displayed):
 
     @property
     def tally(self) -> Tally:
+        """How many images were examined, and what they were found to be."""
         counts = Counter[str]()
         for group in self.groups:
             damaged = group.hypothesis or group.oddity in GARBLED
@@ -207,6 +270,45 @@ class Findings(Displayed):
     def passed(self) -> bool:
         """Whether nothing was found, and nothing went unread."""
         return not self.groups and not self.unread
+
+    def to_dataframe(self) -> "pandas.DataFrame":
+        """A table with a row for each of `names`, in their order. It needs the `tables` extra.
+
+        Returns:
+            The columns `name`; `group`, `fault`, `repair` and `confidence`, which are missing for
+            an image in no group; `score`, which is missing for one that was not examined; and
+            `skipped`, which says why it was not. All text but the names is categorical.
+
+        Example:
+            >>> from ungarble.demo.garbled import cifar
+            >>> images = cifar()[:30]
+            >>> images[:10] = ungarble.apply("chw-as-hwc", images[:10])
+            >>> ungarble.scan(images).to_dataframe().value_counts("fault").to_dict()
+            {'layout': 10}
+        """
+        labels, (reasons, places) = self.labels, self._reasons_to_skip()
+        columns = {"name": texts(self.names)}
+        for title, key in {"group": "name", "fault": "fault", "repair": "repair"}.items():
+            columns[title] = categories([getattr(group, key) for group in self.groups], labels)
+        confidences = np.array([*(group.confidence for group in self.groups), None], float)
+        places[labels != UNTOUCHED] = -1  # a frame may share the fault of its shot, though unread
+        return pandas_module().DataFrame(
+            columns
+            | {
+                "confidence": confidences[labels],
+                "score": np.where(places < 0, self.scores, np.float32("nan")),
+                "skipped": categories(reasons, places),
+            }
+        )
+
+    def _reasons_to_skip(self) -> tuple[list[str], Array]:
+        """The reasons, and for each image the place of its own among them, or -1."""
+        reasons, places = [each.reason for each in self.skipped], np.full(len(self.names), -1)
+        if named := {each.name: place for place, each in enumerate(self.skipped)}:
+            places[:] = [named.get(name, -1) for name in self.names]
+        for start, stop in self.unsampled:
+            places[start:stop] = len(reasons)
+        return reasons + [UNSAMPLED] * bool(self.unsampled), places
 
     def of(self, source: Source) -> "Findings":
         return replace(self, source=source, origin=source.origin)
@@ -271,6 +373,7 @@ class Findings(Displayed):
         }
 
     def as_json(self) -> dict[str, Any]:
+        """What `ungarble scan --json` prints."""
         return {
             "images": len(self.names),
             **self.tally._asdict(),

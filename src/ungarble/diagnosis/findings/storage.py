@@ -55,6 +55,7 @@ def write_findings(findings: Findings, folder: Path) -> None:
         "hints": vars(findings.hints),
         "names": list(findings.names),
         "digest": findings.digest,
+        "unsampled": findings.unsampled,
         "source": {key: getattr(origin, key) for key in ("address", "name", "folder")},
     }
     record |= {"scores": list(map(float, scores))}
@@ -76,7 +77,20 @@ def saved_files(folder: Path) -> list[str]:
 
 
 def load_findings(path: PathLike) -> Findings:
-    """Open what `scan` saved, given its folder or its `findings.json`."""
+    """Open what `scan` saved.
+
+    Args:
+        path: Its folder, or the `findings.json` in it.
+
+    Returns:
+        The findings, which `repair` takes together with the same images.
+
+    Example:
+        >>> from ungarble.demo.garbled import cifar
+        >>> saved = ungarble.scan(cifar()[:3], out="findings")
+        >>> ungarble.load_findings("findings").tally == saved.tally
+        True
+    """
     file = Path(path) / "findings.json" if Path(path).is_dir() else Path(path)
     if not file.is_file():
         raise InputError(f"there are no findings at {path}: make them with `scan -o`")
@@ -95,6 +109,7 @@ def load_findings(path: PathLike) -> Findings:
             examined=record["examined"],
             skipped=tuple(Skipped(**each) for each in record["skipped"]),
             unchecked=tuple(record["unchecked"]),
+            unsampled=tuple((int(start), int(stop)) for start, stop in record.get("unsampled", ())),
             hints=Hints(**hints),
             forms={key: _form(each) for key, each in record["read_as"].items()},
             origin=Origin(**record.get("source", {})),
