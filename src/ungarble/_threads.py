@@ -68,7 +68,11 @@ def map_large(
     function: Callable[[Item], Result], items: Iterable[Item], samples: int
 ) -> Iterator[Result]:
     """The function's result for each item, on threads if each has so many samples as to gain."""
-    threads = min(cores(), AT_ONCE // max(samples, 1))
-    if samples < WORTH_THREADS or threads < 2:
+    if samples < WORTH_THREADS or threads_for(samples) < 2:
         return map(function, items)
-    return threaded(function, items, threads)
+    return threaded(function, items, threads_for(samples))
+
+
+def threads_for(samples: int) -> int:
+    """How many may work at once, if each holds so many samples."""
+    return max(min(cores(), AT_ONCE // max(samples, 1)), 1)

@@ -57,7 +57,11 @@ def compiled(types: str) -> Callable[[Function], Function]:
     array that is `changed` must be so already, and one that is `strided` may lie in any order.
     """
     parameters = [Parameter.parse(each) for each in types.split(", ")]
-    return lambda function: cast(Function, Loop(function, parameters))
+
+    def mark(function: Function) -> Function:
+        return cast(Function, Loop(function, parameters))
+
+    return mark
 
 
 def inner(function: Function) -> Function:

@@ -24,18 +24,18 @@ from ungarble._compiled.store import edition, processor
 from ungarble._threads import cores
 
 OPTIONS: dict[str, Any] = {"fastmath": True, "error_model": "numpy"}
+OPTIONS |= {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}  # `linker.py` needs neither
 MOST_PROCESSES = 8  # each takes 400 MB, and more would only wait for the slowest loop
 
 
 @cache
 def dispatcher(loop: Loop) -> Any:
-    wrappers = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
-    return numba.njit(**OPTIONS, **wrappers)(loop.function)
+    return numba.njit(**OPTIONS)(loop.function)
 
 
 @numba.extending.typeof_impl.register(Loop)
 def _type_of_loop(loop: Loop, context: object) -> Any:
-    return numba.typeof(dispatcher(loop))
+    return types.Dispatcher(dispatcher(loop))
 
 
 def machine_code(loop: Loop) -> bytes:
@@ -63,9 +63,11 @@ def _numba_type(parameter: Parameter) -> Any:
 
 def _results(returned: Any) -> Iterator[tuple[str, int]]:
     if isinstance(returned, types.BaseTuple):
-        if any(getattr(each, "bitwidth", 64) != 64 or each == types.bool_ for each in returned):
+        if any(
+            getattr(each, "bitwidth", 64) != 64 or each == types.bool_ for each in returned.types
+        ):
             raise TypeError("a loop may return a tuple only of arrays and 64-bit numbers")
-        yield from (each for part in returned for each in _results(part))
+        yield from (each for part in returned.types for each in _results(part))
     elif isinstance(returned, types.Array):
         yield as_dtype(returned.dtype).str, returned.ndim
     elif returned != types.none:

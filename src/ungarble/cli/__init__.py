@@ -3,6 +3,7 @@
 Nothing heavy is imported until a command runs, and only the command that is named is built.
 """
 
+import gc
 import sys
 import warnings
 from collections.abc import Sequence
@@ -71,4 +72,8 @@ def main() -> None:
     warnings.filterwarnings("ignore", module="pydicom")  # it remarks on every quirk of a file
     if sys.argv[1:2] != ["solve"]:  # which answers Ctrl-C with the best that it has found
         end_soon_after_interrupt()
-    app(prog_name="ungarble")
+    gc.set_threshold(50_000)  # imports make little garbage, and searching for it slows them
+    try:
+        app(prog_name="ungarble")
+    finally:
+        gc.freeze()  # nor need it be searched on the way out

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from ungarble._core import dimensions
 from ungarble.cli.terminal import say, say_next, table
 from ungarble.datasets import Skipped
+from ungarble.diagnosis.findings.readings import how_read
 from ungarble.diagnosis.findings.results import Findings
 from ungarble.transforms.snippets import imports
 
@@ -25,12 +25,8 @@ ABOUT_ANNOTATIONS = (
 
 def show_findings(findings: Findings) -> None:
     say(f"{findings.tally}.", "bold")
-    for form in dict.fromkeys(findings.forms.values()):
-        if form.flat:
-            read = f"Each row was read as an image of {dimensions(form.sizes)} ({form.axes})."
-            say(f"{read} For one picture, pass --axes hw." if findings.groups else read)
-        if form.rival:
-            say(f"The array may hold its images otherwise: if so, pass {form.rival}.", "yellow")
+    for remark in how_read(findings):
+        say(remark, "yellow")
     if findings.groups:
         rows = ((g.name, f"{g.count:,}", g.repair, g.summary) for g in findings.groups)
         table(("group", "images", "repair", "what happened"), rows)

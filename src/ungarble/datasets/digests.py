@@ -5,8 +5,9 @@ import hashlib
 import numpy as np
 
 from ungarble._core import Array
+from ungarble._threads import threaded
 from ungarble.datasets.local import BLOCK, let_go
-from ungarble.datasets.source import Batch, Source, batches
+from ungarble.datasets.source import Batch, Source, chunked, readable
 
 SPOTS = 16
 
@@ -34,5 +35,8 @@ def spot_check(source: Source) -> str:
         within = (spots >= block.indices.start) & (spots < block.indices.stop)
         sampled = np.add(block.indices.start, block.sample)
         spots[within] = sampled[np.searchsorted(sampled, spots[within]).clip(max=len(sampled) - 1)]
-    spots = np.unique(spots)
-    return f"{sum(int(d) for batch in batches(source, spots) for d in digests(batch)) % 2**64:016x}"
+
+    def total(chunk: Array) -> int:
+        return sum(int(each) for batch in readable(source, chunk) for each in digests(batch))
+
+    return f"{sum(threaded(total, chunked(source, np.unique(spots)))) % 2**64:016x}"

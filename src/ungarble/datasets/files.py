@@ -69,6 +69,7 @@ class FileSource:
     def __init__(self, store: FileStore, origin: Origin) -> None:
         self._store, self.origin = store, origin
         self.forms: Mapping[str, Form] = {}
+        self.masks: Mapping[int, Sequence[int]] = {}
         self.others, self.names = list(store.others), list[str]()
         counts = getattr(store, "counts", None) or [*map(self._count, range(len(store.names)))]
         starts, held = [0], 0
@@ -163,10 +164,12 @@ class FileSource:
     def _rewrite(self, edit: Edit, position: int) -> tuple[bytes | None, Outcome]:
         first, stop = self._firsts[position : position + 2].tolist()
         pages = edit.part(first, stop - first).touched
+        changes, old = {page: edit.of_one(first + page) for page in pages}, None
         try:
-            changes = {page: edit.of_one(first + page) for page in pages}
-            data, altered = codecs.rewrite(self._load(position), changes)
+            data, altered = codecs.rewrite(old := self._load(position), changes)
         except (OSError, InputError) as error:
+            if isinstance(error, OSError) and old is not None:  # the file itself was read
+                raise
             return None, Outcome.left(
                 self._store.names[position], (first + k for k in pages), error
             )

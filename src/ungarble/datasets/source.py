@@ -176,6 +176,10 @@ class Source(Protocol):
         """The images in which the source marks places by means of its own, such as a column."""
 
     @property
+    def masks(self) -> Mapping[int, Sequence[int]]:
+        """For an image, others that may be its masks, where more than their names says so."""
+
+    @property
     def chunks(self) -> Sequence[range]:
         """All indices, in runs that fit in memory."""
 

@@ -193,7 +193,7 @@ def _with_labels(
 ) -> tuple[Edit, list[Skipped]]:
     """The edit, and the images that are left as they are. Masks are images, and move anyway."""
     if annotations not in (None, "move", "stay"):
-        raise InputError(f"annotations must 'move' or 'stay', not {annotations!r}")
+        raise InputError(f"annotations must be 'move' or 'stay', not {annotations!r}")
     if annotations == "stay" or not moves_pixels(transform):
         return edit, []
     found = Annotations(source).labels

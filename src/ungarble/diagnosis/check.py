@@ -31,7 +31,7 @@ def check(images: Images, **options: Unpack[ScanOptions]) -> Findings:
     """
     __tracebackhide__ = True  # pytest then shows the caller's line
     findings = scan(images, **options)
-    if not findings.passed:
+    if not (findings.passed and findings.examined):
         raise AssertionError("\n".join(map(printable, _complaint(findings))))
     return findings
 
@@ -42,7 +42,7 @@ def _complaint(findings: Findings) -> Iterator[str]:
         yield from ("", *_about(group, findings))
     if (more := len(findings.groups) - LISTED) > 0:
         yield from ("", f"ungarble.scan lists {more:,} more groups.")
-    for each in findings.unread[:LISTED]:
+    for each in (findings.unread if findings.examined else findings.skipped)[:LISTED]:
         name = "Image " * each.name.isdigit() + (each.name or "A part")
         yield from ("", f"{name} could not be examined: {each.reason}")
 

@@ -12,7 +12,7 @@ from ungarble._core import Array
 from ungarble._threads import map_large
 from ungarble.diagnosis import thresholds
 from ungarble.diagnosis.evidence.decision import Decision, best, decide
-from ungarble.diagnosis.evidence.judge import Judge
+from ungarble.diagnosis.evidence.judge import WITH_EVIDENCE, Judge
 from ungarble.diagnosis.evidence.record import FIELDS
 from ungarble.diagnosis.hypothesis import Fault, Hypothesis, Suspects
 from ungarble.transforms import Mismatch, chain
@@ -90,7 +90,7 @@ def evidence_of(hypotheses: Sequence[Hypothesis], judges: Sequence[Judge]) -> Ar
         rows[saved > 0] = np.concatenate([judge.evidence(hypothesis) for judge in judges])
         return rows
 
-    return np.stack(list(map_large(table, hypotheses, 2 * judges[0].images.size)))
+    return np.stack(list(map_large(table, hypotheses, WITH_EVIDENCE * judges[0].images.size)))
 
 
 def choose(hypotheses: Sequence[Hypothesis], judges: Sequence[Judge]) -> Cause | None:
@@ -172,11 +172,15 @@ def _worth(hypothesis: Hypothesis, judges: Sequence[Judge]) -> float:
 
 def _first_faults(faults: Sequence[Fault], suspects: Suspects, seed: Judge) -> list[Hypothesis]:
     """Ask the families that the detector believes in, and the rest only if damage remains."""
-    least = np.log(thresholds.UNLIKELY_FAMILY) + np.logaddexp(0, -seed.detection.odds[0])
+    unlikely, damaged = (
+        thresholds.UNLIKELY_FAMILY[seed.is_large],
+        thresholds.GARBLED * seed.is_large,
+    )
+    least = np.log(unlikely) + np.logaddexp(0, -seed.detection.odds[0])
     likely = [fault for fault in faults if seed.detection.belief(fault.name)[0] > least]
     leads = proposed(likely, suspects, seed)
     remaining = _after(leads[0], seed) if leads else seed
-    if len(likely) < len(faults) and remaining.detection.odds[0] > 0:
+    if len(likely) < len(faults) and remaining.detection.odds[0] > damaged:
         leads += proposed([fault for fault in faults if fault not in likely], suspects, seed)
     return sorted(leads, key=lambda each: -_worth(each, [seed]))
 
@@ -208,8 +212,8 @@ def _chains(faults: Sequence[Fault], leads: list[Hypothesis], seed: Judge) -> li
         return []
     chains, faults = [], [fault for fault in faults if not fault.rereads]
     starts = [family[0] for family in _promising(leads, seed, 2)]
-    starts.sort(key=lambda each: bool(seed.gains(each)[0] < OUTDONE * seed.gains(leads[0])[0]))
-    for first in starts:
+    outdone = [each for each in starts if seed.gains(each)[0] < OUTDONE * seed.gains(leads[0])[0]]
+    for first in [each for each in starts if each not in outdone] + outdone * (not seed.is_large):
         remaining = _after(first, seed)
         if remaining.detection.odds[0] < STILL_DAMAGED:
             break

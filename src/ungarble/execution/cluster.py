@@ -49,7 +49,7 @@ class _Cluster(Workers):
         self._sources: dict[Source, Any] = {}
 
     def _results(
-        self, step: Step[Result], source: Source, chunks: Sequence[Chunk]
+        self, step: Step[Result], source: Source, chunks: Sequence[Chunk], samples: int
     ) -> Iterator[Result]:
         if source not in self._sources:
             self._sources[source] = self._send(source)

@@ -14,7 +14,7 @@ from typing import TypeVar
 import loky
 
 from ungarble._core import Array, Progress
-from ungarble._threads import cores, in_background, threaded
+from ungarble._threads import cores, in_background, threaded, threads_for
 from ungarble.datasets import Batch, Source, chunked, readable
 
 WORTH_PROCESSES = 5_000  # image files
@@ -38,11 +38,17 @@ class Workers:
             crew.close()
 
     def map(
-        self, step: Step[Result], source: Source, chunks: Sequence[Chunk], title: str
+        self,
+        step: Step[Result],
+        source: Source,
+        chunks: Sequence[Chunk],
+        title: str,
+        samples: int = 0,
     ) -> Iterator[Result]:
+        """Each chunk's result. A step that holds many `samples` at once gets fewer threads."""
         total, done = sum(map(len, chunks)), 0
         self.progress(title, 0, total)
-        for result, chunk in zip(self._results(step, source, chunks), chunks, strict=True):
+        for result, chunk in zip(self._results(step, source, chunks, samples), chunks, strict=True):
             yield result
             self.progress(title, done := done + len(chunk), total)
 
@@ -55,10 +61,10 @@ class Workers:
         return map(partial(step, source), chunks)
 
     def _results(
-        self, step: Step[Result], source: Source, chunks: Sequence[Chunk]
+        self, step: Step[Result], source: Source, chunks: Sequence[Chunk], samples: int
     ) -> Iterator[Result]:
         if not _worth_processes(source):
-            return threaded(partial(step, source), chunks)
+            return threaded(partial(step, source), chunks, threads_for(samples))
         if source not in self._crews:
             self._crews[source] = _Crew(source)
         return self._crews[source].map(step, chunks)

@@ -1,19 +1,23 @@
 """Reports: one self-contained page for any result, and its figures."""
 
 import html
+import os
 from collections.abc import Sequence
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 from matplotlib.figure import Figure
 
 from ungarble._core import PathLike
-from ungarble.datasets import Output, claim
+from ungarble.datasets import Output, claim, local_paths
 from ungarble.datasets.writing import SideFiles
 from ungarble.diagnosis.apply import Applied
 from ungarble.diagnosis.findings.results import Findings
 from ungarble.diagnosis.repair import Repaired
 from ungarble.motion import Gait
+from ungarble.optimize import Result
+from ungarble.recognition import Gallery, Matches
 from ungarble.report import apply, classifier, devices, faces, gait, scan, search  # noqa: F401
 from ungarble.report.page import Page, Plot, page_of, render
 
@@ -58,12 +62,20 @@ def write(result: object, path: PathLike) -> None:
     """
     protected = []
     if isinstance(result, Repaired):
-        protected = [result.out, *SideFiles.of(result.out), *result.findings.origin.paths]
+        protected = [result.out, *SideFiles.of(result.out), *_scanned(result.findings)]
     elif isinstance(result, Applied):
         protected = [result.out, *SideFiles.of(result.out), *result.source.origin.paths]
     elif isinstance(result, Findings):
-        protected = list(result.origin.paths)
+        protected = _scanned(result)
+    elif isinstance(result, Gallery | Matches | Result) and result.source:
+        protected = local_paths(result.source)
     write_to(result, claim(path, protected, overwrite=True))
+
+
+def _scanned(findings: Findings) -> list[Path]:
+    reference = findings.arguments.reference
+    stored = [reference] if isinstance(reference, str | os.PathLike) else []
+    return [*findings.origin.paths, *local_paths(*stored)]
 
 
 def write_to(result: object, output: Output, inputs: Sequence[object] = ()) -> None:

@@ -108,9 +108,11 @@ def rewrite(data: bytes, changes: Mapping[int, Change]) -> tuple[bytes, list[int
     }
     try:
         new = codec.rewrite(data, edits)
-    except InputError:
+    except (InputError, MemoryError):
         raise
     except Exception as error:  # readers forgive much that we cannot write again
+        if getattr(error, "errno", None):  # the machine's doing, and not the file's
+            raise
         raise CannotKeep(f"this kind of {name} file cannot be written with the change") from error
     return new, _altered(data, new, edits)
 

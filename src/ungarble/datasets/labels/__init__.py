@@ -38,7 +38,7 @@ class Annotations:
 
     def __init__(self, source: Source) -> None:
         self._names, self._strays = source.names, list[str]()
-        self.masks = masks_among(source.names) | getattr(source, "masks", {})
+        self.masks = {**masks_among(source.names), **source.masks}
         self.labels: dict[int, list[Label]] = defaultdict(list)
         self.files = source.loose if isinstance(source, JoinedSource) else source
         for each in source.others:

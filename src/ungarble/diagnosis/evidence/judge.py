@@ -22,6 +22,7 @@ from ungarble.transforms import Chain, Mismatch, Transform, steps_of
 
 HOPELESS = 1.1  # times the variation as given: so rough a repair is not worth coding
 LARGE = 4_000_000  # samples, above which an image gets a shorter hearing
+WITH_EVIDENCE = 2  # times the memory of coding an image, for gathering its evidence
 THINNED = 500_000  # samples of such an image on which a slow repair is tried
 
 

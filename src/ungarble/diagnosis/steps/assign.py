@@ -1,5 +1,6 @@
 """The third step of a scan: try each cause on every suspect, and give each image to its best."""
 
+import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -11,7 +12,7 @@ from ungarble._core import Array
 from ungarble.datasets import UNTOUCHED, Source, chunked, readable
 from ungarble.diagnosis import thresholds
 from ungarble.diagnosis.evidence.decision import NO_GAIN, image_odds, membership
-from ungarble.diagnosis.evidence.judge import Judge
+from ungarble.diagnosis.evidence.judge import WITH_EVIDENCE, Judge
 from ungarble.diagnosis.evidence.record import FIELDS
 from ungarble.diagnosis.search import Cause, clearly_more
 from ungarble.diagnosis.steps.score import Scores
@@ -114,7 +115,10 @@ def _tried(scores: Scores, new: Sequence[Found], workers: Workers) -> list[_Fits
     def try_between(low: float, high: float, which: list[int]) -> None:
         chunks = chunked(scores.source, np.flatnonzero((scores.odds > low) & (scores.odds <= high)))
         step = partial(_fits, [new[k] for k in which], founded)
-        parts = [*workers.map(step, scores.source, chunks, "Assigning")] if chunks else []
+        if not chunks:
+            return
+        held = WITH_EVIDENCE * max(math.prod(shape) for shape, _ in scores.kinds)
+        parts = [*workers.map(step, scores.source, chunks, "Assigning", held)]
         for place, k in enumerate(which):
             fits[k] = _Fits.joined([fits[k], *(each[place] for each in parts)])
 

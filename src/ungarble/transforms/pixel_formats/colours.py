@@ -13,6 +13,7 @@ from ungarble.transforms.pixel_formats.format import PixelFormat
 
 MATRICES = {"bt601": (0.299, 0.114), "bt709": (0.2126, 0.0722), "bt2020": (0.2627, 0.0593)}
 RANGES = ("limited", "full")
+STRIP = 256  # rows that are converted at once
 
 
 def conversion(form: PixelFormat, colours: str) -> tuple[Array, Array]:
@@ -72,6 +73,10 @@ def from_picture(form: PixelFormat, pictures: Array, colours: str) -> dict[str, 
     if form.model != "yuv":
         factors = {name: stretch(form, name) for name in planes}
         return {n: planes[n] if f == 1 else np.rint(planes[n] / f) for n, f in factors.items()}
+    if pictures.shape[1] > STRIP:  # whose floats would take 24 times the memory of its bytes
+        strips = np.split(pictures, range(STRIP, pictures.shape[1], STRIP), axis=1)
+        parts = [from_picture(form, strip, colours) for strip in strips]
+        return {name: np.concatenate([part[name] for part in parts], axis=1) for name in planes}
     offsets, matrix = conversion(form, colours)
     step, top = (1 << 16 - form.depth if form.high else 1), (1 << form.bits("Y")) - 1
     for name, plane in zip(
@@ -80,7 +85,7 @@ def from_picture(form: PixelFormat, pictures: Array, colours: str) -> dict[str, 
         (down, across), (count, height, width) = form.steps(name), plane.shape
         whole = np.pad(plane, ((0, 0), (0, -height % down), (0, -width % across)), "edge")
         means = whole.reshape(count, -1, down, whole.shape[2] // across, across).mean(axis=(2, 4))
-        planes[name] = np.rint(means / step).clip(0, top) * step
+        planes[name] = (np.rint(means / step).clip(0, top) * step).astype(np.float32)
     return planes
 
 

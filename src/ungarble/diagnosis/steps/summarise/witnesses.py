@@ -27,7 +27,7 @@ def independent(scores: Scores) -> Array:
 def masks(scores: Scores) -> Array:
     """Mark the masks of other images, which are turned with those or not at all."""
     flat, names = np.flatnonzero(scores.rows["flat"]).tolist(), scores.source.names
-    beside = {mask for own in getattr(scores.source, "masks", {}).values() for mask in own}
+    beside = {mask for own in scores.source.masks.values() for mask in own}
     marks = np.zeros(len(names), bool)
     marks[[index for index in flat if index in beside or names_mask(names[index])]] = True
     return marks & ~marks.all()
