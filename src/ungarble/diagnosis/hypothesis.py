@@ -46,6 +46,11 @@ class Hypothesis:
         return self.faults[0].caveat(self.transform)
 
     @property
+    def is_slow(self) -> bool:
+        """Whether its gain takes many times as long to measure as that of a move."""
+        return self.faults[0].rereads or any(step.infers for step in steps_of(self.transform))
+
+    @property
     def least_odds(self) -> float:
         """Those of damage, from which it is worth offering."""
         return thresholds.LOOK_ALIKE if self.caveat else thresholds.SUSPECTED

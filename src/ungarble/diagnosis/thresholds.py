@@ -23,8 +23,8 @@ NOISY_SET = 1.2
 """The median odds above which all of a set's noise-like images are reported. Thumbnails of uniform
 noise have about 2, and heights packed into channels about 0.5."""
 UNLIKELY_FAMILY = (0.005, 0.05)
-"""A family with a smaller chance from the detector is asked only if the others mend nothing: for most
-images, and for a large one. This trades time alone, and so was not calibrated."""
+"""A family with a smaller chance from the detector is asked only if the others mend nothing. The
+second is for large images. This trades time alone, and so was not calibrated."""
 
 # The decision's odds, for a group.
 APPLIED = 3.5

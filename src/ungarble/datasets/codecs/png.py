@@ -25,16 +25,18 @@ KNOWN |= {b"sPLT", b"tIME", b"pCAL", b"sCAL", b"sTER"}
 # The first row and column of each pass, and its steps.
 ADAM7 = [(0, 0, 8, 8), (0, 4, 8, 8), (4, 0, 8, 4), (0, 2, 4, 4), (2, 0, 4, 2), (0, 1, 2, 2)]
 ADAM7 += [(1, 0, 2, 1)]
+_HEAD = struct.Struct(">I4s")  # of a chunk
 
 
 def _chunks(data: bytes) -> Iterator[tuple[bytes, bytes]]:
     """Each chunk's type and body."""
-    stream = io.BytesIO(data)
-    stream.seek(8)
-    while len(head := stream.read(8)) == 8:
-        yield head[4:], stream.read(int.from_bytes(head[:4]) + 4)[:-4]
-        if head[4:] == b"IEND":
+    start = 8
+    while start + 8 <= len(data):
+        length, kind = _HEAD.unpack_from(data, start)
+        yield kind, data[start + 8 : start + 12 + length][:-4]
+        if kind == b"IEND":
             return
+        start += 12 + length
 
 
 def _packed(kind: bytes, body: bytes) -> bytes:

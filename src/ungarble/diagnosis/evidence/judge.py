@@ -207,7 +207,8 @@ class Judge:
         if not len(rows):
             return Coded(gains, before, marks)
         hopeful = np.flatnonzero(variation(seen) < HOPELESS * given.variation[rows])
-        before[rows := rows[hopeful]] = given.bits(rows)
+        rows = rows[hopeful]
+        before[rows] = given.bits(rows)
         # Samples that were dropped or made up are no saving: they cost what the others do.
         gains[rows] = before[rows] - coding_cost(_taken(seen, hopeful)) / max(real, 1e-3)
         return Coded(gains, before, marks, float(1 - real))

@@ -1,5 +1,6 @@
 """The third step of a scan: try each cause on every suspect, and give each image to its best."""
 
+import itertools
 import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -14,11 +15,11 @@ from ungarble.diagnosis import thresholds
 from ungarble.diagnosis.evidence.decision import NO_GAIN, image_odds, membership
 from ungarble.diagnosis.evidence.judge import WITH_EVIDENCE, Judge
 from ungarble.diagnosis.evidence.record import FIELDS
-from ungarble.diagnosis.search import Cause, clearly_more
+from ungarble.diagnosis.search import STILL_DAMAGED, Cause, clearly_more
 from ungarble.diagnosis.steps.score import Scores
 from ungarble.execution.workers import Chunk, Workers
 
-ROUGHNESS = FIELDS.index("roughness_after")
+ROUGHNESS, AFTER = FIELDS.index("roughness_after"), FIELDS.index("odds_after")
 TELLING = 50  # members, from which their odds show how faint a cause can be
 
 
@@ -70,10 +71,13 @@ def fit(cause: Cause, judge: Judge, least: Array | float = 0) -> tuple[Array, Ar
     wary = (evidence[:, ROUGHNESS] > thresholds.STILL_NOISE) | rereads
     unsuited = image_odds(evidence[wary]) < (0 if rereads else thresholds.UNSUITED)
     odds[np.flatnonzero(heard)[wary][unsuited]] = NO_GAIN
-    if len(rows := np.flatnonzero(odds > 0)) and cause.rivals:
-        members = judge if len(rows) == len(gains) else Judge(judge.images[rows], judge.lossy)
-        rival = np.max([members.gains(each) for each in cause.rivals], axis=0)
-        odds[rows[clearly_more(rival, gains[rows])]] = NO_GAIN
+    mended = np.zeros(len(gains), bool)  # so well that a slow rival is not worth trying
+    mended[heard] = evidence[:, AFTER] < STILL_DAMAGED
+    for slow, rivals in itertools.groupby(cause.rivals, lambda each: each.is_slow):
+        if len(rows := np.flatnonzero((odds > 0) & ~(mended & slow))):
+            members = judge if len(rows) == len(gains) else Judge(judge.images[rows], judge.lossy)
+            rival = np.max([members.gains(each) for each in rivals], axis=0)
+            odds[rows[clearly_more(rival, gains[rows])]] = NO_GAIN
     return gains, odds
 
 

@@ -157,8 +157,10 @@ def find_stretches(
 def _candidates(features: Features, clean: Examiner, switch: Array) -> Sequence[Array]:
     """For each fault, each image's chance of lying in a stretch of it. Strongest fault first."""
     found = []
-    for family, standard in clean.standards:
-        scores = np.concatenate([standard.scores(block) for block in features.blocks()])
+    blocks = (block.astype(np.float32) for block in features.blocks())
+    scored = [[standard.scores(block) for _, standard in clean.standards] for block in blocks]
+    for (family, standard), parts in zip(clean.standards, zip(*scored, strict=True), strict=True):
+        scores = np.concatenate(parts)
         for k in range(1, len(family)):
             expected = standard.expected(k)
             # For Gaussian evidence, this scale makes it a log likelihood ratio.

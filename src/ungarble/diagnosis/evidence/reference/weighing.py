@@ -50,6 +50,7 @@ class Standard:
 
     def __init__(self, clean: Array, symmetries: Sequence[Symmetry]) -> None:
         self.clean = thinned(clean).astype(np.float64)
+        self._narrow = self.clean.astype(np.float32)
         self.maps = np.stack([undoing(each) for each in symmetries]).astype(np.float64)
         self.mean = self.clean.mean(axis=0)
         self._scatter = np.cov(self.clean, rowvar=False)
@@ -57,10 +58,11 @@ class Standard:
         shrunk = self._scatter + shrinkage * np.diag(np.diag(self._scatter))
         shared = (self.maps.mT @ shrunk @ self.maps).mean(axis=0)
         self._precision = np.linalg.inv(shared + NOISE * np.eye(FEATURES))
+        self._weights = (self.maps @ (self._precision @ self.mean)).T.astype(np.float32)
 
     def scores(self, features: Array) -> Array:
         """(n, symmetries): each image's log likelihood, up to a constant, with each one undone."""
-        return features @ (self.maps @ self._precision @ self.mean).T.astype(np.float32)
+        return features @ self._weights
 
     def expected(self, fault: int) -> Array:
         """The evidence for a fault that clean images would give, if they had it.
@@ -68,8 +70,9 @@ class Standard:
         Each image's own part in the standard is taken out, or it would vouch for itself.
         """
         change = self._precision - self._precision @ self.maps[fault].T
-        others = (self.mean * len(self.clean) - self.clean) / (len(self.clean) - 1)
-        return np.sum(self.clean @ change * others, axis=1)
+        clean, count = self._narrow, len(self.clean)
+        own = np.einsum("nf,nf->n", clean @ change.astype(np.float32), clean)
+        return (self.clean @ (change @ self.mean) * count - own) / (count - 1)
 
     def weigh(self, features: Array) -> Weighing:
         group = thinned(features).astype(np.float64)

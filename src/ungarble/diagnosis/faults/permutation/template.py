@@ -9,7 +9,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from ungarble._core import Array
-from ungarble._scipy import signal
 from ungarble.diagnosis.faults.permutation.growth import EMPTY
 
 FEWEST_IMAGES = 30
@@ -65,7 +64,9 @@ def _slide(grid: Array, of_pixels: Array, target: Array) -> tuple[float, Array]:
 
     def overlap(fixed: Array, moving: Array) -> Array:
         moving = np.broadcast_to(moving, values.shape)[::-1, ::-1]
-        return signal.fftconvolve(fixed, moving, axes=(0, 1)).sum(axis=2)
+        size = (height + len(moving) - 1, width + moving.shape[1] - 1)
+        one, other = (np.fft.rfft2(each.astype(float), size, (0, 1)) for each in (fixed, moving))
+        return np.fft.irfft2((one * other).sum(axis=2), size)
 
     inside = overlap(np.ones_like(target), present) / target.shape[2]
     squares = overlap(target**2, present) - 2 * overlap(target, values)

@@ -3,7 +3,7 @@
 import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -26,6 +26,7 @@ CROWD = 8  # suspects of one shape that are like noise, and so may well share a 
 DOUBTFUL_SEEDS = 2  # of each family, among those that it calls clean on balance
 FRUITLESS = 12  # seeds that gave no cause, after which the doubtful ones lie in a clean crowd
 RANKS = (0, 1, 2, 3, 4, 6, *(9 << k for k in range(24)))
+WAVES = (2, 8)  # seeds side by side: after a find, which others may share, and at the most
 TITLE = "Looking for known faults"
 
 
@@ -51,6 +52,10 @@ class SeedSearch:
     done: frozenset[int] = frozenset()
     fruitless: int = 0
     crowds: frozenset[int] = frozenset()  # the families in which an image like noise gave nothing
+
+    @cached_property
+    def explained(self) -> set[int]:
+        return {index for each in self.found for index in each.founders.tolist()}
 
     def after(self, seed: Seed, found: Found | None, failed: bool) -> "SeedSearch":
         crowds = self.crowds | {seed.crowd} if failed and seed.crowd is not None else self.crowds
@@ -100,28 +105,27 @@ def from_seeds(
     workers: Workers,
     patient: bool,
 ) -> SeedSearch:
-    """Search the seeds of one rank side by side, and then those of the next that they leave.
+    """Search a few seeds side by side, and then the next that those leave unexplained.
 
     Unless it is `patient`, the search leaves the doubtful seeds, and gives up on a crowd after one.
     """
-    state, count = replace(earlier, found=()), 0
-    for _, alike in itertools.groupby(seeds, lambda seed: seed[:2]):
-        explained = {index for each in state.found for index in each.founders.tolist()}
-        wave = [seed for seed in alike if _is_due(seed, state, patient)]
-        wave = [seed for seed in wave if seed.image not in explained]
-        chunks = [np.array([i for i in seed.images if i not in explained]) for seed in wave]
+    state, size = replace(earlier, found=()), WAVES[0]
+    while waiting := [seed for seed in seeds if _is_due(seed, state, patient)]:
+        workers.progress(TITLE, len(seeds) - len(waiting), len(seeds))
+        wave, before = waiting[:size], len(state.found)
+        chunks = [np.array([i for i in seed.images if i not in state.explained]) for seed in wave]
         step = partial(_search, known, [each.cause for each in state.found], options)
-        results, before = workers.map_here(step, scores.source, chunks), len(state.found)
-        for seed in wave:
-            workers.progress(TITLE, count, len(seeds))
-            (found, failed), count = next(results), count + 1
+        results = workers.map_here(step, scores.source, chunks)
+        for seed, (found, failed) in zip(wave, results, strict=True):
             repeats = found and _repeats(found, state.found[before:], scores)
             state = state.after(seed, None if repeats else found, failed)
+        size = WAVES[0] if state.found[before:] else min(2 * size, WAVES[1])
+    workers.progress(TITLE, len(seeds), len(seeds))
     return state
 
 
 def _is_due(seed: Seed, state: SeedSearch, patient: bool) -> bool:
-    if seed.image in state.done:
+    if seed.image in state.done or seed.image in state.explained:
         return False
     if seed.doubtful:
         return patient and state.fruitless < FRUITLESS
