@@ -189,7 +189,7 @@ def in_batches(
         history = (picture.lossy, picture.orientation, picture.tags)
         key = (picture.pixels.shape, picture.pixels.dtype, *history)
         alike.setdefault(key, {})[index] = picture
-        if (held := held + picture.pixels.size) > BATCH_SAMPLES:
+        if (held := held + picture.pixels.size) > BATCH_SAMPLES // 2:
             yield from map(_batch, alike.values())
             alike, held = {}, 0
     yield from map(_batch, alike.values())

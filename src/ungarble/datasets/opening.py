@@ -106,7 +106,7 @@ def _open_stored(
     if hints.raw:
         return BufferSource(stored, origin)
     names = stored.names if isinstance(stored, Tree) else [origin.name]
-    if any(map(is_buffer, names)) and not any(map(_holds_images, names)):
+    if not any(map(_holds_images, names)) and any(map(is_buffer, names)):
         return BufferSource(stored, origin, every=False)
     if hints.dtype:
         raise InputError(f"a dtype is for raw buffers, and {origin} states its own: add --raw?")

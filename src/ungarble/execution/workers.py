@@ -12,6 +12,7 @@ from multiprocessing import resource_tracker
 from typing import TypeVar
 
 import loky
+import numpy as np
 
 from ungarble._core import Array, Progress
 from ungarble._threads import cores, in_background, threaded, threads_for
@@ -32,6 +33,7 @@ class Workers:
     def __init__(self, progress: Progress) -> None:
         self.progress = progress
         self._crews: dict[Source, _Crew] = {}
+        _keep_freed_memory()
 
     def close(self) -> None:
         for crew in self._crews.values():
@@ -115,6 +117,14 @@ def _start(pool: loky.ProcessPoolExecutor) -> "Future[int]":
     return pool.submit(int)
 
 
+def _keep_freed_memory() -> None:
+    """Once it has freed a block this large, glibc reuses smaller ones instead of giving them back.
+
+    Otherwise the pages of every batch are mapped anew, which is a tenth of a scan's time.
+    """
+    np.empty(30 << 20, np.uint8)
+
+
 def _worth_processes(source: Source) -> bool:
     """Small files keep threads waiting for the interpreter's lock. Processes are slow to start."""
     many = source.encoded and len(source.names) >= WORTH_PROCESSES
@@ -128,6 +138,7 @@ def _adopt(source: Source, parent: int) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the scan to answer
     threading.Thread(target=_end_with, args=[parent], daemon=True).start()
     _adopted.append(source)
+    _keep_freed_memory()
 
 
 def _end_with(parent: int) -> None:

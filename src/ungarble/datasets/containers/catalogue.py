@@ -80,7 +80,10 @@ def containers() -> dict[str, Opener]:
 
 
 def is_container(name: str) -> bool:
-    return kind_of(name) in containers() and not codecs.is_apple_double(name)
+    return (
+        not (codecs.is_image(name) or codecs.is_apple_double(name))
+        and kind_of(name) in containers()
+    )
 
 
 def open_container(

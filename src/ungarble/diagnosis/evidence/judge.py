@@ -75,6 +75,8 @@ class Judge:
         self.is_large = math.prod(images.shape[1:]) > LARGE
         self._whole = _Baseline(images)
         self._coded: dict[Transform, Coded] = {}
+        self._detections: dict[int, tuple[Array, ...]] = {}
+        self._lock = threading.Lock()
         self._slow: dict[Transform, Array] = {}  # repairs of one image that infer their values
 
     def gains(self, hypothesis: Hypothesis) -> Array:
@@ -189,9 +191,15 @@ class Judge:
         return detect(self.images)
 
     def _detected(self, rows: Array) -> Detection:
-        if len(self.images) > 64:  # too many to look at for the sake of a few
-            return detect(self.images[rows])
-        return Detection(*(column[rows] for column in vars(self.detection).values()))
+        """The same of some of them, each of which is looked at once at the most."""
+        if len(self.images) == 1:
+            return self.detection
+        with self._lock:
+            if new := [row for row in rows.tolist() if row not in self._detections]:
+                columns = vars(detect(self.images[new])).values()
+                self._detections.update(zip(new, zip(*columns, strict=True), strict=True))
+        known = (self._detections[row] for row in rows.tolist())
+        return Detection(*map(np.array, zip(*known, strict=True)))
 
     @cached_property
     def _bright(self) -> _Baseline:

@@ -6,17 +6,29 @@ from ungarble._core import Array
 
 SMALLEST_SIDE, MOST_PIXELS = 128, 1 << 24
 INSET = 3  # pixels, which pass over a window's outline
+FILLED = 0.7  # the share of the margins that the ground must have
 TOLERANCE = 16  # levels; a line darkens the pixels beside it by less
 
 
 def ground_colours(image: Array) -> Array:
     """The few light or dark greys that fill an image's margins: (colours, 3). Mostly none."""
-    ring = np.concatenate([image[INSET], image[-1 - INSET], image[:, INSET], image[:, -1 - INSET]])
-    packed, counts = np.unique(ring[::4, :3] @ np.array([1 << 16, 1 << 8, 1]), return_counts=True)
+    packed, counts = np.unique(
+        _rings(image[None])[0] @ np.array([1 << 16, 1 << 8, 1]), return_counts=True
+    )
     colours = packed[:, None] >> np.array([16, 8, 0]) & 255
-    plain = (np.ptp(colours, axis=1) < 32) & (np.abs(colours.mean(axis=1) - 135) > 60)
-    plain &= counts > 0.08 * counts.sum()
-    return colours[plain & (counts[plain].sum() > 0.7 * counts.sum())]
+    plain = _is_plain(colours) & (counts > 0.08 * counts.sum())
+    return colours[plain & (counts[plain].sum() > FILLED * counts.sum())]
+
+
+def _rings(images: Array) -> Array:
+    """Some colours from all round each image."""
+    sides = (images[:, INSET], images[:, -1 - INSET], images[:, :, INSET], images[:, :, -1 - INSET])
+    return np.concatenate(sides, axis=1)[:, ::4, :3]
+
+
+def _is_plain(colours: Array) -> Array:
+    planes = np.moveaxis(colours, -1, 0).astype(np.int16, order="C")
+    return (np.ptp(planes, axis=0) < 32) & (np.abs(planes.sum(axis=0) - 3 * 135) > 3 * 60)
 
 
 def have_margins(images: Array) -> Array:
@@ -25,7 +37,9 @@ def have_margins(images: Array) -> Array:
     sized = min(height, width) >= SMALLEST_SIDE and height * width <= MOST_PIXELS
     if not (sized and images.dtype == np.uint8 and channels in (3, 4)):
         return np.zeros(len(images), bool)
-    return np.array([len(ground_colours(image)) > 0 for image in images])
+    marks = _is_plain(_rings(images)).mean(axis=1) > FILLED
+    marks[marks] = [len(ground_colours(images[row])) > 0 for row in np.flatnonzero(marks)]
+    return marks
 
 
 def off_ground(image: Array) -> Array:

@@ -108,6 +108,7 @@ def _edges(images: Array, sources: Array, source_shape: tuple[int, ...]) -> Edge
         height = own.shape[2]
         span = 1 + height // 150  # large pictures have their detail at a larger scale
         rows, some = np.arange(0, height, step), np.ascontiguousarray(origins[:, ::step])
+        own = np.ascontiguousarray(own) if step == 1 else own
         above, below = (own[:, :, (rows + k).clip(0, height - 1)] for k in (-span, span))
         changes = np.subtract(below, above, dtype=np.float32)
         spaced = some + some // row * GUTTER * channels
@@ -125,7 +126,7 @@ def _across_columns(
     """Of every so many rows: their levels, the change down through each, and their origins."""
     channels, height, width = sources.shape
     results = np.zeros((5, len(images)))
-    detail = np.empty(width + 2, np.float32)
+    detail, roots = np.empty(width + 2, np.float32), np.zeros(width + 1, np.float32)
     for i in range(len(images)):
         at, beside, count = np.zeros(CLASSES + 1), np.zeros(CLASSES + 1), np.zeros(CLASSES + 1)
         pairs = copied = shared = squares = energy = outer = outer_energy = 0.0
@@ -136,18 +137,24 @@ def _across_columns(
                     continue
                 row = images[i, channel, y]
                 _trace(changes[i, channel, y], detail)
+                for x in range(width - 1):
+                    roots[x + 1] = np.sqrt(abs(row[x + 1] - row[x]))
                 left = -1  # samples that were lost are passed over
                 for x in range(width):
                     if source[x] < 0:
                         continue
                     apart = source[x] - source[left]
-                    if left >= 0 and (x - left > 1 or abs(apart) not in (pixel_step, row_step)):
+                    if left >= 0 and (x - left > 1 or _is_far(apart, pixel_step, row_step)):
                         kind, gap = np.uint32(apart) % CLASSES, x - left
-                        before = abs(row[left] - row[max(left - gap, 0)])
-                        beyond = abs(row[x] - row[min(x + gap, width - 1)])
-                        at[kind] += np.sqrt(abs(row[x] - row[left]))
-                        sides = max((left > 0) + (x < width - 1), 1)
-                        beside[kind] += (np.sqrt(before) + np.sqrt(beyond)) / sides
+                        before, step, beyond = roots[left], roots[x], roots[x + 1]
+                        if gap > 1:
+                            before = np.sqrt(abs(row[left] - row[max(left - gap, 0)]))
+                            step = np.sqrt(abs(row[x] - row[left]))
+                            beyond = np.sqrt(abs(row[x] - row[min(x + gap, width - 1)]))
+                        at[kind] += step
+                        beside[kind] += (before + beyond) * (
+                            0.5 if left > 0 and x < width - 1 else 1
+                        )
                         count[kind] += 1
                         one, other = detail[left + 1], detail[x + 1]
                         shared += one * other
@@ -172,9 +179,13 @@ def _across_columns(
 def _any_moved(source: Array, pixel_step: int, row_step: int) -> bool:
     moved = False
     for x in range(len(source) - 1):
-        apart = abs(source[x + 1] - source[x])
-        moved |= (apart != pixel_step) & (apart != row_step)
+        moved |= _is_far(source[x + 1] - source[x], pixel_step, row_step)
     return moved
+
+
+@inner
+def _is_far(apart: int, pixel_step: int, row_step: int) -> bool:
+    return (abs(apart) != pixel_step) & (abs(apart) != row_step)
 
 
 @inner

@@ -12,7 +12,6 @@ from functools import lru_cache
 import numpy as np
 
 from ungarble._core import Array
-from ungarble._scipy import sparse_linalg
 from ungarble.diagnosis.faults.permutation.grouping import kin
 
 FEWEST_BEARERS = 16  # images
@@ -69,9 +68,7 @@ def find_overlays(images: Array) -> Iterator[Overlay]:
     """The patterns that some of these images, all of one shape, have in common."""
     detail = _detail(images)
     free = np.ones(len(detail), bool)
-    leading = sparse_linalg.svds(
-        detail + np.float32(1e-3), 3, v0=np.ones(min(detail.shape), np.float32)
-    )[0].T
+    leading = _leading_components(detail + np.float32(1e-3), 3)
     extremes = [np.argsort(sign * each)[:FEWEST_BEARERS] for each in leading for sign in (1, -1)]
     for seed in (*kin(detail[:, :, None, None]), *extremes):
         members = seed[free[seed]]
@@ -89,6 +86,15 @@ def find_overlays(images: Array) -> Iterator[Overlay]:
             if len(members) >= FEWEST_BEARERS and _is_overlay(images[members[:60]], marks):
                 free[members] = False
                 yield Overlay(images.shape[1:], marks)
+
+
+def _leading_components(rows: Array, count: int) -> Array:
+    """Roughly, the first left singular vectors. SciPy would take longer to import."""
+    basis = np.random.default_rng(0).standard_normal((len(rows), count + 9), np.float32)
+    for _ in range(5):
+        basis = np.linalg.qr(rows @ (basis.T @ rows).T)[0]
+    within = basis.T @ rows
+    return (basis @ np.linalg.eigh(within @ within.T)[1][:, -count:]).T
 
 
 def _is_overlay(images: Array, marks: Array) -> bool:

@@ -155,7 +155,8 @@ def _reasons_to_skip(batch: Batch) -> dict[int, str]:
     if min(height, width) < SMALLEST_SIDE:
         return dict.fromkeys(range(count), f"{height}x{width} pixels are too few to judge")
     samples = batch.images.reshape(count, -1)
-    flat = np.flatnonzero((samples[:, channels:] == samples[:, :-channels]).all(axis=1))
+    flat = np.flatnonzero((batch.images[:, height // 2] == batch.images[:, 0, :1]).all(axis=(1, 2)))
+    flat = flat[(samples[flat, channels:] == samples[flat, :-channels]).all(axis=1)]
     reasons = dict.fromkeys(flat.tolist(), "every pixel is the same")
     if samples.dtype.kind == "f":
         known = np.isfinite(samples).mean(axis=1)

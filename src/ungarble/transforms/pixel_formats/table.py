@@ -191,9 +191,16 @@ def twin(given: PixelFormat) -> PixelFormat | None:
     """The format that has red for blue, or U for V."""
     swap = str.maketrans("RBUVrb", "BRVUbr")
     planes = tuple(replace(plane, fields=plane.fields.translate(swap)) for plane in given.planes)
-    wanted = (planes, given.mosaic.translate(swap), given.depth, given.high)
-    others = (each for each in _NAMED.values() if each is not given and given.model != "grey")
-    return next((f for f in others if (f.planes, f.mosaic, f.depth, f.high) == wanted), None)
+    alike = _by_storage().get((planes, given.mosaic.translate(swap), given.depth, given.high), [])
+    return next((each for each in alike if each is not given and given.model != "grey"), None)
+
+
+@cache
+def _by_storage() -> dict[object, list[PixelFormat]]:
+    alike: dict[object, list[PixelFormat]] = {}
+    for each in _NAMED.values():
+        alike.setdefault((each.planes, each.mosaic, each.depth, each.high), []).append(each)
+    return alike
 
 
 def with_red_for_blue(given: PixelFormat) -> PixelFormat | None:

@@ -7,7 +7,6 @@ did when clean, while between two permutations the cosine is that of noise.
 import numpy as np
 
 from ungarble._core import Array
-from ungarble._scipy import sparse
 
 NEAREST = 8
 SURE = 5.5  # standard errors of a chance cosine; one pair in 26 million gets there
@@ -27,14 +26,26 @@ def kin(images: Array) -> list[Array]:
         unit += np.copysign(np.sqrt(np.abs(centred)), centred)
     unit -= unit.mean(axis=1, keepdims=True)
     unit /= np.linalg.norm(unit, axis=1, keepdims=True) + 1e-9
-    likeness = np.abs(unit @ unit.T) * np.sqrt(unit.shape[1])
-    np.fill_diagonal(likeness, 0)
-    nearest = np.argpartition(likeness, -min(NEAREST, count), axis=1)[:, -NEAREST:]
-    named = np.zeros(likeness.shape, bool)
-    np.put_along_axis(named, nearest, True, axis=1)
-    linked = named & named.T
-    linked[np.arange(count), likeness.argmax(axis=1)] = True
-    links = sparse.csr_array(linked & (likeness > SURE))
-    labels = sparse.csgraph.connected_components(links, directed=False)[1]
+    likeness = unit @ unit.T
+    np.fill_diagonal(np.abs(likeness, out=likeness), 0)
+    # Two images are linked if each is among the other's nearest, or one is the other's best.
+    first, second = np.nonzero(likeness > SURE / np.sqrt(unit.shape[1]))
+    strength, ranked = likeness[first, second], np.unique(first)
+    least, best = np.zeros((2, count), np.float32)
+    rows = np.partition(likeness[ranked], [-min(NEAREST, count), -1], axis=1)
+    least[ranked], best[ranked] = rows[:, -min(NEAREST, count)], rows[:, -1]
+    kept = (strength >= np.maximum(least[first], least[second])) | (strength == best[first])
+    labels = _components(count, first[kept], second[kept])
     sizes = np.bincount(labels)
     return [np.flatnonzero(labels == k) for k in np.argsort(-sizes, kind="stable") if sizes[k] > 1]
+
+
+def _components(count: int, first: Array, second: Array) -> Array:
+    """For each node, the least that it is linked to by any path. SciPy is slow to import."""
+    labels = np.arange(count)
+    while (labels[first] != labels[second]).any():
+        least = np.minimum(labels[first], labels[second])
+        np.minimum.at(labels, np.concatenate([labels[first], labels[second]]), np.tile(least, 2))
+        while (labels != labels[labels]).any():
+            labels = labels[labels]
+    return labels

@@ -42,7 +42,8 @@ def pixel_signals(images: Array) -> Array:
     """Turn (n, height, width, channels) into (pixels, signals), each image stretched to 0..255."""
     pixels = images.reshape(len(images), -1, images.shape[3])
     has_alpha = images.shape[3] in (2, 4)
-    grey = pixels[..., : images.shape[3] - has_alpha].mean(axis=2, dtype=np.float64)
+    colours = np.moveaxis(pixels[..., : images.shape[3] - has_alpha], 2, 0)
+    grey = sum(colours[1:], colours[0].astype(np.float64)) / len(colours)
     brightness, gain = _stretched(grey)
     signals = [brightness]
     if has_alpha:  # an outline tells where a pixel lies as well as any shading does

@@ -11,6 +11,7 @@ import numpy as np
 from ungarble._core import Array
 from ungarble.datasets import UNTOUCHED, Source
 from ungarble.diagnosis import search, thresholds
+from ungarble.diagnosis.evidence.decision import rarity
 from ungarble.diagnosis.evidence.judge import Judge
 from ungarble.diagnosis.faults.registry import registered
 from ungarble.diagnosis.hypothesis import Suspects
@@ -23,7 +24,9 @@ PEERS, PEER_SAMPLES = 32, 2_000_000  # suspects that are heard beside a seed, an
 EFFORT, LEAST_EFFORT = 5_000_000, 140_000  # samples of seeds in a round, and what a small one costs
 FEWEST_SEEDS = 8  # of those that the detector calls damaged, however large they are
 CROWD = 8  # suspects of one shape that are like noise, and so may well share a permutation
-DOUBTFUL_SEEDS = 2  # of each family, among those that it calls clean on balance
+DOUBTFUL_SEEDS = 2  # of each family, among those whose odds clean images may well have
+DEARER = 4  # times its samples, that such a seed counts for
+SMALL_SET = 100  # images, up to which any odds over even are no longer doubtful
 FRUITLESS = 12  # seeds that gave no cause, after which the doubtful ones lie in a clean crowd
 RANKS = (0, 1, 2, 3, 4, 6, *(9 << k for k in range(24)))
 WAVES = (2, 8)  # seeds side by side: after a find, which others may share, and at the most
@@ -74,6 +77,8 @@ def choose_seeds(scores: Scores, assignment: Assignment, earlier: SeedSearch) ->
     waiting = waiting[np.argsort(-scores.odds[waiting], kind="stable")]
     noisy = waiting[scores.rows["disorder"][waiting] > thresholds.NOISE]
     crowded = {*itertools.chain(*(each.tolist() for each in scores.by_kind(noisy, CROWD)))}
+    # The more clean images there are, the higher the odds that some of them reach by chance.
+    plain = np.clip(-rarity(SMALL_SET / max(scores.examined.sum(), 1)), 0, thresholds.GARBLED)
     families, picks = scores.rows["family"][waiting], []
     for family in np.unique(families).tolist():
         queue = waiting[families == family]
@@ -81,16 +86,17 @@ def choose_seeds(scores: Scores, assignment: Assignment, earlier: SeedSearch) ->
             queue = queue[~np.isin(queue, [*earlier.done])]
         for rank in (rank for rank in RANKS if rank < len(queue)):
             odds = float(scores.odds[seed := int(queue[rank])])
-            if odds <= (thresholds.SEARCHED if rank < DOUBTFUL_SEEDS else 0):
+            if odds <= (thresholds.SEARCHED if rank < DOUBTFUL_SEEDS else plain):
                 break
             near = queue[max(rank - PEERS // 2, 0) :][:PEERS]
             peers = near[near != seed]
             peers = peers[scores.shapes(peers).prod(axis=1).cumsum() <= PEER_SAMPLES]
             crowd = family if seed in crowded else None
-            picks.append(Seed(odds < 0, rank, -odds, (seed, *peers.tolist()), crowd))
+            picks.append(Seed(bool(odds < plain), rank, -odds, (seed, *peers.tolist()), crowd))
     seeds, effort = list[Seed](), 0
     for pick in sorted(each for each in picks if each.image not in earlier.done):
-        effort += max(int(scores.shapes(pick.image).prod()), LEAST_EFFORT)
+        cost = max(int(scores.shapes(pick.image).prod()), LEAST_EFFORT)
+        effort += cost * (DEARER if pick.doubtful else 1)
         if effort <= EFFORT or len(seeds) < (1 if pick.doubtful else FEWEST_SEEDS):
             seeds.append(pick)
     return seeds

@@ -24,6 +24,7 @@ Test = Callable[[Array], Array]
 """From a batch of images to a mark for each."""
 
 MANY = 4
+ALL_SAMPLED, FEWEST_SAMPLED = 128_000_000, 48  # for overlays: samples in all, and images of a shape
 UNSOLVED = (
     "these seem to share one pixel order, but no picture emerges from them: they are too few, or "
     "they never were pictures"
@@ -102,9 +103,11 @@ def overlaid_groups(scores: Scores, pictures: Array, workers: Workers) -> Iterat
     def search(members: Array) -> list[overlays.Overlay]:
         if scores.shapes(members[0])[:2].min() < overlays.SMALLEST_SIDE:
             return []
-        return list(overlays.find_overlays(sample(scores, members, overlays.MOST_IMAGES)[1]))
+        most = min(max(round(share * len(members)), FEWEST_SAMPLED), overlays.MOST_IMAGES)
+        return list(overlays.find_overlays(sample(scores, members, most)[1]))
 
     kinds = list(scores.by_kind(pictures, overlays.FEWEST_BEARERS))
+    share = ALL_SAMPLED / max(sum(len(own) * scores.shapes(own[0]).prod() for own in kinds), 1)
     for done, (left, found) in enumerate(zip(kinds, threaded(search, kinds), strict=True)):
         workers.progress("Looking for shared patterns", done, len(kinds))
         for overlay in found:
