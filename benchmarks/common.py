@@ -1,10 +1,17 @@
 """What the benchmarks share."""
 
+import compileall
+import io
+import subprocess
 import sys
+import tarfile
+import tempfile
 import time
 from contextlib import contextmanager
 
 import numpy as np
+
+RELEASE = "9b0579c"
 
 
 def row(*cells):
@@ -27,6 +34,17 @@ def stopwatch():
     times = [time.perf_counter()]
     yield lambda: (times[1] if len(times) > 1 else time.perf_counter()) - times[0]
     times.append(time.perf_counter())
+
+
+@contextmanager
+def release():
+    """Yields the settings under which Python runs release 0.1.0, with nothing compiled yet."""
+    archive = subprocess.run(["git", "archive", RELEASE, "src"], capture_output=True, check=True)
+    with tempfile.TemporaryDirectory() as folder:
+        with tarfile.open(fileobj=io.BytesIO(archive.stdout)) as files:
+            files.extractall(folder, filter="data")
+        compileall.compile_dir(folder, quiet=1)
+        yield {"PYTHONPATH": f"{folder}/src"}
 
 
 def run(*parts):

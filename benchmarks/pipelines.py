@@ -1,24 +1,21 @@
 """Recovering pipelines that were written with the real Pillow, OpenCV and torch."""
 
-import io
 import os
 import subprocess
 import sys
-import tarfile
 import tempfile
 from pathlib import Path
 
 import numpy as np
 from PIL import Image
 
-from benchmarks.common import header, row, run, stopwatch
+from benchmarks.common import RELEASE, header, release, row, run, stopwatch
 from tests.libraries import run_script
 from tests.real import DATA
 from tests.recipes import IMAGENET, Drawing, compiled
 from ungarble.devices import fit
 
 FIRST_SEED = 6000  # the search was developed on lower seeds
-RELEASE = "9b0579c"
 SHORTER = "x = pil(x, lambda i: i.resize((w * 256 // min(h, w), h * 256 // min(h, w)), 2))"
 CENTRE = "t, l = round((h - 224) / 2), round((w - 224) / 2); x = x[t:t + 224, l:l + 224]"
 NORMALISE = "x = ((x / 255 - {}) / {}).astype('f4').transpose(2, 0, 1)".format(*IMAGENET)
@@ -103,20 +100,14 @@ def unknown():
 def speed():
     """Whole processes, each run once beforehand. The release takes only one size, and bytes."""
     images = list(photographs(FIRST_SEED, 10, (500, 375)))
-    with tempfile.TemporaryDirectory() as folder:
-        archive = subprocess.run(
-            ["git", "archive", RELEASE, "src"], capture_output=True, check=True
-        )
-        with tarfile.open(fileobj=io.BytesIO(archive.stdout)) as files:
-            files.extractall(folder, filter="data")
+    with tempfile.TemporaryDirectory() as folder, release() as old:
         np.save(Path(folder, "before.npy"), images)
         header("Version", "Stages", "Seconds")
         for version, lines in ((RELEASE, [SHORTER, CENTRE]), ("now", [SHORTER, CENTRE, NORMALISE])):
             np.save(Path(folder, "after.npy"), list(map(compiled(lines), images)))
-            source = Path(folder if version == RELEASE else ".", "src").resolve()
             words = ["device", "fit", "before.npy", "after.npy", "-o", "fit.npz", "--overwrite"]
             command = [sys.executable, "-c", "from ungarble.cli import main; main()", *words]
-            options = {"cwd": folder, "env": os.environ | {"PYTHONPATH": str(source)}}
+            options = {"cwd": folder, "env": os.environ | (old if version == RELEASE else {})}
             for _ in range(2):
                 with stopwatch() as seconds:
                     subprocess.run(command, **options, check=True, capture_output=True)

@@ -1,30 +1,70 @@
-"""How fast a scan is and how it grows, beside CleanVision and beside decoding alone.
+"""Time and memory as a user meets them: whole processes, on the same files, in one run.
 
-Each contestant runs in a new process on the same files, with every core. The clock starts after its
-imports and a first run on a few other images.
+The peers are CleanVision at the faster of its settings, decoding alone, and release 0.1.0.
 """
 
 import contextlib
-import io
-import multiprocessing
+import json
 import os
-import statistics
 import subprocess
 import sys
 import tempfile
-import threading
-from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
+import time
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import psutil
+from PIL import Image
 
-from benchmarks.common import header, row, run, stopwatch
+from benchmarks.common import header, release, row, run, stopwatch
 from tests.files import write_folder
 from tests.planted import EXACT, scramble
 from tests.real import large, photographs
 
-FAULTS = ("planar as interleaved", "Fortran order", "sign bit")
+ROOT = Path(__file__).parents[1]
+FAULTS = ["planar as interleaved", "Fortran order", "sign bit", "fields swapped", "roll"]
+FAULTS += ["interleaved as planar", "interlaced", "patches", "fftshift"]
+CLEANVISION = "import sys, cleanvision as c; c.Imagelab(sys.argv[1]).find_issues(n_jobs={})"
+DECODING = """
+import concurrent.futures, imagecodecs, os, pathlib, sys
+decoders = {".png": imagecodecs.png_decode, ".jpg": imagecodecs.jpeg8_decode}
+def decode(files):
+    for file in files:
+        decoders[file.suffix](file.read_bytes())
+files, cores = [*pathlib.Path(sys.argv[1]).iterdir()], os.cpu_count()
+[*concurrent.futures.ThreadPoolExecutor(cores).map(decode, [files[k::cores] for k in range(cores)])]
+"""
+
+
+class Run(NamedTuple):
+    seconds: float
+    megabytes: float  # the peak of what no file backs, with the process's children
+    printed: str
+
+    @property
+    def groups(self):
+        return [(each["count"], each["repair"]) for each in json.loads(self.printed)["groups"]]
+
+
+def timed(*words, python=sys.executable, **settings):
+    settings = os.environ | {"UNGARBLE_VISION": "off", "PYTHONDONTWRITEBYTECODE": ""} | settings
+    peak, command = 0, [python, *map(str, words)]
+    with tempfile.TemporaryFile("w+") as out, stopwatch() as seconds:
+        process = psutil.Popen(command, stdout=out, stderr=subprocess.DEVNULL, env=settings)
+        while process.poll() is None:
+            with contextlib.suppress(psutil.NoSuchProcess):
+                used = [each.memory_info() for each in (process, *process.children(True))]
+                peak = max(peak, sum(each.rss - each.shared for each in used))
+            time.sleep(0.01 + min(seconds() / 50, 0.2))
+        assert process.returncode in (0, 1), command
+        out.seek(0)
+        printed = out.read()
+    return Run(seconds(), peak / 1e6, printed)
+
+
+def scanning(path, **settings):
+    return timed("-m", "ungarble", "scan", path, "--json", **settings)
 
 
 def thumbnails(count, seed=0):
@@ -40,15 +80,18 @@ def thumbnails(count, seed=0):
         yield np.stack(part)[: count - start]
 
 
-def a_tenth_damaged(count):
-    """Three faults and a permutation, strewn among clean images."""
-    rng = np.random.default_rng(1)
-    images = rng.permutation(np.concatenate(list(thumbnails(count))))
-    *parts, last = rng.permutation(count)[: count // 10].reshape(4, -1)
-    for name, part in zip(FAULTS, parts, strict=True):
+def damage(images, parts):
+    """Each of the parts gets a fault, and the last a permutation."""
+    for name, part in zip(FAULTS, parts[:-1], strict=False):
         images[part] = [EXACT[name][1](image) for image in images[part]]
-    images[last] = scramble(images[last], 0)
-    return images
+    images[parts[-1]] = scramble(images[parts[-1]], 0)
+
+
+def write_thumbnails(folder, count):
+    rng = np.random.default_rng(3)
+    images = rng.permutation(np.concatenate(list(thumbnails(count, 1))))
+    damage(images, rng.permutation(count)[: count // 10].reshape(4, -1))
+    return write_folder(folder, images)
 
 
 def write_photographs(folder, count):
@@ -58,138 +101,110 @@ def write_photographs(folder, count):
     return write_folder(folder, list(crops), ".jpg", quality=90)
 
 
-def with_ungarble(path):
-    import ungarble
-
-    return [group.count for group in ungarble.scan(path).groups]
-
-
-def with_cleanvision(path):
-    from cleanvision import Imagelab
-
-    with contextlib.redirect_stdout(io.StringIO()), contextlib.redirect_stderr(io.StringIO()):
-        Imagelab(str(path)).find_issues(n_jobs=os.cpu_count())
+def enlarged(size, first, count):
+    colour = [each for each in photographs() if each.ndim == 3][first : first + count]
+    return [np.array(Image.fromarray(each).resize(size, Image.BICUBIC)) for each in colour]
 
 
-def decoding(path):
-    """With the decoders that a scan uses, and a thread for each core."""
-    import imagecodecs
-
-    def decode(files):
-        for file in files:
-            data = Path(file).read_bytes()
-            (imagecodecs.png_decode if file.endswith("png") else imagecodecs.jpeg8_decode)(data)
-
-    files, cores = [entry.path for entry in os.scandir(path)], os.cpu_count()
-    with ThreadPoolExecutor(cores) as pool:
-        list(pool.map(decode, [files[k::cores] for k in range(cores)]))
+def write_garbled(folder):
+    return write_folder(folder, [EXACT[FAULTS[0]][1](enlarged((400, 300), 30, 1)[0])])
 
 
-def repairing(path):
-    import ungarble
-
-    result = ungarble.repair(path, out=path.with_suffix(".out.npy"), overwrite=True)
-    return [(group.count, group.repair) for group in result.findings.groups]
-
-
-def _own_memory():
-    """Resident megabytes that no file backs, of this process and its children, on Linux."""
-    total = 0
-    for process in (psutil.Process(), *psutil.Process().children(recursive=True)):
-        with contextlib.suppress(psutil.NoSuchProcess):
-            total += (memory := process.memory_info()).rss - memory.shared
-    return total / 1e6
-
-
-def _timed(job, first, path):
-    job(first)
-    peak, done = [_own_memory()], threading.Event()
-
-    def watch():
-        while not done.wait(0.1):
-            peak.append(max(peak.pop(), _own_memory()))
-
-    (watcher := threading.Thread(target=watch)).start()
-    with stopwatch() as seconds:
-        result = job(path)
-    done.set()
-    watcher.join()
-    return seconds(), peak[0], result
-
-
-def measured(job, first, path):
-    """Seconds, the peak of memory, and the result."""
-    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
-        return pool.submit(_timed, job, first, path).result()
-
-
-def race(name, first, folder):
-    count = len(list(folder.iterdir()))
-    jobs = (with_ungarble, with_cleanvision, decoding)
-    rounds = [[measured(job, first, folder) for job in jobs] for _ in range(3)]
-    ours, theirs, bare = np.median([[each[0] for each in one] for one in rounds], axis=0)
-    rates = (f"{count / seconds:,.0f}" for seconds in (ours, theirs, bare))
-    row(name, *rates, f"{theirs / ours:.1f}", f"{bare / ours:.2f}", rounds[0][0][2])
+def race(name, folder, rounds):
+    """CleanVision's faster setting is found by one run of each."""
+    peer = min(
+        (1, os.cpu_count()), key=lambda n: timed("-c", CLEANVISION.format(n), folder).seconds
+    )
+    scripts = (CLEANVISION.format(peer), DECODING)
+    runs = [[scanning(folder), *(timed("-c", s, folder) for s in scripts)] for _ in range(rounds)]
+    ours, theirs, bare = np.median([[each.seconds for each in one] for one in runs], axis=0)
+    seconds = (f"{each:.2f}" for each in (ours, theirs, bare))
+    row(name, *seconds, peer, f"{theirs / ours:.2f}", f"{bare / ours:.2f}", runs[0][0].groups)
 
 
 def peers():
-    header("Files", "ungarble", "CleanVision", "Decoding", "To CleanVision", "To decoding", "Found")
+    header(
+        "Files", "Seconds", "CleanVision", "Decoding", "Its jobs", "Rate to it", "To decoding", ""
+    )
     with tempfile.TemporaryDirectory() as scratch:
-        first = write_folder(Path(scratch, "first"), a_tenth_damaged(400))
-        race("20,000 PNGs", first, write_folder(Path(scratch, "png"), a_tenth_damaged(20_000)))
-        race("2,000 JPEGs", first, write_photographs(Path(scratch, "jpeg"), 2000))
+        race("one garbled photograph", write_garbled(Path(scratch, "one")), 7)
+        race("20,000 PNGs", write_thumbnails(Path(scratch, "png"), 20_000), 3)
+        race("2,000 JPEGs", write_photographs(Path(scratch, "jpeg"), 2000), 3)
 
 
-def growth():
-    header("PNG files", "Seconds", "Megabytes", "Found")
+def first_runs():
+    """In a new environment, with no extras."""
+    header("After installing", "Seconds", "Beside", "Its seconds", "Ratio")
+    with tempfile.TemporaryDirectory() as scratch, release() as old:
+        subprocess.run([sys.executable, "-m", "venv", venv := Path(scratch, "venv")], check=True)
+        new = {
+            "python": venv / "bin/python",
+            "PYTHONPATH": "",
+            "XDG_CACHE_HOME": f"{scratch}/cache",
+        }
+        installing = timed("-m", "pip", "install", ROOT, **new)
+        size = sum(f.lstat().st_blocks for f in venv.rglob("*")) * 512 / 2**20
+        ours = scanning(one := write_garbled(Path(scratch, "one")), **new).seconds
+        theirs = min(timed("-c", CLEANVISION.format(1), one).seconds for _ in range(3))
+        row("one photograph", f"{ours:.2f}", "CleanVision", f"{theirs:.2f}", f"{ours / theirs:.2f}")
+        ours, theirs = (
+            timed("-m", "ungarble", "demo", "-o", f"{scratch}/{k}", **settings).seconds
+            for k, settings in enumerate([new, old | {"XDG_CACHE_HOME": f"{scratch}/other"}])
+        )
+        row("demo", f"{ours:.1f}", "0.1.0", f"{theirs:.1f}", f"{ours / theirs:.2f}")
+        print(f"The install took {installing.seconds:.0f} s, and has {size:.0f} MiB.")
+
+
+def against_release(path, warm_up):
+    """The release's run, with its compiled loops cached, unless `--alone` is given."""
+    if "--alone" not in sys.argv:
+        with release() as old:
+            scanning(warm_up, **old)
+            theirs = scanning(path, **old)
+        row("0.1.0", f"{theirs.seconds:.0f}", f"{theirs.megabytes:.0f}", theirs.groups)
+
+
+def megapixels():
+    """Enlarged photographs with the noise of a sensor. The damaged are PNG, and the clean JPEG."""
+    header("Twelve photographs of 12 megapixels", "Seconds", "Megabytes", "Found")
+    rng = np.random.default_rng(0)
     with tempfile.TemporaryDirectory() as scratch:
-        first = write_folder(Path(scratch, "first"), a_tenth_damaged(400))
-        for count in (20_000, 200_000):
-            folder = write_folder(Path(scratch, str(count)), a_tenth_damaged(count))
-            seconds, memory, found = measured(with_ungarble, first, folder)
-            row(f"{count:,}", f"{seconds:.1f}", f"{memory:.0f}", found)
-
-
-def write_array(path, count, damage):
-    """Returns the places of the 200 images that were damaged, and their originals."""
-    images = np.lib.format.open_memmap(path, "w+", np.uint8, (count, 32, 32, 3))
-    for number, part in enumerate(thumbnails(count)):
-        images[number * 1000 :][:1000] = part
-    hit = np.sort(np.random.default_rng(2).choice(count, 200, replace=False))
-    originals = images[hit]
-    images[hit] = damage(originals)
-    images.flush()
-    return hit, originals
+        (folder := Path(scratch, "large")).mkdir()
+        for k, image in enumerate(enlarged((4000, 3000), 40, 12)):
+            image = (image + 2 * rng.standard_normal(image.shape, "f4")).clip(0, 255).astype("u1")
+            image = EXACT[FAULTS[k % 5]][1](image) if k < 6 else image
+            name = f"{k}.png" if k < 6 else f"{k}.jpg"
+            Image.fromarray(image).save(folder / name, compress_level=1, quality=92)
+        ours = scanning(folder)
+        row("now", f"{ours.seconds:.0f}", f"{ours.megabytes:.0f}", ours.groups)
+        against_release(folder, write_thumbnails(Path(scratch, "small"), 400))
 
 
 def million():
-    header("Images", "Fault", "Seconds", "Megabytes", "Found", "Restored", "Clean changed")
-    damages = {"permutation": lambda images: scramble(images, 0)}
-    for name in ("planar as interleaved", "fields swapped", "roll"):
-        damages[name] = lambda images, name=name: [*map(EXACT[name][1], images)]
+    header("A million thumbnails, ten faults", "Seconds", "Megabytes", "Found")
     with tempfile.TemporaryDirectory() as scratch:
-        np.save(first := Path(scratch, "first.npy"), a_tenth_damaged(400))
-        for count, name in [(100_000, "permutation"), *((1_000_000, name) for name in damages)]:
-            hit, originals = write_array(path := Path(scratch, "all.npy"), count, damages[name])
-            seconds, memory, found = measured(repairing, first, path)
-            old, new = (np.load(p, mmap_mode="r") for p in (path, path.with_suffix(".out.npy")))
-            pairs = zip(np.array_split(old, 1000), np.array_split(new, 1000), strict=True)
-            changed = np.concatenate([(a != b).any(axis=(1, 2, 3)) for a, b in pairs])
-            right = max((new[hit][:, :, ::s] == originals).all((1, 2, 3)).sum() for s in (1, -1))
-            wrong = np.delete(changed, hit).sum()
-            row(f"{count:,}", name, f"{seconds:.0f}", f"{memory:.0f}", found, right, wrong)
-
-
-def start_up():
-    def seconds(*words):
-        with stopwatch() as elapsed:
-            subprocess.run([sys.executable, *words], check=True, capture_output=True)
-        return elapsed()
-
-    header("Command", "Seconds, median of 9")
-    for words in (("-m", "ungarble", "--help"), ("-c", "import numpy"), ("-c", "pass")):
-        row(" ".join(words), f"{statistics.median(seconds(*words) for _ in range(9)):.2f}")
+        path, out = Path(scratch, "all.npy"), Path(scratch, "out.npy")
+        images = np.lib.format.open_memmap(path, "w+", np.uint8, (10**6, 32, 32, 3))
+        for number, part in enumerate(thumbnails(len(images), 2)):
+            images[number * 1000 :][:1000] = part
+        hit = np.random.default_rng(4).choice(len(images), (10, 200), replace=False)
+        originals = images[hit]
+        damage(images, hit)
+        images.flush()
+        ours = scanning(path)
+        row("now", f"{ours.seconds:.0f}", f"{ours.megabytes:.0f}", ours.groups)
+        against_release(path, write_thumbnails(Path(scratch, "small"), 400))
+        whole = timed("-m", "ungarble", "repair", path, "-o", out, "--json")
+        row("now, with the repair", f"{whole.seconds:.0f}", f"{whole.megabytes:.0f}", "")
+        new = np.load(out, mmap_mode="r")
+        pairs = zip(np.array_split(images, 1000), np.array_split(new, 1000), strict=True)
+        changed = np.concatenate([(a != b).any(axis=(1, 2, 3)) for a, b in pairs])
+        right = [(new[hit][..., ::s, :] == originals).all((2, 3, 4)).sum(1) for s in (1, -1)]
+        print(
+            f"Restored of each 200: {[*right[0][:-1].tolist(), int(max(right[0][-1], right[1][-1]))]}"
+        )
+        print(f"Clean images changed: {np.delete(changed, hit.ravel()).sum()}")
 
 
 if __name__ == "__main__":
-    run(peers, growth, million, start_up)
+    run(peers, first_runs, megapixels, million)

@@ -13,7 +13,7 @@ from tests.files import write_folder
 from tests.planted import patches, scramble
 from tests.real import cifar
 from ungarble import _threads
-from ungarble.datasets import files
+from ungarble.datasets import files, parts
 from ungarble.execution import cluster, workers
 
 # A scheduler, or given its address, a worker. It ends if it ever turns to another host.
@@ -79,6 +79,14 @@ def test_a_cluster_finds_the_same_even_if_a_worker_is_killed(case, tmp_path):
         pair = [start(address) for _ in range(2)]
         assert all(each.stdout.readline().startswith("tcp://127.0.0.1:") for each in pair)
         assert described(ungarble.scan(case[0], scheduler=address)) == case[1]
+
+        with pytest.MonkeyPatch.context() as patch:
+            patch.setattr(parts, "LARGEST", 100)
+            steps, local = set(), described(ungarble.scan(case[0]))
+            told = {"progress": lambda step, *_: steps.add(step), "scheduler": address}
+            assert described(ungarble.scan(case[0], **told)) == local
+            assert "Scanning" in steps
+            assert not any("Scoring" in step for step in steps)
 
         def progress(step, done, total):
             if step == "Scoring" and done > total / 3:

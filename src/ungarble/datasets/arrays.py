@@ -1,5 +1,6 @@
 """Images held in arrays, wherever those are kept."""
 
+import bisect
 import itertools
 import math
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
@@ -12,6 +13,7 @@ from ungarble._core import Array, InputError
 from ungarble.datasets.annotations import NARROWEST, NOT_AN_IMAGE, annotations_among, names_pictures
 from ungarble.datasets.form import MOST_AXES, Form
 from ungarble.datasets.limits import check_pixels
+from ungarble.datasets.names import names_of
 from ungarble.datasets.origin import Origin, inside
 from ungarble.datasets.source import Batch, Edit, Outcome, Skipped
 from ungarble.datasets.stacks import Stack, Stored, Stream
@@ -58,18 +60,19 @@ class ArraySource:
         self.forms = {key: stack.form for key, stack in self._stacks.items()}
         starts = itertools.accumulate(map(len, self._stacks.values()), initial=0)
         self._starts = dict(zip(self._stacks, starts, strict=False))
-        self.names = [
-            inside(key, name) if len(self._stacks) > 1 else name
-            for key, stack in self._stacks.items()
-            for name in stack.names
-        ]
         self.blocks = [stack.block.moved(self._starts[key]) for key, stack in self._stacks.items()]
         self.chunks = [
             range(self._starts[key] + chunk.start, self._starts[key] + chunk.stop)
             for key, stack in self._stacks.items()
             for chunk in stack.chunks
         ]
-        self._keys, self._bounds = list(self._starts), np.array(list(self._starts.values()))
+        self._keys, self._bounds = list(self._starts), list(self._starts.values())
+        self.names = names_of(range(sum(map(len, self._stacks.values()))), self._name)
+
+    def _name(self, index: int) -> str:
+        key = self._keys[bisect.bisect(self._bounds, index) - 1]
+        name = self._stacks[key].name(index - self._starts[key])
+        return inside(key, name) if len(self._stacks) > 1 else name
 
     def read(self, indices: Sequence[int]) -> Iterator[Batch | Skipped]:
         numbers = np.searchsorted(self._bounds, indices, "right") - 1

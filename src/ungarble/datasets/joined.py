@@ -1,5 +1,6 @@
 """Several sources as one: a folder's loose image files, and the containers that lie in it."""
 
+import bisect
 import itertools
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
@@ -8,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from ungarble.datasets.names import names_of
 from ungarble.datasets.origin import Origin, inside
 from ungarble.datasets.source import Batch, Edit, Outcome, Skipped, Source, save_copy
 
@@ -21,7 +23,7 @@ class JoinedSource:
         """`opened` says better than the parts do why some of their files hold no images."""
         self.origin, self._parts = origin, parts
         self._starts = np.cumsum([0, *(len(part.names) for _, part in self._parts)]).tolist()
-        self.names = [_named(path, part, name) for path, part in self._parts for name in part.names]
+        self.names = names_of(range(self._starts[-1]), self._name)
         self.blocks = [
             block.moved(start)
             for start, (_, part) in zip(self._starts, self._parts, strict=False)
@@ -48,6 +50,10 @@ class JoinedSource:
             for start, (_, part) in zip(self._starts, self._parts, strict=False)
             for chunk in part.chunks
         ]
+
+    def _name(self, index: int) -> str:
+        path, part = self._parts[number := bisect.bisect(self._starts, index) - 1]
+        return _named(path, part, part.names[index - self._starts[number]])
 
     def read(self, indices: Sequence[int]) -> Iterator[Batch | Skipped]:
         numbers = np.searchsorted(self._starts, indices, "right") - 1

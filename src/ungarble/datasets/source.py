@@ -193,6 +193,23 @@ class Source(Protocol):
         """Write an uncompressed copy of the same kind to `target`, which does not exist yet."""
 
 
+class ReadOnly:
+    """The rest of a `Source` that shows some of another's images, and is never copied."""
+
+    encoded = False
+    boxed: Sequence[int] = ()
+    others: Sequence[Skipped] = ()
+    blocks: Sequence[Block] = ()
+    forms: Mapping[str, Form] = {}
+    masks: Mapping[int, Sequence[int]] = {}
+
+    def edited(self, edit: Edit) -> Any:
+        raise TypeError("a view of another source is not copied")
+
+    def save(self, target: Path, edit: Edit) -> Outcome:
+        raise TypeError("a view of another source is not copied")
+
+
 def with_images(source: Source, where: str) -> Source:
     """The source itself, or an error that says what it holds in place of images."""
     if source.names:

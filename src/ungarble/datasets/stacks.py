@@ -4,6 +4,7 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -65,7 +66,7 @@ class Stack:
     array: Stored
     form: Form
 
-    @property
+    @cached_property
     def counts(self) -> tuple[int, ...]:
         """The lengths of the axes that count its images."""
         return tuple(self.array.shape[axis] for axis in self.form.counting)
@@ -73,13 +74,11 @@ class Stack:
     def __len__(self) -> int:
         return math.prod(self.counts)
 
-    @property
-    def names(self) -> list[str]:
+    def name(self, position: int) -> str:
         """An image's index, or that of its clip or volume and then its number in there."""
         if len(self.counts) < 2:
-            return [*map(str, range(len(self)))]
-        frames = range(math.prod(self.counts[1:]))
-        return [f"{item}#{frame}" for item in range(self.counts[0]) for frame in frames]
+            return str(position)
+        return "#".join(map(str, divmod(position, math.prod(self.counts[1:]))))
 
     @property
     def block(self) -> Block:

@@ -2,17 +2,20 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
 from ungarble._core import Array, InputError
 from ungarble.datasets import UNTOUCHED, Source
+from ungarble.datasets.parts import parts_of
 from ungarble.diagnosis.annotations import with_annotations
 from ungarble.diagnosis.axes import across_images
 from ungarble.diagnosis.evidence.vision.loading import Blind, Vision
 from ungarble.diagnosis.figures import in_figures
 from ungarble.diagnosis.findings.results import Findings, Group
 from ungarble.diagnosis.hypothesis import Suspects
+from ungarble.diagnosis.parts import joined
 from ungarble.diagnosis.sight import by_sight
 from ungarble.diagnosis.sight.righting import righted
 from ungarble.diagnosis.steps.assign import Assignment, assign
@@ -20,7 +23,7 @@ from ungarble.diagnosis.steps.discover import Discovery, discover
 from ungarble.diagnosis.steps.score import Scores, score
 from ungarble.diagnosis.steps.sequences import closer_look, completed, first_look
 from ungarble.diagnosis.steps.signatures import by_signature
-from ungarble.diagnosis.steps.summarise import Summary, as_findings, summarise
+from ungarble.diagnosis.steps.summarise import Summary, as_findings, named, summarise
 from ungarble.execution.workers import Workers
 
 SAMPLED = "Of long videos, {:,} frames were not read, since a sample of them showed nothing."
@@ -33,6 +36,28 @@ def diagnose(
     vision: Vision | Blind,
     workers: Workers,
 ) -> Findings:
+    """A very large source is examined in parts, each of which hands in only what it found."""
+    examine = partial(_examine, reference, options, vision)
+    if len(parts := parts_of(source)) == 1:
+        findings = examine(source, workers)
+    else:
+        results = workers.map_parts(examine, source, parts)
+        findings = joined(source.names, zip(parts, results, strict=True))
+    groups = with_annotations(righted(findings.groups, source, vision), source, workers)
+    released = np.setdiff1d(_members(findings.groups), _members(groups))
+    findings.scores[released] = 1  # masks, which move with their images or fit as they are
+    unread = sum(stop - start for start, stop in findings.unsampled)
+    unchecked = (*findings.unchecked, *[SAMPLED.format(unread)] * bool(unread))
+    return replace(findings, groups=named(groups), names=source.names, unchecked=unchecked)
+
+
+def _examine(
+    reference: Source | None,
+    options: Suspects,
+    vision: Vision | Blind,
+    source: Source,
+    workers: Workers,
+) -> Findings:
     """A long video is sampled, and all is done again with more of it wherever that shows damage."""
     clean = score(reference, workers, title="Scoring the reference") if reference else None
     if clean and not clean.examined.any():
@@ -42,11 +67,9 @@ def diagnose(
         scores, read = score(source, workers, wanted), wanted
         summary = _explain(scores, clean, options, vision, workers)
         wanted = closer_look(source, read, summary.groups)
-    unchecked = (*summary.unchecked, *[SAMPLED.format((~read).sum())] * (not read.all()))
-    groups = with_annotations(righted(summary.groups, source, vision), source, workers)
-    findings = as_findings(scores, replace(summary, groups=groups, unchecked=unchecked))
     edges = np.flatnonzero(np.diff(read, prepend=True, append=True)).tolist()
-    return replace(findings, unsampled=tuple(zip(edges[::2], edges[1::2], strict=True)))
+    unsampled = tuple(zip(edges[::2], edges[1::2], strict=True))
+    return replace(as_findings(scores, summary), unsampled=unsampled, vision=vision.name)
 
 
 def _explain(

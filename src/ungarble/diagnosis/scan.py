@@ -128,4 +128,6 @@ def scan_source(
     if is_unfinished(source):
         findings = replace(findings, unchecked=(*findings.unchecked, UNFINISHED))
     findings = replace(findings, hints=hints, forms=source.forms, digest=spot_check(source))
-    return replace(findings, vision=backbone.name, arguments=arguments).of(source)
+    return replace(findings, vision=findings.vision or backbone.name, arguments=arguments).of(
+        source
+    )

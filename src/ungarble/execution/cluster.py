@@ -6,11 +6,14 @@ from contextlib import closing, contextmanager
 from functools import partial
 from typing import Any
 
-from ungarble._core import InputError, Progress, optional
+from threadpoolctl import threadpool_limits
+
+from ungarble._core import InputError, Progress, optional, silent
 from ungarble._threads import in_background, in_order
 from ungarble.datasets import Source
 from ungarble.datasets.digests import spot_check
-from ungarble.execution.workers import Chunk, Result, Step, Workers
+from ungarble.datasets.parts import Part
+from ungarble.execution.workers import Chunk, Job, Result, Step, Workers
 
 PATIENCE = 20  # seconds to wait for the scheduler, and then for a first worker
 AHEAD = 8  # chunks under way for each of the cluster's threads
@@ -48,6 +51,17 @@ class _Cluster(Workers):
         self._client = client
         self._sources: dict[Source, Any] = {}
 
+    def close(self) -> None:
+        self._sources.clear()
+
+    def map_parts(
+        self, job: Job[Result], source: Source, runs: Sequence[range]
+    ) -> Iterator[Result]:
+        """Where there are enough to keep the cluster busy, each worker takes whole parts."""
+        if 2 * len(runs) < sum(self._client.nthreads().values()):
+            return super().map_parts(job, source, runs)
+        return self.map(partial(_alone, job), source, runs, "Scanning")
+
     def _results(
         self, step: Step[Result], source: Source, chunks: Sequence[Chunk], samples: int
     ) -> Iterator[Result]:
@@ -73,3 +87,18 @@ class _Cluster(Workers):
                     f"the worker {worker} does not see the same {source.origin}{cause}"
                 )
         return sent
+
+
+class _Alone(Workers):
+    """One thread of a worker, whose other cores have parts of their own."""
+
+    def _results(
+        self, step: Step[Result], source: Source, chunks: Sequence[Chunk], samples: int
+    ) -> Iterator[Result]:
+        return map(partial(step, source), chunks)
+
+
+def _alone(job: Job[Result], source: Source, run: Chunk) -> Result:
+    assert isinstance(run, range)
+    threadpool_limits(1, "blas")  # for good, since another thread's part may outlast this one
+    return job(Part(source, run), _Alone(silent))

@@ -17,6 +17,7 @@ import numpy as np
 from ungarble._core import Array, Progress
 from ungarble._threads import cores, in_background, threaded, threads_for
 from ungarble.datasets import Batch, Source, chunked, readable
+from ungarble.datasets.parts import Part
 
 WORTH_PROCESSES = 5_000  # image files
 ONE_THREAD = {"OPENBLAS_NUM_THREADS": "1", "MKL_NUM_THREADS": "1"}
@@ -25,6 +26,8 @@ Result = TypeVar("Result")
 Chunk = range | Array
 Step = Callable[[Source, Chunk], Result]
 """A plain function of one chunk of a source, which can be sent to another process."""
+Job = Callable[[Source, "Workers"], Result]
+"""The same for a whole source, with workers for its steps."""
 
 
 class Workers:
@@ -36,8 +39,9 @@ class Workers:
         _keep_freed_memory()
 
     def close(self) -> None:
-        for crew in self._crews.values():
-            crew.close()
+        """Let go of all that is held for the sources so far."""
+        while self._crews:
+            self._crews.popitem()[1].close()
 
     def map(
         self,
@@ -53,6 +57,19 @@ class Workers:
         for result, chunk in zip(self._results(step, source, chunks, samples), chunks, strict=True):
             yield result
             self.progress(title, done := done + len(chunk), total)
+
+    def map_parts(
+        self, job: Job[Result], source: Source, runs: Sequence[range]
+    ) -> Iterator[Result]:
+        """The result of a whole job for each part of a source, one part after another."""
+        progress = self.progress
+        try:
+            for number, run in enumerate(runs, 1):
+                self.progress = partial(_of_part, progress, f"Part {number:,} of {len(runs):,}")
+                yield job(Part(source, run), self)
+                self.close()
+        finally:
+            self.progress = progress
 
     def map_here(
         self, step: Step[Result], source: Source, chunks: Sequence[Chunk]
@@ -70,6 +87,10 @@ class Workers:
         if source not in self._crews:
             self._crews[source] = _Crew(source)
         return self._crews[source].map(step, chunks)
+
+
+def _of_part(progress: Progress, part: str, step: str, done: int, total: int) -> None:
+    progress(f"{part}: {step}", done, total)
 
 
 class _Crew:

@@ -103,8 +103,7 @@ def _headline(findings: Findings) -> str:
 
 def _left_out(findings: Findings, scanned: Findings, repaired: bool) -> Iterator[Section]:
     """What holds no images, such as labels, is listed apart from the images that were missed."""
-    names = set(findings.names) if findings.skipped else set()
-    others = [each for each in scanned.skipped if not each.unreadable and each.name not in names]
+    others = findings.besides_images([each for each in scanned.skipped if not each.unreadable])
     apart = set(others)
     missed = [each for each in findings.skipped if each not in apart]
     if left := [*skipped_blocks(missed), *map(Text, findings.unchecked)]:

@@ -54,6 +54,13 @@ def load_with_notes(path: PathLike) -> tuple[Transform, dict[str, Any]]:
         return _rebuild(metadata["transform"], arrays), dict(metadata["notes"])
 
 
+def contents(transform: Transform) -> tuple[str | bytes, ...]:
+    """What is equal for two transforms just if they would be saved alike."""
+    arrays: dict[str, Array] = {}
+    fields = repr(_flatten(transform, arrays))
+    return fields, *(repr(a.shape).encode() + a.tobytes() for a in arrays.values())
+
+
 def _flatten(value: Any, arrays: dict[str, Array]) -> Any:
     if isinstance(value, np.ndarray):
         arrays[key := f"array{len(arrays)}"] = value

@@ -11,7 +11,7 @@ import numpy as np
 
 from ungarble._core import Array
 from ungarble.datasets import Batch, Block, Edit, Form, Outcome, Skipped, Source, chunked, readable
-from ungarble.datasets.source import runs
+from ungarble.datasets.source import ReadOnly, runs
 from ungarble.diagnosis.figures.panels import find_panels
 from ungarble.diagnosis.findings.results import Group
 from ungarble.diagnosis.hypothesis import Hypothesis
@@ -27,32 +27,19 @@ Panel = tuple[int, Figure]
 """The index of an image, and a picture in it."""
 
 
-class _Pictures:
-    """A source of the pictures in another source's figures. It can only be read."""
-
-    encoded = False
-    boxed: Sequence[int] = ()
-    others: Sequence[Skipped] = ()
-    blocks: Sequence[Block] = ()
+class _Pictures(ReadOnly):
+    """A source of the pictures in another source's figures."""
 
     def __init__(self, source: Source, panels: Sequence[Panel]) -> None:
         self._source, self._panels, self.origin = source, panels, source.origin
         self.names = [source.names[index] for index, _ in panels]
         self.chunks = runs(len(panels), 16)
-        self.forms: Mapping[str, Form] = {}
-        self.masks: Mapping[int, Sequence[int]] = {}
 
     def read(self, indices: Sequence[int]) -> Iterator[Batch | Skipped]:
         for index, own in itertools.groupby(indices, lambda k: self._panels[k][0]):
             for batch, k in itertools.product(readable(self._source, [index]), own):
                 picture = self._panels[k][1].undo(batch.images)
                 yield Batch(np.array([k]), picture, Form.plain(picture[0]), batch.lossy)
-
-    def edited(self, edit: Edit) -> Any:
-        raise TypeError("a picture in a figure is not written")
-
-    def save(self, target: Path, edit: Edit) -> Outcome:
-        raise TypeError("a picture in a figure is not written")
 
 
 def in_figures(

@@ -255,11 +255,17 @@ class Findings(Displayed):
         for group in self.groups:
             damaged = group.hypothesis or group.oddity in GARBLED
             counts["suspected" if group.caveat else "damaged" if damaged else "odd"] += group.count
-        names = set(self.names) if (unread := self.unread) else set()
-        unexamined = len(self.names) - self.examined + sum(s.name not in names for s in unread)
+        files = self.besides_images(self.unread)
+        unexamined = len(self.names) - self.examined + len(files)
         return Tally(
             self.examined, counts["damaged"], counts["suspected"], counts["odd"], unexamined
         )
+
+    def besides_images(self, skipped: Sequence[Skipped]) -> list[Skipped]:
+        """Those of some that were skipped which are not among `names`."""
+        wanted = {each.name for each in skipped}
+        images = wanted.intersection(self.names) if wanted else wanted
+        return [each for each in skipped if each.name not in images]
 
     @property
     def unread(self) -> list[Skipped]:

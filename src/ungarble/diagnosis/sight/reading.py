@@ -27,7 +27,7 @@ def is_viewable(shapes: Array) -> Array:
 
 
 def viewable(scores: Scores) -> Array:
-    return scores.examined & is_viewable(scores.shapes()) & ~scores.rows["medical"]
+    return scores.examined & scores.shaped(is_viewable) & ~scores.rows["medical"]
 
 
 def _portraits(source: Source, indices: list[int]) -> Iterator[tuple[int, Array]]:

@@ -1,6 +1,6 @@
 """The first step of a scan: show every image to the detector, and keep a few numbers about it."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -66,9 +66,13 @@ class Scores:
         """Minus infinity for an image that was skipped."""
         return np.where(self.examined, self.rows["odds"], -np.inf).astype(np.float32)
 
-    def shapes(self, indices: Array | slice | int = slice(None)) -> Array:
+    def shapes(self, indices: Array | int) -> Array:
         """Height, width and channels of these images; ones where one was skipped."""
         return self._shapes[self.kind[indices]]
+
+    def shaped(self, test: Callable[[Array], Array]) -> Array:
+        """Mark the images whose shape passes a test of rows of height, width and channels."""
+        return test(self._shapes)[self.kind]
 
     @cached_property
     def _shapes(self) -> Array:
@@ -113,7 +117,7 @@ def score(
             if part.contradiction:
                 contradictions |= dict.fromkeys(part.indices.tolist(), part.contradiction)
         features.append(described)
-    table = Features(features, np.arange(count))
+    table = Features(features, np.arange(count, dtype=np.int32))
     return Scores(source, kind, rows, table, list(numbers), skipped, contradictions)
 
 

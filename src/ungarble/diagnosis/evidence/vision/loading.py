@@ -49,6 +49,10 @@ class Vision:
         self._file = file
         self.name: str | None = None  # until it has seen a picture
 
+    def __reduce__(self) -> tuple[type["Vision"], tuple[Path | None]]:
+        """A worker of a cluster loads the weights for itself."""
+        return Vision, (self._file,)
+
     @cached_property
     def backbone(self) -> "Backbone | None":
         """None if the weights cannot be fetched."""

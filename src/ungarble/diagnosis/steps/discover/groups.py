@@ -76,7 +76,7 @@ def _candidates(scores: Scores, assignment: Assignment) -> tuple[Array, Array]:
     """
     hypotheses = enumerate(each.hypothesis for each in assignment.causes)
     settled = [k for k, each in hypotheses if not each.doubt or each.faults[0].works_on == "group"]
-    small = scores.shapes()[:, :2].prod(axis=1) <= SMALL_PIXELS
+    small = scores.shaped(lambda shapes: shapes[:, :2].prod(axis=1) <= SMALL_PIXELS)
     suspects = (scores.odds > thresholds.GROUPED) & ~np.isin(assignment.labels, settled)
     suspects &= small | (scores.rows["disorder"] > thresholds.NOISE)
     faint = (scores.odds > thresholds.TRIED) & (assignment.labels == UNTOUCHED)
@@ -131,7 +131,7 @@ def sample(scores: Scores, indices: Array, most: int = MOST_IN_GROUP) -> tuple[A
 
 def _template(clean: Scores, sound: Array, shape: tuple[int, ...]) -> Array | None:
     """Clean images of this shape, if there are enough."""
-    fitting = np.flatnonzero(sound & (clean.shapes() == shape).all(axis=1))
+    fitting = np.flatnonzero(sound & clean.shaped(lambda shapes: (shapes == shape).all(axis=1)))
     if len(fitting) < 4 * FEWEST_IN_GROUP or math.prod(shape[:2]) > TEMPLATE_PIXELS:
         return None
     return sample(clean, fitting)[1]

@@ -49,12 +49,10 @@ def summarise(
     """
     free, apart = (assignment.labels == UNTOUCHED) & (seen is not None), independent(scores)
     pictures = np.flatnonzero(free & comparable(scores, bool(reference)))
-    for group in seen or ():
-        pictures = np.setdiff1d(pictures, group.indices)
+    pictures = _without(pictures, seen or ())
     standard = Examiner(reference.features[reference.examined].sample()) if reference else None
     groups = list(compared_groups(scores, pictures, standard, workers))
-    for group in groups:
-        pictures = np.setdiff1d(pictures, group.indices)
+    pictures = _without(pictures, groups)
     groups += seen or ()
     clean = standard or Examiner(scores.features[pictures].sample())
     groups += repaired_groups(scores, assignment, clean, reference is not None, workers)
@@ -72,33 +70,34 @@ def summarise(
     return Summary(groups, assignment.gains, compared)
 
 
+def _without(pictures: Array, groups: Iterable[Group]) -> Array:
+    return pictures[~np.isin(pictures, np.concatenate([[-1], *(each.indices for each in groups)]))]
+
+
 def as_findings(scores: Scores, summary: Summary) -> Findings:
-    """A blank image counts as examined if it shares the fault of its volume or batch."""
-    names, ranking, examined = (
-        scores.source.names,
-        expit(scores.odds).round(3),
-        scores.examined.copy(),
-    )
+    """Without names. A blank image counts as examined if it shares the fault of its volume."""
+    names, examined = scores.source.names, scores.examined.copy()
+    ranking = expit(scores.odds).round(3)
     for group in summary.groups:
         samples = scores.shapes(group.indices).prod(axis=1)
         ranking[group.indices] = 1.001 + summary.gains[group.indices] / samples
         examined[group.indices] = True
     blank = {names[index] for index in np.flatnonzero(examined & ~scores.examined).tolist()}
     skipped = tuple(each for each in scores.skipped if each.name not in blank)
-    groups = _named(summary.groups)
-    return Findings(groups, names, ranking, int(examined.sum()), skipped, summary.unchecked)
+    groups = tuple(group for group in summary.groups if group.count)
+    return Findings(groups, (), ranking, int(examined.sum()), skipped, summary.unchecked)
 
 
-def _named(groups: Iterable[Group]) -> tuple[Group, ...]:
+def named(groups: Iterable[Group]) -> tuple[Group, ...]:
     """Repairs first, then suspected ones, then the rest, each by size. Names count by fault."""
 
     def place(group: Group) -> tuple[bool, bool, int, int]:
         return group.hypothesis is None, bool(group.caveat), -group.count, int(group.indices[0])
 
     counts: Counter[str] = Counter()
-    named = []
+    result = []
     for group in sorted((group for group in groups if group.count), key=place):
         stem = group.fault.replace("+", "-")
         counts[stem] += 1
-        named.append(replace(group, name=f"{stem}-{counts[stem]}"))
-    return tuple(named)
+        result.append(replace(group, name=f"{stem}-{counts[stem]}"))
+    return tuple(result)

@@ -84,7 +84,9 @@ def excused(scores: Scores, unexplained: Array, workers: Workers) -> Array:
 def indexed_group(scores: Scores, unexplained: Array, workers: Workers) -> Group:
     """The images that the detector and their own statistics take for the indices of a palette."""
     suspects = unexplained & (scores.rows["family"] == families().index("palette"))
-    suspects &= (scores.shapes()[:, 2] == 1) & (scores.odds > thresholds.SEARCHED)
+    suspects &= scores.shaped(lambda shapes: shapes[:, 2] == 1) & (
+        scores.odds > thresholds.SEARCHED
+    )
     suspects &= scores.odds > thresholds.SEARCHED - rarity(suspects.mean())
     members = _passing(_hold_indices, scores, np.flatnonzero(suspects), workers)
     confidence = (
