@@ -147,10 +147,7 @@ def first_runs():
         ours = scanning(one := write_garbled(Path(scratch, "one")), **new).seconds
         theirs = min(timed("-c", CLEANVISION.format(1), one).seconds for _ in range(3))
         row("one photograph", f"{ours:.2f}", "CleanVision", f"{theirs:.2f}", f"{ours / theirs:.2f}")
-        ours, theirs = (
-            timed("-m", "ungarble", "demo", "-o", f"{scratch}/{k}", **settings).seconds
-            for k, settings in enumerate([new, old | {"XDG_CACHE_HOME": f"{scratch}/other"}])
-        )
+        ours, theirs = (timed("-m", "ungarble", "demo", **each).seconds for each in (new, old))
         row("demo", f"{ours:.1f}", "0.1.0", f"{theirs:.1f}", f"{ours / theirs:.2f}")
         print(f"The install took {installing.seconds:.0f} s, and has {size:.0f} MiB.")
 
@@ -200,9 +197,7 @@ def million():
         pairs = zip(np.array_split(images, 1000), np.array_split(new, 1000), strict=True)
         changed = np.concatenate([(a != b).any(axis=(1, 2, 3)) for a, b in pairs])
         right = [(new[hit][..., ::s, :] == originals).all((2, 3, 4)).sum(1) for s in (1, -1)]
-        print(
-            f"Restored of each 200: {[*right[0][:-1].tolist(), int(max(right[0][-1], right[1][-1]))]}"
-        )
+        print(f"Restored of each 200: {right[0]}, and as their mirror images: {right[1]}")
         print(f"Clean images changed: {np.delete(changed, hit.ravel()).sum()}")
 
 

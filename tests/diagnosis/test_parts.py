@@ -53,8 +53,11 @@ def test_a_billion_images_are_opened_without_a_row_for_each():
 
 @pytest.mark.parametrize(
     ("run", "expected"),
-    [(range(4, 30), Block(range(6, 16), "video", sample=(0, 5))), (range(10), None)]
-    + [(range(13, 18), Block(range(5), "video", sample=(2,)))],
+    [
+        (range(4, 30), Block(range(6, 16), "video", sample=(0, 5))),
+        (range(10), None),
+        (range(13, 18), Block(range(5), "video", sample=(2,))),
+    ],
 )
 def test_the_sample_of_a_video_follows_it_into_a_part(run, expected):
     assert parts._within(Block(range(10, 20), "video", sample=(0, 5)), run) == expected

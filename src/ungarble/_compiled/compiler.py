@@ -62,7 +62,7 @@ def _numba_type(parameter: Parameter) -> Any:
 
 
 def _results(returned: Any) -> Iterator[tuple[str, int]]:
-    if isinstance(returned, types.BaseTuple):
+    if isinstance(returned, types.Tuple | types.UniTuple):
         if any(
             getattr(each, "bitwidth", 64) != 64 or each == types.bool_ for each in returned.types
         ):

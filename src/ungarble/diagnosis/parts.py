@@ -3,6 +3,7 @@
 import tempfile
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -41,7 +42,7 @@ def _likeness(group: Group) -> object:
 
 def _as_one(groups: list[Group]) -> Group:
     """With the evidence of the largest, and the confidence of the least sure."""
-    rows = {
+    rows: dict[str, Any] = {
         name: np.concatenate([getattr(group, name) for group in groups])
         for name in ("indices", "digests", "lossy")
     }

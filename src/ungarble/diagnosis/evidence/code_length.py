@@ -106,7 +106,7 @@ def _variation(plane: Array, every: int) -> float:
         row, above, steps = plane[y], plane[y - 1], np.float32(0)
         for x in range(len(row) - 1):
             steps += abs(row[x + 1] - row[x]) + abs(row[x] - above[x])
-        total += steps
+        total += float(steps)
     return total
 
 

@@ -2,15 +2,13 @@
 
 import itertools
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
-from pathlib import Path
-from typing import Any
 
 import numpy as np
 
 from ungarble._core import Array
-from ungarble.datasets import Batch, Block, Edit, Form, Outcome, Skipped, Source, chunked, readable
+from ungarble.datasets import Batch, Form, Skipped, Source, chunked, readable
 from ungarble.datasets.source import ReadOnly, runs
 from ungarble.diagnosis.figures.panels import find_panels
 from ungarble.diagnosis.findings.results import Group
