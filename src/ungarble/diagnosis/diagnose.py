@@ -20,6 +20,7 @@ from ungarble.diagnosis.sight import by_sight
 from ungarble.diagnosis.sight.righting import righted
 from ungarble.diagnosis.steps.assign import Assignment, assign
 from ungarble.diagnosis.steps.discover import Discovery, discover
+from ungarble.diagnosis.steps.discover.strays import reheard
 from ungarble.diagnosis.steps.score import Scores, score
 from ungarble.diagnosis.steps.sequences import closer_look, completed, first_look
 from ungarble.diagnosis.steps.signatures import by_signature
@@ -106,6 +107,7 @@ def _search(
     assignment, discovery = Assignment.empty(len(scores.kind)), Discovery()
     while (discovery := discover(scores, assignment, discovery, clean, options, workers)).found:
         assignment = assign(scores, assignment, discovery.found, workers)
+    assignment = reheard(scores, assignment, options, workers)
     return completed(scores, assignment), discovery.groups.related
 
 

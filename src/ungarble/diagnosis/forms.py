@@ -165,7 +165,7 @@ def _weigh(samples: Array, form: Form, repair: bool = True) -> _Weighed:
         seed = Judge(judge.images[row : row + 1])
         finalists = search.finalists(faults, Suspects([seed.images[0]]), seed, [])
         if (cause := search.choose(finalists, [seed])) and cause.is_firm:
-            saved, odds = fit(cause, judge)
+            _, saved, odds, _ = fit(cause, judge)
             for member in np.flatnonzero((odds > FITS) & (saved > gains)):
                 gains[member] = saved[member]
                 repaired[member] = cause.hypothesis.transform.undo(judge.images[member][None])[0]

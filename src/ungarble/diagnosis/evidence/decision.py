@@ -48,6 +48,7 @@ class Decision:
     exact: float  # and that it gives the very samples
     members: Array  # those images, among the ones that it was tried on
     founders: Array  # of those, the ones that it fits best
+    suits: Array  # the first stage's odds for each image that it was tried on
     rival: int | None  # the other hypothesis that saves most on them
     evidence: Evidence[float]  # their median
 
@@ -83,6 +84,7 @@ def decide(evidence: Array) -> list[Decision]:
             exact,
             members[k],
             np.flatnonzero(each_image[k] >= min(each_image[k].max(), FOUNDER)),
+            each_image[k],
             rivals[k],
             Evidence(*rows[k, len(Pooled._fields) :].tolist()),
         )

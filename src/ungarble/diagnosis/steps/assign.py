@@ -39,59 +39,61 @@ class Assignment:
         return np.flatnonzero(self.labels == label)
 
 
+class Fits(NamedTuple):
+    """Some images, and how a cause fits each."""
+
+    indices: Array
+    gains: Array  # the bits that its repair saves
+    odds: Array  # the log ratio for having it, given that others do
+    suits: Array  # the odds that the repair is right, from this image alone
+
+    @classmethod
+    def joined(cls, parts: Iterable["Fits"]) -> "Fits":
+        empty = cls(np.zeros(0, np.int64), *np.zeros((3, 0)))
+        return cls(*map(np.concatenate, zip(empty, *parts, strict=True)))
+
+    def where(self, marks: Array) -> "Fits":
+        return Fits(*(column[marks] for column in self))
+
+
 @dataclass(frozen=True)
 class Found:
     """A new cause, and the images from which it was found. They belong to it in any case."""
 
     cause: Cause
-    founders: Array
-    gains: Array  # the bits that it saves on each of them
+    founders: Fits
 
     @classmethod
     def among(cls, cause: Cause, indices: Array, judges: Sequence[Judge]) -> "Found":
         """`indices` are those of the images that the decision heard."""
-        rows = cause.decision.founders
-        return cls(
-            cause, indices[rows], np.hstack([j.gains(cause.hypothesis) for j in judges])[rows]
-        )
+        gains = np.concatenate([judge.gains(cause.hypothesis) for judge in judges])
+        heard = Fits(indices, gains, np.full(len(indices), np.inf), cause.decision.suits)
+        return cls(cause, heard.where(cause.decision.founders))
 
 
-def fit(cause: Cause, judge: Judge, least: Array | float = 0) -> tuple[Array, Array]:
-    """For each of a judge's images: the bits that a cause saves, and the log ratio for having it.
+def fit(cause: Cause, judge: Judge, least: Array | float = 0) -> Fits:
+    """How a cause fits each of a judge's images, by their rows.
 
     An image that a near rival fits clearly better has its own fault, and so gets no odds. Nor
     does one on which it saves no more than `least`.
     """
     gains = judge.gains(cause.hypothesis)
-    odds, heard = np.full(len(gains), NO_GAIN, np.float32), gains > least
-    odds[heard] = membership(evidence := judge.evidence(cause.hypothesis, heard))
+    (odds, suits), heard = np.full((2, len(gains)), NO_GAIN, np.float32), gains > least
+    evidence = judge.evidence(cause.hypothesis, heard)
+    odds[heard], suits[heard] = membership(evidence), image_odds(evidence)
     # The bytes of one wrong format code shorter in many others, and noise gains bits by chance.
     # So then the repair must suit the image itself too.
     rereads = cause.hypothesis.faults[0].rereads
-    wary = (evidence[:, ROUGHNESS] > thresholds.STILL_NOISE) | rereads
-    unsuited = image_odds(evidence[wary]) < (0 if rereads else thresholds.UNSUITED)
-    odds[np.flatnonzero(heard)[wary][unsuited]] = NO_GAIN
-    mended = np.zeros(len(gains), bool)  # so well that a slow rival is not worth trying
-    mended[heard] = evidence[:, AFTER] < STILL_DAMAGED
+    wary, mended = np.zeros((2, len(gains)), bool)
+    wary[heard] = (evidence[:, ROUGHNESS] > thresholds.STILL_NOISE) | rereads
+    odds[wary & (suits < (0 if rereads else thresholds.UNSUITED))] = NO_GAIN
+    mended[heard] = evidence[:, AFTER] < STILL_DAMAGED  # so well that no slow rival is tried
     for slow, rivals in itertools.groupby(cause.rivals, lambda each: each.is_slow):
         if len(rows := np.flatnonzero((odds > 0) & ~(mended & slow))):
             members = judge if len(rows) == len(gains) else Judge(judge.images[rows], judge.lossy)
             rival = np.max([members.gains(each) for each in rivals], axis=0)
             odds[rows[clearly_more(rival, gains[rows])]] = NO_GAIN
-    return gains, odds
-
-
-class _Fits(NamedTuple):
-    """Images that a cause may have struck, the bits that it saves on each, and the odds."""
-
-    indices: Array
-    gains: Array
-    odds: Array
-
-    @classmethod
-    def joined(cls, parts: Iterable["_Fits"]) -> "_Fits":
-        empty = cls(np.zeros(0, np.int64), np.zeros(0), np.zeros(0))
-        return cls(*map(np.concatenate, zip(empty, *parts, strict=True)))
+    return Fits(np.arange(len(gains)), gains, odds, suits)
 
 
 def assign(
@@ -99,22 +101,29 @@ def assign(
 ) -> Assignment:
     """Add new causes. One takes an image from another only if it saves clearly more bits."""
     labels, best = earlier.labels.copy(), earlier.gains.copy()
-    for k, (indices, gains, odds) in enumerate(_tried(scores, new, workers)):
-        members = (odds > thresholds.FITS).sum()
-        outnumbered = max(scores.examined.sum() / members - 1, 0.01)
-        joining = odds > thresholds.MEMBER + thresholds.RARITY * np.log(outnumbered)
-        joining &= (labels[indices] == UNTOUCHED) | clearly_more(gains, best[indices])
-        labels[indices[joining]], best[indices[joining]] = len(earlier.causes) + k, gains[joining]
+    for k, fits in enumerate(_tried(scores, new, workers)):
+        indices, gains, _, _ = fits.where(_joining(fits, int(scores.examined.sum())))
+        better = (labels[indices] == UNTOUCHED) | clearly_more(gains, best[indices])
+        labels[indices[better]], best[indices[better]] = len(earlier.causes) + k, gains[better]
     return Assignment((*earlier.causes, *(each.cause for each in new)), labels, best)
 
 
-def _tried(scores: Scores, new: Sequence[Found], workers: Workers) -> list[_Fits]:
+def _joining(fits: Fits, examined: int) -> Array:
+    """The rarer a cause, the more an image needs; and more again if it is unlike the others."""
+    likely = fits.odds > thresholds.FITS
+    outnumbered = np.log(max(examined / likely.sum() - 1, 0.01))
+    shortfall = np.quantile(fits.suits[likely], 0.75) - thresholds.ATYPICAL - fits.suits
+    doubt = shortfall.clip(0, max((1 - thresholds.RARITY) * outnumbered, 0))
+    return fits.odds > thresholds.MEMBER + thresholds.RARITY * outnumbered + doubt
+
+
+def _tried(scores: Scores, new: Sequence[Found], workers: Workers) -> list[Fits]:
     """Try each cause on the plain suspects, and then on fainter ones, as far as it may reach."""
     founded: dict[int, float] = {}
     for found in new:
-        for index, gain in zip(found.founders.tolist(), found.gains.tolist(), strict=True):
+        for index, gain in zip(*(each.tolist() for each in found.founders[:2]), strict=True):
             founded[index] = max(gain, founded.get(index, 0))
-    fits = [_Fits(each.founders, each.gains, np.full(len(each.gains), np.inf)) for each in new]
+    fits = [each.founders for each in new]
 
     def try_between(low: float, high: float, which: list[int]) -> None:
         chunks = chunked(scores.source, np.flatnonzero((scores.odds > low) & (scores.odds <= high)))
@@ -124,7 +133,7 @@ def _tried(scores: Scores, new: Sequence[Found], workers: Workers) -> list[_Fits
         held = WITH_EVIDENCE * max(math.prod(shape) for shape, _ in scores.kinds)
         parts = [*workers.map(step, scores.source, chunks, "Assigning", held)]
         for place, k in enumerate(which):
-            fits[k] = _Fits.joined([fits[k], *(each[place] for each in parts)])
+            fits[k] = Fits.joined([fits[k], *(each[place] for each in parts)])
 
     try_between(high := thresholds.GROUPED, np.inf, [*range(len(new))])
     firm = any(each.cause.is_firm for each in new)
@@ -144,14 +153,14 @@ def _reach(odds: Array) -> float:
 
 def _fits(
     new: Sequence[Found], founded: Mapping[int, float], source: Source, chunk: Chunk
-) -> list[_Fits]:
+) -> list[Fits]:
     """For each cause, the images that it may fit, but for its founders and those of a better."""
-    parts: list[list[_Fits]] = [[] for _ in new]
+    parts: list[list[Fits]] = [[] for _ in new]
     for batch in readable(source, chunk):
         judge = Judge(batch.images, batch.lossy)
         least = np.array([founded.get(index, 0) for index in batch.indices.tolist()])
         for found, own in zip(new, parts, strict=True):
-            if not (known := np.isin(batch.indices, found.founders)).all():
-                gains, odds = fit(found.cause, judge, np.where(known, np.inf, least))
-                own.append(_Fits(*(each[odds > 0] for each in (batch.indices, gains, odds))))
-    return [_Fits.joined(own) for own in parts]
+            if not (known := np.isin(batch.indices, found.founders.indices)).all():
+                fits = fit(found.cause, judge, np.where(known, np.inf, least))
+                own.append(fits._replace(indices=batch.indices).where(fits.odds > 0))
+    return [Fits.joined(own) for own in parts]

@@ -111,7 +111,7 @@ def _solve(
         proposals = search.proposed([fault], replace(options, images=list(images[rows])), judge)
         if not (cause := search.choose(proposals, [judge])):
             break
-        claimed = np.flatnonzero(fit(cause, Judge(images))[1] > thresholds.FITS)
+        claimed = np.flatnonzero(fit(cause, Judge(images)).odds > thresholds.FITS)
         solved, same = (cause, heard, claimed), len(np.intersect1d(rows, claimed))
         if not proposals[0].doubt or same > 0.9 * max(len(rows), len(claimed)):
             break

@@ -58,7 +58,7 @@ class SeedSearch:
 
     @cached_property
     def explained(self) -> set[int]:
-        return {index for each in self.found for index in each.founders.tolist()}
+        return {index for each in self.found for index in each.founders.indices.tolist()}
 
     def after(self, seed: Seed, found: Found | None, failed: bool) -> "SeedSearch":
         crowds = self.crowds | {seed.crowd} if failed and seed.crowd is not None else self.crowds
@@ -82,7 +82,7 @@ def choose_seeds(scores: Scores, assignment: Assignment, earlier: SeedSearch) ->
     families, picks = scores.rows["family"][waiting], []
     for family in np.unique(families).tolist():
         queue = waiting[families == family]
-        if any(family in scores.rows["family"][each.founders] for each in earlier.found):
+        if any(family in scores.rows["family"][each.founders.indices] for each in earlier.found):
             queue = queue[~np.isin(queue, [*earlier.done])]
         for rank in (rank for rank in RANKS if rank < len(queue)):
             odds = float(scores.odds[seed := int(queue[rank])])
@@ -120,7 +120,7 @@ def from_seeds(
         workers.progress(TITLE, len(seeds) - len(waiting), len(seeds))
         wave, before = waiting[:size], len(state.found)
         chunks = [np.array([i for i in seed.images if i not in state.explained]) for seed in wave]
-        step = partial(_search, known, [each.cause for each in state.found], options)
+        step = partial(search_seed, known, [each.cause for each in state.found], options)
         results = workers.map_here(step, scores.source, chunks)
         for seed, (found, failed) in zip(wave, results, strict=True):
             repeats = found and _repeats(found, state.found[before:], scores)
@@ -138,7 +138,7 @@ def _is_due(seed: Seed, state: SeedSearch, patient: bool) -> bool:
     return patient or seed.crowd not in state.crowds
 
 
-def _search(
+def search_seed(
     known: Sequence[Cause], new: Sequence[Cause], options: Suspects, source: Source, chunk: Chunk
 ) -> tuple[Found | None, bool]:
     """A new cause of the first image, as its peers bear it out; and whether it is left with no
@@ -146,7 +146,7 @@ def _search(
     if not (own := _judges(source, np.array(chunk[:1]))):
         return None, True
     ((_, judge),) = own
-    if any(fit(cause, judge)[1][0] > thresholds.FITS for cause in new):
+    if any(fit(cause, judge).odds[0] > thresholds.FITS for cause in new):
         return None, False
     heard = _judges(source, np.array(chunk[1:], np.int64))
     judges = [judge, *(each for _, each in heard)]
@@ -163,8 +163,10 @@ def _repeats(found: Found, others: Sequence[Found], scores: Scores) -> bool:
     """Whether a cause that was found beside it does as well on the images that it came from."""
     if not others:
         return False
-    judges = [judge for _, judge in _judges(scores.source, found.founders)]
-    return not _beats(found.gains.mean(), [each.cause for each in others], judges, slice(None))
+    judges = [judge for _, judge in _judges(scores.source, found.founders.indices)]
+    return not _beats(
+        found.founders.gains.mean(), [each.cause for each in others], judges, slice(None)
+    )
 
 
 def _judges(source: Source, indices: Array) -> list[tuple[Array, Judge]]:
