@@ -18,6 +18,7 @@ class CompileLoops(BuildHookInterface):
             compile_loops(BUILT, [])
         else:
             compile_loops(self.scratch, [])
+            build_data |= {"pure_python": False, "infer_tag": True}
             build_data["force_include"][str(self.scratch)] = "ungarble/_compiled/built"
 
     def finalize(self, version, build_data, artifact_path):

@@ -8,7 +8,9 @@ import sys
 import numpy as np
 import pytest
 
-from ungarble._compiled import Loop, store
+import ungarble
+from ungarble._compiled import Loop, loading, store
+from ungarble._compiled.calling import link
 from ungarble.diagnosis.evidence.measures import measure
 
 LOOPS = """
@@ -97,3 +99,18 @@ def test_the_digest_follows_a_constant_of_an_inner_function(loops, tmp_path, mon
     other = module_with(2, tmp_path, monkeypatch)
     assert other.largest.digest == loops.largest.digest
     assert other.every_kind.digest != loops.every_kind.digest
+
+
+def test_llvm_loads_the_same_code_to_the_same_effect(monkeypatch):
+    images = np.random.default_rng(0).integers(256, size=(3, 20, 30, 3), dtype=np.uint8)
+    expected = measure(images)
+    monkeypatch.setattr(loading, "WITHOUT_LLVM", False)
+    again = link(store.machine_code(measure.name, measure.digest), measure.parameters)
+    assert all(map(np.array_equal, again(images), expected))
+
+
+def test_an_install_that_was_built_for_another_processor_says_so(monkeypatch):
+    monkeypatch.setattr(store, "processor", lambda: "another")
+    monkeypatch.setattr(store.util, "find_spec", lambda name: None)
+    with pytest.raises(ungarble.InputError, match=r"not built for .*another: install it again"):
+        store.machine_code(measure.name, measure.digest)

@@ -1,7 +1,7 @@
 """Hot loops: written in Python, compiled by Numba as the package is built, and run without it.
 
 Importing Numba and compiling would take longer than most scans. So each loop that Python calls
-states its types, `compiler.py` makes machine code for it ahead of time, and `linker.py` calls that.
+states its types, `compiler.py` makes machine code for it ahead of time, and `calling.py` runs that.
 
 In a loop, take the rows of an array by index. Numba does not know that those of `for row in array`
 are contiguous, so it copies them for `ravel` and makes no vector code for them.
@@ -16,7 +16,7 @@ from typing import Any, TypeVar, cast
 
 import numpy as np
 
-from ungarble._compiled.linker import Parameter, link
+from ungarble._compiled.calling import Parameter, link
 from ungarble._compiled.store import machine_code
 
 Function = TypeVar("Function", bound=Callable[..., Any])

@@ -4,11 +4,12 @@ With no names it compiles all of the package's loops, on every core. `store.comp
 """
 
 import json
+import shutil
 import sys
 from collections.abc import Iterator
 from concurrent.futures import ProcessPoolExecutor
 from functools import cache, partial
-from importlib import import_module
+from importlib import import_module, metadata
 from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any
@@ -19,12 +20,12 @@ from numba import types
 from numba.np.numpy_support import as_dtype
 
 from ungarble._compiled import Loop
-from ungarble._compiled.linker import Parameter
-from ungarble._compiled.store import edition, processor
+from ungarble._compiled.calling import OURS, Parameter
+from ungarble._compiled.store import EXTENSIONS, SUFFIX, edition, processor
 from ungarble._threads import cores
 
 OPTIONS: dict[str, Any] = {"fastmath": True, "error_model": "numpy"}
-OPTIONS |= {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}  # `linker.py` needs neither
+OPTIONS |= {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}  # `calling.py` needs neither
 MOST_PROCESSES = 8  # each takes 400 MB, and more would only wait for the slowest loop
 
 
@@ -49,6 +50,9 @@ def machine_code(loop: Loop) -> bytes:
     }
     machine = llvm.Target.from_default_triple().create_target_machine(processor(), opt=3, jit=True)
     module = llvm.parse_assembly(dispatcher(loop).inspect_llvm(arguments))
+    for function in module.functions:
+        if function.is_declaration and function.name.startswith(tuple(EXTENSIONS)):
+            function.name = OURS + function.name
     return f"{json.dumps(header)}\n".encode() + machine.emit_object(module)
 
 
@@ -89,8 +93,19 @@ def _write(folder: Path, name: str) -> None:
     (folder / loop.digest).write_bytes(machine_code(loop))
 
 
+def _copy_runtime(folder: Path) -> None:
+    """Numba's EXTENSIONS, with the licences that they come under."""
+    for name in EXTENSIONS.values():
+        if not (copy := folder / f"{name.rpartition('.')[2]}{SUFFIX}").exists():
+            shutil.copy(str(import_module(name).__file__), copy)
+    for file in metadata.files("numba") or ():
+        if file.name.startswith("LICENSE"):
+            shutil.copy(file.locate(), folder / f"numba-{file.name}")
+
+
 def main(folder: str, *names: str) -> None:
     (target := Path(folder, edition())).mkdir(parents=True, exist_ok=True)
+    _copy_runtime(target)
     names = names or tuple(each.name for each in all_loops() if not (target / each.digest).exists())
     with ProcessPoolExecutor(min(cores(), MOST_PROCESSES, len(names) or 1)) as pool:
         list(pool.map(partial(_write, target), names))

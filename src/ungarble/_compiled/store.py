@@ -2,45 +2,61 @@
 
 import logging
 import os
+import platform
 import subprocess
 import sys
 import tempfile
 from contextlib import suppress
 from functools import cache
-from importlib import metadata
+from importlib import import_module, machinery, metadata, util
 from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ungarble._core import InputError
 
 BUILT = Path(__file__).with_name("built")  # filled by hatch_build.py
 FORMAT = 1  # of the files, and of the options that they are compiled with
-LEVEL_3 = ("avx2", "bmi", "bmi2", "f16c", "fma", "lzcnt", "movbe")
+EXTENSIONS = {"numba_": "numba._helperlib", "NRT_": "numba.core.runtime._nrt_python"}
+"""The two small parts of Numba that loops need as they run, by the prefix of their functions."""
+SUFFIX = machinery.EXTENSION_SUFFIXES[0]  # which names the Python and the system
 
 
 @cache
 def processor() -> str:
     """LLVM's name for a whole family, so that an install can be copied to another machine."""
-    from llvmlite import binding as llvm
-
-    is_x86 = llvm.get_process_triple().startswith("x86_64")
-    features = llvm.get_host_cpu_features() if is_x86 else {}
-    return "x86-64-v3" if all(features.get(each) for each in LEVEL_3) else "generic"
+    simd: Any = np.show_config("dicts")["SIMD Extensions"]
+    features = {*simd.get("baseline", ()), *simd.get("found", ())}
+    return "x86-64-v3" if "X86_V3" in features or {"AVX2", "FMA3"} <= features else "generic"
 
 
-@cache
 def edition() -> str:
     """A folder's name for all that machine code depends on, besides the loop itself."""
-    from llvmlite import binding as llvm
+    return f"{FORMAT}-{SUFFIX.split('.')[1]}-{platform.machine()}-{processor()}"
 
-    system = "-".join(llvm.get_process_triple().split("-")[::2]).rstrip("0123456789.")
-    return f"{FORMAT}-numba{metadata.version('numba')}-{system}-{processor()}"
+
+def extension(name: str) -> Any:
+    """One of the EXTENSIONS: the copy that came with the package, or else Numba's own."""
+    stem = name.rpartition(".")[2]
+    if not (copy := BUILT / edition() / f"{stem}{SUFFIX}").exists():
+        return import_module(name)
+    spec: Any = util.spec_from_file_location(f"{__package__}.{stem}", copy)
+    return util.module_from_spec(spec)
 
 
 def machine_code(name: str, digest: str) -> bytes:
-    """It is compiled now only if the package was built for another Python, Numba or processor."""
+    """It is compiled now only if the loop has been edited, or was built for another processor."""
     with suppress(FileNotFoundError):
         return (BUILT / edition() / digest).read_bytes()
+    if not util.find_spec("numba"):
+        advice = "install it again on this machine, or install numba beside it"
+        raise InputError(f"ungarble was not built for {edition()}: {advice}")
     import platformdirs
 
-    cached = platformdirs.user_cache_path("ungarble") / edition() / digest
+    cached = (
+        platformdirs.user_cache_path("ungarble") / edition() / metadata.version("numba") / digest
+    )
     with suppress(OSError):
         return cached.read_bytes()
     logging.getLogger("ungarble").info("Compiling %s, once for this machine", name)

@@ -7,7 +7,6 @@ from dataclasses import asdict, dataclass, field
 from typing import Any
 
 import numpy as np
-from skimage import data
 
 from ungarble._core import Array, InputError, PathLike, Progress, dimensions, silent
 from ungarble._display import Displayed
@@ -192,6 +191,8 @@ def _pipeline(device: Device) -> Pipeline:
 
 def _photographs(shapes: Sequence[tuple[int, int, int]], dtype: str) -> list[Array]:
     """Three that scikit-image ships, in turn, at each of some shapes. Floats run from 0 to 1."""
+    from skimage import data  # slow to import, and seldom needed
+
     photographs, images = (data.astronaut(), data.coffee(), data.chelsea()), []
     shapes = list(dict.fromkeys(shapes))
     for x, (*size, channels) in zip(itertools.cycle(photographs), shapes * -(-3 // len(shapes))):

@@ -1,4 +1,4 @@
-"""Load a loop's machine code, and call it by Numba's calling convention.
+"""Call a loop's machine code by Numba's calling convention.
 
 A call passes the place for the result, the place for an error, and then each argument as 64-bit
 words. An array is its owner, its parent, its size, its item size, its address, its shape and its
@@ -9,16 +9,17 @@ import ctypes
 import json
 import pickle
 import re
-import sys
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from functools import cache
-from importlib import machinery, util
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from ungarble._compiled.loading import load
+from ungarble._compiled.store import EXTENSIONS, extension
+
+OURS = "ungarble_"  # before the names of Numba's functions, since a process may have its own Numba
 RETURNED = (0, -2)  # the statuses for a value, and for None
 LONGEST_RESULT = 64  # words
 _LINKING = threading.Lock()
@@ -62,13 +63,8 @@ def link(code: bytes, parameters: Sequence[Parameter]) -> Callable[..., Any]:
     line, _, object_file = code.partition(b"\n")
     header = json.loads(line)
     with _LINKING:
-        llvm, owner_type = _runtime()
-        machine = llvm.Target.from_default_triple().create_target_machine(jit=True)
-        engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), machine)
-        engine.add_object_file(llvm.ObjectFileRef.from_data(object_file))
-        engine.finalize_object()
-        address = engine.get_function_address(header["symbol"])
-        engine.detach()  # its code lives as long as the process, whose threads may outlast it
+        helpers, owner_type = _runtime()
+        address = load(object_file, header["symbol"], helpers)
     words = [each for parameter in parameters for each in parameter.c_types]
     prototype = ctypes.CFUNCTYPE(ctypes.c_int32, ctypes.c_void_p, ctypes.c_void_p, *words)
     function = prototype(address)
@@ -117,24 +113,12 @@ def _raised(error: _Error) -> Exception:
 
 
 @cache
-def _runtime() -> tuple[Any, Any]:
-    """LLVM, told of the C helpers that Numba's code calls; and the type that owns its arrays."""
-    from llvmlite import binding as llvm
-
-    llvm.initialize_native_target()
-    llvm.initialize_native_asmprinter()
-    helpers, memory = _extension("numba._helperlib"), _extension("numba.core.runtime._nrt_python")
-    for prefix, module in (("numba_", helpers), ("NRT_", memory)):
-        for name, address in module.c_helpers.items():
-            llvm.add_symbol(prefix + name, address)
-    return llvm, memory._MemInfo
-
-
-def _extension(name: str) -> Any:
-    """One of Numba's C extensions, without the rest of Numba."""
-    if name in sys.modules:
-        return sys.modules[name]
-    package: Any = util.find_spec("numba")
-    folder = Path(package.origin).parent.joinpath(*name.split(".")[1:-1])
-    spec: Any = machinery.PathFinder.find_spec(name, [str(folder)])
-    return util.module_from_spec(spec)
+def _runtime() -> tuple[dict[str, int], Any]:
+    """The C functions that Numba's code calls, and the type that owns its arrays."""
+    modules = {prefix: extension(name) for prefix, name in EXTENSIONS.items()}
+    helpers = {
+        OURS + prefix + name: address
+        for prefix, module in modules.items()
+        for name, address in module.c_helpers.items()
+    }
+    return helpers, modules["NRT_"]._MemInfo
