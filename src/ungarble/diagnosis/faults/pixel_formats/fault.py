@@ -14,7 +14,7 @@ from ungarble.diagnosis.faults.pixel_formats.opponents import (
 )
 from ungarble.diagnosis.faults.pixel_formats.pairs import likely_decodings
 from ungarble.diagnosis.faults.pixel_formats.planting import random_decoding
-from ungarble.diagnosis.faults.pixel_formats.readers import could_give, readers
+from ungarble.diagnosis.faults.pixel_formats.readers import could_give, is_tint, readers
 from ungarble.diagnosis.faults.pixel_formats.weighing import SMALLEST_SIDE, WrittenBack
 from ungarble.diagnosis.hypothesis import Fault, Hypothesis, Planted, Suspects
 from ungarble.transforms import Decoding, Mismatch, Transform
@@ -74,7 +74,7 @@ class PixelFormats(Fault):
         return ON_PURPOSE * is_unconverted(transform)
 
     def excuses(self, images: Array) -> Array:
-        return np.array([*map(in_another_space, images)])
+        return np.array([is_tint(image) or in_another_space(image) for image in images])
 
 
 FAULT = PixelFormats()

@@ -25,6 +25,8 @@ EXCERPT = 48  # pairs of rows
 
 def readers(image: Array) -> Iterator[Decoding]:
     """For each format that could have given this picture, the decoding that changes nothing."""
+    if is_tint(image):
+        return
     if image.shape[2] in FOLDED and image.dtype == np.uint8:
         yield Decoding("gray", "gray", folded=image.shape[2])
     forms = [FORMATS[name] for name in READERS]
@@ -50,9 +52,18 @@ def readers(image: Array) -> Iterator[Decoding]:
 def could_give(decoding: Decoding, image: Array) -> bool:
     """Whether a picture has the marks of the format that it is said to have been decoded in."""
     form = decoding.read_form
+    if is_tint(image):
+        return False
     if is_shallow(form):
         return decoding.widening in widenings_of(form, image)
     return form.model != "yuv" or shares_chroma(form, image)
+
+
+def is_tint(image: Array) -> bool:
+    """Whether it is one colour with a picture in its alpha, as an overlay or a soft mask is."""
+    if image.shape[2] != 4 or (image[len(image) // 2, :, :3] != image[0, 0, :3]).any():
+        return False
+    return bool((image[..., :3] == image[0, 0, :3]).all())
 
 
 def _some_rows(image: Array) -> Array:
