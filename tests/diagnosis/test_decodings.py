@@ -153,6 +153,6 @@ def test_the_thirds_of_a_grey_picture_are_not_taken_for_its_planes():
 
 @pytest.mark.parametrize("colour", [(255, 0, 0), (0, 255, 0), (30, 144, 255)])
 def test_one_colour_with_a_picture_in_its_alpha_is_an_overlay(colour):
-    alpha = data.coins()[::2, ::2]
+    alpha = samples.coins()[::2, ::2]
     overlay = np.dstack([np.broadcast_to(np.uint8(colour), (*alpha.shape, 3)), alpha])
     assert ungarble.scan(overlay).passed

@@ -17,6 +17,8 @@ LISTED, NAMED = 8, 3  # groups and unread files; and the images of each group
 def check(images: Images, **options: Unpack[ScanOptions]) -> Findings:
     """Raise an `AssertionError` that says what is wrong and how to mend it, unless a scan passes.
 
+    It fails too if no image could be examined, as when all are blank.
+
     Args:
         images: Whatever `scan` takes, such as a data loader.
         options: Those of `scan`.
