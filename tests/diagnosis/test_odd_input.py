@@ -37,3 +37,15 @@ def test_scrambled_floats_of_wild_sizes_do_not_end_a_scan():
     samples = (cifar()[:30] / 255).astype("f4").byteswap().reshape(30, -1)
     images = samples[:, np.random.default_rng(0).permutation(3072)].reshape(30, 32, 32, 3)
     assert ungarble.scan(images).examined == 30
+
+
+def test_noise_in_half_precision_is_searched_like_any_other():
+    noise = np.random.default_rng(0).random((1, 32, 32, 3))
+    groups = ungarble.scan(np.concatenate([cifar()[:30] / 255, noise]).astype(np.float16)).groups
+    assert not any(group.transform for group in groups)
+
+
+def test_what_holds_a_transform_is_not_taken_for_one():
+    group = ungarble.scan(ungarble.apply("fortran", cifar()[:3])).groups[0]
+    with pytest.raises(ungarble.InputError, match=r"a Group is no transform.*pass its `transform`"):
+        ungarble.apply(group, cifar()[:3])

@@ -211,8 +211,11 @@ def _with_labels(
 
 
 def _resolve(model: Transform | PathLike) -> tuple[Transform, list[Path]]:
-    if not isinstance(model, str | os.PathLike):
+    if isinstance(model, Transform):
         return model, []
+    if not isinstance(model, str | os.PathLike):
+        advice = ": pass its `transform`" * hasattr(model, "transform")
+        raise InputError(f"a {type(model).__name__} is no transform, path or name{advice}")
     if Path(model).is_file():
         transform, notes = load_with_notes(model)
         if not notes.get("fits", True):

@@ -36,17 +36,16 @@ def joined(names: Sequence[str], parts: Iterable[tuple[range, Findings]]) -> Fin
 
 
 def _likeness(group: Group) -> object:
-    said = (group.fault, group.repair, group.summary, group.form)
-    return said, group.transform and contents(group.transform)
+    said = (group.fault, group.repair, group.remark, group.form)
+    return said, (own := group.hypothesis) and (contents(own.transform), own.open)
 
 
 def _as_one(groups: list[Group]) -> Group:
-    """With the evidence of the largest, and the confidence of the least sure."""
+    """With the doubts, the confidence and the evidence of the least sure."""
     rows: dict[str, Any] = {
         name: np.concatenate([getattr(group, name) for group in groups])
         for name in ("indices", "digests", "lossy")
     }
     channels = groups[0].channels * all(each.channels == groups[0].channels for each in groups)
-    confidence = min(each.confidence or 0 for each in groups)
-    largest = max(groups, key=lambda each: each.count)
-    return replace(largest, **rows, channels=channels, confidence=confidence)
+    unsure = min(groups, key=lambda g: (not (g.hypothesis and g.hypothesis.doubt), g.confidence))
+    return replace(unsure, **rows, channels=channels)

@@ -170,16 +170,19 @@ def _worth(hypothesis: Hypothesis, judges: Sequence[Judge]) -> float:
     return float(gains(hypothesis, judges).sum()) - hypothesis.transform.bits
 
 
-def _first_faults(faults: Sequence[Fault], suspects: Suspects, seed: Judge) -> list[Hypothesis]:
-    """Ask the families that the detector believes in, and the rest only if damage remains."""
-    unlikely, damaged = (
-        thresholds.UNLIKELY_FAMILY[seed.is_large],
-        thresholds.GARBLED * seed.is_large,
-    )
+def _first_faults(
+    faults: Sequence[Fault], suspects: Suspects, seed: Judge, again: bool = False
+) -> list[Hypothesis]:
+    """Ask the families that the detector believes in, and the rest only if damage remains.
+
+    A large image that has been repaired once, as it has if it is searched `again`, must show more.
+    """
+    unlikely = thresholds.UNLIKELY_FAMILY[seed.is_large and again]
     least = np.log(unlikely) + np.logaddexp(0, -seed.detection.odds[0])
     likely = [fault for fault in faults if seed.detection.belief(fault.name)[0] > least]
     leads = proposed(likely, suspects, seed)
     remaining = _after(leads[0], seed) if leads else seed
+    damaged = thresholds.GARBLED * (seed.is_large and (again or bool(leads)))
     if len(likely) < len(faults) and remaining.detection.odds[0] > damaged:
         leads += proposed([fault for fault in faults if fault not in likely], suspects, seed)
     return sorted(leads, key=lambda each: -_worth(each, [seed]))
@@ -219,7 +222,7 @@ def _chains(faults: Sequence[Fault], leads: list[Hypothesis], seed: Judge) -> li
             break
         if first.faults[0].rereads or seed.thins(first.transform):
             continue
-        seconds = _first_faults(faults, Suspects([remaining.images[0]]), remaining)
+        seconds = _first_faults(faults, Suspects([remaining.images[0]]), remaining, again=True)
         seconds = [
             each for each in seconds if _can_join(first, each) and not seed.thins(each.transform)
         ]

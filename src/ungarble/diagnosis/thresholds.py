@@ -24,7 +24,7 @@ NOISY_SET = 1.2
 noise have about 2, and heights packed into channels about 0.5."""
 UNLIKELY_FAMILY = (0.005, 0.05)
 """A family with a smaller chance from the detector is asked only if the others mend nothing. The
-second is for large images. This trades time alone, and so was not calibrated."""
+second is for a large image's second fault. This trades time alone, and so was not calibrated."""
 
 # The decision's odds, for a group.
 APPLIED = 3.5

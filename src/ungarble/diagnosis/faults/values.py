@@ -49,7 +49,8 @@ class Values(Fault):
             # Wide samples may be signed in their own right, as may bytes that crowd round zero.
             signed = depth > 8 or _crowds_round_zero(image.view(np.int8) * 1.0)
             yield Hypothesis(SignBit(depth), doubt=MAY_BE_SIGNED if signed else "")
-        if depth == 16 and 8 < (used := int(whole.view(np.uint16).max()).bit_length()) < 16:
+        whole_words = depth == 16 and image.dtype.kind in "ui"
+        if whole_words and 8 < (used := int(whole.view(np.uint16).max()).bit_length()) < 16:
             yield Hypothesis(Unextended(used), proof=UNBROKEN * _is_unbroken(used, whole))
         if image.dtype == "uint8":
             yield Hypothesis(Doubled())

@@ -19,7 +19,9 @@ def stored(values: Array, dtype: np.dtype, rounding: str = "round") -> Array:
     if dtype.kind != "f":
         if rounding != "truncate":
             values = np.rint(values) if rounding == "round" else np.floor(values + 0.5)
-        values = values.clip(np.iinfo(dtype).min, np.iinfo(dtype).max)
+        top = np.iinfo(dtype).max
+        # As a float, the top of a wide type would round up, to beyond it.
+        values = values.clip(np.iinfo(dtype).min, top - (top >> 24))
     return values.astype(dtype)
 
 
