@@ -19,7 +19,7 @@ from ungarble._compiled import compiled, inner
 
 STEP = {step}
 
-@compiled("strided f4[hw], changed i8[n], i8, f4, b1")
+@compiled("f4[hw], changed i8[n], i8, f4, b1")
 def every_kind(plane, counts, rows, scale, negative):
     counts[0] += _step()
     return (plane[:rows] * scale)[::-1, 1:], len(plane), -0.5 if negative else 0.5
@@ -78,8 +78,10 @@ def test_a_new_loop_is_compiled_once_and_gives_what_python_does(loops, tmp_path,
         assert np.array_equal(part, (given[:2] * 1.5)[::-1, 1:])
         assert (numbers, counts[0], part.flags.writeable) == ([len(given), -0.5], 1, True)
     for counts in (np.zeros(1, np.int32), np.zeros(4, np.int64)[::2]):
-        with pytest.raises(TypeError, match="changes only contiguous"):
-            loops.every_kind(plane, counts, 2, 1, True)
+        loops.every_kind(plane, counts, 2, 1, True)
+        assert counts[0] == 1
+    with pytest.raises(TypeError, match="changes only writable"):
+        loops.every_kind(plane, np.broadcast_to(0, 1), 2, 1, True)
     with pytest.raises(TypeError, match="given 1 axes where it takes 2"):
         loops.every_kind(plane[0], counts, 2, 1, True)
     monkeypatch.setattr(store, "compile_loops", None)

@@ -54,7 +54,7 @@ def compiled(types: str) -> Callable[[Function], Function]:
 
     `types` has NumPy's code for each parameter, and for an array a letter for each axis, as in
     "u1[nhwc], changed f4[n], i8". Arguments are converted to these types and made contiguous. An
-    array that is `changed` must be so already, and one that is `strided` may lie in any order.
+    array that is `changed` gets its new values in any case, and the others are read-only.
     """
     parameters = [Parameter.parse(each) for each in types.split(", ")]
 

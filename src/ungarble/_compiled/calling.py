@@ -28,13 +28,13 @@ _LINKING = threading.Lock()
 class Parameter(NamedTuple):
     dtype: np.dtype[Any]
     axes: int  # 0 for a number
-    kind: str  # "changed", "strided" or ""
+    changed: bool = False
 
     @classmethod
     def parse(cls, text: str) -> "Parameter":
-        if not (found := re.fullmatch(r"(?:(changed|strided) )?(\w+)(?:\[(\w+)\])?", text)):
+        if not (found := re.fullmatch(r"(?:(changed) )?(\w+)(?:\[(\w+)\])?", text)):
             raise ValueError(f"{text!r} is no type of a parameter")
-        return cls(np.dtype(found[2]), len(found[3] or ""), found[1] or "")
+        return cls(np.dtype(found[2]), len(found[3] or ""), bool(found[1]))
 
     @property
     def c_types(self) -> list[Any]:
@@ -43,11 +43,11 @@ class Parameter(NamedTuple):
         return [np.ctypeslib.as_ctypes_type(self.dtype)]
 
     def conformed(self, value: Any) -> Any:
-        array = np.asarray(value, self.dtype, "K" if self.kind == "strided" else "C")
+        array = np.asarray(value, self.dtype, "C")
         if array.ndim != self.axes:
             raise TypeError(f"a loop was given {array.ndim} axes where it takes {self.axes}")
-        if self.kind == "changed" and not (array is value and array.flags.writeable):
-            raise TypeError(f"a loop changes only contiguous, writable arrays of {self.dtype}")
+        if self.changed and not (isinstance(value, np.ndarray) and value.flags.writeable):
+            raise TypeError("a loop changes only writable arrays")
         return array
 
 
@@ -68,13 +68,17 @@ def link(code: bytes, parameters: Sequence[Parameter]) -> Callable[..., Any]:
     words = [each for parameter in parameters for each in parameter.c_types]
     prototype = ctypes.CFUNCTYPE(ctypes.c_int32, ctypes.c_void_p, ctypes.c_void_p, *words)
     function = prototype(address)
-    results = [Parameter(np.dtype(dtype), axes, "") for dtype, axes in header["results"]]
+    results = [Parameter(np.dtype(dtype), axes) for dtype, axes in header["results"]]
+    changed = [place for place, each in enumerate(parameters) if each.changed]
 
     def call(*arguments: Any) -> Any:
         given = [each.conformed(value) for each, value in zip(parameters, arguments, strict=True)]
         result, error = (ctypes.c_int64 * LONGEST_RESULT)(), ctypes.POINTER(_Error)()
         if function(result, ctypes.byref(error), *_words(given)) not in RETURNED:
             raise _raised(error.contents)
+        for place in changed:
+            if given[place] is not arguments[place]:
+                arguments[place][...] = given[place]
         values = tuple(_values(result, results, owner_type))
         return values if len(values) > 1 else values[0] if values else None
 

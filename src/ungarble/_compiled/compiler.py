@@ -58,11 +58,11 @@ def machine_code(loop: Loop) -> bytes:
 
 def _numba_type(parameter: Parameter) -> Any:
     """An array that is not declared as changed is read-only, which the compiler then enforces."""
-    dtype, axes, kind = parameter
+    dtype, axes, changed = parameter
     number = numba.from_dtype(dtype)
     if not axes:
         return number
-    return types.Array(number, axes, "A" if kind == "strided" else "C", readonly=kind != "changed")
+    return types.Array(number, axes, "C", readonly=not changed)
 
 
 def _results(returned: Any) -> Iterator[tuple[str, int]]:
