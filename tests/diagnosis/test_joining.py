@@ -3,8 +3,9 @@
 import numpy as np
 
 import ungarble
-from tests.planted import EXACT
+from tests.planted import EXACT, scramble
 from ungarble.demo.garbled import cifar
+from ungarble.diagnosis.faults import scaling
 from ungarble.diagnosis.steps import assign
 from ungarble.diagnosis.steps.discover import seeds, strays
 
@@ -26,3 +27,13 @@ def test_a_cause_that_one_image_showed_is_decided_by_its_members(monkeypatch):
     (unheard,) = ungarble.scan(images).groups
     assert (group.indices.tolist(), group.repair) == ([*range(40)], "exact")
     assert 1 - group.confidence < (1 - unheard.confidence) / 2
+
+
+def test_a_shuffled_picture_with_black_and_white_is_not_taken_for_a_rescaled_one():
+    images = scramble(cifar(), 0)
+    marked = np.isin(scaling.signatures(images), (scaling.RESCALED, scaling.AT_BOTH_ENDS))
+    assert marked.any()
+    chosen = images[marked | (np.arange(len(images)) < 60)]
+    assert [(g.fault, g.count) for g in ungarble.scan(chosen).groups] == [
+        ("permutation", len(chosen))
+    ]

@@ -48,6 +48,8 @@ def by_signature(scores: Scores, workers: Workers, referenced: bool) -> list[Gro
             groups.append(group(members, standard, SHOWN_SO, SURE))
     whole = not len(bearing(scaling.TRUE_ZEROS)) and scores.examined.sum() >= FEWEST_COMPARED
     marked = bearing(*MARKS)[: 0 if referenced and whole else None]
+    # Those marks lie in the neighbours of zeros, which a shuffled picture has by chance.
+    marked = marked[scores.rows["disorder"][marked] < thresholds.NOISE]
     for members, caveat, confidence in _rescaled(scores, marked):
         groups.append(group(members, Rescaled(), caveat, confidence))
     return groups
