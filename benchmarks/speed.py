@@ -128,8 +128,8 @@ def peers():
     )
     with tempfile.TemporaryDirectory() as scratch:
         race("one garbled photograph", write_garbled(Path(scratch, "one")), 7)
-        race("20,000 PNGs", write_thumbnails(Path(scratch, "png"), 20_000), 3)
-        race("2,000 JPEGs", write_photographs(Path(scratch, "jpeg"), 2000), 3)
+        race("20,000 PNGs", write_thumbnails(Path(scratch, "png"), 20_000), 2)
+        race("2,000 JPEGs", write_photographs(Path(scratch, "jpeg"), 2000), 2)
 
 
 def first_runs():
@@ -152,12 +152,12 @@ def first_runs():
         print(f"The install took {installing.seconds:.0f} s, and has {size:.0f} MiB.")
 
 
-def against_release(path, warm_up):
+def against_release(job, scratch):
     """The release's run, with its compiled loops cached, unless `--alone` is given."""
     if "--alone" not in sys.argv:
         with release() as old:
-            scanning(warm_up, **old)
-            theirs = scanning(path, **old)
+            scanning(write_thumbnails(Path(scratch, "small"), 400), **old)
+            theirs = job(**old)
         row("0.1.0", f"{theirs.seconds:.0f}", f"{theirs.megabytes:.0f}", theirs.groups)
 
 
@@ -174,25 +174,24 @@ def megapixels():
             Image.fromarray(image).save(folder / name, compress_level=1, quality=92)
         ours = scanning(folder)
         row("now", f"{ours.seconds:.0f}", f"{ours.megabytes:.0f}", ours.groups)
-        against_release(folder, write_thumbnails(Path(scratch, "small"), 400))
+        against_release(lambda **old: scanning(folder, **old), scratch)
 
 
 def million():
-    header("A million thumbnails, ten faults", "Seconds", "Megabytes", "Found")
+    header("Repairing a million thumbnails with ten faults", "Seconds", "Megabytes", "Found")
     with tempfile.TemporaryDirectory() as scratch:
         path, out = Path(scratch, "all.npy"), Path(scratch, "out.npy")
         images = np.lib.format.open_memmap(path, "w+", np.uint8, (10**6, 32, 32, 3))
-        for number, part in enumerate(thumbnails(len(images), 2)):
+        for number, part in enumerate(thumbnails(len(images), 3)):
             images[number * 1000 :][:1000] = part
-        hit = np.random.default_rng(4).choice(len(images), (10, 200), replace=False)
+        hit = np.random.default_rng(5).choice(len(images), (10, 200), replace=False)
         originals = images[hit]
         damage(images, hit)
         images.flush()
-        ours = scanning(path)
+        repairing = ("-m", "ungarble", "repair", path, "--json", "-o")
+        against_release(lambda **old: timed(*repairing, f"{scratch}/old.npy", **old), scratch)
+        ours = timed(*repairing, out)
         row("now", f"{ours.seconds:.0f}", f"{ours.megabytes:.0f}", ours.groups)
-        against_release(path, write_thumbnails(Path(scratch, "small"), 400))
-        whole = timed("-m", "ungarble", "repair", path, "-o", out, "--json")
-        row("now, with the repair", f"{whole.seconds:.0f}", f"{whole.megabytes:.0f}", "")
         new = np.load(out, mmap_mode="r")
         pairs = zip(np.array_split(images, 1000), np.array_split(new, 1000), strict=True)
         changed = np.concatenate([(a != b).any(axis=(1, 2, 3)) for a, b in pairs])
