@@ -107,7 +107,7 @@ def _search(
     assignment, discovery = Assignment.empty(len(scores.kind)), Discovery()
     while (discovery := discover(scores, assignment, discovery, clean, options, workers)).found:
         assignment = assign(scores, assignment, discovery.found, workers)
-    assignment = reheard(scores, assignment, options, workers)
+        assignment = reheard(scores, assignment, len(discovery.found), options, workers)
     return completed(scores, assignment), discovery.groups.related
 
 

@@ -86,7 +86,7 @@ def choose_seeds(scores: Scores, assignment: Assignment, earlier: SeedSearch) ->
             queue = queue[~np.isin(queue, [*earlier.done])]
         for rank in (rank for rank in RANKS if rank < len(queue)):
             odds = float(scores.odds[seed := int(queue[rank])])
-            if odds <= (thresholds.SEARCHED if rank < DOUBTFUL_SEEDS else plain):
+            if odds <= plain + thresholds.SEARCHED * (rank < DOUBTFUL_SEEDS):
                 break
             near = queue[max(rank - PEERS // 2, 0) :][:PEERS]
             peers = near[near != seed]

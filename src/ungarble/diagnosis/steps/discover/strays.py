@@ -22,12 +22,12 @@ OUTGROWN = 8  # members for each of those
 
 
 def reheard(
-    scores: Scores, assignment: Assignment, options: Suspects, workers: Workers
+    scores: Scores, assignment: Assignment, new: int, options: Suspects, workers: Workers
 ) -> Assignment:
-    """The new decision stands if a new search, from the plainest member, gives the same repair."""
+    """For the last `new` causes. The decision stands if the search gives the same repair again."""
     causes, hearings = list(assignment.causes), {}
     free = np.flatnonzero((assignment.labels == UNTOUCHED) & (scores.odds > thresholds.GROUPED))
-    for label, cause in enumerate(causes):
+    for label, cause in [*enumerate(causes)][-new:]:
         heard = len(cause.decision.members)
         few = heard <= STRAYS and cause.hypothesis.faults[0].works_on == "image"
         if few and len(members := assignment.members(label)) >= OUTGROWN * heard:
