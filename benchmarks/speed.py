@@ -182,9 +182,9 @@ def million():
     with tempfile.TemporaryDirectory() as scratch:
         path, out = Path(scratch, "all.npy"), Path(scratch, "out.npy")
         images = np.lib.format.open_memmap(path, "w+", np.uint8, (10**6, 32, 32, 3))
-        for number, part in enumerate(thumbnails(len(images), 3)):
+        for number, part in enumerate(thumbnails(len(images), 4)):
             images[number * 1000 :][:1000] = part
-        hit = np.random.default_rng(5).choice(len(images), (10, 200), replace=False)
+        hit = np.random.default_rng(6).choice(len(images), (10, 200), replace=False)
         originals = images[hit]
         damage(images, hit)
         images.flush()

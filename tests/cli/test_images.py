@@ -69,6 +69,7 @@ def test_a_fault_is_applied_by_name(run):
     assert "neither a saved transform nor" in run("apply", "bgx", "in.npy", "-o", "x.npy", status=2)
 
 
+@pytest.mark.slow
 def test_findings_for_other_data_are_refused(run):
     np.save("in.npy", DAMAGED)
     run("scan", "in.npy", "-o", "found", status=1)

@@ -36,6 +36,7 @@ def table(images, separator, ending, encoding, spelling, label, above, header, l
 
 
 @given(styles)
+@pytest.mark.slow
 def test_a_copy_differs_in_nothing_but_the_pixels(style):
     with tempfile.TemporaryDirectory() as scratch:
         (source := Path(scratch, "in.csv")).write_bytes(table(IMAGES, **style))

@@ -146,6 +146,7 @@ def test_a_pattern_of_fractions_is_found_in_floats():
         (lambda x: np.where(x < 99, x, 255 - x // 2), "curve"),
     ],
 )
+@pytest.mark.slow
 def test_pairs_that_differ_by_a_fault_are_fitted_exactly(fault, kind):
     device = fit(PHOTOS, through(fault, PHOTOS))
     assert (device.transform.kind, device.residual_mse) == (kind, 0)
@@ -161,6 +162,7 @@ def test_a_few_wrong_pairs_are_named_and_left_out():
     assert device.residual_mse < 0.01
 
 
+@pytest.mark.slow
 def test_a_device_of_another_kind_gets_no_model():
     device = fit(PHOTOS, ndimage.median_filter(PHOTOS, 3, axes=(1, 2)))
     assert (device.fits, "no model fits" in device.summary) == (False, True)
@@ -174,6 +176,7 @@ def test_a_device_of_another_kind_gets_no_model():
         ([*GLYPHS[:49], GLYPHS[49] / 255], "one type, but it is uint8 in 0 and float64 in 49"),
     ],
 )
+@pytest.mark.slow
 def test_pairs_that_do_not_match_are_refused(after, message):
     with pytest.raises(ungarble.InputError, match=message):
         fit(GLYPHS, after)

@@ -113,6 +113,7 @@ def test_a_function_that_does_otherwise_at_a_size_is_said_to():
     assert "the function does otherwise at 229x611" in device.doubts
 
 
+@pytest.mark.slow
 def test_alpha_and_grey_among_the_images_are_followed():
     def flattened(x):
         canvas = Image.new("RGBA", x.shape[1::-1], "white")
@@ -176,6 +177,7 @@ def test_a_pair_of_strangers_is_left_out():
     assert device.fits
 
 
+@pytest.mark.slow
 def test_one_size_leaves_the_rule_open_and_a_function_is_asked_about_others():
     alike = [x[:83, :84] for x in KNOWN[:3]]
     function = compiled([SHORTER])
@@ -202,6 +204,7 @@ def test_a_pattern_at_the_end_of_a_pipeline_can_be_traced():
     assert [each.device for each in attribute(images, device).images] == ["device", None]
 
 
+@pytest.mark.slow
 def test_diff_names_each_stage_that_differs_and_measures_it(standard):
     other = compiled(
         [SHORTER.replace("BILINEAR", "BICUBIC"), CENTRE, "x = x[..., ::-1]", NORMALISE]
@@ -223,6 +226,7 @@ def test_diff_shows_a_forgotten_division(standard):
     assert "ImageNet's, though the image is not divided by 255" in change.second
 
 
+@pytest.mark.slow
 def test_the_commands_go_from_folders_to_a_script_and_a_difference(tmp_path, run):
     for folder in ("before", "after", "noise"):
         (tmp_path / folder).mkdir()

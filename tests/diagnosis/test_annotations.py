@@ -160,6 +160,7 @@ def test_outlines_packed_masks_and_key_points_move(tmp_path):
 
 
 @pytest.mark.parametrize("action", ["stay", "move"])
+@pytest.mark.slow
 def test_a_flipped_set_takes_its_masks_along_only_if_they_are_flipped_too(action):
     true, reference = cifar()[:200], cifar()[200:]
     shapes = [

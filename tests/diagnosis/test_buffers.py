@@ -105,6 +105,7 @@ def test_a_raw_file_is_written_as_a_picture(tmp_path):
     assert same(np.asarray(Image.open(io.BytesIO((tmp_path / "a.png").read_bytes()))), CAT)
 
 
+@pytest.mark.slow
 def test_random_bytes_are_no_picture():
     assert ungarble.scan(np.random.default_rng(0).bytes(60000)).groups[0].repair == "none"
 
@@ -150,6 +151,7 @@ def test_a_true_hint_does_no_harm(name, hint):
     assert is_right(found, truth, data)
 
 
+@pytest.mark.slow
 def test_what_bytes_cannot_settle_is_not_exact_until_it_is_chosen():
     truth, data = dump("nv21", colours="bt709 full")
     guessed = reading(data)
@@ -187,6 +189,7 @@ def test_bytes_that_are_no_picture_have_no_reading(kind):
     assert reading(no_pictures(np.random.default_rng(0))[kind]).repair == "none"
 
 
+@pytest.mark.slow
 def test_a_video_comes_out_with_its_frames_first(run):
     truth, data = dump("yuv420p", frames=4)
     data.tofile("my clip.yuv")
@@ -208,6 +211,7 @@ def test_a_video_comes_out_with_its_frames_first(run):
     assert "4 frames" in run("repair", "my clip.yuv", "-o", "a.png", status=2)
 
 
+@pytest.mark.slow
 def test_the_dumps_of_a_folder_share_one_answer(run):
     Path("in").mkdir()
     for k, picture in enumerate([*PHOTOGRAPHS, np.zeros_like(CAT)]):

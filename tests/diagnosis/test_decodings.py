@@ -63,6 +63,7 @@ def test_pictures_of_several_sizes_share_one_cause():
     assert "rgb565" in group.summary
 
 
+@pytest.mark.slow
 def test_thumbnails_are_repaired_among_clean_ones():
     damaged = cifar()[:400].copy()
     damaged[::10] = [decodings.rgba_as_rgb(x)[1] for x in damaged[::10]]

@@ -142,6 +142,7 @@ def test_each_image_may_have_an_offset_of_its_own():
 
 
 @pytest.mark.parametrize(("grid", "symmetry"), [((192, 1), "flip"), ((1, 256), "mirror")])
+@pytest.mark.slow
 def test_shuffled_lines_come_back_up_to_their_direction(grid, symmetry):
     originals = np.stack(
         [COFFEE, np.array(Image.fromarray(CAT).resize((256, 192))), COFFEE[::-1, ::-1]]
@@ -169,6 +170,7 @@ def test_a_garbled_jpeg_is_named_and_partial(name, tmp_path):
     assert [row["repair"] for row in read_csv(result.manifest)] == ["partial"]
 
 
+@pytest.mark.slow
 def test_six_faults_and_two_permutations_make_eight_groups():
     names = [
         "planar as interleaved",

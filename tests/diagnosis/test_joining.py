@@ -1,6 +1,7 @@
 """Which images join a cause that others have shown, and what then becomes of its verdict."""
 
 import numpy as np
+import pytest
 
 import ungarble
 from tests.planted import EXACT, scramble
@@ -10,12 +11,20 @@ from ungarble.diagnosis.steps import assign
 from ungarble.diagnosis.steps.discover import seeds, strays
 
 
-def test_an_image_unlike_the_members_of_a_rare_cause_needs_more():
-    """The odds are those of patches among a million thumbnails, and of crops of a woven cloth."""
-    odds, suits = np.repeat([[14.5, 11.2, 10.7], [7.6, 2.9, 0.3]], [190, 10, 38], axis=1)
+@pytest.mark.parametrize(
+    ("odds", "suits", "counts"),
+    [
+        ([14.5, 12.5, 10.7], [7.6, 4.3, 0.3], [190, 10, 38]),
+        ([13.3, 11.6, 11.4, 6.0], [7.2, 3.5, 2.5, 0.0], [190, 10, 16, 2000]),
+    ],
+    ids=["patches", "interlace"],
+)
+def test_an_image_unlike_the_members_of_a_rare_cause_needs_more(odds, suits, counts):
+    """The odds are those of 200 members in a million thumbnails, and of a woven cloth's crops."""
+    odds, suits = np.repeat([odds, suits], counts, axis=1)
     fits = assign.Fits(np.arange(len(odds)), odds, odds, suits)
     assert np.flatnonzero(assign._joining(fits, 10**6)).tolist() == [*range(200)]
-    assert assign._joining(fits, 500).all()
+    assert assign._joining(fits, 2 * len(odds)).all()
 
 
 def test_a_cause_that_one_image_showed_is_decided_by_its_members(monkeypatch):

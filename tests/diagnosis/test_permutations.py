@@ -52,6 +52,7 @@ def test_no_clean_images_are_needed_whatever_the_type(store):
     assert placed(repaired, original) == 1
 
 
+@pytest.mark.slow
 def test_five_permutations_are_told_apart():
     groups = [np.s_[k:600:8] for k in range(5)]
     findings = ungarble.scan(mixed(grey(cifar()), *groups))
@@ -59,6 +60,7 @@ def test_five_permutations_are_told_apart():
     assert found == [list(range(1000)[group]) for group in groups]
 
 
+@pytest.mark.slow
 def test_channels_may_be_shuffled_in_with_the_pixels():
     damaged = cifar().copy()
     damaged[:500] = scramble(damaged[:500].reshape(500, -1, 1), 0).reshape(500, 32, 32, 3)

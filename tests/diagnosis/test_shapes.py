@@ -115,6 +115,7 @@ def test_a_tall_picture_is_not_cut_into_flat_images():
     assert not find_form(tall, Hints()).flat
 
 
+@pytest.mark.slow
 def test_nothing_is_changed_while_the_reading_is_open(monkeypatch):
     monkeypatch.setattr(forms, "SHORTER_READING", 0.1)  # so that no reading wins clearly
     monkeypatch.setattr("ungarble.diagnosis.diagnose.across_images", lambda *_: [])

@@ -116,6 +116,7 @@ def test_images_along_the_last_axis_of_a_cube_may_be_meant():
 
 
 @pytest.mark.parametrize("shape", [(6, 20, 24), (3, 4, 16, 20), (2, 3, 4, 16, 16)])
+@pytest.mark.slow
 def test_noise_has_no_order_of_axes(shape):
     noise = np.random.default_rng(0).normal(size=shape)
     assert same(outcome(noise)[1], noise)

@@ -104,6 +104,7 @@ def test_the_majority_is_no_proof():
     assert same(accepted[group.indices], cifar()[group.indices])
 
 
+@pytest.mark.slow
 def test_a_repaired_group_is_not_recoloured_to_match_a_wrong_majority():
     damaged = cifar()[..., ::-1].copy()
     damaged[:200] = cifar()[:200].transpose(0, 3, 1, 2).reshape(-1, 32, 32, 3)

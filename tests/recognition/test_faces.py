@@ -52,6 +52,7 @@ def test_the_frames_of_a_video_are_pictures(gallery, tmp_path, monkeypatch):
     assert "one frame in 2" in matches.skipped[0].reason
 
 
+@pytest.mark.slow
 def test_the_demo_refuses_its_strangers(run):
     assert run("demo", "faces", "--json")["right"] == 17
 

@@ -165,6 +165,7 @@ def test_a_notebooks_frame_follows_the_choices_in_the_users_own_names(page):
     assert (executed(code, photographs=photographs, seen=seen)["repaired"] == PATCHED).all()
 
 
+@pytest.mark.slow
 def test_python_runs_whichever_of_its_inputs_have_names(tmp_path):
     def repaired(code, **names):
         return np.array(executed(code, **names)["repaired"])

@@ -4,6 +4,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+import pytest
 
 import ungarble
 from tests.real import cifar
@@ -17,6 +18,7 @@ RNG = np.random.default_rng(0)
 LIMIT = 5_000_000
 
 
+@pytest.mark.slow
 def test_hundreds_of_groups_have_cards_and_the_command_covers_the_rest(page, tmp_path):
     images = RNG.integers(256, size=(400, 32, 32, 3), dtype=np.uint8)  # noise packs worst
     found = planted_findings(images, {"all": (range(400), Roll(1, 1))})

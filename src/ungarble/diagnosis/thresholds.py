@@ -55,10 +55,11 @@ MEMBER = 5.0
 """The likelihood ratio over a clean image, above which one joins a group that is half of its set.
 RARITY raises it for a rarer group. Calibration: 1 clean image in 3,300 is above 5, and 1 in 17,000
 above 8."""
-ATYPICAL = 4.0
+ATYPICAL = 2.0
 """How far the first stage's odds for an image may lie under the upper quartile of its group's. Any
-further shortfall counts against it, until its group's rarity has its full weight. It was set on a
-million thumbnails, where crops of a woven cloth lay 8 under and true members up to 5."""
+further shortfall counts against it, until its group's rarity has its full weight. It was set on two
+sets of a million thumbnails, where crops of a woven cloth lay 5 to 9 under, and nine in ten true
+members less than 2.5."""
 FITS = 4.0
 """The same, for as long as the size of the group is unknown. Calibration: 97% of members are."""
 THIS_FAULT = 0.5

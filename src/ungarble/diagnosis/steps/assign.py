@@ -109,12 +109,17 @@ def assign(
 
 
 def _joining(fits: Fits, examined: int) -> Array:
-    """The rarer a cause, the more an image needs; and more again if it is unlike the others."""
-    likely = fits.odds > thresholds.FITS
-    outnumbered = np.log(max(examined / likely.sum() - 1, 0.01))
-    shortfall = np.quantile(fits.suits[likely], 0.75) - thresholds.ATYPICAL - fits.suits
-    doubt = shortfall.clip(0, max((1 - thresholds.RARITY) * outnumbered, 0))
-    return fits.odds > thresholds.MEMBER + thresholds.RARITY * outnumbered + doubt
+    """The rarer a cause, the more an image needs; and more again if it is unlike the others.
+
+    Look-alikes would make it seem commoner and fainter, so both are judged anew from who is left.
+    """
+    joining, before = fits.odds > thresholds.FITS, np.inf
+    while joining.sum() < before:
+        outnumbered = np.log(max(examined / (before := joining.sum()) - 1, 0.01))
+        shortfall = np.quantile(fits.suits[joining], 0.75) - thresholds.ATYPICAL - fits.suits
+        doubt = shortfall.clip(0, max((1 - thresholds.RARITY) * outnumbered, 0))
+        joining = fits.odds > thresholds.MEMBER + thresholds.RARITY * outnumbered + doubt
+    return joining
 
 
 def _tried(scores: Scores, new: Sequence[Found], workers: Workers) -> list[Fits]:
