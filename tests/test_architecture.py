@@ -25,6 +25,7 @@ def imported(path):
             yield from (name if name in MODULES else node.module for name in inner)
 
 
+@pytest.mark.slow
 def test_no_circle_of_imports_among_modules_or_packages():
     modules = {name: set(imported(path)) for name, path in MODULES.items()}
     assert "ungarble.diagnosis.steps.score" in modules["ungarble.diagnosis.diagnose"]

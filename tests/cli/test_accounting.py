@@ -53,6 +53,7 @@ def test_frames_of_nan_fail_a_scan(run):
     assert counts(run, "in.npy", 1) == (1, 0, 0, 0, 7)
 
 
+@pytest.mark.slow
 def test_an_image_with_holes_is_examined_and_repaired():
     depth = samples.camera()[:371:, 70:441].astype("f4") / 50 + 1
     depth[np.random.default_rng(0).random(depth.shape) < 0.01] = depth[40:90, 100:200] = np.nan

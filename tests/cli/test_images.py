@@ -150,6 +150,7 @@ def test_help_and_version_import_nothing_heavy(option, first):
     assert not modules & {"numpy", "scipy", "numba", "rich"}
 
 
+@pytest.mark.slow
 def test_a_scan_for_json_loads_only_what_it_needs(tmp_path):
     np.save(tmp_path / "in.npy", ORIGINAL[:4])
     _, modules = after_running("scan", tmp_path / "in.npy", "--json")

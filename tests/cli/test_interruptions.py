@@ -28,6 +28,7 @@ ungarble.cli.main()
 
 
 @pytest.mark.parametrize(("number", "status"), [(signal.SIGKILL, -9), (signal.SIGINT, 130)])
+@pytest.mark.slow
 def test_a_signal_midway_leaves_the_old_output(run, number, status):
     CONTAINERS["tree"][0](Path("in"), cifar()[:40])
     run("apply", "flip", "in", "-o", "out")

@@ -65,6 +65,7 @@ def left_on_screen(shown):
     return "\n".join(lines).splitlines()
 
 
+@pytest.mark.slow
 def test_the_line_spins_while_json_goes_to_a_pipe_and_then_leaves_no_trace(solve):
     shown, printed = solve("--json", "--report", "a.html", until="(?s)(Solving.*){3}")
     assert len(set(re.findall(r"\r(\S) 0:\d\d Solving", shown))) > 2
@@ -90,6 +91,7 @@ def test_a_command_that_ends_before_the_delay_draws_nothing(solve):
     assert (shown, "optimal" in printed) == ("", True)
 
 
+@pytest.mark.slow
 def test_a_pipe_gets_no_line():
     script = SCRIPT.format(work="time.sleep(0.1)", delay=0)
     ended = subprocess.run([sys.executable, "-c", script, "demo", "gait"], capture_output=True)

@@ -40,6 +40,7 @@ def made(folder, name, images):
 
 
 @each_container
+@pytest.mark.slow
 def test_only_the_damage_changes(tmp_path, name):
     source, read = made(tmp_path, name, DAMAGED), CONTAINERS[name][1]
     before = stored(source)
@@ -76,6 +77,7 @@ def test_a_transform_goes_there_and_back(name, count, fault):
 @each_container
 @settings(max_examples=6)
 @given(st.integers(0, 900), st.integers(3, 12), st.integers(0, 11))
+@pytest.mark.slow
 def test_after_one_image_changes_all_else_is_equal(name, first, count, chosen):
     wanted, labels = cifar()[first : first + count].copy(), np.full(count, UNTOUCHED)
     with tempfile.TemporaryDirectory() as scratch:

@@ -103,6 +103,7 @@ def test_an_exif_orientation_is_neither_lost_nor_applied_twice(tmp_path, orienta
         assert image.getexif()[ExifTags.Base.Orientation] == orientation
 
 
+@pytest.mark.slow
 def test_a_folder_that_exif_turns_upright_is_no_fault(tmp_path):
     for k, image in enumerate(cifar()[:900]):
         (folder := tmp_path / str(k // 300 == 1)).mkdir(exist_ok=True)

@@ -57,6 +57,7 @@ def test_a_stream_that_gives_nothing_or_fails_says_so(stream, message):
         ungarble.scan(stream)
 
 
+@pytest.mark.slow
 def test_a_failed_check_says_what_is_wrong_and_shows_the_fix():
     torch = pytest.importorskip("torch")
 

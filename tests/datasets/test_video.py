@@ -54,6 +54,7 @@ def test_the_clean_frames_of_a_repaired_video_stay_the_same(suffix, codec, tmp_p
     assert np.flatnonzero((given != frames).any(axis=(1, 2, 3))).tolist() == list(range(12, 24))
 
 
+@pytest.mark.slow
 def test_one_garbled_camera_of_three_is_found_and_nothing_else(tmp_path):
     for number, camera in enumerate(["top", "wrist", "side"]):
         for episode in range(3):
@@ -87,6 +88,7 @@ def test_any_frame_can_be_read_by_its_number(name, codec, options, tmp_path):
         assert same(np.concatenate([b.images for b in batches(source, wanted)]), frames[wanted])
 
 
+@pytest.mark.slow
 def test_a_long_video_is_sampled_and_read_closely_where_something_shows(tmp_path, monkeypatch):
     monkeypatch.setattr("ungarble.datasets.containers.video.index.ALL_UP_TO", 0)
     monkeypatch.setattr("ungarble.diagnosis.steps.sequences.AROUND", 10)

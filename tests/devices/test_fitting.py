@@ -127,6 +127,7 @@ def test_a_chain_of_stages_is_found_in_colour(pipeline, stages):
     assert script_error(device, fresh, np.asarray(pipeline(Image.fromarray(fresh)))) < 0.03
 
 
+@pytest.mark.slow
 def test_a_pattern_of_fractions_is_found_in_floats():
     before, pattern = (PHOTOS / 255).astype("f4"), NOISE / 173
     device = fit(before, (before + pattern).clip(0, 1).astype("f4"))

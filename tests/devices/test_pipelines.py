@@ -89,6 +89,7 @@ def test_a_pipeline_is_recovered_and_holds_for_new_sizes(lines, words):
     assert_reproduces(device, function, most=0.02 if function(FRESH[0]).dtype == "u1" else 1e-5)
 
 
+@pytest.mark.slow
 def test_of_the_rules_that_few_sizes_allow_the_usual_one_is_taken():
     two_sizes = [x[:101, :119] if k % 2 else x[:119, :101] for k, x in enumerate(snapshots()[:4])]
     device = fitted(STANDARD, two_sizes)
@@ -96,6 +97,7 @@ def test_of_the_rules_that_few_sizes_allow_the_usual_one_is_taken():
     assert "is a guess" in device.summary
 
 
+@pytest.mark.slow
 def test_one_grey_photograph_among_colour_ones_is_converted_like_them():
     function = compiled(["x = pil(x, lambda i: i.convert('RGB').resize((150, 140)))"])
     device = fitted(function, [*KNOWN[:4], KNOWN[4][..., 0]])
@@ -108,6 +110,7 @@ def test_flat_pictures_are_refused():
         fit(flat, flat)
 
 
+@pytest.mark.slow
 def test_a_function_that_does_otherwise_at_a_size_is_said_to():
     device = fit(KNOWN[:3], lambda x: x[:50, :60] if max(x.shape) < 600 else 0 * x[:50, :60])
     assert "the function does otherwise at 229x611" in device.doubts
@@ -130,6 +133,7 @@ def test_alpha_and_grey_among_the_images_are_followed():
     assert_reproduces(device, flattened, images[6:], most=0.02)
 
 
+@pytest.mark.slow
 def test_a_pipeline_that_follows_exif_tags_gets_a_script_that_does():
     def upright(image):
         return np.asarray(ImageOps.exif_transpose(image).resize((60, 50)))
@@ -149,6 +153,7 @@ def test_a_pipeline_that_follows_exif_tags_gets_a_script_that_does():
     ],
     ids=["median", "faint noise", "a few dead pixels"],
 )
+@pytest.mark.slow
 def test_with_an_unknown_stage_nothing_fits_and_the_known_ones_are_named(unknown):
     crop = compiled([CENTRE.replace("64", "48"), "x = x[..., ::-1]"])
     device = fitted(lambda x: unknown(crop(x)), KNOWN[:4])
@@ -171,6 +176,7 @@ def test_a_random_stage_and_unrelated_pictures_are_said_to_be_so():
     assert "do not line up" in hopeless.summary
 
 
+@pytest.mark.slow
 def test_a_pair_of_strangers_is_left_out():
     after = [*map(STANDARD, KNOWN[:5]), STANDARD(KNOWN[2])]
     assert (device := fit(KNOWN, after)).left_out == ("5",)
@@ -194,6 +200,7 @@ def test_a_function_may_want_a_pillow_image_and_may_fail():
         fit(KNOWN, lambda x: {"image": x})
 
 
+@pytest.mark.slow
 def test_a_pattern_at_the_end_of_a_pipeline_can_be_traced():
     pattern = np.random.default_rng(0).integers(-9, 10, (64, 72, 3))
     squash = compiled([SQUASH])
@@ -220,6 +227,7 @@ def test_diff_names_each_stage_that_differs_and_measures_it(standard):
     assert diff(standard, standard).same
 
 
+@pytest.mark.slow
 def test_diff_shows_a_forgotten_division(standard):
     unscaled = fitted(compiled([SHORTER, CENTRE, NORMALISE.replace(" / 255", "")]))
     (change,) = diff(standard, unscaled).changes

@@ -96,6 +96,7 @@ def test_masks_show_where_the_annotations_were_drawn(masks, action, tmp_path):
 
 
 @pytest.mark.parametrize(("masks", "action"), [(MASKS, "stay"), (moved(ROLL, MASKS), "move")])
+@pytest.mark.slow
 def test_with_boxes_alone_the_user_says(masks, action, run, tmp_path):
     folder = data_set(tmp_path / "set", ROLL.apply(PICTURES), masks, with_masks=False)
     (group,) = run("repair", folder, "-o", "same", "--json")["groups"]
@@ -125,6 +126,7 @@ def test_a_box_across_the_seam_declines_the_repair_of_its_image(tmp_path):
 
 
 @pytest.mark.parametrize("masks", [MASKS, np.array([patches(x[..., None])[..., 0] for x in MASKS])])
+@pytest.mark.slow
 def test_nobody_drew_on_a_garbled_picture(masks, tmp_path):
     folder = data_set(tmp_path / "set", np.array([*map(patches, PICTURES)]), MASKS)
     write_folder(folder / "masks", masks)

@@ -84,6 +84,7 @@ def test_the_channels_that_are_told_are_kept(alpha):
     assert same(ungarble.repair(original.tobytes(), shape=original.shape)[0], original)
 
 
+@pytest.mark.slow
 def test_a_screen_that_is_mostly_grey_keeps_its_colours():
     screen = np.dstack([np.pad(samples.text(), 20, constant_values=255)] * 4)
     screen[:12], screen[..., 3] = (60, 60, 200, 0), 255
@@ -91,6 +92,7 @@ def test_a_screen_that_is_mostly_grey_keeps_its_colours():
 
 
 @pytest.mark.parametrize("name", ["nv12", "yuyv422", "bgra"])
+@pytest.mark.slow
 def test_the_whole_frames_of_a_clip_that_was_cut_off_are_found(name):
     truth, data = planted_buffer(FORMATS[name], PHOTOGRAPHS[:1], np.random.default_rng(0), frames=4)
     data = data[: len(data) * 9 // 10]
@@ -110,6 +112,7 @@ def test_random_bytes_are_no_picture():
     assert ungarble.scan(np.random.default_rng(0).bytes(60000)).groups[0].repair == "none"
 
 
+@pytest.mark.slow
 def test_bytes_that_gave_no_picture_are_not_written_as_one(tmp_path):
     (tmp_path / "noise.raw").write_bytes(np.random.default_rng(0).bytes(9000))
     with pytest.raises(ungarble.InputError, match="no picture was found"):
@@ -137,6 +140,7 @@ def test_the_common_formats_are_read_with_no_hints(twist):
     assert len(wrong) <= 1 and "exact" not in dict(wrong).values(), wrong
 
 
+@pytest.mark.slow
 def test_planes_of_an_aligned_height_are_found():
     truth, data = dump("nv12", COFFEE[:120, :184], padding=8, gaps=(8 * 192, 4 * 192), frames=2)
     assert is_right(reading(data).transform, truth, data)
@@ -173,6 +177,7 @@ def test_three_grey_frames_may_be_one_colour_picture():
     assert "planes of colour pictures" in guessed.summary
 
 
+@pytest.mark.slow
 def test_a_name_is_evidence_and_no_order(tmp_path):
     _, data = dump("nv21")
     data.tofile(tmp_path / "a_192x128_nv21.yuv"), data.tofile(tmp_path / "a_96x128.rgb")
@@ -249,6 +254,7 @@ def test_true_hints_leave_a_right_reading_as_it_is(name):
         assert is_right(reading(data, **hints).transform, truth, data)
 
 
+@pytest.mark.slow
 def test_each_dump_of_a_folder_is_read_as_its_own_name_says(tmp_path):
     for name in ("nv12", "nv21"):
         dump(name)[1].tofile(tmp_path / f"camera_{name}.yuv")

@@ -52,6 +52,7 @@ def test_a_run_is_repaired_short_of_its_doubtful_ends(name):
     assert right[333:533].mean() > 0.85
 
 
+@pytest.mark.slow
 def test_digits_settle_the_mirror():
     damaged = bundled("mnist").copy()
     damaged[:100] = damaged[:100, ::-1, ::-1]
@@ -91,6 +92,7 @@ def test_a_large_minority_is_not_outvoted():
     assert "--reference" in findings.groups[0].summary
 
 
+@pytest.mark.slow
 def test_an_exif_orientation_is_no_fault(tmp_path):
     exif = Image.Exif()
     exif[0x0112] = 6

@@ -55,6 +55,7 @@ def test_a_pair_that_was_never_planted_is_found(make):
     assert is_restored(ungarble.repair([got])[0], best, untrained=True)
 
 
+@pytest.mark.slow
 def test_pictures_of_several_sizes_share_one_cause():
     originals = [PILOT, CAT, CAT[:100, :150], PILOT[:, 30:]]
     images = [decodings.rgb565_swapped(x)[1] for x in originals[:3]] + originals[3:]
@@ -101,6 +102,7 @@ def test_pictures_that_only_bear_the_marks_of_a_format_are_left_alone():
     assert all(map(same, ungarble.repair(images), images))
 
 
+@pytest.mark.slow
 def test_a_buffer_that_was_written_in_text_mode_comes_back_whole():
     dump = PILOT.tobytes().replace(b"\n", b"\r\n")
     findings = ungarble.scan(dump, pixel_format="rgb24")
@@ -111,6 +113,7 @@ def test_a_buffer_that_was_written_in_text_mode_comes_back_whole():
     assert same(ungarble.repair(flat.tobytes(), pixel_format="rgb24")[0], flat)
 
 
+@pytest.mark.slow
 def test_a_picture_that_was_widened_otherwise_is_a_cause_of_its_own():
     originals = [decodings.rgb565_swapped(x)[0] for x in (PILOT, CAT)] + [
         rightly_decoded("rgb565le")

@@ -101,6 +101,7 @@ def test_an_unfamiliar_order_of_bits_is_found_and_may_be_transposed(seed):
         ("planar as interleaved", "header offset"),
     ],
 )
+@pytest.mark.slow
 def test_two_faults_are_undone_in_turn(first, second):
     original = EXACT[first][0](COFFEE)
     group, (repaired,) = diagnose(EXACT[second][1](EXACT[first][1](original)))
@@ -119,6 +120,7 @@ def test_two_faults_are_undone_in_turn(first, second):
         lambda x: x.reshape(4, len(x) // 4, 2, -1, 3).swapaxes(1, 2).reshape(x.shape),
     ],
 )
+@pytest.mark.slow
 def test_photographs_of_mixed_sizes_share_one_formula(damage):
     originals = [planted.cropped(CAT, 8), COFFEE, PILOT]
     group, repaired = diagnose(*map(damage, originals))
@@ -126,6 +128,7 @@ def test_photographs_of_mixed_sizes_share_one_formula(damage):
     assert all(map(same, repaired, originals))
 
 
+@pytest.mark.slow
 def test_rows_aligned_to_four_bytes_are_one_fault_at_any_width():
     group, _ = diagnose(
         *(planted.padded(x, -x[0].size % 4) for x in (CAT, COFFEE[:, :254], PILOT[:, :125]))
@@ -190,6 +193,7 @@ def test_six_faults_and_two_permutations_make_eight_groups():
     assert sum(group.count for group in groups) >= 0.98 * 400
 
 
+@pytest.mark.slow
 def test_clean_images_show_that_a_layout_was_transposed_too():
     damaged = cifar().copy()
     damaged[::8] = [x.ravel("F").reshape(x.shape) for x in cifar()[::8]]

@@ -61,6 +61,7 @@ def test_a_picture_that_was_shrunk_is_reported_without_a_repair():
     assert (group.fault, group.repair) == ("unknown", "none")
 
 
+@pytest.mark.slow
 def test_clean_figures_share_their_axes_and_pass():
     assert ungarble.check([imshow(x) for x in cifar()[:18]]).examined == 18
 

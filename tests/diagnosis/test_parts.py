@@ -9,6 +9,7 @@ from ungarble.datasets import Block, names, parts, stacks
 from ungarble.demo.garbled import cifar
 
 
+@pytest.mark.slow
 def test_parts_give_one_group_for_a_cause_and_a_whole_repair(tmp_path, monkeypatch):
     original = cifar()[:120]
     original[70] = 0

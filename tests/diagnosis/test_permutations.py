@@ -127,6 +127,7 @@ def test_hopeless_cases_are_reported_and_left_alone(images, reason):
     assert (ungarble.repair(images, findings) == images).all()
 
 
+@pytest.mark.slow
 def test_noise_with_a_shared_pattern_is_not_made_into_a_picture():
     rng = np.random.default_rng(0)
     images = rng.normal(size=(32, 32)) * rng.uniform(1, 3, (300, 1, 1)) + rng.normal(

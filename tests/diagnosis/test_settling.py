@@ -48,6 +48,7 @@ def test_a_wrong_choice_is_refused(findings, options, message):
         ungarble.repair(DAMAGED, findings, **options)
 
 
+@pytest.mark.slow
 def test_a_symmetric_image_settles_nothing():
     original = ORIGINAL.copy()
     original[0, :, 16:] = original[0, :, 15::-1]

@@ -34,6 +34,7 @@ PICTURE = np.vstack([np.hstack(list(row)) for row in np.split(cifar()[:12], 3)])
         (scramble(COLOUR, 0).transpose(0, 3, 1, 2).reshape(200, -1), "chw", (24, 32, 3), True),
     ],
 )
+@pytest.mark.slow
 def test_an_array_explains_itself(array, axes, shape, flat):
     form = find_form(array, Hints())
     assert (form.axes, form.shape, form.flat) == (axes, shape, flat)
@@ -82,6 +83,7 @@ def test_a_shape_that_cannot_be_is_named(array, options, message):
 CAT = samples.chelsea()[::2, ::2][:144, :216]
 
 
+@pytest.mark.slow
 def test_a_view_for_a_permute_is_found_with_no_hint():
     findings = ungarble.scan(damaged := CAT.reshape(3, 144, 216))
     assert [(group.count, group.repair) for group in findings.groups] == [(1, "exact")]

@@ -26,6 +26,7 @@ def run(code, x):
 
 
 @pytest.mark.parametrize("name", [name for name in tensors.CASES if "255" not in name])
+@pytest.mark.slow
 def test_a_mistake_is_undone_by_its_line_of_code(name):
     true, got = map(
         np.ascontiguousarray, tensors.CASES[name](snapshots(), np.random.default_rng(1))
@@ -55,6 +56,7 @@ def test_the_look_of_square_pictures_says_which_of_two_orders_it_was(order):
     assert same(repaired, cifar()[:24])
 
 
+@pytest.mark.slow
 def test_the_line_serves_a_tensor():
     torch = pytest.importorskip("torch")
     planar = torch.tensor(CLIPS[:, 0])
@@ -73,6 +75,7 @@ def test_only_the_damaged_clips_of_an_array_change(tmp_path):
     assert same(ungarble.apply(tmp_path / "found" / "axes-1.npz", CLIPS), EXCHANGED)
 
 
+@pytest.mark.slow
 def test_six_axes_are_read_and_seven_are_not():
     views = CLIPS.reshape(2, 2, *CLIPS.shape[1:])
     assert same(outcome(EXCHANGED.reshape(views.shape))[1], views)
@@ -208,6 +211,7 @@ def test_a_clean_clip_does_not_follow_a_damaged_one_whose_period_it_shares():
 
 
 @pytest.mark.parametrize(("count", "frames"), [(2, 6), (2, 8), (4, 6)])
+@pytest.mark.slow
 def test_clips_that_were_viewed_as_channels_first_keep_their_frames(count, frames):
     true = np.ascontiguousarray(np.moveaxis(clips := long_clips(count, frames), 4, 1))
     assert same(outcome(clips.reshape(true.shape))[1], true)

@@ -26,6 +26,7 @@ def outcome(damaged, **options):
 
 @pytest.mark.parametrize("photograph", [COFFEE, PILOT], ids=["coffee", "pilot"])
 @pytest.mark.parametrize("make", rivals.RIVALS)
+@pytest.mark.slow
 def test_a_near_miss_is_not_called_exact(make, photograph):
     original, damaged = make(photograph)
     verdicts, (repaired,) = outcome([damaged])
@@ -52,6 +53,7 @@ def test_rivals_are_told_apart_as_far_as_they_can_be(make, verdict):
 
 
 @pytest.mark.parametrize("photograph", [COFFEE, PILOT], ids=["coffee", "pilot"])
+@pytest.mark.slow
 def test_differences_are_not_exactly_a_picture_with_the_wrong_sign(photograph):
     assert "exact" not in outcome([foreign.png_filter_left_in(photograph)])[0]
 

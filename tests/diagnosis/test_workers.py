@@ -114,6 +114,7 @@ ungarble.scan(sys.argv[1], progress=lambda step, done, total: done and os.kill(o
 """
 
 
+@pytest.mark.slow
 def test_the_workers_of_a_killed_scan_end_too(tmp_path):
     """They hold its output open, so this call returns only when they are gone."""
     command = [sys.executable, "-c", KILLED, write_folder(tmp_path, cifar()[:9])]

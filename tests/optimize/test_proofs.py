@@ -19,6 +19,7 @@ from ungarble.optimize.mip.relaxation import Relaxation, Relaxed
 ENGINES = ["own", "textbook", "highs"]
 
 
+@pytest.mark.slow
 def test_big_m_programs_agree_with_brute_force():
     for seed in range(40):
         truth = brute_force(model := big_m_program(seed))

@@ -45,6 +45,7 @@ def saved(findings):
     return Path("found/report.html")
 
 
+@pytest.mark.slow
 def test_the_command_and_the_code_give_the_pictures_on_the_page(page, pages, results, run):
     source = Path(results["scan"].origin.address)
     given = snapshot(source)
@@ -72,6 +73,7 @@ def test_the_command_and_the_code_give_the_pictures_on_the_page(page, pages, res
     assert snapshot(source) == given
 
 
+@pytest.mark.slow
 def test_a_repairs_page_keeps_its_choices_and_its_copy(page, pages, results, run):
     first = results["repair"]
     opened(page, pages / "repair.html")
@@ -84,6 +86,7 @@ def test_a_repairs_page_keeps_its_choices_and_its_copy(page, pages, results, run
     assert snapshot(run(*line, "--json")["out"]) == snapshot(first.out)
 
 
+@pytest.mark.slow
 def test_every_turn_and_order_is_shown_as_it_is_written(page, run):
     """Also for unequal sides, and for files that a viewer turns by their EXIF tag."""
     (tag := Image.Exif())[0x0112] = 6
@@ -150,6 +153,7 @@ def test_a_raw_buffer_is_written_in_the_chosen_colours_or_not_at_all(page, pages
     assert Path(run(*words(command(page, "Shell")), "--json")["out"]).read_bytes() == data.tobytes()
 
 
+@pytest.mark.slow
 def test_a_notebooks_frame_follows_the_choices_in_the_users_own_names(page):
     photographs = PATCHED
     seen = ungarble.scan(photographs)
@@ -193,6 +197,7 @@ def test_python_runs_whichever_of_its_inputs_have_names(tmp_path):
         ("c.bin", ["--shape", "16x32", "--pixel-format", "bgr24"]),
     ],
 )
+@pytest.mark.slow
 def test_a_command_without_findings_keeps_the_options(run, monkeypatch, name, options):
     np.save("-clean.npy", cifar()[100:130])
     with Path(name).open("wb") as file:

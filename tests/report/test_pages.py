@@ -28,6 +28,7 @@ def test_users_words_stay_text(pages, kind):
     assert "<script>alert" not in page
 
 
+@pytest.mark.slow
 def test_figures_come_as_matplotlib_figures_and_results_display_themselves(results):
     figures = report.figures(results["scan"])
     assert list(figures) == ["δ against Δ", "The neighbour graph", "The embedding"]
@@ -44,6 +45,7 @@ def test_a_report_never_replaces_an_input(run):
     assert "--overwrite" in run("solve", "edges.txt", "--report", "search.html", status=2)
 
 
+@pytest.mark.slow
 def test_a_run_without_a_report_loads_nothing_for_one():
     probe = "import sys, numpy, ungarble; ungarble.scan([numpy.ones((9, 9))]); "
     probe += "print('matplotlib' in sys.modules)"

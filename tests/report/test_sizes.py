@@ -47,6 +47,7 @@ def test_hundreds_of_groups_have_cards_and_the_command_covers_the_rest(page, tmp
     assert np.flatnonzero((again == images).all(axis=(1, 2, 3))).tolist() == [16, 398, 399]
 
 
+@pytest.mark.slow
 def test_large_images_are_reduced_and_one_has_a_detail_at_full_size():
     image = RNG.integers(256, size=(900, 1200, 3), dtype=np.uint8)
     page = page_of(planted_findings([image] * 14, {"roll-1": (range(14), Roll(1, 1))}))
@@ -56,6 +57,7 @@ def test_large_images_are_reduced_and_one_has_a_detail_at_full_size():
     assert len(render(page).encode()) < LIMIT
 
 
+@pytest.mark.slow
 def test_of_very_many_names_those_in_groups_are_kept_and_the_page_says_where_to_look():
     found = planted_findings(cifar()[:9], {"roll-1": (range(9), Roll(1, 1))})
     names = [f"{number:x}.png" for number in RNG.integers(1 << 62, size=500_000).tolist()]

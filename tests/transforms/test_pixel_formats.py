@@ -26,6 +26,7 @@ def written(form, picture=PICTURE, **layout):
 
 
 @pytest.mark.parametrize("layout", [{}, {"header": 5, "padding": 3, "frames": 2, "gaps": (7,)}])
+@pytest.mark.slow
 def test_every_format_goes_there_and_back_and_has_a_line_of_python(layout):
     for form in FORMATS.values():
         raw, frame, buffer = written(form, PICTURE[:15, :23] if layout else PICTURE, **layout)
