@@ -4,6 +4,8 @@ import ast
 import graphlib
 from pathlib import Path
 
+import pytest
+
 import ungarble
 
 ROOT = Path(ungarble.__file__).parent
