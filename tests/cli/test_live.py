@@ -105,7 +105,8 @@ def test_every_command_runs_under_the_line(module, monkeypatch):
     group = typer.main.get_group(import_module(f"ungarble.cli.{module}").app)
     commands = [each for each in (group, *group.commands.values()) if each.callback]
     for command in commands:
+        absent = {p.name: () if p.multiple or p.nargs < 0 else None for p in command.params}
         with typer.Context(command):
-            command.callback(**{each.name: None for each in command.params})
+            command.callback(**absent)
     assert len(titles) == len(commands) >= len(MODULES[module])
     assert MODULES[module] == ((group.name,) if group.name else tuple(group.commands))
