@@ -21,30 +21,19 @@ class _Package:
 
 
 if TYPE_CHECKING:
-    from scipy import (
-        fft,
-        interpolate,
-        linalg,
-        ndimage,
-        optimize,
-        signal,
-        sparse,
-        spatial,
-        special,
-        stats,
-    )
+    from scipy import fft, interpolate, linalg, ndimage, optimize, sparse, spatial, special, stats
     from scipy.cluster import vq
     from scipy.sparse import csgraph
     from scipy.sparse import linalg as sparse_linalg
     from scipy.spatial import distance
 else:
     fft, interpolate, linalg = map(_Package, ["fft", "interpolate", "linalg"])
-    ndimage, optimize, signal = map(_Package, ["ndimage", "optimize", "signal"])
+    ndimage, optimize = map(_Package, ["ndimage", "optimize"])
     sparse, spatial, special, stats = map(_Package, ["sparse", "spatial", "special", "stats"])
     csgraph, sparse_linalg = _Package("sparse.csgraph"), _Package("sparse.linalg")
     distance, vq = _Package("spatial.distance"), _Package("cluster.vq")
 
 __all__ = [
-    "csgraph", "distance", "fft", "interpolate", "linalg", "ndimage", "optimize", "signal",
+    "csgraph", "distance", "fft", "interpolate", "linalg", "ndimage", "optimize",
     "sparse", "sparse_linalg", "spatial", "special", "stats", "vq",
 ]  # fmt: skip

@@ -119,10 +119,11 @@ class Judge:
             lost = float(transform.lost(self.images[:1])[..., 0].mean())
         else:
             repaired = self.repaired(transform, rows)
-        before, after, family = self._detected(rows), detect(repaired), fault.name
         if self.is_large and not (transform.moves or transform.loss or fault.rereads):
             # The few crops of a large image would miss the outlines that such a fault leaves.
             before, after = self._thinned._detected(rows), detect(self._thin(repaired))
+        else:
+            before, after = self._detected(rows), detect(repaired)
         return as_rows(
             len(rows),
             pixels=repaired[0, ..., 0].size,
@@ -142,8 +143,8 @@ class Judge:
             odds_before=before.odds,
             odds_after=after.odds,
             odds_drop=before.odds - after.odds,
-            family_before=before.belief(family),
-            family_after=after.belief(family),
+            family_before=before.belief(fault.name),
+            family_after=after.belief(fault.name),
             flatness=measures.flatness(after.measures),
             repetition_before=measures.repetition(before.measures),
             repetition_after=measures.repetition(after.measures),

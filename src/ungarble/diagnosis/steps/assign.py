@@ -11,7 +11,7 @@ import numpy as np
 
 from ungarble._core import Array
 from ungarble.datasets import UNTOUCHED, Source, chunked, readable
-from ungarble.diagnosis import thresholds
+from ungarble.diagnosis import search, thresholds
 from ungarble.diagnosis.evidence.decision import NO_GAIN, image_odds, membership
 from ungarble.diagnosis.evidence.judge import WITH_EVIDENCE, Judge
 from ungarble.diagnosis.evidence.record import FIELDS
@@ -66,7 +66,7 @@ class Found:
     @classmethod
     def among(cls, cause: Cause, indices: Array, judges: Sequence[Judge]) -> "Found":
         """`indices` are those of the images that the decision heard."""
-        gains = np.concatenate([judge.gains(cause.hypothesis) for judge in judges])
+        gains = search.gains(cause.hypothesis, judges)
         heard = Fits(indices, gains, np.full(len(indices), np.inf), cause.decision.suits)
         return cls(cause, heard.where(cause.decision.founders))
 
