@@ -36,7 +36,7 @@ if TYPE_CHECKING:
     from ungarble.transforms import load_transform as load_transform
     from ungarble.transforms import save_transform as save_transform
 
-__version__ = "0.1.0"  # the build reads it from here
+__version__ = "0.3.0.dev0"  # a test keeps it equal to that of pyproject.toml
 
 # Names are imported on first use, so that `ungarble --help` loads nothing heavy.
 _HOMES = {

@@ -11,11 +11,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ungarble._compiled import compiled, inner
 from ungarble._core import Array
+from ungarble._kernels import load_kernels
 from ungarble._scipy import ndimage, sparse, sparse_linalg
-from ungarble.transforms.resampling.linear import bounds
+from ungarble.transforms.resampling.linear import bounds, unpack_columns
 from ungarble.transforms.resampling.operators import Size
+
+_kernels = load_kernels("ungarble.devices.marks._mark_kernels")
 
 MOST_SOLVED = 1 << 14  # offsets for which the normal equations are factorised
 PRIOR = 2e-4  # the weight of a belief that an offset is within about 20 steps of its guess
@@ -44,11 +46,17 @@ class Plane:
         self, free: Array, sweeps: int, truncated: bool, slack: float, whole: bool = False
     ) -> None:
         inputs = (self.before + self.offsets[:, None]).clip(*self.limits)
-        outputs = (self.matrix @ inputs).astype(np.float32)
-        columns = (self.matrix.indptr, self.matrix.indices, self.matrix.data.astype(np.float32))
-        state = (self.offsets, self.before, outputs, *bounds(self.after, truncated, slack))
-        limits = np.array([*self.limits, 0.002 * self.step], np.float32)
-        _descend(*state, *columns, np.flatnonzero(free), sweeps, limits, whole)
+        arrays = (
+            self.offsets,
+            self.before,
+            self.matrix @ inputs,
+            *bounds(self.after, truncated, slack),
+        )
+        offsets, *others = (np.ascontiguousarray(each, np.float32) for each in arrays)
+        pixels = np.flatnonzero(free).astype(np.int64)
+        settings = (sweeps, *self.limits, 0.002 * self.step, whole)
+        _kernels.descend_offsets(offsets, *others, *unpack_columns(self.matrix), pixels, *settings)
+        self.offsets[:] = offsets
 
     @property
     def evidence(self) -> Array:
@@ -171,83 +179,3 @@ class Plane:
                 self.offsets[~free] = np.rint(self.offsets[~free])
                 self.descend(free, 15, truncated, 0.98)
             self.descend(zone, 8, truncated, 1, whole=True)
-
-
-@compiled(
-    "changed f4[p], f4[pn], changed f4[on], f4[on], f4[on], i4[p], "
-    "i4[e], f4[e], i8[q], i8, f4[3], b1"
-)
-def _descend(
-    offsets: Array,
-    before: Array,
-    outputs: Array,
-    lower: Array,
-    upper: Array,
-    starts: Array,
-    rows: Array,
-    weights: Array,
-    pixels: Array,
-    sweeps: int,
-    limits: Array,
-    whole: bool,
-) -> None:
-    low, high, tolerance = limits[0], limits[1], limits[2]
-    pairs = before.shape[1]
-    pull, change = np.empty(pairs, np.float32), np.empty(pairs, np.float32)
-    for _ in range(sweeps):
-        largest = 0.0
-        for pixel in pixels:
-            samples, offset, stiffness = before[pixel], offsets[pixel], np.float32(1e-4)
-            pull[:] = 0
-            for entry in range(starts[pixel], starts[pixel + 1]):
-                row, weight = rows[entry], weights[entry]
-                output, least, most = outputs[row], lower[row], upper[row]
-                stiffness += weight * weight
-                for k in range(pairs):
-                    pull[k] += weight * (min(max(output[k], least[k]), most[k]) - output[k])
-            # Going up frees the samples at the range's bottom, and going down those at its top.
-            up = down = np.float32(0)
-            rising = falling = np.float32(1e-3)
-            smallest, greatest = high, low
-            for k in range(pairs):
-                value = samples[k] + offset
-                up += pull[k] * (low <= value < high)
-                rising += low <= value < high
-                down += pull[k] * (low < value <= high)
-                falling += low < value <= high
-                smallest, greatest = min(smallest, samples[k]), max(greatest, samples[k])
-            rises = up > 0 and up + down >= 0
-            step = (up / rising if rises else down * (down < 0) / falling) / stiffness
-            new = min(
-                max(offset + (np.sign(step) if whole else step), low - greatest), high - smallest
-            )
-            if new == offset:
-                continue
-            for k in range(pairs):
-                change[k] = min(max(samples[k] + new, low), high) - min(
-                    max(samples[k] + offset, low), high
-                )
-            entries = slice(starts[pixel], starts[pixel + 1])
-            if whole and not _helps(change, outputs, lower, upper, rows[entries], weights[entries]):
-                continue
-            largest = max(largest, abs(new - offset))
-            offsets[pixel] = new
-            for entry in range(starts[pixel], starts[pixel + 1]):
-                output, weight = outputs[rows[entry]], weights[entry]
-                for k in range(pairs):
-                    output[k] += weight * change[k]
-        if largest < tolerance:
-            return
-
-
-@inner
-def _helps(
-    change: Array, outputs: Array, lower: Array, upper: Array, rows: Array, weights: Array
-) -> bool:
-    gain = 0.0
-    for entry, row in enumerate(rows):
-        for k in range(len(change)):
-            old, least, most = outputs[row, k], lower[row, k], upper[row, k]
-            new = old + weights[entry] * change[k]
-            gain += abs(min(max(old, least), most) - old) - abs(min(max(new, least), most) - new)
-    return gain > 1e-3

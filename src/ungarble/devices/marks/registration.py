@@ -9,9 +9,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ungarble._compiled import compiled
 from ungarble._core import Array
+from ungarble._kernels import load_kernels
 from ungarble._scipy import ndimage, optimize
+
+_kernels = load_kernels("ungarble.devices.marks._mark_kernels")
 
 PAIRS = 10
 ANGLE_STEP = 5.0
@@ -59,7 +61,7 @@ def _level(planes: Array, blur: float, points: int) -> tuple[Array, Array]:
     step = max(round(np.sqrt(planes[..., 0].size / points)), 1)
     places = np.indices(planes.shape[:2])[:, step // 2 :: step, step // 2 :: step].reshape(2, -1)
     offsets = places.T - (np.array(planes.shape[:2]) - 1) / 2
-    return offsets, _blurred(planes, blur)[places[0], places[1]]
+    return np.ascontiguousarray(offsets), _blurred(planes, blur)[places[0], places[1]]
 
 
 def _blurred(planes: Array, sigma: float) -> Array:
@@ -76,7 +78,7 @@ def _search(
     source, (offsets, values) = _blurred(old, old_blur), _level(new, new_blur, 200)
     angles = np.arange(-180, 180, ANGLE_STEP)
     grid = np.array([(a, *s, *t) for s in scales for t in shifts for a in angles])
-    likeness = _correlations(source, grid, offsets, values)
+    likeness = _correlate(source, grid, offsets, values)
     best = np.argsort(-likeness)[: 1 if len(shifts) == 1 else 4]
     return max(
         (_refine(old, new, grid[k], blur, mirrored) for k in best), key=lambda p: p.correlation
@@ -97,37 +99,17 @@ def _refine(old: Array, new: Array, guess: Array, blur: float, mirrored: bool) -
             misfit, guess, epsfcn=1e-7, ftol=1e-4, full_output=True, maxfev=90
         )[0]
         guess[1:3] = np.clip(guess[1:3], 0.02, 50)
-    correlation = _correlations(source, guess[None], offsets, values)[0]
+    correlation = _correlate(source, guess[None], offsets, values)[0]
     return Placement((guess[0] + 180) % 360 - 180, guess[1:3], guess[3:], mirrored, correlation)
 
 
-@compiled("f4[hwc], f8[n5], f8[p2], f8[pc]")
-def _correlations(source: Array, grid: Array, offsets: Array, values: Array) -> Array:
-    likeness = np.empty(len(grid))
-    for i in range(len(grid)):
-        found, shared, energy = _sample(source, grid[i], offsets).ravel(), 0.0, 1e-12
-        for one, other in zip(found, values.ravel()):  # noqa: B905 (the compiler knows no `strict`)
-            shared += one * other
-            energy += one * one
-        likeness[i] = shared / np.sqrt(energy)
-    return likeness / np.sqrt((values * values).sum() + 1e-12)
+def _correlate(source: Array, grid: Array, offsets: Array, values: Array) -> Array:
+    """Correlate the values with the source's samples, under each placement of a grid."""
+    arrays = (np.ascontiguousarray(each, np.float64) for each in (grid, offsets, values))
+    return _kernels.correlate_placements(np.ascontiguousarray(source, np.float32), *arrays)
 
 
-@compiled("f4[hwc], f8[5], f8[p2]")
 def _sample(source: Array, placement: Array, offsets: Array) -> Array:
-    """Bilinear samples of the planes at the origins of `offsets`; zero outside."""
-    height, width, planes = source.shape
-    cos, sin = np.cos(np.radians(placement[0])), np.sin(np.radians(placement[0]))
-    samples = np.zeros((len(offsets), planes))
-    for i in range(len(offsets)):
-        down, right = offsets[i, 0] / placement[1], offsets[i, 1] / placement[2]
-        y = cos * down + sin * right + placement[3] + (height - 1) / 2
-        x = cos * right - sin * down + placement[4] + (width - 1) / 2
-        if -1 < y < height and -1 < x < width:
-            top, left = int(np.floor(y)), int(np.floor(x))
-            for row in range(max(top, 0), min(top + 2, height)):
-                for column in range(max(left, 0), min(left + 2, width)):
-                    weight = (1 - abs(y - row)) * (1 - abs(x - column))
-                    for plane in range(planes):
-                        samples[i, plane] += weight * source[row, column, plane]
-    return samples
+    """Sample the planes bilinearly at the origins of `offsets`, with zero outside."""
+    arrays = (np.ascontiguousarray(each, np.float64) for each in (placement, offsets))
+    return _kernels.sample_placement(np.ascontiguousarray(source, np.float32), *arrays)

@@ -11,13 +11,13 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from ungarble._compiled import compiled, inner
 from ungarble._core import Array
+from ungarble._kernels import load_kernels
 from ungarble.transforms.pixel_formats import Packing
 
+_kernels = load_kernels("ungarble.diagnosis.buffers._entropy_kernels")
+
 CONTEXT_ROWS = 2  # above a row that is coded
-CLASSES = 72  # of an error's size, at two for each octave
-CELL_BITS = 3.0  # to learn that a class occurs in a context
 USUAL_FLOATS = (1e-12, 1e12)  # bytes that are no floats mostly fall outside
 FLOAT_OCTAVES = 12  # between the quartiles of a picture's floats, at the most
 
@@ -65,10 +65,10 @@ def _components_bits(parts: Sequence[tuple[int, Array, Array]]) -> float:
         if (levels := _levels(plane)) is None:
             return np.inf
         if bits <= 2:
-            cost = _pattern_bits(plane.astype(np.uint8), weights, bits)
+            cost = _kernels.code_patterns(np.ascontiguousarray(plane, np.uint8), weights, bits)
         else:
-            errors = _errors(levels[0])
-            cost = _error_bits(errors, _most_alike(errors, earlier, weights), weights)
+            errors = _kernels.predict_errors(np.ascontiguousarray(levels[0], np.float32))
+            cost = _kernels.code_errors(errors, _most_alike(errors, earlier, weights), weights)
             earlier.append(errors)
         total += min(cost + levels[1] * weights.mean(), bits * plane.shape[1] * weights.sum())
     return total
@@ -143,83 +143,3 @@ def _listing(values: Array) -> float:
     """The bits that say which values occur. They are in order."""
     gaps = np.diff(values.astype(np.float64)).clip(1)
     return float((np.log2(gaps) + 1.5 * (gaps > 1)).sum())
-
-
-@compiled("f4[hw]")
-def _errors(plane: Array) -> Array:
-    """Of the median of the left sample, the upper one and their slope, as in JPEG-LS."""
-    errors = np.zeros(plane.shape, np.float32)
-    for y in range(1, plane.shape[0]):
-        row, above, error = plane[y], plane[y - 1], errors[y]
-        error[0] = row[0] - above[0]
-        for x in range(len(row) - 1):
-            left, up = row[x], above[x + 1]
-            guess = min(max(left + up - above[x], min(left, up)), max(left, up))
-            error[x + 1] = row[x + 1] - guess
-    return errors
-
-
-@compiled("f4[hw], f4[hw], f4[h]")
-def _error_bits(errors: Array, related: Array, weights: Array) -> float:
-    """The errors are first lessened by a multiple of `related` ones, if that helps."""
-    height, width = errors.shape
-    product = square = own = lessened = 0.0
-    for y in range(height):
-        for x in range(width if weights[y] else 0):
-            product += errors[y, x] * np.sign(related[y, x])
-            square += abs(related[y, x])
-    factor = np.float32(product / (square + 1e-9))
-    for y in range(height):
-        for x in range(width if weights[y] else 0):
-            own += abs(errors[y, x])
-            lessened += abs(errors[y, x] - np.rint(factor * related[y, x]))
-    factor = factor if lessened < own else np.float32(0)
-    counts, sizes = np.zeros((256, CLASSES)), np.zeros((2, width + 2), np.float32)
-    extra = 0.0
-    for y in range(height):
-        now, above, weight = sizes[y % 2], sizes[1 - y % 2], weights[y]
-        for x in range(width):
-            now[x + 1] = abs(errors[y, x] - np.rint(factor * related[y, x]))
-        for x in range(width if weight else 0):
-            around = now[x] + above[x + 1] + np.float32(0.5) * (above[x] + above[x + 2])
-            size = _class(now[x + 1])
-            counts[_class(around), size] += weight
-            extra += weight * (max(size // 2 - 1, 0) + (size > 0))
-    return extra + _entropy(counts, weights)
-
-
-@inner
-def _class(size: np.float32) -> int:
-    """0, 1, 2 and 3 have a class each. Then the bits of a float give the octave and its half."""
-    if size < 4:
-        return int(size)
-    return min(int(np.float32(size).view(np.int32) >> 22) - 254, CLASSES - 1)
-
-
-@compiled("u1[hw], f4[h], i8")
-def _pattern_bits(plane: Array, weights: Array, bits: int) -> float:
-    """For samples of one or two bits, whose neighbours themselves are the context."""
-    counts = np.zeros((256, CLASSES))
-    for y in range(1, plane.shape[0]):
-        row, above, higher, last = plane[y], plane[y - 1], plane[max(y - 2, 0)], plane.shape[1] - 1
-        for x in range(last + 1 if weights[y] else 0):
-            left, right = max(x - 1, 0), min(x + 1, last)
-            context = int(row[left]) * (x > 0)
-            for near in (above[left], above[x], above[right]):
-                context = context << bits | near
-            if bits == 1:
-                context = (context << 1 | row[max(x - 2, 0)] * (x > 1)) << 1 | higher[x]
-                context = (context << 1 | above[max(x - 2, 0)]) << 1 | above[min(x + 2, last)]
-            counts[context, row[x]] += weights[y]
-    return _entropy(counts, weights)
-
-
-@inner
-def _entropy(counts: Array, weights: Array) -> float:
-    total, cell = 0.0, CELL_BITS * weights.sum() / np.count_nonzero(weights)
-    for context in counts:
-        seen = context.sum()
-        for count in context[: CLASSES if seen else 0]:
-            if count:
-                total += count * np.log2(seen / count) + cell * (count < seen)
-    return total

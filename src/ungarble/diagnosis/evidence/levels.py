@@ -2,9 +2,11 @@
 
 import numpy as np
 
-from ungarble._compiled import compiled
 from ungarble._core import Array
+from ungarble._kernels import load_kernels
 from ungarble._scipy import ndimage
+
+_kernels = load_kernels("ungarble.diagnosis.evidence._code_length_kernels")
 
 ENOUGH = 1_000_000  # samples of a large image that stand for the whole
 BAND = 16  # rows
@@ -37,7 +39,9 @@ def levels(images: Array) -> Array:
 def compact_levels(images: Array) -> Array:
     """The `levels`, left as bytes if the images are. Make floats of any part before subtracting."""
     if images.dtype == np.uint8:
-        return _byte_levels(images)
+        count, height, width, channels = images.shape
+        pixels = np.ascontiguousarray(images).reshape(count, height * width, channels)
+        return _kernels.rank_bytes(pixels).reshape(count, channels, height, width)
     ranks = np.empty(images.shape, np.float32)
     for image, rank in zip(filled(images), ranks, strict=True):
         if image.dtype == np.uint16 and image.size > 4096:
@@ -45,22 +49,6 @@ def compact_levels(images: Array) -> Array:
         else:
             rank[:] = np.unique(image, return_inverse=True)[1]
     return np.ascontiguousarray(np.moveaxis(ranks, 3, 1))
-
-
-@compiled("u1[nhwc]")
-def _byte_levels(images: Array) -> Array:
-    count, height, width, channels = images.shape
-    planes = np.empty((count, channels, height * width), np.uint8)
-    for i in range(count):
-        samples, seen = images[i].ravel(), np.zeros(256, np.uint8)
-        for sample in samples:
-            seen[sample] = 1
-        ranks = (np.cumsum(seen) - 1).astype(np.uint8)
-        for channel in range(channels):
-            plane = planes[i, channel]
-            for pixel in range(height * width):
-                plane[pixel] = ranks[samples[np.uint64(pixel * channels + channel)]]
-    return planes.reshape(count, channels, height, width)
 
 
 def some_rows(images: Array, enough: int = ENOUGH) -> Array:

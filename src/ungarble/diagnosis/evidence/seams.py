@@ -7,12 +7,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ungarble._compiled import compiled, inner
 from ungarble._core import Array
+from ungarble._kernels import load_kernels
 from ungarble.diagnosis.evidence.levels import compact_levels, levels
 from ungarble.transforms import Transform
 
-CLASSES = 509  # pairs are told apart by their displacement, modulo this prime
+_kernels = load_kernels("ungarble.diagnosis.evidence._seam_kernels")
+
 SHORTEST_SEAM = 24  # pixels
 ENOUGH = 300_000  # samples
 GUTTER = 7  # numbers left unused after each row, so that the next row does not follow on
@@ -37,22 +38,13 @@ def compare_edges(
     if lost is not None:
         origins[lost] = -1
     joined, shape = _edges(repaired, origins, damaged.shape), origins.shape
-    places = _inverse(origins.ravel(), damaged.size)
+    places = _kernels.invert_origins(origins.ravel(), damaged.size)
     del origins  # of a large image, each of these arrays is most of a scan's memory
     flat = repaired.reshape(len(repaired), -1)
     given = np.empty((len(flat), damaged.size), flat.dtype)  # free of any value fault
     for part in (slice(start, start + ENOUGH) for start in range(0, damaged.size, ENOUGH)):
         given[:, part] = flat[:, places[part]]
     return _edges(given.reshape(-1, *damaged.shape), places.reshape(damaged.shape), shape), joined
-
-
-@compiled("i4[p], i8")
-def _inverse(origins: Array, size: int) -> Array:
-    places = np.full(size, -1, np.int32)
-    for place in range(len(origins)):
-        if origins[place] >= 0:
-            places[origins[place]] = place
-    return places
 
 
 def cut_pairs(move: Transform, damaged: Array) -> tuple[Array, Array]:
@@ -112,94 +104,8 @@ def _edges(images: Array, sources: Array, source_shape: tuple[int, ...]) -> Edge
         above, below = (own[:, :, (rows + k).clip(0, height - 1)] for k in (-span, span))
         changes = np.subtract(below, above, dtype=np.float32)
         spaced = some + some // row * GUTTER * channels
-        lines = own[:, :, ::step]
-        axes.append(
-            _across_columns(lines, changes, spaced, channels, row + GUTTER * channels, step)
-        )
+        lines = np.ascontiguousarray(own[:, :, ::step], np.float32)
+        arrays = lines, np.ascontiguousarray(changes), np.ascontiguousarray(spaced, np.int32)
+        strides = channels, row + GUTTER * channels
+        axes.append(_kernels.measure_moved_pairs(*arrays, *strides, step, SHORTEST_SEAM))
     return Edges(*np.stack(axes, axis=-1))
-
-
-@compiled("f4[nchw], f4[nchw], i4[chw], i8, i8, i8")
-def _across_columns(
-    images: Array, changes: Array, sources: Array, pixel_step: int, row_step: int, every: int
-) -> Array:
-    """Of every so many rows: their levels, the change down through each, and their origins."""
-    channels, height, width = sources.shape
-    results = np.zeros((5, len(images)))
-    detail, roots = np.empty(width + 2, np.float32), np.zeros(width + 1, np.float32)
-    for i in range(len(images)):
-        at, beside, count = np.zeros(CLASSES + 1), np.zeros(CLASSES + 1), np.zeros(CLASSES + 1)
-        pairs = copied = shared = squares = energy = outer = outer_energy = 0.0
-        for channel in range(channels):
-            for y in range(height):
-                source = sources[channel, y]
-                if not _any_moved(source, pixel_step, row_step):
-                    continue
-                row = images[i, channel, y]
-                _trace(changes[i, channel, y], detail)
-                for x in range(width - 1):
-                    roots[x + 1] = np.sqrt(abs(row[x + 1] - row[x]))
-                left = -1  # samples that were lost are passed over
-                for x in range(width):
-                    if source[x] < 0:
-                        continue
-                    apart = source[x] - source[left]
-                    if left >= 0 and (x - left > 1 or _is_far(apart, pixel_step, row_step)):
-                        kind, gap = np.uint32(apart) % CLASSES, x - left
-                        before, step, beyond = roots[left], roots[x], roots[x + 1]
-                        if gap > 1:
-                            before = np.sqrt(abs(row[left] - row[max(left - gap, 0)]))
-                            step = np.sqrt(abs(row[x] - row[left]))
-                            beyond = np.sqrt(abs(row[x] - row[min(x + gap, width - 1)]))
-                        at[kind] += step
-                        beside[kind] += (before + beyond) * (
-                            0.5 if left > 0 and x < width - 1 else 1
-                        )
-                        count[kind] += 1
-                        one, other = detail[left + 1], detail[x + 1]
-                        shared += one * other
-                        squares += (one * other) ** 2
-                        copied += one * other * (row[x] == row[left] and one == other)
-                        pairs += 1
-                        energy += one**2 + other**2
-                        outer += detail[left] * one + other * detail[x + 2]
-                        outer_energy += detail[left] ** 2 + one**2 + other**2 + detail[x + 2] ** 2
-                    left = x
-        if copied > 0.9 * shared > 0:  # as in stripes or a symmetric drawing: no sign of continuity
-            shared -= copied
-        results[0, i] = pairs * every / channels
-        results[1, i] = 2 * shared / (energy + pairs + 1e-9)
-        results[2, i] = shared / np.sqrt(channels * (squares + pairs) + 1e-9)
-        results[3, i] = 2 * outer / (outer_energy + 2 * pairs + 1e-9)
-        results[4, i] = _worst_contrast(at, beside, count, SHORTEST_SEAM * channels)
-    return results
-
-
-@inner
-def _any_moved(source: Array, pixel_step: int, row_step: int) -> bool:
-    moved = False
-    for x in range(len(source) - 1):
-        moved |= _is_far(source[x + 1] - source[x], pixel_step, row_step)
-    return moved
-
-
-@inner
-def _is_far(apart: int, pixel_step: int, row_step: int) -> bool:
-    return (abs(apart) != pixel_step) & (abs(apart) != row_step)
-
-
-@inner
-def _trace(changes: Array, detail: Array) -> None:
-    """Fill in the changes on a root scale, with a margin of one."""
-    for x in range(len(changes)):
-        detail[x + 1] = np.copysign(np.sqrt(abs(changes[x])), changes[x])
-    detail[0], detail[-1] = detail[2], detail[-3]
-
-
-@inner
-def _worst_contrast(at: Array, beside: Array, count: Array, fewest: int) -> float:
-    short = count < fewest
-    for totals in (at, beside, count):  # the classes that are too short to tell count as one
-        totals[-1] = totals[short].sum()
-    contrasts = (at - beside) / (at + beside + 0.2 * count + 1e-9)
-    return (contrasts * (count >= fewest)).max()

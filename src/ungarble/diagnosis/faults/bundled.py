@@ -7,5 +7,5 @@ from pathlib import Path
 MODULES = [
     import_module(f"{__package__}.{module.name}")
     for module in pkgutil.iter_modules([str(Path(__file__).parent)])
-    if module.name not in ("bundled", "registry")
+    if module.name not in ("bundled", "registry") and not module.name.startswith("_")
 ]

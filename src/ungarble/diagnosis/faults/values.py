@@ -8,8 +8,8 @@ from functools import cache
 
 import numpy as np
 
-from ungarble._compiled import compiled
 from ungarble._core import Array
+from ungarble._kernels import load_kernels
 from ungarble.diagnosis.evidence.levels import some_rows, to_bytes
 from ungarble.diagnosis.hypothesis import Fault, Hypothesis, Planted, Suspects
 from ungarble.transforms import (
@@ -24,8 +24,9 @@ from ungarble.transforms import (
     UnsignedView,
 )
 
+_kernels = load_kernels("ungarble.diagnosis.faults._value_kernels")
+
 NEAR_CUT = 24  # of 256 values
-VARIETIES = 16  # different steps across the cut, beyond which more say nothing new
 NARROWS = 6.0  # set by hand. In training, half of the swapped images had it, and no clean one
 UNBROKEN = 2.0  # likewise by hand, for a sign that a phase map of over one turn cannot have
 MAY_BE_SIGNED = "they may instead be signed samples, to be viewed as such"
@@ -88,7 +89,7 @@ class Values(Fault):
         if isinstance(transform, Unextended):
             turn, least = 1 << transform.depth, 0
         values = np.subtract(images, least, dtype=np.int32, order="C")
-        marks, free = _crossings(values, turn)
+        marks, free = _kernels.measure_crossings(values, turn, NEAR_CUT * turn // 256)
         marks *= ((values >= 0) & (values < turn)).all(axis=(1, 2, 3))
         # Unwrapping would smooth any sharp drawing, and a change of sign any of ink on paper.
         at_ends = np.minimum(values, turn - 1 - values) < NEAR_CUT
@@ -165,38 +166,3 @@ def _smooth_on_a_circle(values: Array, turn: int) -> bool:
     points = np.exp(2j * np.pi / turn * values[:: len(values) // 64 + 1])
     chance = abs(points.mean()) ** 2
     return bool((points[:, 1:] * points[:, :-1].conj()).real.mean() > chance + 0.3 * (1 - chance))
-
-
-@compiled("i4[nhwc], i8")
-def _crossings(images: Array, turn: int) -> Array:
-    """How each image runs across the cut from the top value to zero: (2, n).
-
-    Ink on paper also steps from end to end. But it piles up at the very ends, where it was clipped,
-    which lowers the first row from 1. And its steps across the cut are larger or rarer than those
-    beside the cut, which makes the second row 0.
-    """
-    near, marks = NEAR_CUT * turn // 256, np.zeros((2, len(images)))
-    for i in range(len(images)):
-        centred = ((images[i] + near) & (turn - 1)) - near
-        varieties, at_ends, nearby = {0}, 0, 0
-        across = across_size = beside = beside_size = 0
-        for y, x, channel in np.ndindex(centred.shape):
-            value = centred[y, x, channel]
-            if value >= near:
-                continue
-            nearby += 1
-            at_ends += -1 <= value <= 0
-            for other in (centred[y, max(x - 1, 0), channel], centred[max(y - 1, 0), x, channel]):
-                low, high = min(value, other), max(value, other)
-                if high - low > near:
-                    continue
-                if low < 0 <= high:
-                    across, across_size = across + 1, across_size + high - low
-                    if low < -1 and high > 0 and len(varieties) <= VARIETIES:
-                        varieties.add(low * turn + high)
-                elif low < near // 3 <= high or low < -(near // 3) <= high:
-                    beside, beside_size = beside + 1, beside_size + high - low
-        marks[0, i] = (len(varieties) - 1) / VARIETIES * (1 - at_ends / (nearby + 1))
-        even = across_size * beside <= 1.6 * beside_size * across and beside < 8 * across
-        marks[1, i] = even and at_ends < 0.3 * nearby
-    return marks

@@ -9,12 +9,14 @@ from functools import cache, lru_cache
 
 import numpy as np
 
-from ungarble._compiled import compiled
 from ungarble._core import Array
+from ungarble._kernels import load_kernels
 from ungarble.transforms.pipelines.numbers import stored
 from ungarble.transforms.pipelines.stage import Stage
 from ungarble.transforms.resampling import kernels
 from ungarble.transforms.resampling.operators import Size
+
+_kernels = load_kernels("ungarble.transforms._sampling_kernels")
 
 BORDERS = ("fill", "repeat", "mirror")
 CUBIC = kernels.cubic(-0.5)
@@ -102,43 +104,11 @@ def sample(
     """The values of an image at (2, height, width) columns and rows, as floats."""
     places = (np.rint(places) if kernel.taps == 1 else places).clip(-1e6, 1e6)
     image, outside = np.array(x, np.float32, order="C"), np.resize(np.array(fill, "f4"), x.shape[2])
-    return _sample(image, places, _weights(kernel), BORDERS.index(border), outside)
+    places = np.ascontiguousarray(places, np.float64)
+    return _kernels.interpolate(image, places, _weights(kernel), BORDERS.index(border), outside)
 
 
 @cache
 def _weights(kernel: kernels.Kernel) -> Array:
     shares = (np.arange(FINENESS + 1) / FINENESS).clip(max=1 - 1e-12)
-    return kernel.around(shares)[1].astype(np.float32)
-
-
-@compiled("f4[hwc], f8[2yx], f4[ft], i8, f4[c]")
-def _sample(image: Array, places: Array, table: Array, border: int, fill: Array) -> Array:
-    taps, channels = table.shape[1], image.shape[2]
-    result = np.zeros((places.shape[1], places.shape[2], channels), np.float32)
-    weights, indices = np.empty((2, taps), np.float32), np.empty((2, taps), np.int64)
-    for row in range(result.shape[0]):
-        for column in range(result.shape[1]):
-            for axis in range(2):
-                place, length = places[axis, row, column], image.shape[1 - axis]
-                whole = int(np.floor(place))
-                fine = (place - whole) * FINENESS
-                at = min(int(fine), FINENESS - 1)
-                for tap in range(taps):
-                    low, high = table[at, tap], table[at + 1, tap]
-                    weights[axis, tap] = low + (fine - at) * (high - low)
-                    index = whole + tap - (taps - 1) // 2
-                    if index < 0 or index >= length:
-                        folded = abs((index + length - 1) % max(2 * length - 2, 1) - length + 1)
-                        index = (-1, min(max(index, 0), length - 1), folded)[border]
-                    indices[axis, tap] = index
-            for down in range(taps):
-                for across in range(taps):
-                    y, x = indices[1, down], indices[0, across]
-                    weight = weights[1, down] * weights[0, across]
-                    if x < 0 or y < 0:
-                        for channel in range(channels):
-                            result[row, column, channel] += weight * fill[channel]
-                    else:
-                        for channel in range(channels):
-                            result[row, column, channel] += weight * image[y, x, channel]
-    return result
+    return np.ascontiguousarray(kernel.around(shares)[1], np.float32)

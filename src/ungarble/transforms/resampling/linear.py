@@ -5,13 +5,13 @@ from functools import cached_property
 
 import numpy as np
 
-from ungarble._compiled import compiled
 from ungarble._core import Array
+from ungarble._kernels import load_kernels
+from ungarble._scipy import sparse
 from ungarble.transforms.protocol import Transform, require
 from ungarble.transforms.resampling.operators import Operator, Size, to_images, to_planes
 
-SWEEPS = 40
-PULL = 1e-3  # towards the plain first guess, for detail that the operator all but erased
+_kernels = load_kernels("ungarble.transforms._sampling_kernels")
 
 
 def value_range(dtype: np.dtype) -> tuple[float, float]:
@@ -38,6 +38,12 @@ def bounds(stored: Array, truncated: bool, slack: float) -> tuple[Array, Array]:
     return both[0], both[1]
 
 
+def unpack_columns(matrix: "sparse.csc_array") -> tuple[Array, Array, Array]:
+    """Return the column starts, rows and weights of a matrix, in the types that kernels take."""
+    starts, rows = (each.astype(np.int32, copy=False) for each in (matrix.indptr, matrix.indices))
+    return starts, rows, matrix.data.astype(np.float32)
+
+
 def invert(operator: Operator, stored: Array, truncated: bool, where: Array | None = None) -> Array:
     """The float images that best explain `stored`. Only the pixels `where` are refined."""
     matrix, (height, width) = operator.matrix, operator.passes[0].source
@@ -47,57 +53,11 @@ def invert(operator: Operator, stored: Array, truncated: bool, where: Array | No
         weights @ to_planes(stored).reshape(len(lower), -1) / (weights.sum(axis=1)[:, None] + 1e-9)
     )
     pixels = np.arange(len(first)) if where is None else np.flatnonzero(where)
-    guess = first.astype(np.float32)
-    columns = (matrix.indptr, matrix.indices, matrix.data.astype(np.float32))
-    outputs = (matrix @ first).astype(np.float32)
-    _relax(
-        guess,
-        outputs,
-        *columns,
-        lower,
-        upper,
-        pixels,
-        *np.array(value_range(stored.dtype), np.float32),
-    )
+    arrays = first, matrix @ first, lower, upper
+    guess, outputs, lower, upper = (np.ascontiguousarray(each, np.float32) for each in arrays)
+    columns, limits = unpack_columns(matrix), value_range(stored.dtype)
+    _kernels.relax_inputs(guess, outputs, *columns, lower, upper, pixels.astype(np.int64), *limits)
     return to_images(guess.reshape(height, width, -1), len(stored))
-
-
-@compiled("changed f4[pn], changed f4[on], i4[p], i4[e], f4[e], f4[on], f4[on], i8[q], f4, f4")
-def _relax(
-    inputs: Array,
-    outputs: Array,
-    starts: Array,
-    rows: Array,
-    weights: Array,
-    lower: Array,
-    upper: Array,
-    pixels: Array,
-    low: float,
-    high: float,
-) -> None:
-    """Coordinate descent on the distance of the outputs from their bounds, all images at once."""
-    first, step = inputs.copy(), np.empty(inputs.shape[1], np.float32)
-    for _ in range(SWEEPS):
-        for pixel in pixels:
-            values, origin, stiffness = inputs[pixel], first[pixel], np.float32(PULL)
-            for k in range(len(step)):
-                step[k] = np.float32(PULL) * (origin[k] - values[k])
-            for entry in range(starts[pixel], starts[pixel + 1]):
-                row, weight = rows[entry], weights[entry]
-                output, least, most = outputs[row], lower[row], upper[row]
-                stiffness += weight * weight
-                for k in range(len(step)):
-                    step[k] += weight * (min(max(output[k], least[k]), most[k]) - output[k])
-            for k in range(len(step)):
-                step[k] = (
-                    min(max(values[k] + np.float32(1.3) * step[k] / stiffness, low), high)
-                    - values[k]
-                )
-                values[k] += step[k]
-            for entry in range(starts[pixel], starts[pixel + 1]):
-                output, weight = outputs[rows[entry]], weights[entry]
-                for k in range(len(step)):
-                    output[k] += weight * step[k]
 
 
 class Linear(Transform):

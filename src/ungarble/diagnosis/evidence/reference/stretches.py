@@ -10,8 +10,8 @@ from functools import cached_property, reduce
 
 import numpy as np
 
-from ungarble._compiled import compiled, inner
 from ungarble._core import Array
+from ungarble._kernels import load_kernels
 from ungarble._scipy import ndimage
 from ungarble.diagnosis.evidence.reference.features import undoing
 from ungarble.diagnosis.evidence.reference.table import Features
@@ -19,6 +19,8 @@ from ungarble.diagnosis.evidence.reference.weighing import FEWEST_COMPARED, Stan
 from ungarble.diagnosis.thresholds import AGREES, EXPLAINED, IN_RUN
 from ungarble.transforms import CHANNEL_ORDERS, TURNS, Negative, Symmetry, Turn
 from ungarble.transforms.symmetries import product
+
+_kernels = load_kernels("ungarble.diagnosis.evidence._markov_kernels")
 
 # Commonest first: where the evidence leaves a choice, the earlier one is undone.
 _COMMON = ("as-is", "flip", "transpose", "turn-left", "turn-right", "half-turn", "mirror")
@@ -167,27 +169,7 @@ def _candidates(features: Features, clean: Examiner, switch: Array) -> Sequence[
             scale = np.clip(2 * expected.mean() / (expected.var() + 1e-9), 0, 1)
             limit = np.clip(scale * np.median(expected) / 2, *STRONGEST)
             evidence = (scale * (scores[:, k] - scores[:, 0])).clip(-limit, limit)
-            chances = _smooth(evidence, switch).astype(np.float32)
+            chances = _kernels.smooth_two_states(evidence.astype(float), switch).astype(np.float32)
             if (chances > IN_RUN).sum() >= FEWEST_COMPARED:
                 found.append((evidence @ chances, chances))
     return [chances for _, chances in sorted(found, key=lambda each: -each[0])]
-
-
-@compiled("f8[n], f8[n]")
-def _smooth(evidence: Array, switch: Array) -> Array:
-    """The posterior of a hidden Markov chain with two states, from each image's log odds."""
-    count = len(evidence)
-    ahead, chances = np.empty(count), np.empty(count)
-    odds = 0.0
-    for i in range(count):
-        odds = ahead[i] = _through(odds, switch[i]) * np.exp(evidence[i])
-    odds = switch[0]  # a fault is as unlikely to reach the end as to be there at the start
-    for i in range(count - 1, -1, -1):
-        chances[i] = 1 - 1 / (1 + ahead[i] * odds)
-        odds = _through(odds * np.exp(evidence[i]), switch[i])
-    return chances
-
-
-@inner
-def _through(odds: float, switch: float) -> float:
-    return (odds * (1 - switch) + switch) / (odds * switch + 1 - switch)

@@ -9,10 +9,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ungarble._compiled import compiled
 from ungarble._core import Array
+from ungarble._kernels import load_kernels
 from ungarble._scipy import special
 from ungarble.diagnosis.evidence.vision.states import PRIOR
+
+_kernels = load_kernels("ungarble.diagnosis.evidence._markov_kernels")
 
 SPREAD = 32  # first glances, evenly over the source
 IN_PARTS, IN_PART, MOST_PARTS = 100, 4, 256  # and in the parts: in all, in one, and in how many
@@ -89,22 +91,9 @@ def _posterior(likelihoods: Array, redrawn: Array, heard: Array) -> Array:
     shares = prior = special.softmax(PRIOR.ravel())
     weights = np.diff(np.cumsum(redrawn)[heard], prepend=0).clip(0, 1)
     for _ in range(4):
-        chances = _smoothed(likelihoods, redrawn, shares)
+        chances = _kernels.smooth_redrawn_states(likelihoods, redrawn, shares.astype(float))
         fitted = (HELD * prior + weights @ chances[heard]) / (HELD + weights.sum())
         shares = np.append(fitted[0], np.maximum(fitted, prior)[1:])
-    return chances
-
-
-@compiled("f8[ns], f8[n], f8[s]")
-def _smoothed(likelihoods: Array, redrawn: Array, shares: Array) -> Array:
-    chances, ahead, behind = np.empty_like(likelihoods), shares, np.ones_like(shares)
-    for i in range(len(chances)):
-        ahead = ((1 - redrawn[i]) * ahead + redrawn[i] * shares) * likelihoods[i]
-        ahead = chances[i] = ahead / ahead.sum()
-    for i in range(len(chances) - 1, -1, -1):
-        chances[i] *= behind / (chances[i] * behind).sum()
-        behind = behind * likelihoods[i]
-        behind = (1 - redrawn[i]) * behind / (behind * shares).sum() + redrawn[i]
     return chances
 
 

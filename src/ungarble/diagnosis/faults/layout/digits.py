@@ -12,7 +12,9 @@ from functools import cache, lru_cache
 import numpy as np
 
 from ungarble._core import Array
-from ungarble.diagnosis.faults.layout.digit_moves import Gauge, best_move, roughness
+from ungarble._kernels import load_kernels
+
+_kernels = load_kernels("ungarble.diagnosis.faults.layout._layout_kernels")
 
 Digit = tuple[int, int]
 """A stride in the buffer, and a size."""
@@ -54,19 +56,20 @@ class Folding:
         buffer = np.ascontiguousarray(buffer, np.float32)
         draws = _draws(len(buffer))
         self._unrelated = float(np.sqrt(np.abs(np.subtract(*buffer[draws]))).mean())
-        self._gauge = Gauge.of(buffer, draws[0], self._unrelated)
+        self._size = len(buffer)
+        self._gauge = _kernels.Gauge(buffer, draws[0], self._unrelated)
 
     def search(self, width: int) -> list[Fold]:
         """Good folds, best first. The given `width` is one of the starts."""
-        size = len(self._gauge.buffer)
+        size = self._size
         plain: dict[int, Fold] = {w: (((w, size // w),), ((1, w),)) for w in divisors(size)[1:-1]}
         starts = sorted(plain, key=lambda w: self._roughness(plain[w]))[:STARTS]
         found: set[Fold] = set()
         for fold in (plain[w] for w in {*starts, width} if w in plain):
             path = [fold]
             while len(path) < 2 * size.bit_length():
-                change, one, two = best_move(*self._gauge, *map(_table, fold))
-                fold = (merged(one.tolist()), merged(two.tolist()))
+                change, one, two = self._gauge.find_best_move(*map(_table, fold))
+                fold = (merged(one), merged(two))
                 hopeless = len(path) > 1 and self._roughness(fold) > 2 * HOPELESS * self._unrelated
                 if change > -1e-9 or hopeless or fold in path:
                     break
@@ -80,7 +83,7 @@ class Folding:
         return self._roughness(fold) / (2 * self._unrelated + 1e-9)
 
     def _roughness(self, fold: Fold) -> float:
-        return roughness(*self._gauge, *map(_table, fold))
+        return self._gauge.measure_roughness(*map(_table, fold))
 
 
 @lru_cache(maxsize=16)

@@ -10,7 +10,6 @@ from functools import lru_cache
 
 import numpy as np
 
-from ungarble._compiled import compiled
 from ungarble._core import Array
 from ungarble.diagnosis.faults.layout.digits import Fold, divisors
 from ungarble.transforms import Layout, Mismatch
@@ -66,22 +65,12 @@ def likeliest(planes: Array) -> Iterator[tuple[str, int, Fold]]:
 
 
 def sampled(planes: Array, reading: str, places: Array) -> Array:
-    """The samples at these places of the buffer that holds the planes with their axes so."""
-    steps = np.array([planes[0].size, planes.shape[2], 1])
-    order = ["chw".index(axis) for axis in reading]
-    homes = _homes(places.ravel(), np.take(planes.shape, order), steps[order])
-    return planes.take(homes).astype(np.float32).reshape(places.shape)
+    """Take samples from the buffer that holds the planes with their axes in this order.
 
-
-@compiled("i8[n], i8[3], i8[3]")
-def _homes(places: Array, sizes: Array, steps: Array) -> Array:
-    """A place beyond the end stands for the last."""
-    homes, last = np.empty(len(places), np.int64), sizes.prod() - 1
-    for k in range(len(places)):
-        rest, inner = divmod(min(places[k], last), sizes[2])
-        outer, middle = divmod(rest, sizes[1])
-        homes[k] = outer * steps[0] + middle * steps[1] + inner * steps[2]
-    return homes
+    A place beyond the end stands for the last.
+    """
+    buffer = planes.transpose(["chw".index(axis) for axis in reading]).flat
+    return buffer[np.minimum(places, planes.size - 1)].astype(np.float32)
 
 
 def _axes(sizes: dict[str, int]) -> dict[str, list[tuple[int, int]]]:

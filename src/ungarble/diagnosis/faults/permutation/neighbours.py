@@ -10,15 +10,16 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ungarble._compiled import compiled
 from ungarble._core import Array
+from ungarble._kernels import load_kernels
 from ungarble._scipy import sparse
+
+_kernels = load_kernels("ungarble.diagnosis.faults.permutation._regression_kernels")
 
 CANDIDATES = 20  # holds 98% of the true neighbours with as few as 20 images
 LINKS = 12  # links kept for each pixel
 BUCKET = 256  # pixels for each pivot in the search for candidates
 PIVOTS_JOINED = 5
-NOISE = 2.0  # differences this small, on the scale 0..255, say little
 CHROMA_BELOW = 150  # with fewer images than this, their colour is worth its cost
 
 
@@ -116,7 +117,7 @@ def neighbour_graph(signals: Array) -> Graph:
     for start in range(0, len(live), 4096):
         block = np.arange(start, min(start + 4096, len(live)))
         grams = difference_grams(signals, block, candidates[block])
-        weights[block] = _convex_weights(grams, ridge)
+        weights[block] = _kernels.fit_convex_weights(grams, ridge)
 
     rows = np.arange(len(live)).repeat(candidates.shape[1])
     links = sparse.csr_array((weights.ravel(), (rows, candidates.ravel())), (len(live),) * 2)
@@ -132,55 +133,11 @@ def neighbour_graph(signals: Array) -> Graph:
     return graph
 
 
-@compiled("f4[pn], i4[q], i4[qk]")
 def difference_grams(signals: Array, pixels: Array, others: Array) -> Array:
-    """For each pixel, the mean products of its differences from its `others`: (pixels, k, k).
+    """Return the (pixels, k, k) mean products of each pixel's differences from its k `others`.
 
     Each image's differences are divided by their own size first, so that one sharp edge does not
     outvote many smooth images. A negative entry of `others` gives differences of zero.
     """
-    count, images = others.shape[1], signals.shape[1]
-    power = 1.0 if images < 500 else 0.5  # many images average their edges out by themselves
-    grams = np.empty((len(pixels), count, count), np.float32)
-    differences = np.empty((count, images), np.float32)
-    size = np.empty(images, np.float32)
-    for row, pixel in enumerate(pixels):
-        size[:] = 0
-        for k in range(count):
-            other = others[row, k] if others[row, k] >= 0 else pixel
-            for i in range(images):
-                differences[k, i] = signals[other, i] - signals[pixel, i]
-                size[i] += differences[k, i] ** 2
-        for i in range(images):
-            size[i] = (np.sqrt(size[i] / count) + NOISE) ** -power
-        for k in range(count):
-            for i in range(images):
-                differences[k, i] *= size[i]
-            for j in range(k + 1):
-                total = np.float32(0)
-                for i in range(images):
-                    total += differences[k, i] * differences[j, i]
-                grams[row, k, j] = grams[row, j, k] = total / images
-    return grams
-
-
-@compiled("f4[pkk], f8")
-def _convex_weights(grams: Array, ridge: float) -> Array:
-    """Least-squares weights that are not negative and sum to one, by coordinate descent."""
-    count = grams.shape[1]
-    weights = np.zeros((len(grams), count))
-    for row in range(len(grams)):
-        gram, weight = grams[row], weights[row]
-        penalty = 1e-6
-        for k in range(count):
-            penalty += ridge * gram[k, k] / count
-        for _ in range(40):
-            for k in range(count):
-                slope = 1 - penalty * weight[k]
-                for j in range(count):
-                    slope -= gram[k, j] * weight[j]
-                weight[k] = max(0.0, weight[k] + slope / (gram[k, k] + penalty))
-        total = weight.sum()
-        for k in range(count):
-            weight[k] /= total
-    return weights
+    indices = (np.ascontiguousarray(each, np.int32) for each in (pixels, others))
+    return _kernels.multiply_differences(np.ascontiguousarray(signals, np.float32), *indices)

@@ -8,10 +8,12 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ungarble._compiled import compiled, quick_log2
 from ungarble._core import Array
+from ungarble._kernels import load_kernels
 from ungarble.diagnosis.faults.permutation.growth import EMPTY
-from ungarble.diagnosis.faults.permutation.neighbours import NOISE, difference_grams
+from ungarble.diagnosis.faults.permutation.neighbours import difference_grams
+
+_kernels = load_kernels("ungarble.diagnosis.faults.permutation._regression_kernels")
 
 RIDGE = 0.003
 POOLED_CELLS = 600  # cells enough to learn the 20 weights that all cells share
@@ -70,7 +72,14 @@ class Predictor:
 
     def costs(self, cells: Array, candidates: Array) -> Array:
         """The bits that each cell needs to code each of its candidates, which are (cells, m)."""
-        return _costs(self.signals, self.pixels, self.around, self.weights, cells, candidates)
+        signals, weights = (
+            np.ascontiguousarray(each, np.float32) for each in (self.signals, self.weights)
+        )
+        indices = self.pixels, self.around, cells, candidates
+        pixels, around, cells, candidates = (
+            np.ascontiguousarray(each, np.int32) for each in indices
+        )
+        return _kernels.code_candidates(signals, pixels, around, weights, cells, candidates)
 
 
 def _weights(grams: Array, present: Array) -> Array:
@@ -80,43 +89,3 @@ def _weights(grams: Array, present: Array) -> Array:
     system = system + ridge[:, None, None] * np.eye(size)
     weights = np.linalg.solve(system, present[..., None].astype(float))[..., 0]
     return weights / (weights.sum(axis=1, keepdims=True) + 1e-30)
-
-
-@compiled("f4[pn], i4[p], i4[pk], f4[pk], i4[q], i4[qm]")
-def _costs(
-    signals: Array, pixels: Array, around: Array, weights: Array, cells: Array, candidates: Array
-) -> Array:
-    images = signals.shape[1]
-    costs = np.zeros(candidates.shape)
-    expected, sharpness = np.empty(images, np.float32), np.empty(images, np.float32)
-    for row, cell in enumerate(cells):
-        expected[:] = 0
-        sharpness[:] = NOISE
-        total = np.abs(weights[cell]).sum()
-        if total == 0:
-            continue
-        for k, other in enumerate(around[cell]):
-            weight, signal = weights[cell, k], signals[other]
-            for i in range(images):
-                expected[i] += weight * signal[i]
-        for k, other in enumerate(around[cell]):
-            weight, signal = np.float32(abs(weights[cell, k]) / total), signals[other]
-            for i in range(images):
-                sharpness[i] += weight * abs(signal[i] - expected[i])
-        spread = np.float32(0)
-        for i in range(images):
-            spread += quick_log2(sharpness[i])
-            sharpness[i] = 1 / sharpness[i]
-        for column, pixel in enumerate(candidates[row]):
-            # A candidate from within the context trades places with the cell's own pixel.
-            traded = np.float32(0)
-            for k, other in enumerate(around[cell]):
-                if other == pixel and pixels[cell] != EMPTY:
-                    traded = weights[cell, k]
-            signal, own = signals[pixel], signals[pixels[cell]]
-            bits = spread  # a Cauchy code length
-            for i in range(images):
-                residual = signal[i] - expected[i] - traded * (own[i] - signal[i])
-                bits += quick_log2(np.float32(1) + (residual * sharpness[i]) ** 2)
-            costs[row, column] = bits
-    return costs

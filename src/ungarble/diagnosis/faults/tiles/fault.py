@@ -5,14 +5,16 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 from einops import rearrange
 
-from ungarble._compiled import compiled
 from ungarble._core import Array
+from ungarble._kernels import load_kernels
 from ungarble.diagnosis.evidence.levels import compact_levels
 from ungarble.diagnosis.faults.layout.digits import divisors
 from ungarble.diagnosis.faults.layout.fault import grid_transposed
 from ungarble.diagnosis.faults.tiles.jigsaw import assemble, nearest_rivals
 from ungarble.diagnosis.hypothesis import Fault, Hypothesis, Planted, Suspects
 from ungarble.transforms import Tiles
+
+_kernels = load_kernels("ungarble.diagnosis.faults.tiles._jigsaw_kernels")
 
 MOST_TILES, MOST_LINES = 1024, 4096
 MOST_UNEVEN = 16  # tiles along a side that they do not divide
@@ -204,19 +206,8 @@ def _below(tiles: Array) -> Array:
         side = edge + 0.3 * np.subtract(edge, inside, dtype=np.float32)
         side[..., 1:] = 2 * np.diff(side, axis=2)  # colour is smoother than brightness
         side = side[:, :: side.shape[1] // 300 + 1]
-        sides.append(side.reshape(len(tiles), -1))
-    return np.log(_mean_steps(*sides) + 0.5)
-
-
-@compiled("f4[ns], f4[ms]")
-def _mean_steps(ours: Array, theirs: Array) -> Array:
-    steps = np.empty((len(ours), len(theirs)))
-    for i, j in np.ndindex(steps.shape):
-        total = np.float32(0)
-        for k in range(ours.shape[1]):
-            total += abs(ours[i, k] - theirs[j, k])
-        steps[i, j] = total / ours.shape[1]
-    return steps
+        sides.append(np.ascontiguousarray(side, np.float32).reshape(len(tiles), -1))
+    return np.log(_kernels.average_distances(*sides) + 0.5)
 
 
 def _same_order(own: Array, other: Array) -> bool:
