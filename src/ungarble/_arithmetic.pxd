@@ -19,12 +19,14 @@ ctypedef uint64_t u64
 
 
 cdef inline f32 single(double value) noexcept nogil:
-    """Round to single precision. A bare literal such as 0.5 would make its expression double."""
+    """Round to single precision. A bare literal, even a whole number, would make its expression double."""
     return <f32>value
 
 
 cdef inline Index wrap(Index index, Index length) noexcept nogil:
     """Return `index % length` as Python defines it. In C, a remainder can be negative."""
+    if 0 <= index < length:  # the usual case, which needs no division
+        return index
     cdef Index remainder = index % length
     return remainder + length if remainder < 0 else remainder
 
@@ -53,7 +55,7 @@ cdef inline i32 float_bits(f32 value) noexcept nogil:
 
 cdef inline f32 quick_log2(f32 value) noexcept nogil:
     """Approximate the base-2 logarithm to within 0.09, from the bits of a positive float."""
-    return <f32>float_bits(value) * single(1.0 / 8388608) - 127
+    return <f32>float_bits(value) * single(1.0 / 8388608) - single(127)
 
 
 cdef inline f32 _combine(const f32* lanes) noexcept nogil:

@@ -12,6 +12,8 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from ungarble._shell import quote_word
+
 Array: TypeAlias = NDArray[Any]
 
 Samples: TypeAlias = NDArray[np.number[Any] | np.bool_]
@@ -57,7 +59,7 @@ def optional(module: str, extra: str, purpose: str) -> Any:
     try:
         return import_module(module)
     except ImportError as error:
-        advice = f"pip install '.[{extra}]' in ungarble's folder"
+        advice = f"pip install {quote_word(f'.[{extra}]')} in ungarble's folder"
         raise InputError(f"{purpose} needs the {extra} extra ({error}): {advice}") from error
 
 

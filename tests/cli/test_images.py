@@ -147,7 +147,7 @@ def after_running(*words):
 def test_help_and_version_import_nothing_heavy(option, first):
     lines, modules = after_running(option)
     assert lines[0].startswith(first)
-    assert not modules & {"numpy", "scipy", "numba", "rich"}
+    assert not modules & {"numpy", "scipy", "rich"}
 
 
 @pytest.mark.slow

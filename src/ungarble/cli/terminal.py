@@ -1,6 +1,5 @@
 """What people see. Names come from users' files, so they are never read as markup."""
 
-import shlex
 from collections.abc import Iterable, Sequence
 
 from rich import box
@@ -11,6 +10,7 @@ from rich.table import Table
 from rich.text import Text
 
 from ungarble._core import Array, printable
+from ungarble._shell import join_command
 
 
 def say(text: str = "", style: str = "") -> None:
@@ -19,7 +19,7 @@ def say(text: str = "", style: str = "") -> None:
 
 def say_next(purpose: str, *words: object) -> None:
     """The last line: a command to run next, quoted for a shell."""
-    say(f"{purpose}: {shlex.join(['ungarble', *map(str, words)])}", "bold")
+    say(f"{purpose}: {join_command(['ungarble', *words])}", "bold")
 
 
 def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:

@@ -109,13 +109,15 @@ def _compute_likelihood(sample: f32, offset: f32, model: Model) -> f32:
     above: f32 = sample - max(model.low + offset, model.low)
     below: f32 = min(model.high + offset, model.high) - sample
     # Where outputs were clipped, undoing the resampling leaves errors of several steps.
-    wide: f32 = 4 * model.noise
-    background: f32 = _evaluate_bell(above, model.noise) + 3 * _evaluate_bell(above, wide)
+    wide: f32 = single(4) * model.noise
+    background: f32 = _evaluate_bell(above, model.noise) + single(3) * _evaluate_bell(above, wide)
     ends: f32 = background + _evaluate_bell(below - model.noise, wide)
     # The soft edge of a stroke comes near to either end, but passes neither.
     margin: f32 = min(above, below)
-    soft: f32 = _evaluate_bell(min(margin, single(0)), wide) * wide / (max(margin, single(0)) + 10)
-    return single(0.5) * smooth + model.plain * ends + 2 * soft + single(0.005)
+    soft: f32 = (
+        _evaluate_bell(min(margin, single(0)), wide) * wide / (max(margin, single(0)) + single(10))
+    )
+    return single(0.5) * smooth + model.plain * ends + single(2) * soft + single(0.005)
 
 
 @cython.cfunc
@@ -124,6 +126,6 @@ def _compute_likelihood(sample: f32, offset: f32, model: Model) -> f32:
 @cython.exceptval(check=False)
 def _evaluate_bell(error: f32, scale: f32) -> f32:
     """Evaluate a heavy-tailed density, up to a constant factor."""
-    width: f32 = 2 * scale * scale
+    width: f32 = single(2) * scale * scale
     total: f32 = width + error * error
     return width * width / (scale * total * total)

@@ -1,10 +1,10 @@
 """`check`: a scan as one line of a test, or before training."""
 
-import shlex
 from collections.abc import Iterator
 from typing import Unpack
 
 from ungarble._core import printable
+from ungarble._shell import join_command
 from ungarble.datasets import Images
 from ungarble.diagnosis.findings.results import Findings, Group
 from ungarble.diagnosis.options import ScanOptions
@@ -58,7 +58,7 @@ def _about(group: Group, findings: Findings) -> Iterator[str]:
         yield f"  Fix: x = {group.code}"
     elif group.transform and findings.has_command:
         accept = ["--accept", group.name] * bool(group.caveat)
-        yield f"  Fix: {shlex.join(['ungarble', *findings.repair_command(), *accept])}"
+        yield f"  Fix: {join_command(['ungarble', *findings.repair_command(), *accept])}"
     elif group.transform:
         accept = [f"accept={[group.name]}"] * bool(group.caveat)
         yield f"  Fix: ungarble.repair({', '.join(['images', *accept])})"

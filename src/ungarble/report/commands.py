@@ -4,13 +4,13 @@ Everything is quoted here. The page's script only joins the pieces, as `Spelling
 """
 
 import os
-import shlex
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from ungarble._display import LANGUAGE
+from ungarble._shell import join_command, quote_word
 from ungarble.datasets.origin import anywhere
 from ungarble.diagnosis.findings.results import Findings
 from ungarble.report.decisions import Decision, symmetry_tables
@@ -113,22 +113,9 @@ def command_bar(
 
 
 def _shell(findings: Findings, outs: Sequence[Path | None]) -> Spelling:
-    start, idle_start = (
-        " ".join(map(_quoted, ["ungarble", *findings.repair_command(out)])) for out in outs
-    )
+    start, idle_start = (join_command(["ungarble", *findings.repair_command(out)]) for out in outs)
     options = {keyword: (f" --{keyword} ", f" --{keyword} ", "") for keyword in KEYWORDS}
-    return Spelling(start, idle_start, options, ("=", ""), " --overwrite", "", _quoted)
-
-
-def _quoted(word: str) -> str:
-    """For a shell. A word with a line end or the like is written in escapes, to survive copying."""
-    if word.isprintable():
-        return shlex.quote(word)
-    plain = (
-        chr(b) if 32 <= b < 127 and chr(b) not in "'\\!" else f"\\x{b:02x}"
-        for b in os.fsencode(word)
-    )
-    return f"$'{''.join(plain)}'"
+    return Spelling(start, idle_start, options, ("=", ""), " --overwrite", "", quote_word)
 
 
 def _python(findings: Findings, outs: Sequence[Path | None]) -> Spelling:

@@ -1,7 +1,6 @@
 """The command that shows a raw buffer in FFmpeg's player."""
 
-import shlex
-
+from ungarble._shell import join_command
 from ungarble.transforms.pixel_formats import twin
 from ungarble.transforms.raw import Raw
 
@@ -37,4 +36,6 @@ def ffplay_command(raw: Raw, path: str) -> str | None:
     ]
     words += ["-skip_initial_bytes", str(raw.header)] * bool(raw.header)
     words += ["-vf", ",".join(filters)] * bool(filters)
-    return shlex.join([*words, "-i", f"file:{path}" if ":" in path and "://" not in path else path])
+    return join_command(
+        [*words, "-i", f"file:{path}" if ":" in path and "://" not in path else path]
+    )

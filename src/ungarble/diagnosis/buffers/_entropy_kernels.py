@@ -76,7 +76,7 @@ def _fit_factor(
     height, width = errors.shape[0], errors.shape[1]
     for y in range(height):
         for x in range(width if weights[y] else 0):
-            sign: f32 = cython.cast(i32, related[y, x] > 0) - cython.cast(i32, related[y, x] < 0)
+            sign: f32 = single(related[y, x] > single(0)) - single(related[y, x] < single(0))
             sums[0, x] += errors[y, x] * sign
             sums[1, x] += abs(related[y, x])
     factor = single(_sum_row(sums, 0) / (_sum_row(sums, 1) + 1e-9))

@@ -40,7 +40,7 @@ def rank_bytes(images: cython.const[u8][:, :, ::1]):
             used = 0
             for value in range(256):
                 ranks[value], used = used, used + ranks[value]
-            for channel in range(channels):
+            for channel in range(channels if used < 256 else 0):  # or each value is its own rank
                 for pixel in range(pixels):
                     planes[i, channel, pixel] = ranks[planes[i, channel, pixel]]
     return result
@@ -102,14 +102,33 @@ def _code_images(images: cython.const[Sample][:, :, :, ::1]):
     with cython.nogil:
         for i in range(images.shape[0]):
             for channel in range(images.shape[1]):
-                _copy_channel(images, i, channel, 0, plane)
-                if channel:
-                    alone = _sum_steps(plane, 1, sums)
-                    _copy_channel(images, i, channel, 1, plane)
-                    if _sum_steps(plane, 1, sums) >= alone:
-                        _copy_channel(images, i, channel, 0, plane)
+                subtract: cython.bint = channel > 0 and _prefer_difference(images, i, channel, sums)
+                _copy_channel(images, i, channel, subtract, plane)
                 bits[i] += _code_plane(plane, scratch)
     return result
+
+
+@cython.cfunc
+@cython.nogil
+@cython.exceptval(check=False)
+def _prefer_difference(
+    images: cython.const[Sample][:, :, :, ::1], i: Index, channel: Index, sums: f32[::1]
+) -> cython.bint:
+    """Tell whether subtracting the channel before it makes the steps of a channel smaller."""
+    width, last = images.shape[3], channel - 1
+    for x in range(width):
+        sums[x] = 0
+    for y in range(1, images.shape[2]):
+        for x in range(width - 1):
+            right: f32 = images[i, channel, y, x + 1] - images[i, channel, y, x]
+            up: f32 = images[i, channel, y - 1, x] - images[i, channel, y, x]
+            last_right: f32 = images[i, last, y, x + 1] - images[i, last, y, x]
+            last_up: f32 = images[i, last, y - 1, x] - images[i, last, y, x]
+            sums[x] += (abs(right - last_right) - abs(right)) + (abs(up - last_up) - abs(up))
+    change: double = 0
+    for x in range(width):
+        change += sums[x]
+    return change < 0
 
 
 @cython.cfunc
@@ -177,7 +196,7 @@ def _code_plane(plane: cython.const[f32][:, ::1], rows: f32[:, ::1]) -> double:
             rows[ROW_SAVINGS, x] = -_code_error(rows[ACROSS, x + 3], typical)
         if y == 0:
             for x in range(width + 3):
-                rows[now, x] = rows[older, x] = rows[ACROSS, x]
+                rows[now, x] = rows[ACROSS, x]
             total -= sum_floats(cython.address(rows[ROW_SAVINGS, 0]), width)
             continue
         rows[now, 1] = rows[now, 2] = rows[now, 3] = rows[step, 0]
@@ -225,5 +244,5 @@ def _weigh_recent(nearest: f32, second: f32, third: f32) -> f32:
 def _code_error(error: f32, typical: f32) -> f32:
     """Count the bits of an error under a Student's t whose scale follows the typical error."""
     scale: f32 = SHARPEST + ADAPTATION * typical
-    surprise: f32 = 1 + error * error / (3 * scale * scale)
+    surprise: f32 = single(1) + error * error / (single(3) * scale * scale)
     return quick_log2(single(1.0 / SHARPEST) * scale * surprise * surprise)

@@ -166,7 +166,7 @@ def _expand_crop(
         for y in range(tall):
             above = max(y - 1, 0)
             for x in range(wide):
-                out[c, y, x] = crop[c, y, x] * single(1 / 127.5) - 1
+                out[c, y, x] = crop[c, y, x] * single(1 / 127.5) - single(1)
             for x in range(wide):
                 out[8 + c, y, x] = signed_log[crop[c, y, x] - crop[c, above, x] + 510]
             for x in range(wide - 1):

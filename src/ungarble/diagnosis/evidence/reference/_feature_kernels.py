@@ -127,8 +127,8 @@ def _describe_places(
             rising: f32 = small[3, y + 1, x] - small[3, y - 1, x + 2]
             across: f32 = right - left
             down: f32 = below - above
-            bend_x: f32 = right + left - 2 * here
-            bend_y: f32 = below + above - 2 * here
+            bend_x: f32 = right + left - (here + here)
+            bend_y: f32 = below + above - (here + here)
             root_x, root_y = _compress(across), _compress(down)
             sums[band, 3 * SIDE + x] += abs(root_x)
             sums[band, 4 * SIDE + x] += abs(root_y)
@@ -186,7 +186,7 @@ def _find_quarter(value: f32) -> i32:
     """Return the quarter of the range from -1 to 1 in which a value lies."""
     return (
         cython.cast(i32, value >= single(-0.5))
-        + cython.cast(i32, value >= 0)
+        + cython.cast(i32, value >= single(0))
         + cython.cast(i32, value >= single(0.5))
     )
 

@@ -4,7 +4,16 @@ import cython
 import numpy as np
 from cython import double
 from cython.cimports.libc.math import sqrtf
-from cython.cimports.ungarble._arithmetic import Index, dot, f32, i32, quick_log2, sum_floats, wrap
+from cython.cimports.ungarble._arithmetic import (
+    Index,
+    dot,
+    f32,
+    i32,
+    quick_log2,
+    single,
+    sum_floats,
+    wrap,
+)
 
 # Differences this small, on the scale 0..255, say little.
 NOISE = cython.declare(cython.const[f32], 2.0)
@@ -33,7 +42,7 @@ def multiply_differences(
                     differences[k, i] = difference
                     scales[i] += difference * difference
             for i in range(images):
-                scales[i] = 1 / (sqrtf(scales[i] / count) + NOISE)
+                scales[i] = single(1) / (sqrtf(scales[i] / count) + NOISE)
             for i in range(images if images >= 500 else 0):  # many images average their edges out
                 scales[i] = sqrtf(scales[i])
             for k in range(count):
@@ -114,7 +123,7 @@ def code_candidates(
                 for i in range(images if other >= 0 else 0):
                     sharpness[i] += weight * abs(signals[other, i] - expected[i])
             for i in range(images):
-                bits[i], sharpness[i] = quick_log2(sharpness[i]), 1 / sharpness[i]
+                bits[i], sharpness[i] = quick_log2(sharpness[i]), single(1) / sharpness[i]
             spread = sum_floats(cython.address(bits[0]), images)
             own = wrap(pixels[cell], signals.shape[0])
             for column in range(candidates.shape[1]):
@@ -127,6 +136,6 @@ def code_candidates(
                 for i in range(images):
                     change: f32 = traded * (signals[own, i] - signals[pixel, i])
                     error: f32 = (signals[pixel, i] - expected[i] - change) * sharpness[i]
-                    bits[i] = quick_log2(1 + error * error)
+                    bits[i] = quick_log2(single(1) + error * error)
                 costs[row, column] = spread + sum_floats(cython.address(bits[0]), images)
     return result
