@@ -1,26 +1,50 @@
 """Text files, in whatever encoding people saved them."""
 
+import codecs
 import csv
 import math
+from dataclasses import dataclass
 from pathlib import Path
 
 from ungarble._core import InputError
 
+# Short files fit many rare code pages, so the choice is limited to those that are in common use.
+ENCODINGS = [
+    *("ascii", "utf_8", "utf_16", "utf_32", "utf_16_le", "utf_16_be"),
+    *("cp1252", "cp1250", "cp1251", "gb18030", "cp932", "cp949", "mac_roman"),
+]
 
-def decoded(path: Path, called: str) -> tuple[str, str]:
-    """A file's text, and the name of its encoding."""
-    from charset_normalizer import from_path  # no scan of images needs it
 
-    if (match := from_path(path).best()) is None:
+@dataclass(frozen=True)
+class Text:
+    """The text of a file, and how it was stored."""
+
+    text: str
+    encoding: str
+    mark: bytes = b""  # the byte order mark, if the file has one
+
+    def encode(self, text: str) -> bytes:
+        """Encode new text in the way that this text was stored."""
+        return self.mark + text.encode(self.encoding)
+
+
+def decode(data: bytes, called: str) -> Text:
+    """Decode the bytes of a text file, which an error refers to as `called`."""
+    from charset_normalizer import from_bytes  # no scan of images needs it
+
+    if (match := from_bytes(data, cp_isolation=ENCODINGS).best()) is None:
         raise InputError(f"{called} is not a text file")
-    return str(match), match.encoding
+    encoding = match.encoding
+    if encoding in ("utf_16", "utf_32"):  # these codecs would write the machine's byte order
+        encoding += "_le" if data.startswith(codecs.BOM_UTF16_LE) else "_be"
+    return Text(str(match), encoding, "\ufeff".encode(encoding) if match.bom else b"")
 
 
 def read_text(path: Path) -> str:
     """The file's text, with every kind of line end as a newline."""
     if not path.is_file():
         raise InputError(f"{path} {'is not a file' if path.exists() else 'does not exist'}")
-    return "\n".join(decoded(path, str(path))[0].splitlines())
+    return "\n".join(decode(path.read_bytes(), str(path)).text.splitlines())
 
 
 def cells(line: str, separator: str) -> list[str]:

@@ -17,24 +17,24 @@ MASK_WORDS = (
 _MASK = re.compile(
     rf"(?<![a-z])(?:train|val|test)?(?:{MASK_WORDS})(?:tr|ts)?(?![a-z])", re.IGNORECASE
 )
-_PLACE = re.compile(r"b?box(es)?|(key)?points?|kpts?|joints?|landmarks?|polygons?")
+_WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
 _PICTURE = re.compile(r"x|images?|imgs?|pixels?|rgb|frames?")
 
 Key = TypeVar("Key")
 
 
-def _words(name: str) -> list[str]:
-    """Those of the last step of a name, however they are joined."""
-    return [word.lower() for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+", name.rpartition("/")[2])]
+def split_words(name: str) -> list[str]:
+    """Split the last step of a name into lower-case words, however they are joined."""
+    return [word.lower() for word in _WORD.findall(name.rpartition("/")[2])]
 
 
 def names_pictures(name: str) -> bool:
-    return any(map(_PICTURE.fullmatch, _words(name)))
+    return any(map(_PICTURE.fullmatch, split_words(name)))
 
 
 def names_annotations(name: str) -> bool:
     """As `gt_boxes` and `image_ids` do, and `labelled_image` and `class_image` do not."""
-    words = _words(name)
+    words = split_words(name)
     marks = [k for k, word in enumerate(words) if _ANNOTATION.fullmatch(word)]
     return bool(marks) and not any(map(_PICTURE.fullmatch, words[marks[-1] :]))
 
@@ -42,11 +42,6 @@ def names_annotations(name: str) -> bool:
 def names_mask(name: str) -> int:
     """How often a whole path says that it is a mask's."""
     return len(_MASK.findall(name))
-
-
-def names_places(name: str) -> bool:
-    """Whether it is that of boxes or points, which are true only while their image stays put."""
-    return any(map(_PLACE.fullmatch, _words(name)))
 
 
 def annotations_among(arrays: Mapping[Key, tuple[str, tuple[int, ...]]]) -> list[Key]:

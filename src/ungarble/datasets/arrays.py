@@ -48,15 +48,15 @@ class ArraySource:
     """
 
     encoded = False
-    boxed: Sequence[int] = ()
 
     def __init__(
         self, file: ArrayFile, origin: Origin, find_form: FindForm, tables: bool = True
     ) -> None:
-        self._file, self.origin = file, origin
+        self.file, self.origin = file, origin
         self._stacks, passed_over = _stacks_in(file.arrays, find_form, tables)
         self.masks: Mapping[int, Sequence[int]] = {}
         self.others = [*file.others, *passed_over]
+        self.other_arrays = {k: each for k, each in file.arrays.items() if k not in self._stacks}
         self.forms = {key: stack.form for key, stack in self._stacks.items()}
         starts = itertools.accumulate(map(len, self._stacks.values()), initial=0)
         self._starts = dict(zip(self._stacks, starts, strict=False))
@@ -111,7 +111,7 @@ class ArraySource:
             for key, stack, own in self._edits(edit)
             if not own.idle
         }
-        self._file.write(target, streams)
+        self.file.write(target, streams)
         outcome = Outcome()
         for key, own_outcome in outcomes.items():
             outcome.include(own_outcome, self._starts[key])

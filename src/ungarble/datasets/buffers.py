@@ -31,7 +31,6 @@ class BufferSource:
     """
 
     encoded = False
-    boxed: Sequence[int] = ()
     blocks: Sequence[Block] = ()
 
     def __init__(

@@ -3,9 +3,9 @@
 import itertools
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import closing
-from functools import cached_property, partial
+from functools import partial
 from pathlib import Path
-from typing import Protocol, runtime_checkable
+from typing import Any, Protocol, Self, runtime_checkable
 
 import numpy as np
 
@@ -16,16 +16,7 @@ from ungarble.datasets.foreign import is_nameless, passed_over
 from ungarble.datasets.form import Form
 from ungarble.datasets.limits import check_file_size
 from ungarble.datasets.origin import Origin
-from ungarble.datasets.source import (
-    BATCH_SAMPLES,
-    UNTOUCHED,
-    Batch,
-    Block,
-    CannotKeep,
-    Edit,
-    Outcome,
-    Skipped,
-)
+from ungarble.datasets.source import BATCH_SAMPLES, UNTOUCHED, Batch, Block, Edit, Outcome, Skipped
 
 MOST_FILES = 512  # in one chunk
 MOST_BYTES = 1 << 21
@@ -39,8 +30,7 @@ Contents = Iterable[bytes | None]
 class FileStore(Protocol):
     """Files in an order. Two of them may have the same name.
 
-    If the names have no suffix to go by, a store also has `counts`: the images in each file. One
-    that marks places in its images by means of its own has `boxed`.
+    If the names have no suffix to go by, a store also has `counts`: the images in each file.
     """
 
     @property
@@ -61,13 +51,27 @@ class FileStore(Protocol):
         """Write a copy. Returns what had to be left out of it, if anything."""
 
 
+@runtime_checkable
+class RowStore(Protocol):
+    """A store whose files lie in the rows of a table, beside other cells that can be changed."""
+
+    def read_rows(self) -> Iterator[dict[str, Any]]:
+        """Yield the other cells of each row, by their titles."""
+
+    def find_row(self, position: int) -> int:
+        """Return the number of the row that holds a file."""
+
+    def with_cells(self, cells: Mapping[int, Mapping[str, Any]]) -> Self:
+        """Return a store that writes new values into some cells of some rows."""
+
+
 class FileSource:
     """The image files of a store. Each page of a file that has several is named `file#page`."""
 
     encoded = True
 
     def __init__(self, store: FileStore, origin: Origin) -> None:
-        self._store, self.origin = store, origin
+        self.store, self.origin = store, origin
         self.forms: Mapping[str, Form] = {}
         self.masks: Mapping[int, Sequence[int]] = {}
         self.others, self.names = list(store.others), list[str]()
@@ -83,34 +87,24 @@ class FileSource:
             held += store.sizes[position]
             self.names += [f"{name}#{page}" for page in range(count)] if count > 1 else [name]
         self._firsts = np.cumsum([0, *counts])  # the index of each file's first image
-        self.boxed = range(len(self.names) * getattr(store, "boxed", False))
+        self.other_positions = [position for position, count in enumerate(counts) if not count]
         pages = itertools.starmap(range, itertools.pairwise(self._firsts.tolist()))
         self.blocks = [Block(own, "pages") for own in pages if len(own) > 1]
         self.chunks = list(filter(None, map(range, starts, [*starts[1:], len(self.names)])))
 
     def _load(self, position: int) -> bytes:
-        check_file_size(self._store.sizes[position])
-        return self._store.load(position)
+        check_file_size(self.store.sizes[position])
+        return self.store.load(position)
 
-    @cached_property
-    def _positions(self) -> dict[str, int]:
-        return {name: position for position, name in enumerate(self._store.names)}
-
-    def text_of(self, name: str) -> bytes:
-        """A file that is no image. Nothing, if the store has none of that name."""
-        return self._load(self._positions[name]) if name in self._positions else b""
-
-    def check_change(self, edit: Edit, index: int) -> None:
-        """Raise `CannotKeep` if the file of an image cannot take its changes."""
-        position = int(np.searchsorted(self._firsts, index, "right")) - 1
-        for each in self._rewrite(edit, position)[1].skipped:
-            raise CannotKeep(f"{each.name} would be {each.reason}")
+    def locate(self, indices: Sequence[int]) -> list[int]:
+        """Return the position in the store of the file that holds each image."""
+        return (np.searchsorted(self._firsts, indices, "right") - 1).tolist()
 
     def _count(self, position: int) -> int:
         """The images in a file. It is opened only if its name leaves that open."""
-        name = self._store.names[position]
+        name = self.store.names[position]
         named = codecs.is_image(name)
-        nameless = not named and is_nameless(name) and self._store.sizes[position] <= MOST_SNIFFED
+        nameless = not named and is_nameless(name) and self.store.sizes[position] <= MOST_SNIFFED
         if nameless or (named and codecs.may_have_pages(name)):
             try:
                 data = self._load(position)
@@ -147,7 +141,10 @@ class FileSource:
 
     def save(self, target: Path, edit: Edit) -> Outcome:
         outcome = Outcome()
-        changed = dict.fromkeys((np.searchsorted(self._firsts, edit.touched, "right") - 1).tolist())
+        changed, store = dict.fromkeys(self.locate(edit.touched)), self.store
+        if edit.cells and isinstance(store, RowStore):
+            rows = map(store.find_row, self.locate(list(edit.cells)))
+            store = store.with_cells(dict(zip(rows, edit.cells.values(), strict=True)))
 
         def contents(rewritten: Iterator[tuple[bytes | None, Outcome]]) -> Iterator[bytes | None]:
             for position, count in enumerate(np.diff(self._firsts).tolist()):
@@ -155,10 +152,10 @@ class FileSource:
                 data, mishaps = next(rewritten) if position in changed else (None, None)
                 if mishaps:
                     outcome.include(mishaps)
-                yield edit.files.get(self._store.names[position], data)
+                yield edit.files.get(self.store.names[position], data)
 
         with closing(threaded(partial(self._rewrite, edit), changed)) as rewritten:
-            outcome.missing += self._store.write(target, contents(rewritten)) or ()
+            outcome.missing += store.write(target, contents(rewritten)) or ()
         return outcome
 
     def _rewrite(self, edit: Edit, position: int) -> tuple[bytes | None, Outcome]:
@@ -170,9 +167,7 @@ class FileSource:
         except (OSError, InputError) as error:
             if isinstance(error, OSError) and old is not None:  # the file itself was read
                 raise
-            return None, Outcome.left(
-                self._store.names[position], (first + k for k in pages), error
-            )
+            return None, Outcome.left(self.store.names[position], (first + k for k in pages), error)
         return data, Outcome(inexact={first + page for page in altered})
 
 

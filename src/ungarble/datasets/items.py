@@ -10,7 +10,7 @@ import numpy as np
 from PIL import Image
 
 from ungarble.datasets import codecs
-from ungarble.datasets.annotations import NARROWEST, annotations_among, names_places
+from ungarble.datasets.annotations import NARROWEST, annotations_among
 from ungarble.datasets.form import MOST_CHANNELS, readings
 
 AMPLE = 32  # pixels a side, which no table of boxes or key points has both ways
@@ -64,7 +64,6 @@ class Survey:
     arrays: list[Keys]  # the others of two axes or more
     blobs: list[Keys]  # bytes that are no image file
     streams: list[Keys]  # such as a loader, which may hold images and is not opened
-    boxed: bool = False  # it marks places in its images
 
 
 def survey(item: Any, hint: str, batched: Collection[Keys] = (), loader: int = 0) -> Survey:
@@ -86,7 +85,7 @@ def survey(item: Any, hint: str, batched: Collection[Keys] = (), loader: int = 0
             count = math.prod(n for axis, n in zip(axes, shapes[keys], strict=True) if axis == "n")
             members[keys] = Member(keys, axes, shapes[keys], count)
             sides[keys] = tuple(sorted((size["h"], size["w"])))
-    named = {keys: (_name(keys) if keys in shapes else "", own) for keys, own in sides.items()}
+    named = {keys: (title_of(keys) if keys in shapes else "", own) for keys, own in sides.items()}
     for keys in annotations_among(named):
         del members[keys], sides[keys]
     for keys, (short, _) in sides.items():
@@ -100,13 +99,7 @@ def survey(item: Any, hint: str, batched: Collection[Keys] = (), loader: int = 0
         [keys for keys in rest if len(shapes.get(keys, ())) > 1],
         [keys for keys, value in rest.items() if isinstance(value, bytes)],
         [keys for keys, value in rest.items() if is_data_set(value)],
-        any(names_places(_name(keys)) or _is_boxes(keys, shapes.get(keys, ())) for keys in rest),
     )
-
-
-def _is_boxes(keys: Keys, shape: tuple[int, ...]) -> bool:
-    """Whether an array that has no name may be rows of boxes."""
-    return not _name(keys) and len(shape) > 1 and shape[-1] in (4, 5)
 
 
 def is_data_set(value: Any) -> bool:
@@ -116,7 +109,8 @@ def is_data_set(value: Any) -> bool:
     return (indexable or isinstance(value, Iterable)) and not plain
 
 
-def _name(keys: Keys) -> str:
+def title_of(keys: Keys) -> str:
+    """Return the last key of a member that is a word."""
     return next((key for key in reversed(keys) if isinstance(key, str)), "")
 
 

@@ -29,13 +29,7 @@ class JoinedSource:
             for start, (_, part) in zip(self._starts, self._parts, strict=False)
             for block in part.blocks
         ]
-        self.boxed = [
-            start + index
-            for start, (_, part) in zip(self._starts, self._parts, strict=False)
-            for index in part.boxed
-        ]
         self.masks: Mapping[int, Sequence[int]] = {}
-        self.loose = next((part for path, part in parts if not path), None)
         self.encoded = any(part.encoded and part.names for _, part in self._parts)
         reasons = {each.name: each for each in opened}
         others = (_within(path, each) for path, part in parts for each in part.others)
@@ -50,6 +44,11 @@ class JoinedSource:
             for start, (_, part) in zip(self._starts, self._parts, strict=False)
             for chunk in part.chunks
         ]
+
+    def list_parts(self) -> Iterator[tuple[str, int, Source]]:
+        """Yield the path of each part, the index of its first image, and the part."""
+        for start, (path, part) in zip(self._starts, self._parts, strict=False):
+            yield path, start, part
 
     def _name(self, index: int) -> str:
         path, part = self._parts[number := bisect.bisect(self._starts, index) - 1]
@@ -66,8 +65,13 @@ class JoinedSource:
                     yield replace(item, indices=item.indices + start)
 
     def _edits(self, edit: Edit) -> Iterator[tuple[str, Source, int, Edit]]:
-        for start, (path, part) in zip(self._starts, self._parts, strict=False):
-            yield path, part, start, edit.part(start, len(part.names))
+        names = sorted(edit.files)
+        for path, start, part in self.list_parts():
+            own = edit.part(start, len(part.names))
+            if path:  # "0" is the character after "/"
+                inner = names[bisect.bisect(names, f"{path}/") : bisect.bisect(names, f"{path}0")]
+                own = replace(own, files={n[len(path) + 1 :]: edit.files[n] for n in inner})
+            yield path, part, start, own
 
     def edited(self, edit: Edit) -> list[Any]:
         copies = (_as_list(part, part.edited(own)) for _, part, _, own in self._edits(edit))
@@ -82,6 +86,16 @@ class JoinedSource:
             skipped = [_within(path, each) for each in mishaps.skipped]
             outcome.include(replace(mishaps, skipped=skipped), start)
         return outcome
+
+
+def walk_parts(source: Source) -> Iterator[tuple[str, int, Source]]:
+    """Yield the innermost parts of any source, as `JoinedSource.list_parts` does."""
+    if not isinstance(source, JoinedSource):
+        yield "", 0, source
+        return
+    for path, start, part in source.list_parts():
+        for inner_path, offset, inner in walk_parts(part):
+            yield inside(path, inner_path), start + offset, inner
 
 
 def _named(path: str, part: Source, name: str) -> str:

@@ -40,6 +40,11 @@ _PACKINGS: dict[bytes, Callable[[IO[bytes], str], Any]] = {
 }
 
 
+def is_packed(data: bytes) -> bool:
+    """Test whether bytes are compressed in a way that `LocalFile.unpacked` undoes."""
+    return data.startswith(GZIP) or any(re.match(magic, data) for magic in _PACKINGS)
+
+
 class LocalFile:
     """A file on disk, or a stream that each machine copies to a temporary file on first use.
 

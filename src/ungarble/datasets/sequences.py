@@ -2,7 +2,7 @@
 
 import itertools
 import threading
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -56,7 +56,6 @@ class SequenceSource:
             self._items, self.unfinished = [k for k in self._items if k[-1] < hints.limit], True
         self._places: list[tuple[int, Member, int]] = []  # each image's item, member and row
         self.names: list[str] = []
-        self.boxed: list[int] = []  # the images whose items mark places in them
         self.masks: dict[int, list[int]] = {}  # for an image, others of its item that may be masks
         self.forms: Mapping[str, Form] = {}
         surveys, others = list(self._surveys()), dict[str, Skipped]()
@@ -65,7 +64,7 @@ class SequenceSource:
         for number, (keys, found) in enumerate(zip(self._items, surveys, strict=True)):
             members = [*found.images, *(Member(own) for own in found.blobs if own in files)]
             places = [(number, m, row) for m in members or [Member(())] for row in range(m.count)]
-            self._note_annotations(found, members)
+            self._note_masks(members)
             self._places += places
             self.names += [_name(keys, *place[1:], len(places) == 1) for place in places]
             for own in (*found.arrays, *found.streams) if members else ():
@@ -81,11 +80,10 @@ class SequenceSource:
         ]
         self.others, self.chunks = list(others.values()), runs(len(self.names), 64)
 
-    def _note_annotations(self, found: Survey, members: Sequence[Member]) -> None:
-        """Those of the next item. Its picture is the first member that is not named as a mask."""
+    def _note_masks(self, members: Sequence[Member]) -> None:
+        """Note the masks of the next item. Its picture is the first member not named as a mask."""
         starts = itertools.accumulate((each.count for each in members), initial=len(self._places))
         spans = [*itertools.starmap(range, itertools.pairwise(starts))]
-        self.boxed += [index for span in spans for index in span] * found.boxed
         if len(members) > 1:
             first = min(range(len(members)), key=lambda k: names_mask(str(members[k].keys)))
             others = [
@@ -126,6 +124,27 @@ class SequenceSource:
             joined = np.array(list(images.values()))
             yield Batch(np.array(list(images)), joined, form, lossy, orientation)
 
+    def read_other_members(self, wanted: Collection[int]) -> Iterator[tuple[range, Any, int]]:
+        """Yield each item that has a wanted image, with None in place of its images.
+
+        It comes between the indices of those images, and the size of its batch or else 0.
+        """
+        numbers = {self._places[index][0] for index in wanted}
+        for number, group in itertools.groupby(enumerate(self._places), lambda place: place[1][0]):
+            places = list(group)
+            if number not in numbers:
+                continue
+            members = {member for _, (_, member, _) in places}
+            try:
+                with _FETCHING:
+                    item = member_at(self._root, self._items[number])
+            except Exception:  # the data set's own code may raise anything
+                continue
+            for member in members:
+                item = with_member(item, member.keys, None)
+            batch = max(member.count * member.batched for member in members)
+            yield range(places[0][0], places[-1][0] + 1), item, batch
+
     def edited(self, edit: Edit) -> Any:
         copies: dict[Keys, Any] = {}
         numbered = enumerate(self._places)
@@ -153,6 +172,8 @@ class SequenceSource:
             return None
         misfits = []
         for member, edit in edits:
+            for cells in edit.cells.values():
+                item = {**item, **cells}
             try:
                 next(_images(value := member_at(item, member.keys), member, [0]))
             except Exception:

@@ -96,10 +96,12 @@ class Edit:
     spans: Mapping[int, int] = field(default_factory=dict)
     """For a change that takes so many images at once, or for 0, all those of an array."""
     files: Mapping[str, bytes] = field(default_factory=dict)  # new contents for files of labels
+    cells: Mapping[int, Mapping[str, Any]] = field(default_factory=dict)
+    """For an image, new values for the labels in its row of a table, or in its item."""
 
     @property
     def idle(self) -> bool:
-        return bool((self.labels == UNTOUCHED).all())
+        return not self.files and bool((self.labels == UNTOUCHED).all())
 
     @property
     def touched(self) -> list[int]:
@@ -115,7 +117,9 @@ class Edit:
         return change
 
     def part(self, start: int, count: int) -> "Edit":
-        return replace(self, labels=self.labels[start : start + count])
+        indices = range(start, start + count) if self.cells else ()
+        cells = {index - start: self.cells[index] for index in indices if index in self.cells}
+        return replace(self, labels=self.labels[start : start + count], cells=cells)
 
 
 @dataclass
@@ -172,10 +176,6 @@ class Source(Protocol):
         """In order."""
 
     @property
-    def boxed(self) -> Sequence[int]:
-        """The images in which the source marks places by means of its own, such as a column."""
-
-    @property
     def masks(self) -> Mapping[int, Sequence[int]]:
         """For an image, others that may be its masks, where more than their names says so."""
 
@@ -197,7 +197,6 @@ class ReadOnly:
     """The rest of a `Source` that shows some of another's images, and is never copied."""
 
     encoded = False
-    boxed: Sequence[int] = ()
     others: Sequence[Skipped] = ()
     blocks: Sequence[Block] = ()
     forms: Mapping[str, Form] = {}
@@ -255,8 +254,10 @@ def save_copy(source: Source, target: Path, edit: Edit) -> Outcome:
             with file.repacked(target) as plain:
                 outcome = source.save(plain, edit)
         except InputError as error:
+            if edit.files:  # the images of those labels may lie elsewhere, and have moved
+                raise
             outcome = Outcome.left("", edit.touched, error)
-    if len(outcome.unwritten) + len(outcome.set_aside) < len(edit.touched):
+    if edit.files or len(outcome.unwritten) + len(outcome.set_aside) < len(edit.touched):
         file.lend_mode(target)
     else:
         target.unlink(missing_ok=True)

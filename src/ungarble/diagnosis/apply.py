@@ -20,17 +20,17 @@ from ungarble.datasets import (
     Source,
     Stored,
     as_given,
-    batches,
     open_source,
 )
 from ungarble.datasets.labels import Annotations
 from ungarble.datasets.sequences import check_finished
 from ungarble.datasets.writing import Destination
-from ungarble.diagnosis.annotations.following import with_followers
+from ungarble.diagnosis.annotations import is_drawable
+from ungarble.diagnosis.annotations.following import Follower
 from ungarble.diagnosis.forms import find_form
 from ungarble.diagnosis.options import ApplyOptions
-from ungarble.transforms import NAMED, Permutation, Raw, Transform, steps_of
-from ungarble.transforms.moves import leaves_a_picture, moves_pixels
+from ungarble.transforms import NAMED, Permutation, Raw, Roll, Transform, Turn, steps_of
+from ungarble.transforms.moves import moves_pixels
 from ungarble.transforms.raw import Undoing
 from ungarble.transforms.storage import load_with_notes
 
@@ -172,42 +172,42 @@ def apply(
     check_finished(source, hints)
     change = Undoing(transform) if undo else transform.apply
     edit = Edit(np.zeros(len(source.names), int), [change], spans={0: transform.span})
+    follower = _follow_labels(edit, source, transform, undo, annotations)
     if out is None:
-        return as_given(images, source.edited(edit))
-    edit, declined = _with_labels(edit, source, transform, undo, annotations)
+        return as_given(images, follower.make_plan().edit_in_memory(source))
     destination = Destination.checked(Path(out), source, saved_at, overwrite)
-    with destination.writing(source, edit, progress) as (outcome, _):
-        changed = len(edit.touched) - len(outcome.unwritten)
-        outcome.skipped += declined
-        if not changed:
+    with follower.writing(destination, progress) as (plan, outcome, _):
+        written = np.setdiff1d(plan.edit.touched, [*outcome.unwritten]).astype(np.int64)
+        if not len(written):
             first = outcome.skipped[0]
             raise InputError(f"no image could be changed ({first.name}: {first.reason})")
-    skipped = (*source.others, *outcome.skipped)
+    skipped = (*plan.omit_moved(source.others), *outcome.skipped)
     inexact, missing = len(outcome.inexact), tuple(outcome.missing)
-    written = np.setdiff1d(edit.touched, [*outcome.unwritten]).astype(np.int64)
-    return Applied(Path(out), changed, inexact, skipped, missing, transform, undo, source, written)
+    return Applied(
+        Path(out), len(written), inexact, skipped, missing, transform, undo, source, written
+    )
 
 
-def _with_labels(
+def _follow_labels(
     edit: Edit, source: Source, transform: Transform, undo: bool, annotations: str | None
-) -> tuple[Edit, list[Skipped]]:
-    """The edit, and the images that are left as they are. Masks are images, and move anyway."""
+) -> Follower:
+    """Decide what becomes of labels. Masks are images, so they change without being asked about."""
     if annotations not in (None, "move", "stay"):
         raise InputError(f"annotations must be 'move' or 'stay', not {annotations!r}")
     if annotations == "stay" or not moves_pixels(transform):
-        return edit, []
-    found = Annotations(source).labels
-    labelled = [index for index, own in found.items() if any(label.format for label in own)]
-    shapes = (batch.images.shape[1:] for batch in batches(source, labelled[:1]))
-    if not annotations and not any(leaves_a_picture(transform, shape) for shape in shapes):
-        return edit, []
-    if not annotations:
+        return Follower(edit, source, None, {}, undo)
+    found = Annotations(source, range(len(source.names)), all_move=True)
+    moving = list(found.described if annotations else found.labels)
+    if not is_drawable(transform, source, moving):
+        moving = []
+    if moving and not annotations:
         raise InputError(
-            f"{found[labelled[0]][0].file} marks places in an image that this would move: add "
-            "--annotations move, or --annotations stay"
+            f"{found.labels[moving[0]]} may hold coordinates in {source.names[moving[0]]}, which "
+            "this would move: add --annotations move, or --annotations stay"
         )
-    edit, declined, _ = with_followers(edit, source, dict.fromkeys(found, transform), undo)
-    return edit, [Skipped(source.names[k], f"left as it is: {why}") for k, why in declined.items()]
+    if all(isinstance(step, Turn | Roll) for step in steps_of(transform)):
+        moving += found.masks  # these can follow exactly, so that is checked
+    return Follower(edit, source, found, dict.fromkeys(moving, transform), undo)
 
 
 def _resolve(model: Transform | PathLike) -> tuple[Transform, list[Path]]:

@@ -33,9 +33,11 @@ from ungarble.datasets import (
     local_paths,
 )
 from ungarble.datasets.digests import digests, spot_check
+from ungarble.datasets.labels import Annotations
 from ungarble.datasets.sequences import check_finished, taken_from
 from ungarble.datasets.writing import Destination
-from ungarble.diagnosis.annotations.following import with_followers
+from ungarble.diagnosis.annotations import ask_about_new_labels
+from ungarble.diagnosis.annotations.following import Follower
 from ungarble.diagnosis.findings.choices import (
     with_accepted,
     with_annotations_told,
@@ -228,6 +230,7 @@ def repair(
     else:
         progress("Checking the findings against the images", 0, 1)
         _check_made_for(source, findings)
+        findings = ask_about_new_labels(findings, source)
     arguments = replace(findings.arguments, images=images)
     findings = replace(
         findings.of(source), arguments=arguments, scanned=findings.scanned or findings
@@ -245,22 +248,20 @@ def repair(
         for index in group.indices.tolist()
         if group.annotations == "move" and group.transform
     }
-    edit, declined, followers = with_followers(_edit(wanted, len(source.names)), source, moving)
-    left = [Skipped(source.names[k], f"left as it is: {why}") for k, why in declined.items()]
+    found = Annotations(source, moving) if moving else None
+    follower = Follower(_edit(wanted, len(source.names)), source, found, moving, undo=True)
     if destination is None:
-        if left:  # nothing else would tell of it
-            raise InputError(f"{left[0].name} would be {left[0].reason}: skip its group")
-        return as_given(images, source.edited(edit))
+        return as_given(images, follower.make_plan().edit_in_memory(source))
 
     beside = destination.beside
-    with destination.writing(source, edit, progress) as (outcome, manifest):
-        changed = len(edit.touched) - len(outcome.unwritten)
-        unwritten = {k: each.reason for k, each in zip(declined, left, strict=True)}
-        outcome.include(Outcome(unwritten=unwritten, skipped=left))
-        findings = _as_written(findings, outcome)
-        listed = [*_manifest(findings, edit.labels, outcome, beside.set_aside)]
-        rows = [row[1:] for row in sorted([*listed, *_moved_along(findings, followers)])]
-        rows += [(name, "", "exact", "labels moved with their images") for name in edit.files]
+    with follower.writing(destination, progress) as (plan, outcome, manifest):
+        changed = len(set(plan.edit.touched) - outcome.unwritten.keys())
+        findings = _as_written(
+            replace(findings, skipped=plan.omit_moved(findings.skipped)), outcome
+        )
+        listed = [*_manifest(findings, plan.edit.labels, outcome, beside.set_aside)]
+        rows = [row[1:] for row in sorted([*listed, *_moved_along(findings, plan.masks)])]
+        rows += [(name, "", "exact", "labels moved with their images") for name in plan.files]
         rows += [
             (each.name, "", "none", f"not in the copy: {each.reason}") for each in outcome.missing
         ]

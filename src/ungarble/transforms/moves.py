@@ -6,7 +6,10 @@ from contextlib import suppress
 import numpy as np
 
 from ungarble._core import Array
+from ungarble.transforms.pipelines.pipeline import Pipeline
+from ungarble.transforms.pipelines.placing import Placing
 from ungarble.transforms.protocol import Mismatch, Transform, chain, steps_of
+from ungarble.transforms.resampling.linear import Linear
 from ungarble.transforms.symmetries import ChannelOrder, Turn
 
 MOST_SEAMS = 3  # of a picture's height and width together, in one that still looks like a picture
@@ -14,7 +17,13 @@ MOST_SEAMS = 3  # of a picture's height and width together, in one that still lo
 
 def _moving(transform: Transform) -> Iterator[Transform]:
     steps = steps_of(transform)
-    return (step for step in steps if step.moves and not isinstance(step, ChannelOrder))
+    return filter(_moves, steps)
+
+
+def _moves(step: Transform) -> bool:
+    if isinstance(step, Pipeline):
+        return any(isinstance(stage, Placing) for stage in step.stages)
+    return step.moves and not isinstance(step, ChannelOrder)
 
 
 def moves_pixels(transform: Transform) -> bool:
@@ -41,8 +50,8 @@ def _sources(moves: Transform, shape: tuple[int, ...]) -> Array:
 
 def leaves_a_picture(transform: Transform, shape: tuple[int, ...]) -> bool:
     """Whether somebody could have drawn on the damaged image, or on what it was before it was
-    garbled: after a turn, a roll or the like."""
-    if any(isinstance(step, Turn) for step in steps_of(transform)):
+    garbled: after a turn, a roll, a resize or the like."""
+    if any(isinstance(step, Turn | Linear | Pipeline) for step in _moving(transform)):
         return True
     if not (steps := [*_moving(transform)]) or transform.span != 1:
         return False

@@ -5,9 +5,9 @@ with it. A mask's outlines may show which. Otherwise the user says.
 """
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 
 import numpy as np
 
@@ -17,7 +17,7 @@ from ungarble.datasets.labels import Annotations
 from ungarble.diagnosis import thresholds
 from ungarble.diagnosis.annotations.alignment import alignment, is_mask
 from ungarble.diagnosis.annotations.fits import ASK, MOVE, STAY, Fits, choices, fits_of
-from ungarble.diagnosis.findings.results import Group
+from ungarble.diagnosis.findings.results import Findings, Group
 from ungarble.execution.workers import Chunk, Workers
 from ungarble.transforms import SYMMETRIES, Transform, Turn
 from ungarble.transforms.moves import geometry, leaves_a_picture, moves_pixels
@@ -35,10 +35,10 @@ def with_annotations(groups: Sequence[Group], source: Source, workers: Workers) 
     moving, parted = [*filter(_moves, groups)], [group for group in groups if not _moves(group)]
     if not moving:
         return parted
-    found = Annotations(source)
+    repairs = {k: group.transform for group in moving for k in group.indices.tolist()}
+    found = Annotations(source, repairs)
     masks = _real_masks(source, found.masks, moving)
     images = {mask: image for image, own in masks.items() for mask in own}
-    repairs = {k: group.transform for group in moving for k in group.indices.tolist()}
     for group in moving:
         drawn = np.isin(group.indices, [*images])
         annotated = np.isin(group.indices, [*masks, *found.labels]) & ~drawn
@@ -57,6 +57,33 @@ def with_annotations(groups: Sequence[Group], source: Source, workers: Workers) 
     return [group for group in parted if group.count]
 
 
+def ask_about_new_labels(findings: Findings, source: Source) -> Findings:
+    """Mark the groups of saved findings whose images have labels that the scan did not see.
+
+    The labels may have been added since, or an earlier release may have made the findings.
+    """
+    groups = [group for group in findings.groups if _moves(group) and not group.annotations]
+    if not groups:
+        return findings
+    labelled = Annotations(source, np.concatenate([g.indices for g in groups]).tolist()).labels
+    asked = {
+        group
+        for group in groups
+        if group.transform
+        and is_drawable(
+            group.transform, source, [k for k in group.indices.tolist() if k in labelled]
+        )
+    }
+    marked = (replace(g, annotations=ASK) if g in asked else g for g in findings.groups)
+    return replace(findings, groups=tuple(marked))
+
+
+def is_drawable(transform: Transform, source: Source, indices: Sequence[int]) -> bool:
+    """Test whether labels may have been drawn on either side of a transform, for any image."""
+    test = cache(partial(leaves_a_picture, transform))
+    return any(test(batch.images.shape[1:]) for batch in batches(source, indices))
+
+
 def _moves(group: Group) -> bool:
     """Nobody drew on an array whose axes were mixed, and its group must not be parted."""
     return bool(group.transform and group.transform.span == 1 and moves_pixels(group.transform))
@@ -72,7 +99,7 @@ def _image(source: Source, index: int) -> Array | None:
 
 
 def _real_masks(
-    source: Source, named: Mapping[int, Sequence[int]], groups: Sequence[Group]
+    source: Source, named: Mapping[int, Collection[int]], groups: Sequence[Group]
 ) -> dict[int, list[int]]:
     """The masks of the images that these groups bear on, less any that are pictures themselves."""
     involved = {k for group in groups for k in group.indices.tolist()}

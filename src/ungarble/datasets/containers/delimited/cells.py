@@ -47,6 +47,9 @@ class Columns:
             if record.line >= self.first_line:
                 yield record, "".join(record.cells[column : column + 1]).strip()
 
+    def read_other_cells(self) -> Iterator[dict[str, str]]:
+        return self.table.read_other_cells(self.first_line, self.titles.keys())
+
     def write(self, target: Path, revisions: list[tuple[tuple[int, int], Revision]]) -> None:
         """The revisions are in any order, and a record may have several."""
 
@@ -93,6 +96,7 @@ class PixelCells:
         self._columns, self.arrays = columns, dict[str, Array]()
         self._places: dict[str, tuple[int, list[tuple[int, int]]]] = {}
         self.others: list[Skipped] = []
+        self.read_other_cells = columns.read_other_cells
         for column, title in columns.titles.items():
             self._read(column, title if len(columns.titles) > 1 else "")
 
@@ -146,6 +150,7 @@ class FileCells:
     def __init__(self, columns: Columns) -> None:
         self._columns, self._cells = columns, list[tuple[int, tuple[int, int], str]]()
         self.names: list[str] = []
+        self.read_other_cells = columns.read_other_cells
         for column, title in columns.titles.items():
             for row, (record, cell) in enumerate(columns.cells(column)):
                 self._cells.append((column, (record.start, record.stop), cell))

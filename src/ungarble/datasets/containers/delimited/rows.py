@@ -1,7 +1,7 @@
 """Tables with a pixel in each column."""
 
 import itertools
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 
@@ -47,7 +47,7 @@ class PixelRows:
         columns = pixel_columns(titles, sample, shape)
         order = pixel_order(titles[columns]) if titles else slice(None)
         self._places = np.arange(width)[columns][order].tolist()
-        rows = []
+        self._first_line, rows = head[0].line, []
         for record in itertools.chain(head, body):
             pixels = numbers((cells := record.cells)[columns])
             if len(cells) < columns.stop or any(cells[width:]) or not np.isfinite(pixels).all():
@@ -60,6 +60,9 @@ class PixelRows:
         if not rows:
             raise InputError(f"{self.others[0].name}: {self.others[0].reason}")
         return np.stack(rows)
+
+    def read_other_cells(self) -> Iterator[dict[str, str]]:
+        return self._table.read_other_cells(self._first_line, set(self._places))
 
     def write(self, target: Path, changed: Mapping[str, Stream]) -> None:
         old = self.arrays[""]

@@ -2,14 +2,14 @@
 
 import csv
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
 from ungarble._core import Array
-from ungarble._text import decoded
+from ungarble._text import Text, decode
 from ungarble.datasets.limits import check_file_size
 from ungarble.datasets.local import LocalFile
 from ungarble.datasets.source import CannotKeep
@@ -33,19 +33,24 @@ class Record:
 
 @dataclass(frozen=True)
 class Table:
-    file: LocalFile
-    text: str
-    encoding: str
+    content: Text
     separator: str
 
     @classmethod
     def read(cls, file: LocalFile) -> "Table":
         check_file_size(file.size)
+        return cls.parse(decode(file.path.read_bytes(), "it"))
+
+    @classmethod
+    def parse(cls, content: Text) -> "Table":
+        """Choose the separator of a text by how often each occurs."""
         csv.field_size_limit(max(csv.field_size_limit(), LONGEST_CELL))
-        text, encoding = decoded(file.path, "it")
-        counts = {each: text.count(each, 0, HEAD) for each in SEPARATORS}
-        separator = next(s for s in SEPARATORS if 2 * counts[s] >= max(counts.values()))
-        return cls(file, text, encoding, separator)
+        counts = {each: content.text.count(each, 0, HEAD) for each in SEPARATORS}
+        return cls(content, next(s for s in SEPARATORS if 2 * counts[s] >= max(counts.values())))
+
+    @property
+    def text(self) -> str:
+        return self.content.text
 
     def records(self) -> Iterator[Record]:
         """Those that are not blank."""
@@ -63,8 +68,25 @@ class Table:
                 yield Record(reader.line_num, start, stop, cells)
             start = stop
 
+    def read_other_cells(
+        self, first_line: int, skipped: Collection[int]
+    ) -> Iterator[dict[str, str]]:
+        """Yield the cells of each record from a line on, by title, but for some columns."""
+        titles: list[str] = []
+        for record in self.records():
+            if record.line < first_line:
+                titles = record.cells
+                continue
+            if len(titles) != len(record.cells):
+                titles = [f"cell {column}" for column in range(len(record.cells))]
+            yield {titles[k]: cell for k, cell in enumerate(record.cells) if k not in skipped}
+
     def write(self, target: Path, revisions: Iterable[tuple[tuple[int, int], Revision]]) -> None:
-        """Copy the file. Each revision comes with the span of its record, and they are in order."""
+        """Write a copy of the file with some records revised."""
+        target.write_bytes(self.content.encode(self.revise(revisions)))
+
+    def revise(self, revisions: Iterable[tuple[tuple[int, int], Revision]]) -> str:
+        """Return the revised text. Revisions are in order, and have the spans of their records."""
         parts, done = [], 0
         for (start, stop), revise in revisions:
             body, mark = self.text[start:stop].rstrip("\r\n"), re.escape(self.separator)
@@ -75,17 +97,7 @@ class Table:
             revise(cells)
             parts += [self.text[done:start], self.separator.join(map(str.__add__, pads, cells))]
             done = start + len(body)
-        target.write_bytes(self._encoded("".join([*parts, self.text[done:]])))
-
-    def _encoded(self, text: str) -> bytes:
-        """As the file is, behind its byte order mark if it has one."""
-        old, wide = self.file.path.read_bytes(), self.encoding in ("utf_16", "utf_32")
-        for encoding in (
-            [f"{self.encoding}_{end}" for end in ("le", "be")] if wide else [self.encoding]
-        ):
-            if old.endswith(same := self.text.encode(encoding, "replace")):
-                return old[: len(old) - len(same)] + text.encode(encoding)
-        raise CannotKeep(f"its text cannot be written again as the same bytes in {self.encoding}")
+        return "".join([*parts, self.text[done:]])
 
 
 def numbers(words: Sequence[str]) -> Array:

@@ -1,20 +1,21 @@
 """Parquet with image files in its cells: as bytes, as Hugging Face's {bytes, path}, or nested."""
 
 import bisect
+import copy
 import itertools
 import tempfile
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from functools import lru_cache
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 from ungarble._core import InputError, cause_of
 from ungarble.datasets import codecs
-from ungarble.datasets.annotations import names_places
 from ungarble.datasets.containers.parquet.nesting import (
     Route,
+    cells_without,
     leaf,
     leaf_names,
     pa,
@@ -26,7 +27,7 @@ from ungarble.datasets.containers.parquet.writing import pq, rewrite
 from ungarble.datasets.files import Contents
 from ungarble.datasets.limits import check_unpacked
 from ungarble.datasets.local import LocalFile
-from ungarble.datasets.source import NoImage, Skipped
+from ungarble.datasets.source import CannotKeep, NoImage, Skipped
 
 ROW_BYTES = 100  # that a row costs in a scan, however well it was packed
 
@@ -47,11 +48,12 @@ class _Run:
 class Parquet:
     """The cells that hold images, one column after another."""
 
-    def __init__(self, file: LocalFile) -> None:
+    def __init__(self, file: LocalFile, needs_images: bool = True) -> None:
         self._file, self.others = file, list[Skipped]()
+        self._new_cells: Mapping[int, Mapping[str, Any]] = {}
         schema, lengths = self._layout()
         starts = [0, *itertools.accumulate(lengths)]
-        self.boxed = names_places(" ".join(f"{f.name} {f.type}" for f in schema).replace("/", " "))
+        self._titles, self._row_starts = schema.names, starts
         self._runs: list[_Run] = []
         for column, route in ((k, r) for k, kind in enumerate(schema.types) for r in routes(kind)):
             runs = list(self._survey(column, route, starts))
@@ -59,7 +61,7 @@ class Parquet:
                 self._runs += runs
             else:
                 self.others.append(Skipped(schema.names[column], "its bytes are no image files"))
-        if not self._runs and not any(each.unreadable for each in self.others):
+        if needs_images and not self._runs and not any(each.unreadable for each in self.others):
             titles = ", ".join(schema.names[:8])
             raise NoImage(f"no images: none of its columns ({titles}) holds image files")
         several = len({run.column for run in self._runs}) > 1
@@ -115,6 +117,43 @@ class Parquet:
             raise InputError("the cell holds only the path of an image")
         raise NoImage("the cell holds no image")
 
+    def find_row(self, position: int) -> int:
+        run = self._runs[number := bisect.bisect_right(self._starts, position) - 1]
+        return int(run.names[position - self._starts[number]].partition("/")[0])
+
+    def read_rows(self) -> Iterator[dict[str, Any]]:
+        """Yield the cells of each row. A column with images keeps only what lies beside them."""
+        image_routes = {(run.column, run.route) for run in self._runs}
+        for group in range(len(self._row_starts) - 1):
+            columns = {}
+            for column, title in enumerate(self._titles):
+                own = [route for number, route in image_routes if number == column]
+                with _reading():
+                    columns[title] = cells_without(self._column(group, column), own)
+            for cells in zip(*columns.values(), strict=True):
+                yield dict(zip(columns, cells, strict=True))
+
+    def with_cells(self, cells: Mapping[int, Mapping[str, Any]]) -> Self:
+        changed = copy.copy(self)
+        changed._new_cells = cells
+        return changed
+
+    def _put_cells(self, group: int, rows: Any) -> Any:
+        """Return a row group with the cells that `with_cells` was given."""
+        numbers = range(*self._row_starts[group : group + 2]) if self._new_cells else ()
+        new = {k: self._new_cells[row] for k, row in enumerate(numbers) if row in self._new_cells}
+        for title in {title for cells in new.values() for title in cells}:
+            column = self._titles.index(title)
+            if any(run.column == column for run in self._runs):
+                raise CannotKeep(f"its column {title!r} holds both images and boxes")
+            values = rows.column(column).to_pylist()
+            for row, cells in new.items():
+                values[row] = cells.get(title, values[row])
+            rows = rows.set_column(
+                column, rows.field(column), pa.array(values, rows.field(column).type)
+            )
+        return rows
+
     def write(self, target: Path, contents: Contents) -> None:
         # A row group needs all of its columns at once, so new cells wait in a file.
         with tempfile.TemporaryFile(dir=target.parent) as waiting:
@@ -134,7 +173,7 @@ class Parquet:
                     if new := {k: fresh(start + k) for k in cells if start + k in spans}:
                         array = replaced(_joined(rows.column(run.column)), run.route, new)
                         rows = rows.set_column(run.column, rows.field(run.column), array)
-                return rows
+                return self._put_cells(group, rows)
 
             with _reading():
                 self._rewrite(target, edited)

@@ -34,6 +34,11 @@ class Arrow(Parquet):
                 new.write_table(edited(group, pa.Table.from_batches([batch])))
 
 
+def open_rows(file: LocalFile, kind: str) -> Parquet:
+    """Open a Parquet or Arrow file, by its suffix, whether or not it holds images."""
+    return (Parquet if kind == ".parquet" else Arrow)(file, needs_images=False)
+
+
 @contextmanager
 def _opened(file: LocalFile) -> Iterator[tuple[Any, Any]]:
     """A reader, and the way to write such a file."""

@@ -1,6 +1,6 @@
 """The columns of bytes inside a column of structs, lists and maps, at any depth."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
 from ungarble._core import optional
@@ -53,13 +53,30 @@ def leaf_names(array: Any, route: Route, names: Sequence[str]) -> list[str]:
     return leaf_names(child, route[1:], inner)
 
 
+def cells_without(array: Any, routes: Sequence[Route]) -> list[Any]:
+    """Convert a column to Python values, with empty bytes in the leaves that routes lead to."""
+    for route in routes:
+        if not route or pa.types.is_fixed_size_binary(leaf(array, route).type):
+            return [None] * len(array)
+        array = _with_leaf(array, route, lambda old: pa.array([b""] * len(old), old.type))
+    return array.to_pylist()
+
+
 def replaced(array: Any, route: Route, cells: Mapping[int, bytes]) -> Any:
     """The column with new bytes in some cells of one leaf. All else shares its buffers."""
+
+    def change(old: Any) -> Any:
+        return pa.array([cells.get(k, cell) for k, cell in enumerate(old.to_pylist())], old.type)
+
+    return _with_leaf(array, route, change)
+
+
+def _with_leaf(array: Any, route: Route, change: Callable[[Any], Any]) -> Any:
     if hasattr(array, "storage"):
-        return array.type.wrap_array(replaced(array.storage, route, cells))
+        return array.type.wrap_array(_with_leaf(array.storage, route, change))
     if not route:
-        return pa.array([cells.get(k, old) for k, old in enumerate(array.to_pylist())], array.type)
+        return change(array)
     children = _children(array)
-    children[route[0]] = replaced(children[route[0]], route[1:], cells)
+    children[route[0]] = _with_leaf(children[route[0]], route[1:], change)
     own = array.buffers()[: array.type.num_buffers]
     return pa.Array.from_buffers(array.type, len(array), own, children=children)

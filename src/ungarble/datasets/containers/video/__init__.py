@@ -21,7 +21,6 @@ class Video:
     """The frames of a file's first video stream, named `file#number` in the order of display."""
 
     encoded = False  # FFmpeg releases the interpreter's lock, so threads do
-    boxed: Sequence[int] = ()
 
     def __init__(self, file: LocalFile, origin: Origin) -> None:
         self._file, self.origin, self._index = file, origin, Index.of(file.path)
