@@ -106,9 +106,7 @@ def test_an_annotation_holds_back_the_image_that_it_names(kind, name, tmp_path):
         {"groundtruth_rect.txt": "12.5,8,32,22\n"},
         {"results.json": [{"image_id": 1, "bbox": [1, 2, 3, 4], "score": 0.5}]},
         {"t.csv": "image_id,x,y,w,h\n1,12,8,32,22\n"},
-        {
-            "tracks.xml": '<annotations><track><box frame="0" xtl="1" ytl="2"/></track></annotations>'
-        },
+        {"tracks.xml": '<annotations><track><box xtl="1" ytl="2"/></track></annotations>'},
         {"y.npz": save_arrays(y=np.array([[12, 8, 32, 22]]))},
         {"digitStruct.mat": b"MATLAB 7.3"},
         {"labels.zip": b"PK cut short"},
@@ -133,7 +131,10 @@ HARMLESS = {
     "several classes": {"t.json": [{"file": "12.png", "labels": x} for x in ([17, 42, 55], [9])]},
     "classes by name": {"labels.json": {"12.png": 37, "13.png": 41}},
     "classes in order": {"labels.json": [37, 41], "labels.npz": save_arrays(y=np.array([37, 41]))},
-    "class names": {"labels/classes.txt": "cat\ndog\n", "ids.json": dict(a=0, b=1, c=2, d=3, e=4)},
+    "class names": {
+        "labels/classes.txt": "cat\ndog\n",
+        "ids.json": {x: k for k, x in enumerate("abcde")},
+    },
     "captions": {"12.txt": CAPTION, "13.caption": "2 cups"},
     "table of captions": {"metadata.jsonl": {"file_name": "12.png", "text": CAPTION}},
     "sizes and scores": {"12.json": SAMPLE, "12.cls": "37"},

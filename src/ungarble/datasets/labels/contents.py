@@ -37,8 +37,10 @@ from ungarble.datasets.origin import kind_of
 from ungarble.datasets.source import CannotKeep
 
 # Binary formats whose strings can be searched, and those that hide them.
-SEARCHABLE = (".pkl", ".pickle", ".pt", ".pth", ".db", ".sqlite", ".sqlite3", ".msgpack", ".pb")
-SEARCHABLE += (".xls", ".xlsx", ".ods", ".dbf", ".gpkg", ".roi")
+SEARCHABLE = (
+    *(".pkl", ".pickle", ".pt", ".pth", ".db", ".sqlite", ".sqlite3", ".msgpack", ".pb"),
+    *(".xls", ".xlsx", ".ods", ".dbf", ".gpkg", ".roi"),
+)
 OPAQUE = (".mat", ".rds", ".7z", ".rar", ".zst", ".lz4", ".zip", ".tar")
 # A file of one of these kinds that cannot be read may hold the labels of any image.
 DATA = (".json", ".jsonl", ".xml", ".csv", ".tsv", ".parquet", ".arrow", ".npy", ".npz", ".h5")

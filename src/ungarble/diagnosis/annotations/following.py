@@ -94,8 +94,8 @@ class Follower:
         self._declined: dict[int, str] = {}
         self._movements: dict[int, Movement] = {}
         self._masks: dict[int, tuple[Transform, list[int]]] = {}
-        self._find_geometry = cache(geometry)
-        self._find_movement = cache(self._make_movement)
+        self._find_geometry: Callable[..., Transform | None] = cache(geometry)
+        self._find_movement: Callable[..., Movement | None] = cache(self._make_movement)
         annotated = [k for k in moving if found and (k in found.masks or k in found.described)]
         for batch in batches(source, annotated):
             for index in batch.indices.tolist():
@@ -221,7 +221,7 @@ class _Parted(Exception):
     """Discards a copy in which an image and its annotations are out of line."""
 
 
-def _change_picture(steps: list[Callable[[Array], Array]], picture: Array) -> Array:
+def _change_picture(steps: Iterable[Callable[[Array], Array]], picture: Array) -> Array:
     """Run changes that take batches on one array of (height, width[, channels])."""
     images = picture.reshape(1, *picture.shape[:2], -1)
     for step in steps:

@@ -161,7 +161,7 @@ class Rows(Labels):
             try:
                 for record, titles in self._find_holders(self._rows[entry]):
                     if len(boxes := _read_boxes(record, titles)):
-                        areas = [*map(parse_number, np.ravel(record.get("area")).tolist())]
+                        areas = [*map(parse_number, np.ravel(record.get("area", [])).tolist())]
                         sample.append((entry, boxes, np.array(areas, float)))
             except (CannotKeep, AttributeError, TypeError, ValueError):
                 continue  # that row is refused if its own image moves
@@ -216,7 +216,7 @@ class Rows(Labels):
 
 def _read_boxes(record: Row, titles: Sequence[str]) -> Array:
     """Return the boxes of a record as (n, 4). A record without any has empty cells."""
-    cells = [record.get(title) for title in titles]
+    cells: list[Any] = [record.get(title) for title in titles]
     if all(
         cell is None or cell != cell or (isinstance(cell, str) and not cell.strip())
         for cell in cells

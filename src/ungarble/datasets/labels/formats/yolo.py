@@ -71,7 +71,7 @@ class Yolo(Labels):
         if _is_oriented_box(shares) or not _may_be_pose(shares):
             return True
         # In an outline, the pair that would be the size of a box lies among the other pairs.
-        return _lie_in_box(shares[None, 2:4], shares[:4]).all() and self._neighbours_are_outlines
+        return all(_lie_in_box(shares[None, 2:4], shares[:4])) and self._neighbours_are_outlines
 
     @cached_property
     def _neighbours_are_outlines(self) -> bool:
