@@ -95,7 +95,7 @@ def test_one_bad_file_never_stops_a_scan(run):
     assert (result["groups"], len(reasons)) == ([], 7)
     assert "1x1" in reasons["dot.png"]
     assert "cut short" in reasons["cut.png"]
-    run("repair", "in", "-o", "out")
+    run("repair", "in", "-o", "out", status=1)
     assert snapshot("out") == snapshot("in")
 
 

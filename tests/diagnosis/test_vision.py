@@ -201,7 +201,7 @@ def test_a_folder_must_hold_the_very_backbone(tmp_path):
     save_file({"weight": torch.zeros(3)}, tmp_path / loading.FILE)
     with pytest.raises(ungarble.InputError, match="does not hold the weights"):
         ungarble.scan(damaged, vision=tmp_path)
-    shutil.copy(hub.try_to_load_from_cache(loading.NAME, loading.FILE), tmp_path)
+    shutil.copy(loading._from_hub(), tmp_path)
     seed = torch.get_rng_state()
     assert names("BGR", *ungarble.scan(damaged, vision=tmp_path).groups)
     assert torch.equal(seed, torch.get_rng_state())
@@ -216,15 +216,48 @@ def test_offline_all_else_works(tmp_path):
     assert subprocess.run([*command, "--vision"], env=offline, capture_output=True).returncode == 2
 
 
-def test_the_download_is_announced_once(monkeypatch, caplog):
-    cached = hub.try_to_load_from_cache(loading.NAME, loading.FILE)
-    answers = iter([None, cached])
-    monkeypatch.setattr(hub, "try_to_load_from_cache", lambda *_: next(answers))
+@pytest.fixture
+def cache(tmp_path, monkeypatch):
+    """Empty the hub's cache, and give a function that puts the true or other weights into it."""
+    true, folder = loading._from_hub(), tmp_path / "models--facebook--dinov2-small"
+    monkeypatch.setattr(hub.constants, "HF_HUB_CACHE", str(tmp_path))
+
+    def put(commit, *, right=True, main=False):
+        (file := folder / "snapshots" / commit / loading.FILE).parent.mkdir(parents=True)
+        if right:
+            file.symlink_to(true)
+        else:
+            pytest.importorskip("safetensors.torch").save_file({"weight": torch.zeros(3)}, file)
+        if main:
+            (folder / "refs").mkdir()
+            (folder / "refs" / "main").write_text(commit)
+        return file
+
+    return put
+
+
+def test_the_pinned_revision_is_downloaded_once_whatever_main_holds(cache, monkeypatch, caplog):
+    cache("0" * 40, right=False, main=True)
+    asked = []
     monkeypatch.setattr(hub, "is_offline_mode", lambda: False)
-    monkeypatch.setattr(hub, "get_hf_file_metadata", lambda _: None)
-    monkeypatch.setattr(hub, "hf_hub_download", lambda *_: cached)
+    monkeypatch.setattr(hub, "get_hf_file_metadata", asked.append)
+    monkeypatch.setattr(hub, "hf_hub_download", lambda *_, revision: cache(revision))
     assert all(loading.open_vision(None).backbone for _ in range(2))
+    assert [url.split("/")[-2] for url in asked] == [loading.REVISION]
     assert caplog.messages == [loading.DOWNLOADING]
+
+
+@pytest.mark.parametrize("commit", [loading.REVISION, "0" * 40])
+def test_weights_that_were_cached_from_main_serve_offline(cache, monkeypatch, commit):
+    file = cache(commit, main=True)
+    monkeypatch.setattr(hub, "is_offline_mode", lambda: True)
+    assert loading._from_hub() == file
+
+
+def test_other_weights_at_main_do_not_stop_a_scan(cache, monkeypatch):
+    cache("0" * 40, right=False, main=True)
+    monkeypatch.setattr(hub, "is_offline_mode", lambda: True)
+    assert "go online" in ungarble.scan(cifar()[:10]).unchecked[0]
 
 
 def test_the_backbone_is_not_loaded_where_it_has_nothing_to_judge():

@@ -13,7 +13,7 @@ from typing import Annotated, Any, NoReturn
 import typer
 
 import ungarble
-from ungarble.cli.endings import Commands, end_soon_after_interrupt
+from ungarble.cli.endings import Commands, end_soon_after_signal
 from ungarble.cli.quick import without_conversion
 
 # Each module's `app` holds these commands. One that has a name is itself the command.
@@ -70,8 +70,8 @@ def _top(
 
 def main() -> None:
     warnings.filterwarnings("ignore", module="pydicom")  # it remarks on every quirk of a file
-    if sys.argv[1:2] != ["solve"]:  # which answers Ctrl-C with the best that it has found
-        end_soon_after_interrupt()
+    # `solve` answers Ctrl-C with the best that it has found.
+    end_soon_after_signal(interrupt=sys.argv[1:2] != ["solve"])
     gc.set_threshold(50_000)  # imports make little garbage, and searching for it slows them
     try:
         app(prog_name="ungarble")

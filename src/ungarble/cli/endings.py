@@ -1,4 +1,4 @@
-"""How every command ends: its exit status, its error message, and Ctrl-C."""
+"""How every command ends: its exit status, its error message, Ctrl-C and SIGTERM."""
 
 import atexit
 import io
@@ -19,7 +19,12 @@ from typer.core import TyperGroup
 from ungarble._display import LANGUAGE
 
 FAILED, INTERRUPTED, PIPE_CLOSED = 2, 130, 141
-GRACE = 2.0  # seconds that a job gets to clear up after Ctrl-C
+SIGNALLED = 128  # a shell adds this to the number of the signal that ended a process
+GRACE = 2.0  # seconds that a job gets to clear up after a signal
+
+
+class Terminated(BaseException):
+    """SIGTERM arrived. Like `KeyboardInterrupt`, it passes every `except Exception`."""
 
 
 class Commands(TyperGroup):
@@ -35,6 +40,8 @@ class Commands(TyperGroup):
             status = super().main(words, *more, **options)
         except (KeyboardInterrupt, typer.Abort):
             status = INTERRUPTED
+        except Terminated:
+            status = SIGNALLED + signal.SIGTERM
         except SystemExit:  # as Typer and Rich answer a pipe whose reader has left
             status = PIPE_CLOSED
         except Exception as error:
@@ -65,23 +72,32 @@ def _told(error: Exception) -> str:
     return message
 
 
-def end_soon_after_interrupt() -> None:
-    """End the process shortly after Ctrl-C, whatever its threads are doing.
+def _terminate(*_: object) -> NoReturn:
+    """Unwind the job. A second SIGTERM, as `timeout` sends, must not cut the clearing up short."""
+    signal.signal(signal.SIGTERM, signal.SIG_IGN)
+    raise Terminated
+
+
+def end_soon_after_signal(*, interrupt: bool) -> None:
+    """End the process shortly after SIGTERM, or with `interrupt` Ctrl-C, whatever its threads do.
 
     A compiled loop cannot be interrupted, and a library may swallow `KeyboardInterrupt`. So a
     thread of its own hears of the signal, through the socket that Python writes its number to.
     """
+    if signal.getsignal(signal.SIGTERM) == signal.SIG_DFL:
+        signal.signal(signal.SIGTERM, _terminate)
+    endings = {signal.SIGTERM, signal.SIGINT} if interrupt else {signal.SIGTERM}
     listener, bell = socket.socketpair()
     bell.setblocking(False)
     signal.set_wakeup_fd(bell.detach(), warn_on_full_buffer=False)
 
     def watch() -> None:
-        while listener.recv(1) != bytes([signal.SIGINT]):
+        while (number := listener.recv(1)[0]) not in endings:
             pass
         time.sleep(GRACE)
         clearing = threading.Thread(target=atexit._run_exitfuncs, daemon=True)
         clearing.start()  # which deletes temporary files
         clearing.join(GRACE)
-        os._exit(INTERRUPTED)
+        os._exit(SIGNALLED + number)
 
     threading.Thread(target=watch, daemon=True).start()

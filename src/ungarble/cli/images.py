@@ -87,7 +87,7 @@ def repair(
 
         show_repair(result)
 
-    return Answer(result, show, negative=bool(result.missing))
+    return Answer(result, show, negative=bool(result.missing or result.findings.unread))
 
 
 @app.command()

@@ -19,6 +19,7 @@ from typing import IO, Any
 import numpy as np
 
 from ungarble._core import Array, InputError
+from ungarble.datasets import janitor
 from ungarble.datasets.limits import check_unpacked
 
 Opener = Callable[[], AbstractContextManager[IO[bytes]]]
@@ -81,7 +82,8 @@ class LocalFile:
 
     def _fetch(self, opener: Opener) -> Path:
         handle, name = tempfile.mkstemp(prefix="ungarble-")
-        discard = weakref.finalize(self, Path(name).unlink, missing_ok=True)
+        discard = weakref.finalize(self, _discard, name)
+        janitor.watch(name)
         try:
             with os.fdopen(handle, "wb") as copy, opener() as stream:
                 while block := stream.read(BLOCK):
@@ -123,6 +125,11 @@ class LocalFile:
             yield (plain := Path(scratch, "plain"))
             with plain.open("rb") as old, target.open("wb") as file, packing(file, "wb") as new:
                 shutil.copyfileobj(old, new, BLOCK)
+
+
+def _discard(name: str) -> None:
+    Path(name).unlink(missing_ok=True)
+    janitor.forget(name)
 
 
 @contextmanager

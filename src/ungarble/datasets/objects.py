@@ -1,13 +1,17 @@
 """Python's images, to arrays and back again: Pillow images, tensors and array-likes."""
 
+import os
 from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
 import numpy as np
-from PIL import Image
+from PIL import Image, JpegImagePlugin
 
 from ungarble._core import Array
 from ungarble.datasets.codecs import Change, pillow
+from ungarble.datasets.codecs.jpeg.integrity import check_image_data
+from ungarble.datasets.codecs.jpeg.segments import START
 from ungarble.datasets.codecs.palettes import reindexed
 from ungarble.datasets.codecs.picture import Edited
 from ungarble.datasets.source import CannotKeep
@@ -25,6 +29,23 @@ def to_array(image: Any) -> Array:
         tensor = image.detach().cpu()
         return (tensor.float() if _is_bfloat(tensor) else tensor).numpy()
     return np.asarray(image)
+
+
+def check_file_of(image: Any, stored: bytes | None = None) -> None:
+    """Raise an `InputError` if a decoded image comes from a JPEG file with corrupt image data.
+
+    Pillow ignores libjpeg's warnings, so the file of a Pillow image is read again if it can still
+    be had. `stored` is the file's contents, where the caller knows them.
+    """
+    if stored is None and isinstance(image, JpegImagePlugin.JpegImageFile):
+        with suppress(OSError, ValueError):  # it has been deleted or closed
+            if image.fp:
+                image.fp.seek(0)  # Pillow seeks for itself when it loads the samples
+                stored = image.fp.read()
+            elif image.filename:
+                stored = Path(os.fsdecode(image.filename)).read_bytes()
+    if stored and stored.startswith(START):
+        check_image_data(stored)
 
 
 def _is_bfloat(tensor: Any) -> bool:

@@ -15,6 +15,7 @@ from ungarble._core import Array, InputError
 from ungarble.datasets import codecs
 from ungarble.datasets.annotations import NOT_AN_IMAGE, names_mask
 from ungarble.datasets.form import Form, Hints
+from ungarble.datasets.hugging_face import read_stored_file, view_undecoded
 from ungarble.datasets.items import (
     Keys,
     Member,
@@ -25,7 +26,7 @@ from ungarble.datasets.items import (
     survey,
     with_member,
 )
-from ungarble.datasets.objects import changed_image, like, to_array
+from ungarble.datasets.objects import changed_image, check_file_of, like, to_array
 from ungarble.datasets.origin import Origin
 from ungarble.datasets.source import Batch, Block, Edit, Outcome, Skipped, runs
 from ungarble.datasets.stacks import Stack
@@ -54,6 +55,8 @@ class SequenceSource:
         self._items = list(_items_of(self._root))
         if hints.limit and any(keys and keys[-1] >= hints.limit for keys in self._items):
             self._items, self.unfinished = [k for k in self._items if k[-1] < hints.limit], True
+        splits = {keys[:-1] for keys in self._items}
+        self._undecoded = {keys: view_undecoded(member_at(self._root, keys)) for keys in splits}
         self._places: list[tuple[int, Member, int]] = []  # each image's item, member and row
         self.names: list[str] = []
         self.boxed: list[int] = []  # the images whose items mark places in them
@@ -116,7 +119,9 @@ class SequenceSource:
                 try:
                     with _FETCHING:
                         item = member_at(self._root, self._items[number]) if item is None else item
-                        read = [*_images(member_at(item, member.keys), member, [*rows.values()])]
+                        value = member_at(item, member.keys)
+                        self._check_file(self._items[number], member, value)
+                        read = [*_images(value, member, [*rows.values()])]
                 except Exception as error:  # the data set's own code may raise anything
                     yield from (Skipped.because(self.names[index], error) for index in rows)
                     continue
@@ -125,6 +130,13 @@ class SequenceSource:
         for (form, lossy, orientation, _), images in alike.items():
             joined = np.array(list(images.values()))
             yield Batch(np.array(list(images)), joined, form, lossy, orientation)
+
+    def _check_file(self, keys: Keys, member: Member, value: Any) -> None:
+        """Raise an `InputError` if another library decoded a member from a corrupt file."""
+        view = self._undecoded.get(keys[:-1]) if keys else None
+        check_file_of(
+            value, None if view is None else read_stored_file(view, keys[-1], member.keys)
+        )
 
     def edited(self, edit: Edit) -> Any:
         copies: dict[Keys, Any] = {}
@@ -154,7 +166,8 @@ class SequenceSource:
         misfits = []
         for member, edit in edits:
             try:
-                next(_images(value := member_at(item, member.keys), member, [0]))
+                self._check_file(keys, member, value := member_at(item, member.keys))
+                next(_images(value, member, [0]))
             except Exception:
                 continue
             try:

@@ -9,6 +9,8 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from ungarble.datasets import janitor
+
 FULL = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
@@ -24,6 +26,7 @@ def scratch_for(out: Path) -> Iterator[Path]:
     abandoned = list(place.glob(f"{prefix}*"))
     try:
         with tempfile.TemporaryDirectory("", prefix, place, ignore_cleanup_errors=True) as scratch:
+            janitor.watch(scratch)
             # What a killed run left is moved in here to be deleted. Were that run alive after
             # all, it would fail, and could not publish half of its work.
             for path in abandoned:
@@ -31,6 +34,7 @@ def scratch_for(out: Path) -> Iterator[Path]:
                     path.rename(Path(scratch, path.name))
             (new := Path(scratch, "new")).mkdir()
             yield new
+        janitor.forget(scratch)  # not after an error, which may have cut the removal short
     except OSError as error:
         names = (str(name) for name in (error.filename, error.filename2))
         hidden = next((name for name in names if prefix in name), "")

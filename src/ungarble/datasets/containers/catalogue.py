@@ -17,6 +17,7 @@ from ungarble.datasets.containers.tars import Tar
 from ungarble.datasets.containers.zips import Zip
 from ungarble.datasets.files import FileSource, FileStore
 from ungarble.datasets.form import Hints
+from ungarble.datasets.hugging_face import Caches
 from ungarble.datasets.joined import JoinedSource
 from ungarble.datasets.local import LocalFile
 from ungarble.datasets.origin import Origin, inside, kind_of
@@ -122,6 +123,8 @@ def _as_source(
 def open_folder(tree: Tree, origin: Origin, hints: Hints, find_form: FindForm) -> Source:
     """Its image files and its containers. Tables count only where there are no other images."""
     opened: dict[str, Source] = {}
+    caches = Caches(tree)
+    tree.leave_out(caches.files)
     for tables in (False,) if any(map(codecs.is_image, tree.names)) else (False, True):
         passed_over = []
         for name in filter(is_container, tree.names):
@@ -140,7 +143,9 @@ def open_folder(tree: Tree, origin: Origin, hints: Hints, find_form: FindForm) -
     tree.leave_out(opened)
     source: Source = FileSource(tree, origin)
     if opened or passed_over:
-        source = JoinedSource(origin, [("", source), *opened.items()], passed_over)
+        # Parts are written from last to first, so the caches follow the tables that they are of.
+        parts = [("", source), ("", FileSource(caches, Origin())), *opened.items()]
+        source = JoinedSource(origin, parts, passed_over)
     return with_images(source, f" in {origin}")
 
 

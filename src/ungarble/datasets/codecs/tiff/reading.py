@@ -10,6 +10,8 @@ import tifffile
 from tifffile import COMPRESSION, PHOTOMETRIC
 
 from ungarble._core import Array, InputError
+from ungarble.datasets.codecs.jpeg.integrity import check_image_data
+from ungarble.datasets.codecs.jpeg.segments import END, START
 from ungarble.datasets.codecs.picture import Picture
 from ungarble.datasets.limits import check_pixels
 
@@ -115,4 +117,15 @@ def decode(data: bytes, pages: Sequence[int]) -> Iterator[Picture]:
             page = every[number].directory
             orientation = page.tags.valueof(ORIENTATION, 1)
             turn = int(orientation) if orientation in range(1, 9) else 1
-            yield Picture(every[number].pixels(), page.compression in LOSSY, turn)
+            pixels = every[number].pixels()
+            if page.compression == COMPRESSION.JPEG:
+                _check_jpeg(data, every[number])
+            yield Picture(pixels, page.compression in LOSSY, turn)
+
+
+def _check_jpeg(data: bytes, page: Page) -> None:
+    """Check each strip or tile, which is a JPEG file whose tables may lie in the directory."""
+    tables = (page.directory.jpegtables or START).removesuffix(END)
+    for start, stop in page.spans:
+        if data.startswith(START, start, stop):
+            check_image_data(tables + data[start + len(START) : stop])

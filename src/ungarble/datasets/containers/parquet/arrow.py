@@ -1,7 +1,8 @@
 """Arrow's own files, which Hugging Face's `save_to_disk` writes. Their cells are as Parquet's."""
 
+import json
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
@@ -29,9 +30,19 @@ class Arrow(Parquet):
 
     def _rewrite(self, target: Path, edited: Callable[[int, Any], Any]) -> None:
         schema, batches = _mapped(self._file)
+        schema = _without_fingerprint(schema)
         with _opened(self._file) as (_, writer), writer(str(target), schema) as new:
             for group, batch in enumerate(batches):
                 new.write_table(edited(group, pa.Table.from_batches([batch])))
+
+
+def _without_fingerprint(schema: Any) -> Any:
+    """Drop the key under which Hugging Face caches results of the old rows. It makes a new one."""
+    with suppress(ValueError, LookupError, TypeError):  # there is none
+        notes = json.loads(schema.metadata[b"huggingface"])
+        del notes["fingerprint"]
+        return schema.with_metadata(schema.metadata | {b"huggingface": json.dumps(notes)})
+    return schema
 
 
 @contextmanager

@@ -4,6 +4,7 @@ import hashlib
 import logging
 import os
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache, cached_property
 from importlib.util import find_spec
@@ -20,6 +21,7 @@ if TYPE_CHECKING:
     from ungarble.diagnosis.evidence.vision.backbone import Backbone
 
 NAME, FILE = "facebook/dinov2-small", "model.safetensors"
+REVISION = "ed25f3a31f01632728cabb09d1542f84ab7b0056"  # the commit on the hub that has our weights
 FINGERPRINT = "17406290d806e77b"  # of one of its weights. The heads suit no others
 LIBRARIES = ("torch", "huggingface_hub", "safetensors")
 SETTING = "UNGARBLE_VISION"
@@ -103,18 +105,23 @@ def open_vision(choice: bool | PathLike | None) -> Vision | Blind:
 
 
 def _from_hub() -> Path | None:
-    """Once the weights are in the hub's cache, the network is not asked again."""
+    """Return the pinned weights. Once they are in the hub's cache, the network is not asked."""
     import huggingface_hub as hub
 
-    if isinstance(cached := hub.try_to_load_from_cache(NAME, FILE), str):
+    if isinstance(cached := hub.try_to_load_from_cache(NAME, FILE, revision=REVISION), str):
         return Path(cached)
+    # The cache may hold the same weights under another commit of the main branch.
+    if isinstance(cached := hub.try_to_load_from_cache(NAME, FILE), str):
+        with suppress(InputError):
+            _loaded(Path(cached))
+            return Path(cached)
     if hub.is_offline_mode():
         return None
     try:
         # This fails at once, where a download waits.
-        hub.get_hf_file_metadata(hub.hf_hub_url(NAME, FILE))
+        hub.get_hf_file_metadata(hub.hf_hub_url(NAME, FILE, revision=REVISION))
         logging.getLogger("ungarble").warning(DOWNLOADING)
-        return Path(hub.hf_hub_download(NAME, FILE))
+        return Path(hub.hf_hub_download(NAME, FILE, revision=REVISION))
     except Exception:  # the errors of the network are those of whichever client the hub uses
         return None
 
