@@ -14,8 +14,8 @@ from PIL import ExifTags, Image
 from ungarble._core import Array, InputError
 from ungarble.datasets import codecs
 from ungarble.datasets.annotations import NOT_AN_IMAGE, names_mask
+from ungarble.datasets.containers.hugging_face import read_stored_file, view_undecoded
 from ungarble.datasets.form import Form, Hints
-from ungarble.datasets.hugging_face import read_stored_file, view_undecoded
 from ungarble.datasets.items import (
     Keys,
     Member,

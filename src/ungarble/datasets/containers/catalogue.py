@@ -10,6 +10,7 @@ from ungarble.datasets.annotations import NOT_AN_IMAGE, annotations_among
 from ungarble.datasets.arrays import BESIDE_IMAGES, ArrayFile, ArraySource, FindForm
 from ungarble.datasets.containers.delimited import open_table
 from ungarble.datasets.containers.folders import Tree
+from ungarble.datasets.containers.hugging_face import Caches
 from ungarble.datasets.containers.idx import Idx
 from ungarble.datasets.containers.nifti import Volume
 from ungarble.datasets.containers.numpy_files import Npy, Npz
@@ -17,7 +18,6 @@ from ungarble.datasets.containers.tars import Tar
 from ungarble.datasets.containers.zips import Zip
 from ungarble.datasets.files import FileSource, FileStore
 from ungarble.datasets.form import Hints
-from ungarble.datasets.hugging_face import Caches
 from ungarble.datasets.joined import JoinedSource
 from ungarble.datasets.local import LocalFile
 from ungarble.datasets.origin import Origin, inside, kind_of
