@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import ungarble
-from tests.planted import EXACT
+from tests.planted import EXACT, scramble, symmetries
 from ungarble.datasets import Block, names, parts, stacks
 from ungarble.demo.garbled import cifar
 
@@ -38,6 +38,18 @@ def test_parts_give_one_group_for_a_cause_and_a_whole_repair(tmp_path, monkeypat
     assert np.allclose(found.scores, whole.scores, atol=2e-3)
     assert (found.tally, found.skipped) == (whole.tally, whole.skipped)
     assert np.array_equal(ungarble.repair(path, tmp_path / "found"), original)
+
+
+@pytest.mark.slow
+def test_parts_give_a_permutation_one_orientation(monkeypatch):
+    monkeypatch.setattr(parts, "LARGEST", 150)
+    original = cifar()[:600]
+    damaged = [*scramble(original[:448], 1), *scramble(original[448:], 2)]
+    findings = ungarble.scan(damaged)
+    assert [group.count for group in findings.groups] == [448, 152]
+    repaired = np.array(ungarble.repair(damaged, findings))
+    for rows in (slice(448), slice(448, None)):
+        assert any(np.array_equal(each, original[rows]) for each in symmetries(repaired[rows]))
 
 
 def test_a_billion_images_are_opened_without_a_row_for_each():

@@ -1,5 +1,6 @@
 """Join the findings of the parts of a very large source, keeping rows only for what was found."""
 
+import itertools
 import tempfile
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
@@ -8,19 +9,22 @@ from typing import Any
 import numpy as np
 
 from ungarble.diagnosis.findings.results import Findings, Group
+from ungarble.transforms import CHANNEL_ORDERS, TURNS, Permutation, Transform
 from ungarble.transforms.storage import contents
+
+# The share of places in which two tables must agree to be one permutation. A table and its mirror
+# image agree in one row, column or diagonal, and two orders of the channels in a third.
+SAME_TABLE = 0.5
 
 
 def joined(names: Sequence[str], parts: Iterable[tuple[range, Findings]]) -> Findings:
     """Groups with one repair and one verdict become one. The scores wait in a temporary file."""
-    alike: dict[object, list[Group]] = {}
+    groups: list[Group] = []
     whole = Findings((), names, np.zeros(0, np.float32), 0)
     with tempfile.TemporaryFile() as file:
         for run, own in parts:
             file.write(own.scores.astype(np.float32).tobytes())
-            for group in own.groups:
-                moved = replace(group, indices=group.indices + run.start)
-                alike.setdefault(_likeness(group), []).append(moved)
+            groups += [replace(group, indices=group.indices + run.start) for group in own.groups]
             unsampled = ((run.start + first, run.start + stop) for first, stop in own.unsampled)
             whole = replace(
                 whole,
@@ -32,12 +36,43 @@ def joined(names: Sequence[str], parts: Iterable[tuple[range, Findings]]) -> Fin
             )
         file.flush()
         scores = np.memmap(file, np.float32, "r+")
+    alike: dict[object, list[Group]] = {}
+    for group in _orient_alike(groups):
+        alike.setdefault(_likeness(group), []).append(group)
     return replace(whole, groups=tuple(map(_as_one, alike.values())), scores=scores)
+
+
+def _orient_alike(groups: Sequence[Group]) -> list[Group]:
+    """Give a permutation the same orientation in every part, since each part picked its own.
+
+    A part that could settle the orientation sets it for the others.
+    """
+    oriented, tables = list(groups), list[Permutation]()
+    found = {k: group.hypothesis for k, group in enumerate(groups) if group.hypothesis}
+    for k, own in sorted(found.items(), key=lambda pair: len(pair[1].open)):
+        if not isinstance(own.transform, Permutation):
+            continue
+        turns = [TURNS[0], *(each for each in TURNS if each.name in own.open)]
+        orders = [CHANNEL_ORDERS[0], *(each for each in CHANNEL_ORDERS if each.name in own.open)]
+        choices = (own.turned(a).turned(b).transform for a, b in itertools.product(turns, orders))
+        match = next((each for each in choices if any(_agree(each, t) for t in tables)), None)
+        if match is None:
+            tables.append(own.transform)
+        else:
+            oriented[k] = replace(groups[k], hypothesis=replace(own, transform=match))
+    return oriented
+
+
+def _agree(transform: Transform, table: Permutation) -> bool:
+    """Tell whether a transform is that permutation, but for a few places."""
+    if not isinstance(transform, Permutation) or transform.places.shape != table.places.shape:
+        return False
+    return bool(np.mean(transform.places == table.places) > SAME_TABLE)
 
 
 def _likeness(group: Group) -> object:
     said = (group.fault, group.repair, group.remark, group.form)
-    return said, (own := group.hypothesis) and (contents(own.transform), own.open)
+    return said, (own := group.hypothesis) and (contents(own.transform), frozenset(own.open))
 
 
 def _as_one(groups: list[Group]) -> Group:

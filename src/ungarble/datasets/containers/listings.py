@@ -38,7 +38,7 @@ def list_web_folder(system: Any, folder: str) -> tuple[dict[str, dict[str, str]]
     """
     base = f"{folder}/"
     page = system.cat_file(base)
-    index = next((name for name in INDEX_PAGES if _serves(system, base + name, page)), None)
+    index = next((name for name in INDEX_PAGES if _serves(system, urljoin(base, name), page)), None)
     found = _Links(page)
     links = [index, *found.links, *found.embedded] if index else found.links
     entries = {}
