@@ -10,6 +10,7 @@ from ungarble.datasets.annotations import NOT_AN_IMAGE, annotations_among
 from ungarble.datasets.arrays import BESIDE_IMAGES, ArrayFile, ArraySource, FindForm
 from ungarble.datasets.containers.delimited import open_table
 from ungarble.datasets.containers.folders import Tree
+from ungarble.datasets.containers.hugging_face import Caches
 from ungarble.datasets.containers.idx import Idx
 from ungarble.datasets.containers.nifti import Volume
 from ungarble.datasets.containers.numpy_files import Npy, Npz
@@ -122,6 +123,8 @@ def _as_source(
 def open_folder(tree: Tree, origin: Origin, hints: Hints, find_form: FindForm) -> Source:
     """Its image files and its containers. Tables count only where there are no other images."""
     opened: dict[str, Source] = {}
+    caches = Caches(tree)
+    tree.leave_out(caches.files)
     for tables in (False,) if any(map(codecs.is_image, tree.names)) else (False, True):
         passed_over = []
         for name in filter(is_container, tree.names):
@@ -140,7 +143,9 @@ def open_folder(tree: Tree, origin: Origin, hints: Hints, find_form: FindForm) -
     tree.leave_out(opened)
     source: Source = FileSource(tree, origin)
     if opened or passed_over:
-        source = JoinedSource(origin, [("", source), *opened.items()], passed_over)
+        # Parts are written from last to first, so the caches follow the tables that they are of.
+        parts = [("", source), ("", FileSource(caches, Origin())), *opened.items()]
+        source = JoinedSource(origin, parts, passed_over)
     return with_images(source, f" in {origin}")
 
 

@@ -14,6 +14,7 @@ from typing import NamedTuple
 from ungarble._core import InputError, cause_of
 from ungarble.datasets import codecs
 from ungarble.datasets.containers.folders import Tree
+from ungarble.datasets.containers.hugging_face import Caches
 from ungarble.datasets.containers.tars import Tar
 from ungarble.datasets.containers.zips import Zip
 from ungarble.datasets.files import FileSource, FileStore
@@ -91,7 +92,9 @@ def list_documents(source: Source) -> list[Document]:
     """List the documents of a source. An archive is replaced by its members."""
     documents: list[Document] = []
     for path, _, part in walk_parts(source):
-        if isinstance(part, FileSource) and not hasattr(part.store, "counts"):  # these hold cells
+        if not isinstance(part, FileSource) or isinstance(part.store, Caches):
+            continue
+        if not hasattr(part.store, "counts"):  # such a store holds cells, and not files
             documents += _list_members(path, Container(part.store), part.other_positions, 0)
     return documents
 
