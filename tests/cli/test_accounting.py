@@ -134,7 +134,7 @@ def test_annotations_in_files_are_never_taken_for_images(run):
     np.save("in/keypoints.npy", rng.random((50, 17, 3)))
     tables = {"gtBoxes": rng.random((8, 16, 17, 3)), "features": rng.random((8, 16, 32))}
     np.savez("in/a.npz", x=IMAGES, labels=IMAGES[..., 0], flat=IMAGES.reshape(8, -1), **tables)
-    result = run("apply", "flip", "in", "-o", "out", "--json")
+    result = run("apply", "flip", "in", "-o", "out", "--annotations", "stay", "--json")
     assert result["changed"] == 25  # with the masks and the flat images
     skipped = {each["name"] for each in result["skipped"]}
     assert skipped == {"keypoints.npy", "a.npz/gtBoxes", "a.npz/features"}

@@ -104,7 +104,8 @@ def test_every_image_of_an_item_has_a_name_and_no_annotation_has():
 
 @pytest.mark.parametrize("other", [BOXES, BOXES.tolist(), np.ones((10, 17, 3)), np.eye(12, 10)])
 def test_apply_leaves_what_is_no_image_as_it_is(other):
-    for item in ungarble.apply("mirror", [(other, image) for image in ORIGINAL])[:1]:
+    items = [(other, image) for image in ORIGINAL]
+    for item in ungarble.apply("mirror", items, annotations="stay")[:1]:
         assert (item[0] is other, same(item[1], ORIGINAL[0, :, ::-1])) == (True, True)
 
 
@@ -129,7 +130,7 @@ def test_a_batch_of_a_loader_is_a_source(images, batch, key):
     given = batch(images)
     assert ungarble.scan(given).names == [f"{key}/{k}" for k in range(12)]
     assert ungarble.scan([given, given]).examined == 24
-    flipped = ungarble.apply("flip", given)
+    flipped = ungarble.apply("flip", given, annotations="stay")
     assert same(flipped[key], images[..., ::-1, :])
     keys = range(3) if key == 0 else given
     assert [k for k in keys if flipped[k] is not given[k]] == [key]
