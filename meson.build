@@ -4,19 +4,22 @@ project(
   default_options: ['buildtype=release'],
 )
 
+advice = '''
+  Debian or Ubuntu: sudo apt install build-essential python3-dev
+  Fedora: sudo dnf install gcc python3-devel
+  macOS: xcode-select --install
+  Windows: install the C++ Build Tools of Visual Studio'''
 if not add_languages('c', native: false, required: false)
-  error(
-    'ungarble needs a C compiler to be installed from source, and none was found.\n'
-    + '  Debian or Ubuntu: sudo apt install build-essential python3-dev\n'
-    + '  Fedora: sudo dnf install gcc python3-devel\n'
-    + '  macOS: xcode-select --install\n'
-    + '  Windows: install the C++ Build Tools of Visual Studio',
-  )
+  error('Installing ungarble from source needs a C compiler, and none was found.' + advice)
 endif
-
 cc = meson.get_compiler('c')
-fs = import('fs')
 py = import('python').find_installation(pure: false)
+headers = py.dependency(required: false)
+if not headers.found() or not cc.has_header('Python.h', dependencies: headers)
+  error('Installing ungarble from source needs the C headers of Python, which are missing.' + advice)
+endif
+fs = import('fs')
+maths = cc.find_library('m', required: false)
 cython = find_program('cython')
 
 # Kernels that gain from wider vectors. On x86-64 they are compiled a second time, for AVX2, and
@@ -96,7 +99,7 @@ foreach path : vector_kernels + scalar_kernels
         command: [cython, cython_args, '--module-name', module, '@INPUT@', '-o', '@OUTPUT@'],
       ),
       c_args: c_args + variant_args,
-      dependencies: cc.find_library('m', required: false),
+      dependencies: maths,
       subdir: folder,
       install: true,
     )

@@ -50,7 +50,7 @@ def test_a_processor_with_avx2_gets_the_wide_variant():
 
 
 def test_a_module_that_was_not_compiled_says_how_to_install():
-    with pytest.raises(ImportError, match="has not been compiled.*pip install"):
+    with pytest.raises(ImportError, match=r"has not been compiled.*pip install"):
         _kernels.load_kernels("ungarble._shell")
 
 

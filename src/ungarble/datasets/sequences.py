@@ -2,7 +2,7 @@
 
 import itertools
 import threading
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -14,6 +14,7 @@ from PIL import ExifTags, Image
 from ungarble._core import Array, InputError
 from ungarble.datasets import codecs
 from ungarble.datasets.annotations import NOT_AN_IMAGE, names_mask
+from ungarble.datasets.containers.hugging_face import read_stored_file, view_undecoded
 from ungarble.datasets.form import Form, Hints
 from ungarble.datasets.items import (
     Keys,
@@ -25,7 +26,7 @@ from ungarble.datasets.items import (
     survey,
     with_member,
 )
-from ungarble.datasets.objects import changed_image, like, to_array
+from ungarble.datasets.objects import changed_image, check_file_of, like, to_array
 from ungarble.datasets.origin import Origin
 from ungarble.datasets.source import Batch, Block, Edit, Outcome, Skipped, runs
 from ungarble.datasets.stacks import Stack
@@ -54,9 +55,10 @@ class SequenceSource:
         self._items = list(_items_of(self._root))
         if hints.limit and any(keys and keys[-1] >= hints.limit for keys in self._items):
             self._items, self.unfinished = [k for k in self._items if k[-1] < hints.limit], True
+        splits = {keys[:-1] for keys in self._items}
+        self._undecoded = {keys: view_undecoded(member_at(self._root, keys)) for keys in splits}
         self._places: list[tuple[int, Member, int]] = []  # each image's item, member and row
         self.names: list[str] = []
-        self.boxed: list[int] = []  # the images whose items mark places in them
         self.masks: dict[int, list[int]] = {}  # for an image, others of its item that may be masks
         self.forms: Mapping[str, Form] = {}
         surveys, others = list(self._surveys()), dict[str, Skipped]()
@@ -65,7 +67,7 @@ class SequenceSource:
         for number, (keys, found) in enumerate(zip(self._items, surveys, strict=True)):
             members = [*found.images, *(Member(own) for own in found.blobs if own in files)]
             places = [(number, m, row) for m in members or [Member(())] for row in range(m.count)]
-            self._note_annotations(found, members)
+            self._note_masks(members)
             self._places += places
             self.names += [_name(keys, *place[1:], len(places) == 1) for place in places]
             for own in (*found.arrays, *found.streams) if members else ():
@@ -81,11 +83,10 @@ class SequenceSource:
         ]
         self.others, self.chunks = list(others.values()), runs(len(self.names), 64)
 
-    def _note_annotations(self, found: Survey, members: Sequence[Member]) -> None:
-        """Those of the next item. Its picture is the first member that is not named as a mask."""
+    def _note_masks(self, members: Sequence[Member]) -> None:
+        """Note the masks of the next item. Its picture is the first member not named as a mask."""
         starts = itertools.accumulate((each.count for each in members), initial=len(self._places))
         spans = [*itertools.starmap(range, itertools.pairwise(starts))]
-        self.boxed += [index for span in spans for index in span] * found.boxed
         if len(members) > 1:
             first = min(range(len(members)), key=lambda k: names_mask(str(members[k].keys)))
             others = [
@@ -116,7 +117,9 @@ class SequenceSource:
                 try:
                     with _FETCHING:
                         item = member_at(self._root, self._items[number]) if item is None else item
-                        read = [*_images(member_at(item, member.keys), member, [*rows.values()])]
+                        value = member_at(item, member.keys)
+                        self._check_file(self._items[number], member, value)
+                        read = [*_images(value, member, [*rows.values()])]
                 except Exception as error:  # the data set's own code may raise anything
                     yield from (Skipped.because(self.names[index], error) for index in rows)
                     continue
@@ -125,6 +128,34 @@ class SequenceSource:
         for (form, lossy, orientation, _), images in alike.items():
             joined = np.array(list(images.values()))
             yield Batch(np.array(list(images)), joined, form, lossy, orientation)
+
+    def read_other_members(self, wanted: Collection[int]) -> Iterator[tuple[range, Any, int]]:
+        """Yield each item that has a wanted image, with None in place of its images.
+
+        It comes between the indices of those images, and the size of its batch or else 0.
+        """
+        numbers = {self._places[index][0] for index in wanted}
+        for number, group in itertools.groupby(enumerate(self._places), lambda place: place[1][0]):
+            places = list(group)
+            if number not in numbers:
+                continue
+            members = {member for _, (_, member, _) in places}
+            try:
+                with _FETCHING:
+                    item = member_at(self._root, self._items[number])
+            except Exception:  # the data set's own code may raise anything
+                continue
+            for member in members:
+                item = with_member(item, member.keys, None)
+            batch = max(member.count * member.batched for member in members)
+            yield range(places[0][0], places[-1][0] + 1), item, batch
+
+    def _check_file(self, keys: Keys, member: Member, value: Any) -> None:
+        """Raise an `InputError` if another library decoded a member from a corrupt file."""
+        view = self._undecoded.get(keys[:-1]) if keys else None
+        check_file_of(
+            value, None if view is None else read_stored_file(view, keys[-1], member.keys)
+        )
 
     def edited(self, edit: Edit) -> Any:
         copies: dict[Keys, Any] = {}
@@ -153,8 +184,11 @@ class SequenceSource:
             return None
         misfits = []
         for member, edit in edits:
+            for cells in edit.cells.values():
+                item = {**item, **cells}
             try:
-                next(_images(value := member_at(item, member.keys), member, [0]))
+                self._check_file(keys, member, value := member_at(item, member.keys))
+                next(_images(value, member, [0]))
             except Exception:
                 continue
             try:
