@@ -1,4 +1,4 @@
-"""Work on every core. Decoders and compiled loops release the interpreter's lock, so threads do."""
+"""Work on every core. Decoders and kernels release the interpreter's lock, so threads do."""
 
 import itertools
 import threading
