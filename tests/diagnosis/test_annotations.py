@@ -212,7 +212,7 @@ def test_captions_and_other_splits_are_no_annotations(tmp_path):
         ("leftImg8bit/a_{}_leftImg8bit", "gtFine/a_{}_gtFine_color.png", "move"),
         ("images/img_{}", "masks/mask_{}.png", "move"),
         ("train/s{}", "trainannot/s{}.png", "move"),
-        ("train/s{}", "train_labels/s{}_L.png", "ask"),
+        ("train/s{}", "train_labels/s{}_L.png", "move"),
         ("s{}/images/a", "s{}/masks/0f3c.png", "ask"),
         ("images/{}", "masks/{}.npy", "ask"),
         ("image_2/{}", "label_2/{}.txt", "ask"),

@@ -13,6 +13,7 @@ _ANNOTATION = re.compile(
 MASK_WORDS = (
     r"masks?|seg(?:s|m|map|mentations?)?(?:class|object)?|labels?(?:ids)?|lbl|annot(?:ations?)?"
     r"|gt(?:fine|coarse)?|ground_?truths?|trimaps?|targets?|instances?(?:ids)?|manual"
+    r"|anno?s?|labeledapproved|panoptic|semantic|parts(?=_\d)"
 )
 _MASK = re.compile(
     rf"(?<![a-z])(?:train|val|test)?(?:{MASK_WORDS})(?:tr|ts)?(?![a-z])", re.IGNORECASE

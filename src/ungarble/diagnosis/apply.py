@@ -196,7 +196,7 @@ def _follow_labels(
         raise InputError(f"annotations must be 'move' or 'stay', not {annotations!r}")
     if annotations == "stay" or not moves_pixels(transform):
         return Follower(edit, source, None, {}, undo)
-    found = Annotations(source, range(len(source.names)), all_move=True)
+    found = Annotations(source, range(len(source.names)), is_mask=None)
     moving = list(found.described if annotations else found.labels)
     if not is_drawable(transform, source, moving):
         moving = []

@@ -37,6 +37,7 @@ from ungarble.datasets.labels import Annotations
 from ungarble.datasets.sequences import check_finished, taken_from
 from ungarble.datasets.writing import Destination
 from ungarble.diagnosis.annotations import ask_about_new_labels
+from ungarble.diagnosis.annotations.alignment import is_mask
 from ungarble.diagnosis.annotations.following import Follower
 from ungarble.diagnosis.findings.choices import (
     with_accepted,
@@ -248,7 +249,7 @@ def repair(
         for index in group.indices.tolist()
         if group.annotations == "move" and group.transform
     }
-    found = Annotations(source, moving) if moving else None
+    found = Annotations(source, moving, is_mask) if moving else None
     follower = Follower(_edit(wanted, len(source.names)), source, found, moving, undo=True)
     if destination is None:
         return as_given(images, follower.make_plan().edit_in_memory(source))

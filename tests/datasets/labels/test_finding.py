@@ -28,11 +28,13 @@ from tests.real import snapshots
 from ungarble.datasets.collections import open_plain
 from ungarble.datasets.labels import Annotations
 from ungarble.datasets.labels.pairing import Directory
+from ungarble.diagnosis.annotations.alignment import is_mask
 
 
 def find_labelled(images):
     source = open_plain(images)
-    return sorted(source.names[k] for k in Annotations(source, range(len(source.names))).labels)
+    found = Annotations(source, range(len(source.names)), is_mask)
+    return sorted(source.names[k] for k in found.labels)
 
 
 def save_arrays(**arrays):
@@ -86,6 +88,14 @@ ANNOTATIONS = {
     "MATLAB": lambda name: {f"GT_{name[:-4]}.mat": b"MATLAB 5.0"},
     "depth": lambda name: {f"{name[:-4]}.pfm": b"Pf\n1 1\n-1\n\0\0\0\0"},
     "grounded caption": lambda name: {"m.jsonl": {"image": name, "text": "a cat [1, 2, 3, 4]"}},
+    "PASCAL 1": lambda name: {
+        f"{name[:-4]}.txt": "Bounding box for the first object : (12, 8) - (44, 30)"
+    },
+    "location tokens": lambda name: {"m.jsonl": {"image": name, "suffix": "<loc_1>" * 4 + "cat"}},
+    "hOCR": lambda name: {f"{name[:-4]}.hocr": "<p title='bbox 12 8 44 30'>Open</p>"},
+    "savetxt": lambda name: {
+        f"{name[:-4]}.txt": " ".join(f"{x:e}" for x in (0, 0.3, 0.4, 0.2, 0.1))
+    },
     "broken JSON": lambda name: {"instances.json": json.dumps(coco(name))[:-9]},
 }
 
@@ -109,6 +119,9 @@ def test_an_annotation_holds_back_the_image_that_it_names(kind, name, tmp_path):
         {"tracks.xml": '<annotations><track><box xtl="1" ytl="2"/></track></annotations>'},
         {"y.npz": save_arrays(y=np.array([[12, 8, 32, 22]]))},
         {"digitStruct.mat": b"MATLAB 7.3"},
+        {"default.tfrecord-00000-of-00001": b"\0\1"},
+        {"pose.npz": save_arrays(imgname=["000001.png"] * 9, part=np.full((9, 17, 3), 12.5))},
+        {"gt.npz": save_arrays(pos=np.full((16, 2, 3), 12.5))},
         {"labels.zip": b"PK cut short"},
     ],
     ids=lambda files: next(iter(files)),
@@ -146,6 +159,10 @@ HARMLESS = {
     "settings": {"config.json": {"mean": [0.48, 0.45, 0.4]}, "data.yaml": "nc: 80\nbox: 7.5\n"},
     "a training log": {"results.csv": "epoch,a,b,c,d\n12,0.5,1.25,0.75,2.5\n"},
     "code and notes": {"crop.py": "x = 12\ny = 13\n", "README.md": "Made in 2019, 2020 and 2021."},
+    "Ultralytics' log": {"runs/results.csv": "epoch,train/box_loss,val/box_loss\n12,1.5,1.25\n"},
+    "colours": {"dict.csv": "name,r,g,b\nsky,70,130,180\n", "label_colors.txt": "70 130 180 sky"},
+    "ids of captions": {"k.json": [{"filename": "12.png", "sentids": [10, 11, 12, 13, 14]}]},
+    "a class with the name of a mask": {"target/a.png": None, "Ann/b.png": None},
     "sound": {"12.wav": b"RIFF\0\0\0\0WAVE"},
     "system files": {
         ".DS_Store": b"\0\0\0\1Bud1\0" + "12.png".encode("utf-16-be"),
@@ -166,13 +183,35 @@ def test_labels_in_a_shard_are_found(tmp_path):
     assert find_labelled(write(tmp_path, {"shard.tar": shard})) == ["shard.tar/0.png"]
 
 
+def test_a_preview_does_not_take_the_labels_from_its_image(tmp_path):
+    write(tmp_path, {"images/a.png": None, "v2/previews/a.png": None, "v2/labels/a.txt": YOLO})
+    assert find_labelled(tmp_path) == ["images/a.png", "v2/previews/a.png"]
+
+
+@pytest.mark.parametrize(
+    ("image", "mask"),
+    [
+        ("img_dir/a1.png", "ann_dir/a1.png"),
+        ("104_sat.jpg", "104_mask.png"),
+        ("train_1.bmp", "train_1_anno.bmp"),
+        ("stills/a_1.png", "LabeledApproved_full/a_1_L.png"),
+        ("ADE_1.jpg", "ADE_1_parts_2.png"),
+        ("Images/img1.png", "Masks/img1_mask_0.png"),
+        ("images/0f3c.jpg", "masks/0f3c_m01_5e1a.png"),
+    ],
+)
+def test_masks_are_paired_under_their_usual_names(image, mask):
+    directory = Directory([image, mask, "other.png"])
+    assert directory.pair_masks(directory.list_stems([1])) == {0: [1]}
+
+
 def test_a_long_series_is_read_only_where_it_matters(tmp_path, monkeypatch):
     tiny = encode(draw()[:4, :4])
     files = {f"images/{k}.png": tiny for k in range(300)}
     source = open_plain(write(tmp_path, files | {f"labels/{k}.txt": YOLO for k in range(300)}))
     loaded, load = [], source.store.load
     monkeypatch.setattr(source.store, "load", lambda k: loaded.append(k) or load(k))
-    assert (Annotations(source, [7]).labels, len(loaded)) == ({7: "labels/7.txt"}, 1)
+    assert (Annotations(source, [7], is_mask).labels, len(loaded)) == ({7: "labels/7.txt"}, 1)
 
 
 @pytest.mark.parametrize("title", ["x_left y_top", "links oben", "label fold"])

@@ -124,6 +124,16 @@ FORMATS = {
         "image,x,y,w,h\na.png,12,8,32,22\n",
         lambda path, _: as_corners(*(int(read_row(path)[key]) for key in "xywh")),
     ),
+    "pandas.csv": (
+        ",patientId,x,y,width,height,\n37,a,12,8,32,22,\n",
+        lambda path, _: as_corners(
+            *(int(read_row(path)[k]) for k in ("x", "y", "width", "height"))
+        ),
+    ),
+    "both.csv": (
+        "file,xmin,ymin,xmax,ymax,w,h\na.png,12,8,44,30,32,22\n",
+        lambda path, _: as_corners(*(int(read_row(path)[k]) for k in ("xmin", "ymin", "w", "h"))),
+    ),
     "cell.csv": (
         'image_id,area,bbox\na,704,"[12.0, 8.0, 32.0, 22.0]"\n',
         lambda path, _: as_corners(*json.loads(read_row(path)["bbox"])),
@@ -173,6 +183,7 @@ def test_pycocotools_draws_the_moved_masks_from_the_moved_labels(transform, move
             'file;note;x1;y1;x2;y2\r\né.png;"déjà; vu";12,50;8,00;44,25;"30,00"\r\n',
             "cp1252",
         ),
+        ("t.csv", "sep=;\nBoxes\nfile;Roi.X1;Roi.Y1;Roi.X2;Roi.Y2\né.png;12;8;44;30;\n", "utf-8"),
         ("t.tsv", "file\tx1\ty1\tx2\ty2\né.png\t12.50\t8.00\t44.00\t30.00", "utf-16"),
         ("m.jsonl", '{"file_name":"é.png","x":12,"y":8,"w":32,"h":22}\r\n\r\n', "utf-8"),
     ],
@@ -266,6 +277,12 @@ def test_the_boxes_of_items_show_their_own_layout(boxes, flipped):
     assert [item["objects"]["bbox"][0] for item in items] == boxes
 
 
+def test_an_item_without_boxes_gets_its_new_size():
+    item = {"image": Image.fromarray(draw()), "width": WIDTH, "height": HEIGHT}
+    (moved,) = ungarble.apply("turn-left", [item | {"objects": {"bbox": []}}], annotations="move")
+    assert (moved["width"], moved["height"]) == moved["image"].size == (HEIGHT, WIDTH)
+
+
 def with_orientation(tag):
     (exif := Image.Exif())[0x0112] = tag
     return encode(format="jpeg", exif=exif, quality=100)
@@ -291,21 +308,26 @@ POSE = "0 .3 .4 .2 .1 .25 .38 .35 .42\n"
 REFUSED = {
     "pose": ({"a.txt": POSE}, "key points"),
     "pose by its YAML": ({"a.txt": "0 .1 .1 .9 .2 .5 .8", "d.yaml": "kpt_shape: [1, 2]"}, "key p"),
+    "pose that leaves its box": (
+        {"a.txt": "0 .5 .3 .2 .4 .45 .2 .9 .9 .55 .4 .1 .9"},
+        "key points",
+    ),
+    "corners in COCO": ({"c.json": coco(bbox=[12, 8, 44, 30], area=704)}, "two corners"),
     "track": ({"a.txt": "0 0.3 0.4 0.2 0.1 0.9 1\n"}, "track id"),
     "score first": ({"a.txt": "0 0.98 0.3 0.4 0.2 0.1\n"}, "score"),
     "pixels in YOLO": ({"a.txt": "0 28 19 32 22\n"}, "does not lie in the image"),
     "broken line": ({"a.txt": YOLO + "0 0.5 0.5 0.1\n"}, "line 2"),
     "COCO's size": ({"c.json": coco(size=(120, 160))}, "a width of 160"),
     "VOC's size": ({"a.xml": voc(size=(0, 0))}, "a width of 0"),
-    "rotation": ({"c.json": coco(attributes={"rotation": 1.0})}, "'attributes'"),
+    "rotation": ({"c.json": coco(attributes={"rotation": 1.0})}, "'attributes.rotation'"),
     "face_box": ({"c.json": coco(face_box=[0, 0, 1, 1])}, "'face_box'"),
     "rotated box": ({"c.json": coco(bbox=[12, 8, 32, 22, 0.3])}, "5 numbers"),
     "box mode": ({"c.json": coco(bbox_mode=0)}, "'bbox_mode'"),
     "shares in COCO": ({"c.json": coco(bbox=[0.1, 0.2, 0.3, 0.4])}, "shares"),
     "word for a number": ({"c.json": coco(bbox=[12, 8, "wide", 22])}, "'wide'"),
     "other section": ({"c.json": coco() | {"hands": [{"box": [1, 2, 3, 4]}]}}, "'hands'"),
-    "panoptic": ({"c.json": coco(segments_info=[{"bbox": [1, 2, 3, 4]}])}, "'segments_info'"),
-    "VOC's point": ({"a.xml": voc(more="<point><x>1</x><y>1</y></point>")}, "'point'"),
+    "panoptic": ({"c.json": coco(segments_info=[{"bbox": [1, 2, 3, 4]}])}, "'segments_info.bbox'"),
+    "VOC's point": ({"a.xml": voc(more="<point><x>1</x><y>1</y></point>")}, "'point.x'"),
     "LabelMe's mask": ({"a.json": labelme({"shape_type": "mask", "points": [[1, 2]]})}, "'mask'"),
     "CVAT's cuboid": ({"all.xml": cvat('<cuboid xtl1="1" ytl1="2"/>')}, "'cuboid'"),
     "CVAT's rotation": (

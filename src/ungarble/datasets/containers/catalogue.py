@@ -6,7 +6,7 @@ from functools import cache, partial
 from ungarble._core import InputError, cause_of
 from ungarble._plugins import CONTAINERS, plugins
 from ungarble.datasets import codecs
-from ungarble.datasets.annotations import NOT_AN_IMAGE, annotations_among
+from ungarble.datasets.annotations import NARROWEST, NOT_AN_IMAGE, annotations_among
 from ungarble.datasets.arrays import BESIDE_IMAGES, ArrayFile, ArraySource, FindForm
 from ungarble.datasets.containers.delimited import open_table
 from ungarble.datasets.containers.folders import Tree
@@ -18,13 +18,14 @@ from ungarble.datasets.containers.tars import Tar
 from ungarble.datasets.containers.zips import Zip
 from ungarble.datasets.files import FileSource, FileStore
 from ungarble.datasets.form import Hints
-from ungarble.datasets.joined import JoinedSource
+from ungarble.datasets.joined import JoinedSource, walk_parts
 from ungarble.datasets.local import LocalFile
 from ungarble.datasets.origin import Origin, inside, kind_of
 from ungarble.datasets.source import NoImage, Skipped, Source, with_images
 
 TEXT = (".csv", ".tsv")
 
+MOST_POINTS = 150  # key points of one sample; a whole body has 133
 VIDEO = (".mp4", ".m4v", ".mov", ".mkv", ".avi", ".webm")
 
 Opened = FileStore | ArrayFile
@@ -150,13 +151,30 @@ def open_folder(tree: Tree, origin: Origin, hints: Hints, find_form: FindForm) -
 
 
 def _annotations(opened: Mapping[str, Source], beside_files: bool) -> list[str]:
-    """The files of arrays that are named as annotations, such as `boxes.npy`."""
+    """List the files of arrays that hold annotations, such as `boxes.npy`."""
     arrays: dict[str, tuple[str, tuple[int, ...]]] = {"": ("", ())} if beside_files else {}
     for name, source in opened.items():
         forms = list(source.forms.values())
         alone = len(forms) == 1 and not source.encoded and not isinstance(source, Volume)
         arrays[name] = (name, tuple(sorted(forms[0].shape[:2]))) if alone else ("", ())
-    return annotations_among(arrays)
+    points = [name for name, source in opened.items() if beside_files and _holds_points(source)]
+    return list(dict.fromkeys([*annotations_among(arrays), *points]))
+
+
+def _holds_points(source: Source) -> bool:
+    """Test whether all that passes for images in a file is rather a few numbers for each sample.
+
+    Such an array is very narrow, or is one "image" with as many rows as another array has entries.
+    """
+    for part in (part for _, _, part in walk_parts(source) if part.names):
+        if not isinstance(part, ArraySource):
+            return False
+        lengths = {array.shape[:1] for array in part.other_arrays.values()}
+        for key, form in part.forms.items():
+            is_column = form.batch_axis is None and part.file.arrays[key].shape[:1] in lengths
+            if min(form.shape[:2]) >= NARROWEST and not (is_column and form.shape[1] < MOST_POINTS):
+                return False
+    return True
 
 
 def _below(container: str, find_form: FindForm) -> FindForm:

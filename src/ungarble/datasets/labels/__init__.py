@@ -5,15 +5,15 @@
 """
 
 from collections import defaultdict
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from ungarble._core import InputError
+from ungarble._core import Array, InputError
 from ungarble.datasets.labels.columns import find_columns
 from ungarble.datasets.labels.documents import Document, rewrite_archives
 from ungarble.datasets.labels.geometry import Movement
-from ungarble.datasets.labels.pairing import Directory
+from ungarble.datasets.labels.pairing import Directory, excludes_namesake, stem_of
 from ungarble.datasets.labels.search import Attachment, Search
 from ungarble.datasets.source import CannotKeep, Source
 
@@ -33,28 +33,58 @@ class MovedLabels:
 class Annotations:
     """The masks and labels of some images of a source, by their indices.
 
+    Other images with the same stems may be listed too.
+
     Attributes:
-        masks: For each of those images, and each that shares a stem with one, its masks.
-        labels: For each of those images that has labels, the name of one file that holds some.
+        masks: For each of those images that has masks, their indices.
+        labels: For each that has labels, the name of one file that holds some.
         described: Those images, and the ones of which a file states only the size.
     """
 
-    def __init__(self, source: Source, wanted: Collection[int], all_move: bool = False) -> None:
-        """Find them. If `all_move`, a mask that matches no image moves too, so it is ignored."""
+    def __init__(
+        self, source: Source, wanted: Collection[int], is_mask: Callable[[Array], bool] | None
+    ) -> None:
+        """Find them.
+
+        `is_mask` tests the pixels of an image that is named as a mask and matches no image. Pass
+        None if every image is to move, since such a mask then stays in line anyway.
+        """
         wanted, directory = set(wanted), Directory(source.names)
         self.masks: dict[int, Collection[int]] = dict(source.masks)
         self._entries: dict[int, dict[Attachment, list[int]]] = defaultdict(dict)
         search = Search(source, directory)
         attachments = [*map(search.attach_columns, find_columns(source, wanted))]
+        namesakes: dict[str, list[int]] = {}
         if not all(map(str.isdigit, source.names)):  # as those of one array are, perhaps millions
-            self.masks = {**directory.pair_masks(directory.list_stems(wanted)), **self.masks}
-            attachments += () if all_move else search.find_unpaired_masks()
-        attachments += search.find_attachments(wanted)
+            stems = directory.list_stems(wanted)
+            namesakes = {stem: directory.sample_namesakes(stem) for stem in stems}
+            self.masks = {**directory.pair_masks(stems), **self.masks}
+            attachments += search.find_unpaired_masks(is_mask) if is_mask else ()
+        attachments += search.find_attachments(searched := wanted.union(*namesakes.values()))
         self._mask_indices = {mask for own in self.masks.values() for mask in own}
         self.labels: dict[int, str] = {}
+        self._paired: dict[int, str] = {}  # for an image, a file that was paired with it by name
         self.described = self._entries.keys()
         for attachment in sorted(attachments, key=lambda each: each.only_unlabelled):
-            self._attach(attachment, wanted)
+            self._attach(attachment, searched)
+        for index in wanted - self.labels.keys() - self.masks.keys() if namesakes else ():
+            others = namesakes.get(stem_of(source.names[index]), ())
+            if name := self._find_doubt(source.names, index, others, with_masks=bool(is_mask)):
+                self._attach(Attachment(name, [[index]]), wanted)
+
+    def _find_doubt(
+        self, names: Sequence[str], index: int, namesakes: Collection[int], with_masks: bool
+    ) -> str | None:
+        """Return an annotation that an image without any may have lost to a namesake."""
+        claims = []
+        for other in namesakes:
+            masks = self.masks.get(other, ()) if with_masks else ()
+            claims += [(names[mask], names[other]) for mask in masks]
+            if other in self._paired:
+                claims.append((self._paired[other], names[other]))
+        if claims and not any(excludes_namesake(*claim, names[index]) for claim in claims):
+            return claims[0][0]
+        return None
 
     def _attach(self, attachment: Attachment, wanted: Collection[int]) -> None:
         for entry, images in enumerate(attachment.images):
@@ -66,6 +96,8 @@ class Annotations:
                 self._entries[index].setdefault(attachment, []).append(entry)
                 if attachment.has_shapes:
                     self.labels.setdefault(index, attachment.name)
+                    if attachment.is_paired:
+                        self._paired.setdefault(index, attachment.name)
 
     def move_labels(self, movements: Mapping[int, Movement]) -> MovedLabels:
         """Move the labels of some images. An image whose labels cannot all move has none moved."""

@@ -108,9 +108,11 @@ def _find_in_items(source: SequenceSource, wanted: Collection[int]) -> Iterator[
     """Judge each item alone. Only `objects`, as Hugging Face has them, can be moved."""
     images, rows, others = list[range](), list[dict[str, Any]](), list[int]()
     for indices, rest, batch in source.read_other_members(wanted):
-        if not Judge().judge(_list_fields(rest, batch)):
+        objects = rest.get("objects") if isinstance(rest, Mapping) and not batch else None
+        has_box_list = isinstance(objects, dict) and "bbox" in objects  # which may be empty
+        if not (has_box_list or Judge().judge(_list_fields(rest, batch))):
             continue
-        if not batch and isinstance(rest, Mapping) and isinstance(rest.get("objects"), dict | list):
+        if isinstance(objects, dict | list):
             images.append(indices)
             rows.append({str(key): value for key, value in rest.items() if value is not None})
         else:
@@ -123,7 +125,7 @@ def _find_in_items(source: SequenceSource, wanted: Collection[int]) -> Iterator[
 
 def _list_fields(item: Any, batch: int) -> Iterator[dict[str, Any]]:
     """Yield the members of an item as plain records. Of a batch, the first sample is taken."""
-    scalars = {}
+    scalars, tuples = {}, defaultdict(list)
     for keys, value in leaves(item):
         title = title_of(keys)
         if is_array(value):
@@ -136,6 +138,9 @@ def _list_fields(item: Any, batch: int) -> Iterator[dict[str, Any]]:
                 value = array.item() if array.ndim == 0 else None
         if isinstance(value, str | int | float):
             scalars[title] = value
+            if len(keys) > 1 and isinstance(keys[-1], int) and not batch:
+                tuples[title, keys[:-1]].append(value)
         elif value is not None:
             yield {title: _stand_in(title)}
+    yield from ({title: values} for (title, _), values in tuples.items())
     yield {title: value for title, value in scalars.items() if title}

@@ -16,7 +16,7 @@ from ungarble._text import Text, decode
 from ungarble.datasets import codecs
 from ungarble.datasets.annotations import split_words
 from ungarble.datasets.containers.catalogue import containers
-from ungarble.datasets.containers.delimited.table import Table
+from ungarble.datasets.containers.delimited.table import Record, Table
 from ungarble.datasets.foreign import passed_over
 from ungarble.datasets.form import Hints
 from ungarble.datasets.labels.columns import sample_arrays
@@ -41,9 +41,14 @@ SEARCHABLE = (
     *(".pkl", ".pickle", ".pt", ".pth", ".db", ".sqlite", ".sqlite3", ".msgpack", ".pb"),
     *(".xls", ".xlsx", ".ods", ".dbf", ".gpkg", ".roi"),
 )
-OPAQUE = (".mat", ".rds", ".7z", ".rar", ".zst", ".lz4", ".zip", ".tar")
+OPAQUE = (".mat", ".rds", ".7z", ".rar", ".zst", ".lz4", ".mdb", ".rec", ".zip", ".tar")
 # A file of one of these kinds that cannot be read may hold the labels of any image.
 DATA = (".json", ".jsonl", ".xml", ".csv", ".tsv", ".parquet", ".arrow", ".npy", ".npz", ".h5")
+# Documentation and programs show examples of labels. Ultralytics rebuilds its `.cache` of labels
+# whenever a set has been moved or changed.
+NOTES = (".md", ".rst", ".py", ".ipynb", ".sh", ".cache")
+PREAMBLE = 8  # lines of a table that may come before its titles
+LONGEST_JSON, LONGEST_TEXT = 1 << 30, 1 << 27  # bytes; parsed, they take up to 30 times as many
 _ID_WORDS = {"id", "idx", "index", "frame", "image", "img", "file", "name", "number"}
 
 
@@ -136,8 +141,9 @@ class Records(Content):
 
     @cached_property
     def lists_images(self) -> bool:  # type: ignore[override]
-        titles = set(re.findall(r'"([^"]{1,40})": ', self.text))
-        return any(x.isdigit() or _ID_WORDS.intersection(split_words(x)[-1:]) for x in titles)
+        titles = set(re.findall(r'"([^"]{1,40})": "?\d', self.text))
+        numbered = re.search(r'"\d+": ', self.text)
+        return bool(numbered) or any(_ID_WORDS.intersection(split_words(x)[-1:]) for x in titles)
 
     def judge(self, is_sidecar: bool) -> Evidence:
         return Judge(self.surroundings.names_image).judge(self.records)
@@ -212,14 +218,19 @@ class TitledTable(Records):
 
     def __init__(self, document: Document, surroundings: Surroundings, stored: Text) -> None:
         self._table = Table.parse(stored)
-        header, *self._body = self._table.records()
-        self._titles = [title.strip() for title in header.cells]
-        untitled = any(
-            parse_number(title) is not None or "." in title[-5:] for title in self._titles
-        )
-        if untitled or len(set(self._titles)) < max(len(self._titles), 2) or not self._body:
+        records = list(self._table.records())
+        headers = [k for k, each in enumerate(records[:PREAMBLE]) if _is_header(each.cells)]
+        start = max(headers, key=lambda k: len([*filter(None, records[k].cells)]), default=None)
+        if start is None or not all(map(_is_note, records[:start])):
             raise ValueError("it has no row of titles")
-        rows = [dict(zip(self._titles, record.cells, strict=True)) for record in self._body]
+        self._body, cells = records[start + 1 :], records[start].cells
+        self._titles = [title.strip() or f"{column} index" for column, title in enumerate(cells)]
+        if self._table.separator == " " and not BoxColumns.find(dict.fromkeys(self._titles)):
+            raise ValueError("its first line may be a sentence")
+        overlong = any(any(record.cells[len(cells) :]) for record in self._body)
+        if overlong or len(set(self._titles)) < len(cells) or not self._body:
+            raise ValueError("its titles do not fit its rows")
+        rows = [dict(zip(self._titles, record.cells, strict=False)) for record in self._body]
         super().__init__(document, surroundings, rows)
 
     def encode(self, labels: Labels) -> bytes:
@@ -236,6 +247,17 @@ class TitledTable(Records):
             if self._table.separator == ";" and "," in "".join(cells) and "." not in cells[column]:
                 text = text.replace(".", ",")  # a whole number does not show its decimal mark
             cells[column] = cells[column].replace(self.records[entry][title], text, 1)
+
+
+def _is_header(cells: Sequence[str]) -> bool:
+    """Test for several words, none of which is a number or the name of a file."""
+    titles = [cell.strip() for cell in cells if cell.strip()]
+    is_data = any(parse_number(title) is not None or codecs.is_image(title) for title in titles)
+    return len(titles) > 1 and not is_data
+
+
+def _is_note(record: Record) -> bool:
+    return len([*filter(None, record.cells)]) < 2 or _is_header(record.cells)
 
 
 class ArrowTable(Records):
@@ -259,6 +281,7 @@ class ArrowTable(Records):
 class Arrays(Records):
     """NumPy or HDF5 arrays without images. Their rows may follow the order of the images."""
 
+    text = ""  # only the first rows are read, so the names in them say too little
     lists_images = True
 
     def __init__(self, document: Document, surroundings: Surroundings) -> None:
@@ -279,13 +302,12 @@ def read_content(document: Document, surroundings: Surroundings) -> Content:
     """Parse a document by its suffix if it is binary, and by its text otherwise."""
     kind, arguments = kind_of(document.name), (document, surroundings)
     media = (mimetypes.guess_type(f"file{kind}")[0] or "").partition("/")[0]
-    # Ultralytics rebuilds its `.cache` of labels whenever a set has been moved or changed.
-    if media in ("audio", "font") or kind == ".cache" or document.name.endswith("Thumbs.db"):
+    if media in ("audio", "font") or kind in NOTES or document.name.endswith("Thumbs.db"):
         return Content(*arguments)
-    if kind in OPAQUE:
+    if kind in OPAQUE or ".tfrec" in document.name:
         return Unreadable(*arguments)
     is_picture = codecs.is_image(kind) or passed_over(document.name).unreadable
-    if is_picture and kind not in DATA:
+    if (is_picture and kind not in DATA) or kind == ".svg":
         return Binary(*arguments)
     try:
         with translate_errors():
@@ -301,6 +323,8 @@ def read_content(document: Document, surroundings: Surroundings) -> Content:
 
 
 def _read_text(document: Document, surroundings: Surroundings, data: bytes) -> Content:
+    if len(data) > (LONGEST_JSON if kind_of(document.name) == ".json" else LONGEST_TEXT):
+        return Unreadable(document, surroundings)
     stored = decode(data, document.name)
     for parser in _list_parsers(stored.text.lstrip()[:1], kind_of(document.name)):
         with suppress(ValueError):

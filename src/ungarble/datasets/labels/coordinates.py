@@ -51,8 +51,9 @@ def _compile(words: str) -> re.Pattern[str]:
 _LAST_WORDS = {
     Title.SIZE: _compile("width height w h size shape resolution ratio"),
     Title.PLAIN: _compile(
-        "id idx index indice count num number score conf confidence prob probability name type "
-        "format mode version length path url area visibility visible order"
+        r"(?!centroid)\w*id "
+        "idx index indice count num number score conf confidence prob probability name type "
+        "format mode version length path url area visibility visible order loss color colour"
     ),
 }
 _ANY_WORDS = {
@@ -70,11 +71,16 @@ _ANY_WORDS = {
         "file filename image img frame key split fold age year month day date time timestamp "
         "duration fps depth channel byte hash sha md license licence iscrowd difficult truncated "
         "occluded segmented lat latitude lon lng longitude exif similarity aesthetic punsafe "
-        "pwatermark embedding feature logit token mean std weight price rating color colour"
+        "pwatermark embedding feature logit token mean std weight price rating r g b "
+        "millisecond unnamed"
     ),
 }
 _TOKEN = re.compile(r"""[^\s,;|()\[\]{}<>"'=]+""")
-_BRACKETED = re.compile(rf"[(\[<>]\s*{NUMBER.pattern}(?:[\s,;()\[\]<>]+{NUMBER.pattern}){{3}}")
+# Four numbers that prose marks as a box: in brackets, after the word, or as a model's tokens.
+_MARKED_BOX = re.compile(
+    rf"(?:[(\[<>]|box\b)\s*{NUMBER.pattern}(?:(?:[\s,;()\[\]<>]|- )+{NUMBER.pattern}){{3}}"
+    r"|(?:<[a-z]+_?\d+>\s*){4}"
+)
 _ASSIGNMENT = re.compile(r"\b([A-Za-z]\w*)[\"']?[ \t]*[:=][-\s\[(]*\.?\d")
 _BOX_LAYOUT = re.compile(r"box_?(mode|format)", re.IGNORECASE)
 _FLAGS = (-1, 0, 1)
@@ -96,17 +102,20 @@ def classify_title(title: str) -> Title:
 
 
 def resemble_coordinates(numbers: Sequence[float]) -> bool:
-    """Test whether untitled numbers are more than flags, small codes or class probabilities."""
+    """Test whether untitled numbers are more than flags and small codes."""
     telling = [x for x in numbers if x not in _FLAGS and math.isfinite(x)]
-    if len(numbers) > 4 and min(numbers) >= 0 and abs(sum(numbers) - 1) < SOFT_LABEL_ERROR / 10:
-        return False
     return len(telling) >= 3 or sum(abs(x) > LARGEST_CODE or x % 1 > 0 for x in telling) >= 2
+
+
+def _are_probabilities(numbers: Sequence[float], fewest: int = 2) -> bool:
+    """Test for shares that add up to one."""
+    return len(numbers) >= fewest and abs(sum(numbers) - 1) < SOFT_LABEL_ERROR
 
 
 def judge_text(text: str, skip_ids: bool = False) -> Evidence:
     """Judge free text. With `skip_ids`, a whole number at the start of a line names an image."""
     assigned = [classify_title(title) for title in set(_ASSIGNMENT.findall(text))]
-    found = Title.SHAPE in assigned or assigned.count(Title.AXIS) >= 2 or _BRACKETED.search(text)
+    found = Title.SHAPE in assigned or assigned.count(Title.AXIS) >= 2 or _MARKED_BOX.search(text)
     if found or any(_holds_coordinates(line, skip_ids) for line in text.splitlines()):
         return Evidence.NUMBERS
     return Evidence.NONE
@@ -177,9 +186,8 @@ class Judge:
         self._note(Evidence.TITLES, len(numbers[Title.AXIS]) + len(numbers[Title.SHAPE]) >= 2)
         unknown = numbers[Title.UNKNOWN] + numbers[Title.AXIS]
         pixel_like = sum(x > LARGEST_CODE and x.is_integer() for x in unknown) >= 2
-        soft_labels = abs(sum(unknown) - 1) < SOFT_LABEL_ERROR
         enumerated = sorted(x - min(unknown) for x in unknown) == [*range(len(unknown))]
-        if (pixel_like or len(unknown) >= 4) and not (soft_labels or enumerated):
+        if (pixel_like or len(unknown) >= 4) and not (_are_probabilities(unknown) or enumerated):
             self._note(Evidence.NUMBERS, resemble_coordinates(unknown))
 
     def _visit_list(self, values: Sequence[Any], title: str) -> None:
@@ -195,7 +203,8 @@ class Judge:
         elif kind == Title.CLASS and all(x.is_integer() for x in numbers):
             self._class_lists[title].add(len(numbers) if resemble_coordinates(numbers) else 0)
         elif kind in (Title.AXIS, Title.CLASS, Title.UNKNOWN):
-            self._note(Evidence.NUMBERS, resemble_coordinates(numbers))
+            is_soft_label = _are_probabilities(numbers, fewest=6)  # a box may add up by chance
+            self._note(Evidence.NUMBERS, resemble_coordinates(numbers) and not is_soft_label)
 
     def _visit_text(self, text: str, title: str) -> None:
         kind = classify_title(title)
@@ -205,7 +214,7 @@ class Judge:
             with suppress(ValueError):
                 return self._visit(json.loads(text), title)
         if kind == Title.PROSE:
-            self._note(Evidence.NUMBERS, _BRACKETED.search(text))
+            self._note(Evidence.NUMBERS, _MARKED_BOX.search(text))
         elif kind == Title.SHAPE:
             compressed_mask = title.lower().endswith(("counts", "rle"))
             self._note(Evidence.TITLES, compressed_mask or judge_text(text))
@@ -221,22 +230,31 @@ def check_other_fields(record: Mapping[str, Any], known: Collection[str], frame:
     if not frame.exchanges_axes:
         harmless.add(Title.SIZE)
     for title, value in record.items():
-        if title not in known and _depends_on_frame(value, str(title), harmless):
-            raise CannotKeep(f"have the field {title!r}, which is not understood")
+        if title not in known:
+            _check_field(value, str(title), harmless, str(title))
+
+
+def _check_field(value: Any, title: str, harmless: Collection[Title], path: str) -> None:
+    kind = classify_title(title)
+    if isinstance(value, Mapping):
+        for key, each in value.items():
+            _check_field(each, str(key), harmless, f"{path}.{key}")
+    elif isinstance(value, list | tuple) and kind not in harmless:
+        for each in value:
+            _check_field(each, title, harmless, path)
+    elif isinstance(value, list | tuple) and any(isinstance(each, Mapping) for each in value):
+        _check_field(value, "", harmless, path)
+    elif _depends_on_frame(value, title, harmless):
+        raise CannotKeep(f"have the field {path!r}, which is not understood")
 
 
 def _depends_on_frame(value: Any, title: str, harmless: Collection[Title]) -> bool:
-    kind = classify_title(title)
+    kind, number = classify_title(title), parse_number(value)
     if _BOX_LAYOUT.search(title):
         return True
-    if isinstance(value, Mapping):
-        return any(_depends_on_frame(each, str(key), harmless) for key, each in value.items())
-    if isinstance(value, list | tuple):
-        if kind in harmless and any(isinstance(each, list | tuple) for each in value):
-            return bool(Judge().judge([{title: value}]))
-        return any(_depends_on_frame(each, title, harmless) for each in value)
-    if (number := parse_number(value)) is None:
-        return isinstance(value, str) and bool(Judge().judge([{title: value}]))
+    if number is None:
+        is_flat = isinstance(value, list | tuple) and None not in map(parse_number, value)
+        return not is_flat and bool(Judge().judge([{title: value}]))
     if kind in harmless or math.isnan(number):
         return False
     if kind == Title.UNKNOWN:

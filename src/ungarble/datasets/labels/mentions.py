@@ -38,7 +38,8 @@ class Mentions:
             words = _split(stem_of(name).partition("#")[0])
             if all(map(str.isdigit, words)):  # any table has such words, so more must follow
                 words = _split(name.rpartition("/")[2].partition("#")[0])
-                words += [] if ANY_SUFFIX in words else [ANY_SUFFIX]
+                words = [word for word in words if word != ANY_SUFFIX]
+                words += [ANY_SUFFIX] if all(map(str.isdigit, words)) else []
             self._images[tuple(words)].append(index)
         self._lengths = set(map(len, self._images))
 

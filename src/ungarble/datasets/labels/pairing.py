@@ -16,7 +16,7 @@ from ungarble.datasets import codecs
 from ungarble.datasets.annotations import MASK_WORDS, names_mask
 from ungarble.datasets.origin import suffix_of
 
-_PICTURE = r"images?|imgs?|rgb|x|pixel_values|leftimg8bit|(?<=_)0000"
+_PICTURE = r"images?|imgs?|rgb|sat|x|pixel_values|leftimg8bit|(?<=_)0000"
 _ROLE = re.compile(
     rf"^(({MASK_WORDS}|{_PICTURE})([-_. ]|$))+|[-_. ](({MASK_WORDS})\d*([-_. ]\D*)?|{_PICTURE})$"
 )
@@ -131,7 +131,24 @@ class Directory:
             by_stem[stem := stem_of(name)].append(index)
             if "#" in stem and (file := _split_page(stem))[1]:
                 by_stem[file[0]].append(index)
+        for stem in sorted(by_stem, key=len, reverse=True):
+            self._join_longer_masks(stem, by_stem)
         return dict(by_stem)
+
+    def _join_longer_masks(self, stem: str, by_stem: dict[str, list[int]]) -> None:
+        """List masks such as `labels/a_L.png` and `a_mask_2.png` under the stem of `a.png`."""
+        shorter = stem
+        while (cut := _LAST_WORD.sub("", shorter)) not in (shorter, ""):
+            if (shorter := _strip_roles(cut)) in by_stem:
+                own, other = (self._count_fewest(by_stem[x]) for x in (stem, shorter))
+                if own > other and "#" not in stem:
+                    by_stem[shorter] += by_stem.pop(stem)
+                return
+
+    def _count_fewest(self, indices: Sequence[int]) -> int:
+        """Count the mask words of the plainest path, among the first and last of some images."""
+        some = (*indices[:MOST_OWNERS], *indices[-MOST_OWNERS:])
+        return min(count_mask_words(self.names[index]) for index in some)
 
     def _split_masks(self, stem: str) -> tuple[list[int], list[int]]:
         """Part the images of one stem into pictures and masks, whose paths say so more often."""
@@ -160,7 +177,14 @@ class Directory:
     def list_stems(self, indices: Iterable[int]) -> set[str]:
         """Return the stems under which some images are found."""
         stems = {stem_of(self.names[index]) for index in indices}
-        return stems | {_split_page(stem)[0] for stem in stems}
+        stems |= {_split_page(stem)[0] for stem in stems}
+        joined = [self.match_file(f"{stem}.png") for stem in stems if stem not in self._by_stem]
+        return stems.union(filter(None, joined))
+
+    def sample_namesakes(self, stem: str) -> list[int]:
+        """Return a few of the pictures with one stem, from both ends of the source."""
+        pictures = self._split_masks(stem)[0] if stem in self._by_stem else []
+        return pictures[: MOST_OWNERS // 2] + pictures[MOST_OWNERS // 2 :][-MOST_OWNERS // 2 :]
 
     def match_file(self, name: str) -> str | None:
         """Return the stem of the images that a file is named after, if there are any.
@@ -216,7 +240,7 @@ class Directory:
         A PNG file beside a JPEG file of the same name is a mask too.
         """
         masks = defaultdict(list)
-        for stem in stems:
+        for stem in filter(self._by_stem.__contains__, stems):
             pictures, named = self._split_masks(stem)
             for mask in named:
                 if "#" not in stem and _split_page(self.names[mask])[1]:
@@ -231,6 +255,22 @@ class Directory:
                     if beside is not None:
                         masks[index].append(beside)
         return dict(masks)
+
+
+def excludes_namesake(annotation: str, owner: str, namesake: str) -> bool:
+    """Test whether paths show that an annotation belongs to one image, and not to its namesake.
+
+    It must lie beside that image, or name each folder in which the two images differ. So
+    `labels/val` settles `images/val` against `images/train`, but `v2/labels` does not settle
+    `v2/previews` against `images`.
+    """
+    if folder_of(annotation) == folder_of(owner):
+        return True
+    words = set(_describe_path(annotation)[-1])
+    steps, others = (fold(name).split("/")[:-1] for name in (owner, namesake))
+    differing = [step for step, other in zip(steps, others, strict=False) if step != other]
+    named = all(words.intersection(_describe_path(step)[-1]) for step in differing)
+    return len(steps) == len(others) and named
 
 
 _count_in_step = lru_cache(maxsize=1 << 14)(names_mask)

@@ -5,6 +5,7 @@ a name in its text, or by numbers. Only a few formats can be moved, but every ot
 """
 
 import bisect
+import itertools
 import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterator, Sequence
@@ -12,7 +13,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property, partial
 
-from ungarble._core import InputError
+from ungarble._core import Array, InputError
 from ungarble._text import decode
 from ungarble.datasets.annotations import names_mask, split_words
 from ungarble.datasets.labels.columns import Columns
@@ -27,7 +28,9 @@ from ungarble.datasets.labels.pairing import Directory, count_mask_words, folder
 from ungarble.datasets.source import Source, batches
 
 SERIES = 256  # files of one suffix; in a longer series, each concerns only the image of its name
+TESTED_MASKS = 16  # images in folders of masks that match no image
 NEIGHBOURS = 200  # files that are consulted about the meaning of one
+_LEGEND = re.compile(r"colou?r|palette|labelmap", re.IGNORECASE)  # it has a colour for each class
 _ANNOTATION_WORD = re.compile(
     r"(?:ann|anno|annot|truth|b?box|rect|polygon|(?:key)?point|landmark|joint|coord\w*)(?:e?s)?"
 )
@@ -43,6 +46,7 @@ class Attachment:
         None  # None if it cannot move
     )
     has_shapes: bool = True
+    is_paired: bool = False  # its images were chosen among their namesakes
     only_unlabelled: bool = False  # it may belong to any of these images that has no other labels
 
 
@@ -139,7 +143,7 @@ class Search:
             images = self._resolve(labels, document, owners)
             if any(images):
                 reopen = partial(self._open, document, images)
-                yield Attachment(document.name, images, reopen, labels.has_shapes)
+                yield Attachment(document.name, images, reopen, labels.has_shapes, is_paired=True)
                 yield from self._hold_unresolved(document, labels, images)
                 return
         if not (evidence := content.judge(is_sidecar=bool(owners))):
@@ -148,8 +152,8 @@ class Search:
         if search_text and content.text:
             mentioned, names_files = self._mentions.find([content.text])
         if owners or mentioned:
-            yield Attachment(document.name, [mentioned.union(owners)])
-        if owners or names_files:
+            yield Attachment(document.name, [mentioned.union(owners)], is_paired=bool(owners))
+        if owners or names_files or _LEGEND.search(document.name.rpartition("/")[2]):
             return
         # It has no file names, so it may go by numbers or by order.
         last = document.name.rpartition("/")[2].partition(".")[0]
@@ -208,17 +212,15 @@ class Search:
     def _fewest_mask_words(self) -> int:
         return min(map(count_mask_words, self.directory.names))
 
-    def find_unpaired_masks(self) -> Iterator[Attachment]:
-        """Yield an image that lies in a folder of masks and matches no image, if there is one."""
-        least = min(self._folder_marks.values())
-        if max(self._folder_marks.values()) == least:
+    def find_unpaired_masks(self, is_mask: Callable[[Array], bool]) -> Iterator[Attachment]:
+        """Yield a mask that lies in a folder of masks and matches no image, if there is one."""
+        names, marks = self.directory.names, self._folder_marks
+        if max(marks.values()) == (least := min(marks.values())):
             return
-        names = self.directory.names
-        pictures = [
-            k for k, name in enumerate(names) if self._folder_marks[folder_of(name)] == least
-        ]
-        for index in self.directory.list_unpaired():
-            if self._folder_marks[folder_of(names[index])] > least:
+        unpaired = (k for k in self.directory.list_unpaired() if marks[folder_of(names[k])] > least)
+        for batch in batches(self.source, list(itertools.islice(unpaired, TESTED_MASKS))):
+            for index in batch.indices[[*map(is_mask, batch.images)]]:
+                pictures = [k for k, name in enumerate(names) if marks[folder_of(name)] == least]
                 yield Attachment(names[index], [pictures], only_unlabelled=True)
                 return
 

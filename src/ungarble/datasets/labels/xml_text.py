@@ -37,6 +37,8 @@ class Element:
         for child in self.children:
             by_tag[child.tag].append(child.to_tree())
         fields = {tag: each[0] if len(each) == 1 else each for tag, each in by_tag.items()}
+        if fields.keys() == {"name", "value"} and isinstance(fields["name"], str):
+            return {fields["name"]: fields["value"]}
         own = {self.attributes.get("name", self.tag): self.text} if self.text.strip() else {}
         return self.attributes | fields | own
 

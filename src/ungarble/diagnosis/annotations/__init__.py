@@ -22,7 +22,7 @@ from ungarble.execution.workers import Chunk, Workers
 from ungarble.transforms import SYMMETRIES, Transform, Turn
 from ungarble.transforms.moves import geometry, leaves_a_picture, moves_pixels
 
-UNSHOWN = "nothing shows whether the annotations must move too, which --annotations then says"
+UNSHOWN = "nothing shows whether annotations such as {} must move, which --annotations then says"
 REMARKS = {
     STAY: "the annotations fit the repaired pictures, and stay as they are",
     MOVE: "the masks fit the pictures as they are, so all annotations move with them",
@@ -36,7 +36,7 @@ def with_annotations(groups: Sequence[Group], source: Source, workers: Workers) 
     if not moving:
         return parted
     repairs = {k: group.transform for group in moving for k in group.indices.tolist()}
-    found = Annotations(source, repairs)
+    found = Annotations(source, repairs, is_mask)
     masks = _real_masks(source, found.masks, moving)
     images = {mask: image for image, own in masks.items() for mask in own}
     for group in moving:
@@ -44,7 +44,8 @@ def with_annotations(groups: Sequence[Group], source: Source, workers: Workers) 
         annotated = np.isin(group.indices, [*masks, *found.labels]) & ~drawn
         parted.append(_part(group, ~annotated & ~drawn))
         if annotated.any():
-            parted += _decided(_part(group, annotated), masks, repairs, source, workers)
+            decided = _decided(_part(group, annotated), masks, repairs, source, workers)
+            parted += [_explain_asking(each, found, source) for each in decided]
     leading = {k for g in parted if g.annotations in (MOVE, ASK) for k in g.indices.tolist()}
     for group in moving:
         mended = [
@@ -65,7 +66,9 @@ def ask_about_new_labels(findings: Findings, source: Source) -> Findings:
     groups = [group for group in findings.groups if _moves(group) and not group.annotations]
     if not groups:
         return findings
-    labelled = Annotations(source, np.concatenate([g.indices for g in groups]).tolist()).labels
+    labelled = Annotations(
+        source, np.concatenate([g.indices for g in groups]).tolist(), is_mask
+    ).labels
     asked = {
         group
         for group in groups
@@ -134,6 +137,16 @@ def _decided(
         yield _settled(_part(group, chosen == choice), choice, turns)
 
 
+def _explain_asking(group: Group, found: Annotations, source: Source) -> Group:
+    """Make a group that waits for the user `suspected`, and name one of its annotations."""
+    if group.annotations != ASK:
+        return group
+    first = int(group.indices[0])
+    example = found.labels.get(first) or source.names[next(iter(found.masks[first]))]
+    reasons = (group.caveat, UNSHOWN.format(example))
+    return replace(group, caveat="; and ".join(filter(None, reasons)))
+
+
 def _fits_in(
     transform: Transform,
     turns: Sequence[str],
@@ -170,8 +183,7 @@ def _fits_in(
 def _settled(group: Group, choice: str, turns: Sequence[str]) -> Group:
     assert group.hypothesis
     if choice == ASK:
-        why = (group.caveat, UNSHOWN)
-        return replace(group, annotations=ASK, caveat="; and ".join(filter(None, why)))
+        return replace(group, annotations=ASK)
     hypothesis = group.hypothesis
     if choice != MOVE:  # the masks have shown which way round the repair goes
         hypothesis = hypothesis.turned(SYMMETRIES["as-is" if choice == STAY else choice])

@@ -6,11 +6,12 @@ from typing import Any
 
 import numpy as np
 
+from ungarble._core import Array
 from ungarble.datasets.labels.coordinates import Judge, check_other_fields
 from ungarble.datasets.labels.formats.base import Labels, resize_record
 from ungarble.datasets.labels.geometry import CORNER_AND_SIZE, Frame, Movement
 from ungarble.datasets.labels.json_text import dump_like
-from ungarble.datasets.labels.numbers import read_numbers, spell_all_like
+from ungarble.datasets.labels.numbers import parse_number, read_numbers, spell_all_like
 from ungarble.datasets.source import CannotKeep
 
 SHAPES = ("bbox", "segmentation", "keypoints")
@@ -64,7 +65,10 @@ def _move_object(each: dict[str, Any], frame: Frame) -> None:
     if box := each.get("bbox"):
         if len(box) != 4:
             raise CannotKeep(f"have a box of {len(box)} numbers")
-        corners = frame.move_box(CORNER_AND_SIZE.read(read_numbers(box)))
+        numbers = read_numbers(box)
+        if _has_area_of_corners(numbers, each):
+            raise CannotKeep("have a box whose area shows that it is given as two corners")
+        corners = frame.move_box(CORNER_AND_SIZE.read(numbers))
         each["bbox"] = spell_all_like(box, CORNER_AND_SIZE.write(corners))
     if isinstance(shapes := each.get("segmentation"), dict):
         each["segmentation"] = _move_mask(shapes, frame)
@@ -75,6 +79,13 @@ def _move_object(each: dict[str, Any], frame: Frame) -> None:
         if (marked := points.any(axis=1)).any():
             points[marked, :2] = frame.move_key_points(points[marked, :2])
         each["keypoints"] = spell_all_like(triples, points)
+
+
+def _has_area_of_corners(box: Array, each: dict[str, Any]) -> bool:
+    area, sides = parse_number(each.get("area")), box[2:] - box[:2]
+    if not area or each.get("segmentation") or sides.min() <= 0:
+        return False
+    return bool(np.isclose(area, sides.prod()) and not np.isclose(area, box[2:].prod(), rtol=0.01))
 
 
 def _move_outline(outline: list[Any], frame: Frame) -> list[Any]:

@@ -16,7 +16,7 @@ from typing import Any
 import numpy as np
 
 from ungarble._core import Array
-from ungarble.datasets.labels.coordinates import check_other_fields
+from ungarble.datasets.labels.coordinates import Title, check_other_fields, classify_title
 from ungarble.datasets.labels.formats.base import Labels, Surroundings, resize_record
 from ungarble.datasets.labels.geometry import (
     CENTRE_AND_SIZE,
@@ -75,10 +75,14 @@ def _find_titles(row: Mapping[str, Any], wanted: str, prefix: str = "") -> list[
 
 def find_name_title(rows: Sequence[Row], surroundings: Surroundings) -> str | None:
     """Return the title of the column that names the images."""
-    for wanted in _NAME_TITLES:
-        for title in _find_titles(rows[0], wanted):
-            if any(surroundings.names_image(str(row.get(title))) for row in rows):
-                return title
+    for title in (title for wanted in _NAME_TITLES for title in _find_titles(rows[0], wanted)):
+        if any(surroundings.names_image(str(row.get(title))) for row in rows):
+            return title
+    for title in (title for title in rows[0] if classify_title(title) == Title.PLAIN):
+        names = (str(row.get(title)) for row in rows[:SAMPLED_ROWS])
+        # Under such a title, a number is too likely to match by chance.
+        if any(parse_number(name) is None and surroundings.names_image(name) for name in names):
+            return title
     return None
 
 
@@ -92,10 +96,10 @@ class BoxColumns:
     @classmethod
     def find(cls, row: Mapping[str, Any]) -> "BoxColumns | None":
         for wanted in _CORNER_TITLES:
-            if titles := _find_titles(row, wanted, "b?box"):
+            if titles := _find_titles(row, wanted, "(b?box|roi)"):
                 return cls(titles, (CORNERS,))
         for size, point in itertools.product(("w h", "width height"), _POINT_TITLES):
-            if titles := _find_titles(row, f"{point} {size}", "b?box"):
+            if titles := _find_titles(row, f"{point} {size}", "(b?box|roi)"):
                 return cls(titles, _POINT_TITLES[point])
         titles = [title for title in row if _simplify(title) in ("objects", *_PACKED_TITLES)]
         return cls(titles[:1]) if titles else None
@@ -116,7 +120,12 @@ class Rows(Labels):
     def move(self, entry: int, movement: Movement) -> None:
         old = self._rows[entry]
         row, sides = copy.deepcopy(old), self._find_size_titles(old)
-        frame = resize_record(row, movement, *sides) if sides else movement.choose_frame()
+        if sides and self._sizes_are_of_boxes:
+            frame = movement.choose_frame()
+            if frame.exchanges_axes:
+                row[sides[0]], row[sides[1]] = row[sides[1]], row[sides[0]]
+        else:
+            frame = resize_record(row, movement, *sides) if sides else movement.choose_frame()
         check_other_fields(row, [self._name, *sides, *self._columns.titles], frame)
         for record, titles in self._find_holders(row):
             if record is not row:
@@ -133,6 +142,18 @@ class Rows(Labels):
     def _find_size_titles(self, row: Row) -> list[str]:
         others = {title: row[title] for title in row if title not in self._columns.titles}
         return next(filter(None, (_find_titles(others, wanted) for wanted in _SIZE_TITLES)), [])
+
+    @cached_property
+    def _sizes_are_of_boxes(self) -> bool:
+        """Test whether the width and height beside two corners always repeat the box's own."""
+        if len(self._columns.titles) < 4 or self._columns.layouts[0] is not CORNERS:
+            return False
+        for entry, (box,), _ in self._sample:
+            row = self._rows[entry]
+            stated = [parse_number(row[title]) or 0 for title in self._find_size_titles(row)]
+            if not stated or not np.allclose(stated[::-1], box[2:] - box[:2]):
+                return False
+        return any(boxes[:, :2].any() for _, boxes, _ in self._sample)  # or each fills its image
 
     def _find_holders(self, row: Row) -> Iterator[tuple[Row, Sequence[str]]]:
         """Yield each record that holds boxes, with their titles: the row, or its `objects`."""

@@ -17,10 +17,10 @@ from ungarble.datasets.labels.geometry import CENTRE_AND_SIZE, Frame, Movement
 from ungarble.datasets.labels.numbers import NUMBER, read_numbers, replace_numbers
 from ungarble.datasets.source import CannotKeep
 
-_LINE = re.compile(rf"(\s*\d+(?:\.0*)?)((?:[ \t]+{NUMBER.pattern}){{4,}}\s*)")
+_LINE = re.compile(rf"(\s*\d+(?:\.0*|\.\d+e\+\d+)?)((?:[ \t]+{NUMBER.pattern}){{4,}}\s*)")
 SLACK = 0.01  # share of the image by which rounded numbers may be off
 POSE_MARGIN = 0.1  # share of a box by which key points may lie outside it
-POSE_SHARE = 0.75  # of the key points of a pose that lie in its box, and of lines that look so
+POSE_SHARE = 0.5  # of the key points of a pose that lie in its box, and of lines that look so
 
 
 class Yolo(Labels):
@@ -68,10 +68,14 @@ class Yolo(Labels):
             return False
         if len(shares) == 6 and _is_box(shares[:4]) and any(map(str.isdigit, words[4:])):
             return False  # a score and a track id
-        if _is_oriented_box(shares) or not _may_be_pose(shares):
+        if _is_oriented_box(shares):
             return True
-        # In an outline, the pair that would be the size of a box lies among the other pairs.
-        return all(_lie_in_box(shares[None, 2:4], shares[:4])) and self._neighbours_are_outlines
+        if not self._neighbours_are_outlines:
+            return False
+        # In an outline, the pair that would be the size of a box lies among the other pairs, or in
+        # line with the first.
+        is_vertex = _lie_in_box(shares[None, 2:4], shares[:4])[0] or any(shares[:2] == shares[2:4])
+        return bool(is_vertex) or not _may_be_pose(shares)
 
     @cached_property
     def _neighbours_are_outlines(self) -> bool:
@@ -88,9 +92,9 @@ def _read_long_lines(texts: Iterable[str]) -> Iterable[Array]:
     return (np.array(words, float) for words in lines if len(words) > 5)
 
 
-def _is_box(shares: Array) -> bool:
+def _is_box(shares: Array, slack: float = SLACK) -> bool:
     corners = CENTRE_AND_SIZE.read(shares)
-    return bool(corners.min() >= -SLACK and corners.max() <= 1 + SLACK and shares[2:].min() > 0)
+    return bool(corners.min() >= -slack and corners.max() <= 1 + slack and shares[2:].min() > 0)
 
 
 def _is_oriented_box(shares: Array) -> bool:
@@ -109,7 +113,9 @@ def _may_be_pose(shares: Array) -> bool:
     """Test for a box that holds key points, each with or without a third number."""
     box, rest = shares[:4], shares[4:]
     for width in (2, 3):
-        if _is_box(box) and len(rest) % width == 0:
+        if width == 3 and len(rest) % 3 == 0 and set(rest[2::3]) <= {0, 1, 2}:
+            return True  # the third numbers say whether each point is visible
+        if _is_box(box, POSE_MARGIN) and len(rest) % width == 0:
             points = rest.reshape(-1, width)[:, :2]
             unmarked = ~points.any(axis=1)
             if np.mean(_lie_in_box(points, box) | unmarked) >= POSE_SHARE:
