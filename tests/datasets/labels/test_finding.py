@@ -138,6 +138,7 @@ HARMLESS = {
     "classes": {"labels.csv": "file,label\n12.png,37\n13.png,41\n"},
     "classes by id": {"labels.csv": "12,37\n13,41\n"},
     "classes with folds": {"train.txt": "12.png 37 2\n13.png 41 3\n"},
+    "classes, species and breeds": {"list.txt": "12.png 37 2 25\n13.png 12 1 12\n"},
     "attributes": {"list_attr.txt": "2\nBald Young Hat Male\n12.png -1 1 1 -1\n13.png 1 1 -1 1"},
     "one-hot": {"t.csv": "id,cat,dog,owl,eel\n12,0,1,0,0\n13,1,0,0,0\n"},
     "soft labels": {"t.csv": "file,cat,dog,owl,eel\n12.png,0.1,0.2,0.3,0.4\n"},

@@ -6,6 +6,7 @@ decide. The rules lean towards "could", because a false alarm only makes the use
 miss leaves labels behind.
 """
 
+import itertools
 import json
 import math
 import re
@@ -103,8 +104,10 @@ def classify_title(title: str) -> Title:
 
 def resemble_coordinates(numbers: Sequence[float]) -> bool:
     """Test whether untitled numbers are more than flags and small codes."""
-    telling = [x for x in numbers if x not in _FLAGS and math.isfinite(x)]
-    return len(telling) >= 3 or sum(abs(x) > LARGEST_CODE or x % 1 > 0 for x in telling) >= 2
+    large = [abs(x) > LARGEST_CODE or x % 1 > 0 for x in numbers]
+    if len(numbers) < 4:  # only a point, whose two numbers lie side by side
+        return any(map(all, itertools.pairwise(large)))
+    return sum(large) >= 2 or sum(x not in _FLAGS and math.isfinite(x) for x in numbers) >= 3
 
 
 def _are_probabilities(numbers: Sequence[float], fewest: int = 2) -> bool:
