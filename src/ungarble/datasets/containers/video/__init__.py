@@ -7,11 +7,11 @@ from ungarble._core import Array, InputError, cause_of
 from ungarble.datasets.codecs import Picture
 from ungarble.datasets.containers.video.frames import av, decoded, samples_of
 from ungarble.datasets.containers.video.index import Index
-from ungarble.datasets.containers.video.writing import altered, rewrite
+from ungarble.datasets.containers.video.writing import rewrite
 from ungarble.datasets.files import in_batches
 from ungarble.datasets.form import Form
 from ungarble.datasets.local import LocalFile
-from ungarble.datasets.origin import Origin, kind_of
+from ungarble.datasets.origin import Origin
 from ungarble.datasets.source import UNTOUCHED, Batch, Block, Edit, Outcome, Skipped
 
 EXIF_TAGS = {90: 8, 180: 3, 270: 6}  # for the degrees by which a player turns frames to the left
@@ -58,5 +58,4 @@ class Video:
         return copies
 
     def save(self, target: Path, edit: Edit) -> Outcome:
-        rewrite(self._file.path, self._index, kind_of(self.origin.name), target, edit)
-        return Outcome(inexact=altered(self._file.path, self._index, target, edit))
+        return Outcome(inexact=rewrite(self._file.path, self._index, target, edit))

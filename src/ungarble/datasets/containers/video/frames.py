@@ -14,29 +14,45 @@ from ungarble.datasets.limits import check_pixels
 from ungarble.datasets.source import CannotKeep
 
 PLAIN = {1: ("gray", "gray16le"), 3: ("rgb24", "rgb48le"), 4: ("rgba", "rgba64le")}
+ALPHA_DECODERS = {"vp8": "libvpx", "vp9": "libvpx-vp9"}  # FFmpeg's own ignore the alpha plane
+UUID_BYTES = 16
+
+
+def open_decoder(stream: Any) -> Any:
+    """Return a decoder that gives all of a stream's planes."""
+    given = stream.codec_context
+    tags = {key.lower(): value for key, value in stream.metadata.items()}
+    if tags.get("alpha_mode", "0") == "0" or given.name not in ALPHA_DECODERS:
+        return given
+    decoder = av.CodecContext.create(ALPHA_DECODERS[given.name], "r")
+    for name in ("colorspace", "color_range", "color_primaries", "color_trc"):
+        setattr(decoder, name, getattr(given, name))
+    return decoder
 
 
 def decoded(path: Path, index: Index, wanted: Sequence[int]) -> Iterator[tuple[int, Any]]:
     """Those of some frames, which are in order, that can be decoded, each with its number."""
     with opened(path) as file:
         stream, number, frame = file.streams[index.stream], -1, None
-        frames = _numbered(file.demux(stream), index)
+        decoder = open_decoder(stream)
+        frames = _numbered(file.demux(stream), decoder, index)
         for target in wanted:
             if (start := index.start_for(target)) > number + 1:
                 file.seek(int(index.times[start]), stream=stream)
-                frames = _numbered(file.demux(stream), index)
+                decoder.flush_buffers()
+                frames = _numbered(file.demux(stream), decoder, index)
             while number < target:
                 number, frame = next(frames, (len(index.times), None))
             if number == target:
                 yield number, frame
 
 
-def _numbered(packets: Iterable[Any], index: Index) -> Iterator[tuple[int, Any]]:
+def _numbered(packets: Iterable[Any], decoder: Any, index: Index) -> Iterator[tuple[int, Any]]:
     """A broken packet costs its own frames, if the others can be known by their times."""
     count = 0
     for packet in packets:
         with suppress(*[av.InvalidDataError] * index.timed):
-            for frame in packet.decode():
+            for frame in decoder.decode(packet):
                 yield number_of(frame, count, index), frame
                 count += 1
 
@@ -58,11 +74,27 @@ def samples_of(frame: Any) -> Array:
     return frame.to_ndarray(format=_plain_format(frame))
 
 
-def like(old: Any, samples: Array) -> Any:
-    """A frame of new samples, with the pixel format, matrix and range of an old one."""
-    channels, deep = np.atleast_3d(samples).shape[2], samples.dtype == np.uint16
+def with_samples(old: Any, samples: Array) -> Any:
+    """Return a frame of new samples, with the format, flags and side data of an old one.
+
+    The old frame may be overwritten.
+    """
+    height, width, channels = np.atleast_3d(samples).shape
     if samples.dtype.char not in "BH" or channels not in PLAIN:
         raise CannotKeep(f"a frame cannot hold {channels} channels of {samples.dtype}")
-    frame = av.VideoFrame.from_ndarray(np.ascontiguousarray(samples), PLAIN[channels][deep])
-    frame.colorspace = old.colorspace
+    if old.format.has_palette:
+        raise CannotKeep("its frames have a palette, which is not written")
+    if (plain := PLAIN[channels][samples.dtype.char == "H"]) != _plain_format(old):
+        raise CannotKeep("the channels of its frames or their depth would change")
+    samples = samples.copy()  # they may be a view of the old frame
+    # PyAV cannot set a frame's flags or side data, but a conversion passes them on.
+    frame = old.reformat(width, height, plain)
+    frame.make_writable()
+    frame.to_ndarray()[...] = samples
     return frame.reformat(format=old.format, dst_color_range=old.color_range)
+
+
+def list_user_data(frame: Any) -> list[bytes]:
+    """List the messages that a camera put in a frame, without an encoder's note on its settings."""
+    messages = [bytes(each) for each in frame.side_data[:] if each.type.name == "SEI_UNREGISTERED"]
+    return [each for each in messages if not each[UUID_BYTES:].startswith((b"x264", b"x265", b"Lavc"))]

@@ -22,9 +22,11 @@ FEWEST_SAMPLED, SECONDS_APART, LARGEST = 24, 10, 8
 SHORTEST_RUN, MOST_RUNS = 256, 32
 
 
-def opened(path: Path) -> Any:
+def opened(path: Path, **options: str) -> Any:
+    """Open a video. Tags that are not UTF-8 keep their bytes."""
+    options |= ONLY_VIDEO
     try:
-        return av.open(f"file:{path}", container_options=ONLY_VIDEO, metadata_errors="replace")
+        return av.open(f"file:{path}", container_options=options, metadata_errors="surrogateescape")
     except av.FFmpegError as error:
         raise InputError("it is cut short, or is no MP4, MKV, AVI or WebM file") from error
 

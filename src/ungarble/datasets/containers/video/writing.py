@@ -1,150 +1,205 @@
-"""Write a video again with some frames changed. Its other streams are copied packet by packet."""
+"""Write a video again with some frames changed.
 
+The new frames of an MP4 or QuickTime file are spliced into a copy of it. Any other container is
+written anew by FFmpeg, with its other streams copied packet by packet.
+"""
+
+import struct
+from collections.abc import Iterator
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
 
 from ungarble._core import cause_of
-from ungarble.datasets.containers.video.frames import av, decoded, like, number_of, samples_of
+from ungarble.datasets.containers.video import boxes
+from ungarble.datasets.containers.video.comparing import check_copy
+from ungarble.datasets.containers.video.encoders import SEPARATE, choose_encoder, configure
+from ungarble.datasets.containers.video.frames import (
+    av,
+    decoded,
+    number_of,
+    open_decoder,
+    samples_of,
+    with_samples,
+)
 from ungarble.datasets.containers.video.index import Index, opened
+from ungarble.datasets.containers.video.probing import STATISTICS
 from ungarble.datasets.source import UNTOUCHED, CannotKeep, Edit
 
-MUXERS = {".mkv": "matroska", ".webm": "webm", ".avi": "avi", ".mov": "mov"}  # the rest are MP4
-QUIET = "log-level=error:bframes=0"
-Encoder = tuple[str, dict[str, str]]
-LOSSLESS: dict[str, Encoder] = {
-    "h264": ("libx264", {"qp": "0"}),
-    "hevc": ("libx265", {"x265-params": f"lossless=1:{QUIET}"}),
-    "vp9": ("libvpx-vp9", {"lossless": "1", "cpu-used": "4"}),
-    **{name: (name, {}) for name in ("ffv1", "huffyuv", "ffvhuff", "png", "rawvideo", "utvideo")},
-}
-FINE: dict[str, Encoder] = {
-    "h264": ("libx264", {"crf": "10", "bf": "0"}),
-    "hevc": ("libx265", {"crf": "10", "x265-params": QUIET}),
-    "vp9": ("libvpx-vp9", {"crf": "8", "b": "0", "cpu-used": "4"}),
-    "vp8": ("libvpx", {"crf": "4", "qmax": "8", "b": "50M", "auto-alt-ref": "0"}),
-    **{name: (name, {"qmin": "1", "qmax": "2"}) for name in ("mpeg4", "mjpeg")},
-}
-SEPARATE = "mjpeg"  # each frame is coded alone, so the packet of one that is not changed is kept
-COLOURS = ("colorspace", "color_range", "color_primaries", "color_trc")
+DOCTYPE_WITHIN = 64  # bytes at the start of a Matroska file, which say whether it is WebM
 
 
-def rewrite(source: Path, index: Index, kind: str, target: Path, edit: Edit) -> None:
-    """Raises `CannotKeep` unless the new file has the old one's frames at the old times."""
+def rewrite(source: Path, index: Index, target: Path, edit: Edit) -> set[int]:
+    """Write the changed video, and return the frames that it may not give back exactly.
+
+    Raises:
+        CannotKeep: The new file would differ from the old in anything but its video's encoding.
+    """
     if index.unread:
         raise CannotKeep(index.unread[0])
     try:
-        with opened(source) as old, av.open(f"file:{target}", "w", MUXERS.get(kind, "mp4")) as new:
-            _transcode(old, new, index, _first_frame(source, index, edit), edit)
-    except (av.FFmpegError, ValueError) as error:
+        with opened(source) as old:
+            first = _change_first_frame(source, index, edit)
+            if "mov" in old.format.name and not boxes.is_fragmented(source):
+                _splice(source, old, index, target, first, edit)
+            else:
+                _remux(source, old, index, target, first, edit)
+        return check_copy(source, index, target, edit)
+    except (av.FFmpegError, ValueError, struct.error) as error:
         if isinstance(error, OSError | CannotKeep):
             raise
         raise CannotKeep(f"it cannot be encoded again: {cause_of(error)}") from error
-    if len(times := (written := Index.of(target)).times) != len(index.times):
-        raise CannotKeep(f"only {len(times):,} of its {len(index.times):,} frames would be kept")
-    if index.timed and not np.allclose(_seconds(target), _seconds(source), 0, 1e-3):
-        raise CannotKeep("the times of its frames cannot be kept")
-    kept = np.flatnonzero(edit.labels == UNTOUCHED)[:1].tolist()
-    pairs = zip(decoded(source, index, kept), decoded(target, written, kept), strict=True)
-    if not all(np.array_equal(samples_of(a), samples_of(b)) for (_, a), (_, b) in pairs):
-        raise CannotKeep("its clean frames would not stay the same")
 
 
-def altered(source: Path, index: Index, target: Path, edit: Edit) -> set[int]:
-    """The changed frames that the new file may not give back sample for sample."""
-    touched = edit.touched
-    if not index.lossless:
-        return set(touched)
-    olds, news = decoded(source, index, touched), decoded(target, Index.of(target), touched)
-    return set(touched) - {
-        number
-        for (number, old), (_, new) in zip(olds, news, strict=False)
-        if np.array_equal(edit.of_one(number)(samples_of(old)), samples_of(new))
+def _splice(source: Path, old: Any, index: Index, target: Path, first: Any, edit: Edit) -> None:
+    given = old.streams[index.stream]
+    options = {
+        "movie_timescale": str(boxes.read_timescale(source)),
+        "video_track_timescale": str(given.time_base.denominator),
     }
+    with TemporaryDirectory(dir=target.parent) as folder:
+        video = Path(folder) / "video"
+        muxer = "mp4" if given.codec.canonical_name == "vp9" else "mov"  # neither takes all codecs
+        with av.open(f"file:{video}", "w", muxer, container_options=options) as new:
+            writer = _FrameWriter(given, new, index, first, edit)
+            for packet in old.demux(given):
+                new.mux([*writer.convert(packet)])
+            new.mux([*writer.encode(None)])
+        boxes.splice(source, index.stream, video, target)
 
 
-def _seconds(path: Path) -> Any:
-    with opened(path) as file:
-        index = Index.of(path)
-        times = index.times - index.times[0] * (file.format.name == "avi")  # which has no start
-        return times * float(file.streams[index.stream].time_base)
+def _remux(source: Path, old: Any, index: Index, target: Path, first: Any, edit: Edit) -> None:
+    muxer, options = old.format.name, {}
+    if "matroska" in muxer:
+        with source.open("rb") as file:
+            muxer = "webm" if b"webm" in file.read(DOCTYPE_WITHIN) else "matroska"
+        options = {"avoid_negative_ts": "disabled"}
+    elif "mov" in muxer:
+        brand = old.metadata.get("major_brand", "qt  ")
+        muxer = "mov" if brand == "qt  " else "mp4"
+        options = {"brand": brand, "movie_timescale": "90000"}
+    with av.open(
+        f"file:{target}", "w", muxer, container_options=options, metadata_errors="surrogateescape"
+    ) as new:
+        streams = {}
+        for given in old.streams:
+            if given.index == index.stream:
+                writer = _FrameWriter(given, new, index, first, edit)
+                stream = writer.stream
+            elif given.type == "video" and muxer == "matroska":
+                _attach_cover(source, given, new)
+                continue
+            else:
+                stream = streams[given.index] = new.add_stream_from_template(given, opaque=True)
+                if given.codec_context:
+                    stream.codec_context.codec_tag = given.codec_context.codec_tag
+                if muxer == "avi" and given.type == "audio":
+                    _count_by_packets(stream.codec_context)
+            stream.metadata.update(given.metadata)
+            stream.disposition = given.disposition
+        for key in [*filter(STATISTICS.fullmatch, writer.stream.metadata)]:
+            del writer.stream.metadata[key]
+        new.metadata.update(old.metadata)
+        new.set_chapters(old.chapters())
+        for packet in old.demux():
+            if packet.stream.index == index.stream:
+                new.mux([*writer.convert(packet)])
+            elif packet.size and packet.stream.index in streams:
+                packet.stream = streams[packet.stream.index]
+                new.mux(packet)
+        new.mux([*writer.encode(None)])
 
 
-def _changed(frame: Any, number: int, edit: Edit) -> Any:
+def _count_by_packets(context: Any) -> None:
+    """Stop AVI's muxer from taking the stated block size of MP3 or AC-3 for that of a packet."""
+    if context.codec.canonical_name in ("mp3", "ac3"):
+        context.options = {"block_align": "0"}
+        context.open()
+
+
+def _attach_cover(source: Path, given: Any, new: Any) -> None:
+    """Write a picture as an attachment again. FFmpeg reads it as a stream of one packet."""
+    with opened(source) as file:
+        data = bytes(next(file.demux(file.streams[given.index])))
+    tags = given.metadata
+    new.add_attachment(tags["filename"], tags["mimetype"], data).metadata.update(tags)
+
+
+def _change(frame: Any, number: int, edit: Edit) -> Any:
     if edit.labels[number] == UNTOUCHED:
         return frame
-    return like(frame, edit.of_one(number)(samples_of(frame)))
+    return with_samples(frame, edit.of_one(number)(samples_of(frame)))
 
 
-def _first_frame(source: Path, index: Index, edit: Edit) -> tuple[Any, Any]:
-    """As it is, and as it will be."""
+def _change_first_frame(source: Path, index: Index, edit: Edit) -> Any:
     for _, frame in decoded(source, index, [0]):
-        return frame, _changed(frame, 0, edit)
+        return _change(frame, 0, edit)
     raise CannotKeep("its first frame cannot be decoded")
 
 
-def _encoder(codec: str, container: str, frame: Any, every: bool) -> Encoder:
-    """Frames that are not changed must stay the same, so then it has to be lossless."""
-    if frame.format.is_rgb and codec == "h264":
-        return "libx264rgb", LOSSLESS[codec][1]
-    known = LOSSLESS | FINE if every or codec == SEPARATE else LOSSLESS
-    return known.get(codec) or known[{"webm": "vp9", "avi": "ffv1"}.get(container, "h264")]
+class _FrameWriter:
+    """Turns the packets of a video stream into those of a new stream, which it adds to a file."""
 
+    def __init__(self, given: Any, new: Any, index: Index, first: Any, edit: Edit) -> None:
+        self._index, self._edit, self._count = index, edit, 0
+        self._decoder, self._durations = open_decoder(given), dict[int, int]()
+        every = len(edit.touched) == len(edit.labels)
+        encoder = choose_encoder(given, new.format.name, first, every)
+        header = bool(new.format.flags & av.format.Flags.global_header.value)
+        codec = given.codec.canonical_name
+        self._separate = codec in SEPARATE
+        if av.Codec(encoder.name, "w").canonical_name != codec:
+            self.stream = new.add_stream(encoder.name)
+            self._encoder = self.stream.codec_context
+            configure(self._encoder, encoder, given, first, header)
+            if (matrix := first.side_data.get("DISPLAYMATRIX")) is not None:
+                self.stream.set_display_matrix(np.frombuffer(matrix, np.int32).tolist())
+        else:
+            # Only a stream that is made from a template gets the old one's side data.
+            self.stream = new.add_stream_from_template(given, opaque=True)
+            self._encoder = av.CodecContext.create(encoder.name, "w")
+            configure(self._encoder, encoder, given, first, header)
+            self._encoder.open()
+            stated = self.stream.codec_context
+            stated.height, stated.width = first.height, first.width
+            stated.codec_tag = given.codec_context.codec_tag
+            if not self._separate:
+                stated.extradata = self._encoder.extradata
+        self.stream.time_base = given.time_base
+        self.stream.codec_context.framerate = given.average_rate or self._encoder.framerate
+        # MP4 states durations in the order of decoding, so the last frame gets what is left.
+        self._end = 0
+        if "mov" in given.container.format.name and given.frames == len(index.times):
+            length = given.frames / self.stream.codec_context.framerate / given.time_base
+            self._end = int(index.times[0]) + round(length)
 
-def _video_like(old: Any, new: Any, first: tuple[Any, Any], every: bool) -> Any:
-    given, frame = first
-    name, options = _encoder(old.codec.canonical_name, new.format.name, frame, every)
-    stream = new.add_stream(name, old.guessed_rate or old.average_rate, options)
-    stream.height, stream.width, stream.pix_fmt = frame.height, frame.width, frame.format.name
-    stream.time_base = stream.codec_context.time_base = old.time_base
-    for field in COLOURS:
-        setattr(stream.codec_context, field, getattr(old.codec_context, field))
-    if old.sample_aspect_ratio:
-        stream.codec_context.sample_aspect_ratio = old.sample_aspect_ratio
-    if (matrix := given.side_data.get("DISPLAYMATRIX")) is not None:
-        stream.set_display_matrix(np.frombuffer(matrix, np.int32).tolist())
-    return stream
-
-
-def _transcode(old: Any, new: Any, index: Index, first: tuple[Any, Any], edit: Edit) -> None:
-    every = len(edit.touched) == len(edit.labels)
-    streams = [
-        _video_like(each, new, first, every)
-        if each.index == index.stream
-        else new.add_stream_from_template(each, opaque=True)
-        for each in old.streams
-    ]
-    new.metadata.update(old.metadata)
-    new.set_chapters(old.chapters())
-    for given, stream in zip(old.streams, streams, strict=True):
-        stream.metadata.update(given.metadata)
-        stream.disposition = given.disposition
-    video, count, durations = streams[index.stream], 0, dict[int, int]()
-
-    def encode(frame: Any) -> None:
-        for packet in video.encode(frame):
-            packet.duration = durations.pop(packet.pts, 0)
-            new.mux(packet)
-
-    for packet in old.demux():
-        if packet.stream.index != index.stream:
-            if packet.size:
-                packet.stream = streams[packet.stream.index]
-                new.mux(packet)
-            continue
-        for given in packet.decode():
-            frame = _changed(given, number := number_of(given, count, index), edit)
-            if (frame.height, frame.width) != (video.height, video.width):
+    def convert(self, packet: Any) -> Iterator[Any]:
+        """Decode a packet, and yield the new packets that are ready."""
+        index = self._index
+        for given in self._decoder.decode(packet):
+            number = number_of(given, self._count, index)
+            duration, key = given.duration, given.key_frame
+            frame = _change(given, number, self._edit)
+            if (frame.height, frame.width) != (self._encoder.height, self._encoder.width):
                 raise CannotKeep("only some of its frames would change their size")
             time = int(index.times[number] - index.times[0] * (not index.timed))
-            frame.pts, frame.time_base, durations[time] = time, given.time_base, given.duration
-            frame.pict_type = av.video.frame.PictureType["I" if given.key_frame else "NONE"]
-            if frame is given and packet.stream.codec.name == SEPARATE:
-                packet.stream = video
-                new.mux(packet)
+            if number == len(index.times) - 1 and self._end > time:
+                duration = self._end - time
+            if self._separate and self._edit.labels[number] == UNTOUCHED:
+                packet.stream = self.stream
+                yield packet
             else:
-                encode(frame)
-            count += 1
-            edit.advance(1)
-    encode(None)
+                frame.pts, frame.time_base = time, self._encoder.time_base
+                frame.pict_type = av.video.frame.PictureType["I" if key else "NONE"]
+                self._durations[time] = duration
+                yield from self.encode(frame)
+            self._count += 1
+            self._edit.advance(1)
+
+    def encode(self, frame: Any) -> Iterator[Any]:
+        """Encode a frame, or with None, finish. Yield the packets that are ready."""
+        for packet in self._encoder.encode(frame):
+            packet.stream, packet.duration = self.stream, self._durations.pop(packet.pts, 0)
+            yield packet
