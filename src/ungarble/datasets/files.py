@@ -3,6 +3,7 @@
 import itertools
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import closing
+from dataclasses import replace
 from functools import cached_property, partial
 from pathlib import Path
 from typing import Protocol, runtime_checkable
@@ -12,6 +13,7 @@ import numpy as np
 from ungarble._core import Array, InputError
 from ungarble._threads import threaded
 from ungarble.datasets import codecs
+from ungarble.datasets.dicom_references import References
 from ungarble.datasets.foreign import is_nameless, passed_over
 from ungarble.datasets.form import Form
 from ungarble.datasets.limits import check_file_size
@@ -87,6 +89,7 @@ class FileSource:
         pages = itertools.starmap(range, itertools.pairwise(self._firsts.tolist()))
         self.blocks = [Block(own, "pages") for own in pages if len(own) > 1]
         self.chunks = list(filter(None, map(range, starts, [*starts[1:], len(self.names)])))
+        self._references = References(store.names, self._load)
 
     def _load(self, position: int) -> bytes:
         check_file_size(self._store.sizes[position])
@@ -149,6 +152,9 @@ class FileSource:
         outcome = Outcome()
         changed = dict.fromkeys((np.searchsorted(self._firsts, edit.touched, "right") - 1).tolist())
 
+        indexes = self._references.update_directories(changed, lambda k: self._rewrite(edit, k)[0])
+        edit = replace(edit, files={**edit.files, **indexes})
+
         def contents(rewritten: Iterator[tuple[bytes | None, Outcome]]) -> Iterator[bytes | None]:
             for position, count in enumerate(np.diff(self._firsts).tolist()):
                 edit.advance(count)
@@ -166,7 +172,8 @@ class FileSource:
         pages = edit.part(first, stop - first).touched
         changes, old = {page: edit.of_one(first + page) for page in pages}, None
         try:
-            data, altered = codecs.rewrite(old := self._load(position), changes)
+            self._references.check(position, old := self._load(position))
+            data, altered = codecs.rewrite(old, changes)
         except (OSError, InputError) as error:
             if isinstance(error, OSError) and old is not None:  # the file itself was read
                 raise

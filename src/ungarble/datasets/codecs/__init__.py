@@ -20,9 +20,10 @@ from ungarble.datasets.source import CannotKeep, NoImage
 for _library in ("imagecodecs", "tifffile"):
     logging.getLogger(_library).addHandler(logging.NullHandler())
 
+DICOM_SUFFIXES = (".dcm", ".dicom", ".ima")
 _PAGED = (
     *(".tif", ".tiff", ".btf", ".tf8", ".gif", ".webp", ".pbm", ".pgm", ".ppm", ".pnm"),
-    *(".dcm", ".dicom", ".ima"),
+    *DICOM_SUFFIXES,
 )
 _SUFFIXES = (*_PAGED, ".png", ".jpg", ".jpeg", ".jpe", ".jfif", ".mpo", ".bmp", ".dib")
 _FORMATS: dict[str, tuple[bytes, Codec | None]] = {
@@ -61,6 +62,10 @@ def may_have_pages(name: str) -> bool:
 
 def has_signature(data: bytes) -> bool:
     return bool(_SIGNATURE.match(data))
+
+
+def is_dicom(data: bytes) -> bool:
+    return bool(re.match(_FORMATS["DICOM"][0], data, re.DOTALL))
 
 
 def _codec(data: bytes) -> tuple[str, Codec]:

@@ -15,7 +15,8 @@ from ungarble.datasets.source import CannotKeep, NoImage, Tags
 
 PIXELS = ("PixelData", "FloatPixelData", "DoubleFloatPixelData")
 OF_COMPRESSION = ("ExtendedOffsetTable", "ExtendedOffsetTableLengths")
-LOSSY = tuple(f"1.2.840.10008.1.2.4.{number}" for number in (50, 51, 81))
+# JPEG 2000's own colour transforms, which its decoder undoes.
+DECODED_AS = {"YBR_RCT": "RGB", "YBR_ICT": "RGB"}
 # Those of a file that has no header to state it, by whether it is implicit and little-endian.
 SYNTAXES = {(True, True): "", (False, True): ".1", (False, False): ".2"}
 
@@ -58,13 +59,18 @@ def _stored(file: Any, pages: Sequence[int]) -> Iterator[tuple[Array, str]]:
     for frame, facts in decoder.iter_array(
         file, indices=pages, raw=True, correct_unused_bits=False
     ):
-        yield frame.astype(frame.dtype.newbyteorder("=")), str(facts["photometric_interpretation"])
+        photometric = str(facts["photometric_interpretation"])
+        if file.file_meta.TransferSyntaxUID.is_compressed:
+            photometric = DECODED_AS.get(photometric, photometric)
+        yield frame.astype(frame.dtype.newbyteorder("=")), photometric
 
 
 def decode(data: bytes, pages: Sequence[int]) -> Iterator[Picture]:
     _frames(file := _opened(data), len(data))
-    syntax = file.file_meta.TransferSyntaxUID
-    lossy = syntax.is_compressed and (syntax in LOSSY or file.get("LossyImageCompression") == "01")
+    from ungarble.datasets.codecs.dicom.deriving import find_lossy_method
+
+    stated = file.get("LossyImageCompression") == "01"
+    lossy = file.file_meta.TransferSyntaxUID.is_compressed and bool(stated or find_lossy_method(file))
     for words, photometric in _stored(file, pages):
         planar, signed = file.get("PlanarConfiguration"), file.get("PixelRepresentation")
         tags = Tags(photometric, planar, signed, contradiction(file, words, photometric))
@@ -72,15 +78,21 @@ def decode(data: bytes, pages: Sequence[int]) -> Iterator[Picture]:
 
 
 def rewrite(data: bytes, edits: Mapping[int, Edited]) -> bytes:
-    """A compressed file is written plainly. Only the tags that describe the samples may change."""
+    """Write the changed file as a derived image, without compression."""
     file = _opened(data)
+    from ungarble.datasets.codecs.dicom import deriving
+
+    deriving.check_overlays(file, edits.values())
     frames, photometrics = map(list, zip(*_stored(file, range(count(data))), strict=True))
     photometric, old = photometrics[0], frames[0]
-    try:
+    new = None
+    # Lossy YBR always becomes RGB, since most kinds of image allow it only while compressed.
+    if not photometric.startswith("YBR"):
         new = {k: to_stored(file, frames[k], photometric, edit) for k, edit in edits.items()}
-    except CannotKeep:
-        if not photometric.startswith("YBR"):
-            raise
+    elif not deriving.find_lossy_method(file):
+        with suppress(CannotKeep):
+            new = {k: to_stored(file, frames[k], photometric, edit) for k, edit in edits.items()}
+    if new is None:
         frames, photometric = [shown(file, each, photometric) for each in frames], "RGB"
         new = {page: edit.new for page, edit in edits.items()}
     frames = [new.get(page, frame) for page, frame in enumerate(frames)]
@@ -88,8 +100,11 @@ def rewrite(data: bytes, edits: Mapping[int, Edited]) -> bytes:
         raise CannotKeep("only some of its frames would change their size or type")
     if (frames[0].shape[2:], frames[0].itemsize) != (old.shape[2:], old.itemsize):
         raise CannotKeep("its channels or their depth would change")
-    _put(file, np.array(frames), photometric)
-    file.save_as(written := io.BytesIO())
+    deriving.mark_lossy(file, samples := np.array(frames))
+    _put(file, samples, photometric)
+    deriving.mark_derived(file, samples, data)
+    complete = bool(file.file_meta.get("MediaStorageSOPClassUID"))  # a header can then be written
+    file.save_as(written := io.BytesIO(), enforce_file_format=complete)
     return written.getvalue()
 
 
@@ -114,7 +129,10 @@ def _put(file: Any, frames: Array, photometric: str) -> None:
     samples = frames.astype(frames.dtype.newbyteorder("<" if little else ">")).tobytes()
     if file.BitsAllocated == 1:
         samples = pydicom.pixels.pack_bits(frames)
-    file[keyword].value = samples + b"\0" * (len(samples) % 2)
+    samples += b"\0" * (len(samples) % 2)
+    if not little and file.BitsAllocated == 8 and file[keyword].VR == "OW":
+        samples = np.frombuffer(samples, np.uint16).byteswap().tobytes()  # two in each word
+    file[keyword].value = samples
 
 
 def _put_sign(file: Any, dtype: np.dtype[Any]) -> None:

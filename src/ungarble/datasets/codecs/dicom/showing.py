@@ -49,13 +49,19 @@ def _inverted(file: Any, samples: Array) -> Array:
     return samples.dtype.type((1 << bits) - 1) - samples
 
 
+def drop_spare_bits(file: Any, words: Array) -> Array:
+    """Return the samples that words hold, without the bits above those that are stored."""
+    spare = 8 * words.itemsize - file.get("BitsStored", 64)
+    if spare > 0 and words.dtype.kind != "f" and not _uses_spare_bits(file, words):
+        return words << spare >> spare
+    return words
+
+
 def shown(file: Any, words: Array, photometric: str) -> Array:
     """Grey with black lowest, or RGB. No window or rescaling is applied."""
     from pydicom.pixels.processing import apply_color_lut, convert_color_space
 
-    spare = 8 * words.itemsize - file.get("BitsStored", 64)
-    if spare > 0 and words.dtype.kind != "f" and not _uses_spare_bits(file, words):
-        words = words << spare >> spare
+    words = drop_spare_bits(file, words)
     if photometric == "MONOCHROME1":
         return _inverted(file, words)
     if photometric == "PALETTE COLOR":
@@ -69,7 +75,7 @@ def to_stored(file: Any, words: Array, photometric: str, edit: Edited) -> Array:
     """Words that show the new picture, with no change of photometric interpretation."""
     if photometric in ("MONOCHROME2", "RGB") and np.array_equal(words, edit.old, equal_nan=True):
         return edit.new
-    with suppress(InputError):  # a move takes indices, chroma and overlays along
+    with suppress(InputError):  # a move takes indices and chroma along
         changed = edit.change(words)
         if np.array_equal(shown(file, changed, photometric), edit.new):
             return changed
