@@ -21,6 +21,13 @@ CT = pydicom.dcmread(DICOM / "CT_small.dcm").pixel_array - np.int16(1024)
 COLOUR = snapshots()[0]
 (HEAD,) = volumes(["anatomical.nii"])
 AFFINE = np.array([[0, -2, 0, 30], [1.5, 0, 0, -40], [0, 0, 3, 7], [0, 0, 0, 1]])
+# What every changed file states anew. test_dicom.py checks the values.
+OF_DERIVATION = {
+    *("SOPInstanceUID", "ImageType", "DerivationDescription", "SourceImageSequence"),
+    *("ContributingEquipmentSequence", "InstanceCreatorUID"),
+    *("InstanceCreationDate", "InstanceCreationTime"),
+    *("SmallestImagePixelValue", "LargestImagePixelValue"),
+}
 
 
 def dicom(path, pixels, photometric="MONOCHROME2", bits=None, stored=None, **tags):
@@ -36,11 +43,8 @@ def dicom(path, pixels, photometric="MONOCHROME2", bits=None, stored=None, **tag
 
 def differing(first, second):
     old, new = pydicom.dcmread(first), pydicom.dcmread(second)
-    return {
-        (old.get(k) or new[k]).keyword
-        for k in {*old.keys(), *new.keys()}
-        if old.get(k) != new.get(k)
-    }
+    keys = (k for k in {*old.keys(), *new.keys()} if old.get(k) != new.get(k))
+    return {(old.get(k) or new[k]).keyword for k in keys} - OF_DERIVATION
 
 
 @pytest.mark.parametrize(("folder", "pattern"), [(DICOM, "[A-Ra-r]*.dcm"), (NIFTI, "*.nii*")])
@@ -187,6 +191,14 @@ def test_a_volume_is_repaired_whole_and_keeps_its_affine(name, kind, damage, tmp
         True,
     )
     assert copy.header.extensions[0].get_content() == b"kept"
+
+
+@pytest.mark.parametrize(("first", "stop"), [(2, 12), (0, 12), (2, 27)])
+def test_blank_slices_are_repaired_only_if_they_are_damaged(first, stop, tmp_path):
+    volume = BORDERED.copy()
+    volume[..., first:stop] = volume[..., first:stop].byteswap()
+    result = ungarble.repair(nifti(tmp_path / "a.nii", volume), out=tmp_path / "b.nii")
+    assert same(np.asarray(nibabel.load(result.out).dataobj), BORDERED)
 
 
 @pytest.mark.parametrize(

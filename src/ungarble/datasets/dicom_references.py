@@ -147,7 +147,9 @@ def _write_directory(directory: Any) -> bytes:
     records = directory.DirectoryRecordSequence
     directory.save_as(draft := io.BytesIO())
     moved = _read_header(draft.getvalue()).DirectoryRecordSequence
-    offsets = {old.seq_item_tell: new.seq_item_tell for old, new in zip(records, moved, strict=True)}
+    offsets = {
+        old.seq_item_tell: new.seq_item_tell for old, new in zip(records, moved, strict=True)
+    }
     for dataset in (directory, *records):
         for keyword in RECORD_OFFSETS:
             if offset := dataset.get(keyword):

@@ -16,6 +16,7 @@ from ungarble.diagnosis.steps.score import Scores
 from ungarble.transforms import Mismatch, Transform
 
 AROUND = 300  # frames that are read on each side of one that shows something, at the least
+FAR = 1.5  # the ratio from which one difference between frames is clearly larger than another
 SHARES = {"video": 0.5, "volume": 0.2}  # that a cause must hold. A volume is written in one go
 
 
@@ -60,7 +61,11 @@ def completed(scores: Scores, assignment: Assignment) -> Assignment:
             continue
         free = np.flatnonzero(own == UNTOUCHED)
         for run in np.split(free, np.flatnonzero(np.diff(free) > 1) + 1) if len(free) else ():
-            if _is_harmless(transform, scores.source, block.indices.start + run):
+            ends = ((run[0], run[0] - 1), (run[-1], run[-1] + 1))
+            joins = [(a, b) for a, b in ends if 0 <= b < len(own) and own[b] == label]
+            if _is_harmless(transform, scores.source, block.indices.start + run) and not any(
+                _breaks_join(transform, scores, block.indices.start + np.array(j)) for j in joins
+            ):
                 own[run] = label
     return replace(assignment, labels=labels)
 
@@ -89,7 +94,22 @@ def _follows(earlier: list[Array], later: list[Array]) -> bool:
     if len({each.shape for each in (*earlier, *later)}) > 1:
         return False
     same, *others = (np.abs(earlier[i] - later[j]).mean() for i, j in ((0, 0), (0, 1), (1, 0)))
-    return bool(1.5 * same < min(others))
+    return bool(FAR * same < min(others))
+
+
+def _breaks_join(transform: Transform, scores: Scores, pair: Array) -> bool:
+    """Test whether a repair would make a frame far less like its repaired neighbour.
+
+    `pair` is the frame and then the neighbour. A blank frame costs the same to code at any level,
+    so only its neighbour can show that it is right as it is.
+    """
+    frames = [each for k in pair for each in _both(transform, scores, np.array([k]))]
+    if len(frames) < 2:
+        return False
+    (given, repaired), (_, neighbour) = frames
+    if not given.shape == repaired.shape == neighbour.shape:
+        return False
+    return bool(np.abs(repaired - neighbour).mean() > FAR * np.abs(given - neighbour).mean())
 
 
 def _medium(block: Block, scores: Scores) -> str:

@@ -70,7 +70,9 @@ def decode(data: bytes, pages: Sequence[int]) -> Iterator[Picture]:
     from ungarble.datasets.codecs.dicom.deriving import find_lossy_method
 
     stated = file.get("LossyImageCompression") == "01"
-    lossy = file.file_meta.TransferSyntaxUID.is_compressed and bool(stated or find_lossy_method(file))
+    lossy = file.file_meta.TransferSyntaxUID.is_compressed and bool(
+        stated or find_lossy_method(file)
+    )
     for words, photometric in _stored(file, pages):
         planar, signed = file.get("PlanarConfiguration"), file.get("PixelRepresentation")
         tags = Tags(photometric, planar, signed, contradiction(file, words, photometric))

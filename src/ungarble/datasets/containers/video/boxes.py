@@ -101,6 +101,11 @@ def read_timescale(path: Path) -> int:
     """Return the ticks per second in which the edit lists are stated."""
     with path.open("rb") as file:
         header = _read_movie(file)[0].first(b"mvhd").data
+    return _read_after_dates(header)
+
+
+def _read_after_dates(header: bytes) -> int:
+    """Return the number after a header's two dates: a timescale, or a track's ID."""
     return struct.unpack_from(">I", header, 20 if header[0] else 12)[0]
 
 
@@ -168,8 +173,8 @@ def _write_offsets(box: Box, offsets: Array, wide: bool) -> None:
     box.data = struct.pack(">II", 0, len(offsets)) + offsets.astype(OFFSETS[box.kind]).tobytes()
 
 
-def splice(source: Path, stream: int, video: Path, target: Path) -> None:
-    """Copy `source`, with the samples of its track number `stream` taken from the file `video`.
+def splice(source: Path, track: int, video: Path, target: Path) -> None:
+    """Copy `source`, with the samples of the track of ID `track` taken from the file `video`.
 
     `video` has one track, with the same timescales and no more samples.
     """
@@ -177,7 +182,9 @@ def splice(source: Path, stream: int, video: Path, target: Path) -> None:
         (movie, *movie_span), new = _read_movie(given), _read_movie(made)[0].first(b"trak")
         for box in movie.find(*UNKNOWN_OFFSETS):
             raise CannotKeep(f"its box {box.kind.decode().strip()} would point to the wrong bytes")
-        old = [*movie.find(b"trak")][stream]
+        (old,) = (
+            b for b in movie.find(b"trak") if _read_after_dates(b.first(b"tkhd").data) == track
+        )
         (starts, sizes), (new_starts, new_sizes) = _locate_samples(old), _locate_samples(new)
         if len(new_sizes) > len(sizes):
             raise CannotKeep("its edit list shows some frames more than once")

@@ -10,7 +10,12 @@ from typing import Any
 import numpy as np
 
 from ungarble._core import Array
-from ungarble.datasets.containers.video.frames import decoded, list_user_data, samples_of
+from ungarble.datasets.containers.video.frames import (
+    decoded,
+    find_field_order,
+    list_user_data,
+    samples_of,
+)
 from ungarble.datasets.containers.video.index import Index, opened
 from ungarble.datasets.containers.video.probing import probe
 from ungarble.datasets.source import UNTOUCHED, CannotKeep, Edit
@@ -92,7 +97,7 @@ def _read_seconds(path: Path, index: Index) -> Array:
 def _describe_frame(frame: Any) -> dict[str, object]:
     facts = {
         "the pixel format of its frames": frame.format.name.replace("yuvj", "yuv"),  # j: full range
-        "the interlacing of its frames": frame.interlaced_frame,
+        "the interlacing of its frames": find_field_order(frame),
         "the user data of its frames": list_user_data(frame),
     }
     for kind, data in frame.side_data.items():

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from fractions import Fraction
 from typing import Any
 
-from ungarble.datasets.containers.video.frames import av, list_user_data
+from ungarble.datasets.containers.video.frames import av, find_field_order, list_user_data
 from ungarble.datasets.containers.video.probing import COLOURS, dump_streams, find_chroma_location
 from ungarble.datasets.source import CannotKeep
 
@@ -47,7 +47,7 @@ X26X_PARAMETERS = {
     "h264": ("x264-params", ["bframes=0", "keyint=infinite", "scenecut=0"]),
     "hevc": ("x265-params", ["bframes=0", "keyint=-1", "scenecut=0", "log-level=error"]),
 }
-BOTTOM_FIRST = (3, 5)  # among the field orders of FFmpeg
+TOP_FIRST = 2  # among FFmpeg's field orders
 LONGEST_GROUP = 600  # frames from one key frame to the next: the most that MPEG-4's encoder takes
 
 
@@ -94,18 +94,23 @@ def configure(context: Any, encoder: Encoder, stream: Any, frame: Any, global_he
     if codec in X26X_PARAMETERS:
         key, parameters = X26X_PARAMETERS[codec]
         own = [options[key]] if key in options else []
-        if codec == "h264" and frame.interlaced_frame and given.field_order in BOTTOM_FIRST:
-            own.append("bff=1")  # x264 is no longer lossless if it learns this from a frame
+        # If x264 learns the field order only from a frame, it is no longer lossless, and its first
+        # frame states "top first". FFmpeg writes such files, and a lossy copy states the same.
+        as_given = given.field_order == TOP_FIRST and "crf" in options
+        if codec == "h264" and find_field_order(frame) == "bff" and not as_given:
+            own.append("bff=1")
         options[key] = ":".join([*own, *parameters, *_state_hdr(frame, codec)])
         options |= {"forced-idr": "1", "a53cc": "1"}
-        if list_user_data(frame):
+        if codec == "h264" and list_user_data(frame):  # x265 would put its own UUID in front
             options["udu_sei"] = "1"
     context.options = options
 
 
 def _state_hdr(frame: Any, codec: str) -> list[str]:
     """Return a frame's HDR10 metadata as parameters of x264 or x265."""
-    display, light = ("master-display", "max-cll") if codec == "hevc" else ("mastering-display", "cll")
+    display, light = (
+        ("master-display", "max-cll") if codec == "hevc" else ("mastering-display", "cll")
+    )
     parameters = []
     if (data := frame.side_data.get("MASTERING_DISPLAY_METADATA")) is not None:
         # Ten fractions: x and y of red, green, blue and white, and the least and most luminance.

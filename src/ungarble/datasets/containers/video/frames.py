@@ -1,7 +1,9 @@
 """Decode chosen frames of a video, and turn them into samples and back."""
 
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
+from fractions import Fraction
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +17,11 @@ from ungarble.datasets.source import CannotKeep
 
 PLAIN = {1: ("gray", "gray16le"), 3: ("rgb24", "rgb48le"), 4: ("rgba", "rgba64le")}
 ALPHA_DECODERS = {"vp8": "libvpx", "vp9": "libvpx-vp9"}  # FFmpeg's own ignore the alpha plane
-UUID_BYTES = 16
+# An encoder's note on its settings is a UUID and its name, or for Apple's, this UUID.
+ENCODER_NOTE = re.compile(
+    rb".{16}(x264|x265|Lavc)|" + re.escape(bytes.fromhex("47564adc5c4c433f94efc5113cd143a8")),
+    re.DOTALL,
+)
 
 
 def open_decoder(stream: Any) -> Any:
@@ -94,7 +100,25 @@ def with_samples(old: Any, samples: Array) -> Any:
     return frame.reformat(format=old.format, dst_color_range=old.color_range)
 
 
+def find_field_order(frame: Any) -> str:
+    """Return "progressive", "tff" or "bff". Only a filter can read which field comes first."""
+    if not frame.interlaced_frame:
+        return "progressive"
+    graph = av.filter.Graph()
+    graph.link_nodes(
+        graph.add_buffer(None, frame.width, frame.height, frame.format, time_base=Fraction(1)),
+        graph.add("select", "eq(interlace_type,BOTTOMFIRST)"),
+        graph.add("buffersink"),
+    ).configure()
+    graph.push(frame)
+    try:
+        graph.pull()
+    except av.BlockingIOError:
+        return "tff"
+    return "bff"
+
+
 def list_user_data(frame: Any) -> list[bytes]:
     """List the messages that a camera put in a frame, without an encoder's note on its settings."""
     messages = [bytes(each) for each in frame.side_data[:] if each.type.name == "SEI_UNREGISTERED"]
-    return [each for each in messages if not each[UUID_BYTES:].startswith((b"x264", b"x265", b"Lavc"))]
+    return [each for each in messages if not ENCODER_NOTE.match(each)]

@@ -47,7 +47,7 @@ def rewrite(source: Path, index: Index, target: Path, edit: Edit) -> set[int]:
             else:
                 _remux(source, old, index, target, first, edit)
         return check_copy(source, index, target, edit)
-    except (av.FFmpegError, ValueError, struct.error) as error:
+    except (av.FFmpegError, ValueError, IndexError, OverflowError, struct.error) as error:
         if isinstance(error, OSError | CannotKeep):
             raise
         raise CannotKeep(f"it cannot be encoded again: {cause_of(error)}") from error
@@ -67,7 +67,7 @@ def _splice(source: Path, old: Any, index: Index, target: Path, first: Any, edit
             for packet in old.demux(given):
                 new.mux([*writer.convert(packet)])
             new.mux([*writer.encode(None)])
-        boxes.splice(source, index.stream, video, target)
+        boxes.splice(source, given.id, video, target)
 
 
 def _remux(source: Path, old: Any, index: Index, target: Path, first: Any, edit: Edit) -> None:
@@ -103,6 +103,10 @@ def _remux(source: Path, old: Any, index: Index, target: Path, first: Any, edit:
             del writer.stream.metadata[key]
         new.metadata.update(old.metadata)
         new.set_chapters(old.chapters())
+        try:
+            new.start_encoding()
+        except av.ArgumentError as error:
+            raise CannotKeep(f"FFmpeg cannot write all its streams as {muxer}") from error
         for packet in old.demux():
             if packet.stream.index == index.stream:
                 new.mux([*writer.convert(packet)])
