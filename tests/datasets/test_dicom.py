@@ -3,11 +3,12 @@
 import shutil
 import subprocess
 
+import imagecodecs
 import numpy as np
 import pytest
 
 import ungarble
-from tests.datasets.test_medical import CT, DICOM, dicom, pydicom
+from tests.datasets.test_medical import COLOUR, CT, DICOM, dicom, pydicom
 from tests.files import snapshot
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning:pydicom")
@@ -95,7 +96,18 @@ def test_colour_jpeg_2000_is_read_and_written_as_rgb(tmp_path):
     assert "tag" not in [group.fault for group in ungarble.scan(path).groups]
     old, new = changed("flip", path.stem, tmp_path)
     assert new.PhotometricInterpretation == "RGB"
-    assert np.array_equal(new.pixel_array, pydicom.pixels.pixel_array(old, raw=True)[::-1])
+    assert np.array_equal(new.pixel_array, old.pixel_array[::-1])
+
+
+def test_a_photograph_in_colour_jpeg_2000_has_no_false_tag(tmp_path):
+    pixels = COLOUR.astype("u2") * 257
+    file = pydicom.dcmread(DICOM / "GDCMJ2K_TextGBR.dcm")
+    file.Rows, file.Columns = pixels.shape[:2]
+    file.BitsAllocated, file.BitsStored, file.HighBit = 16, 16, 15
+    stream = imagecodecs.jpeg2k_encode(pixels, codecformat="j2k", reversible=True, mct=True)
+    file.PixelData = pydicom.encaps.encapsulate([stream])
+    file.save_as(path := tmp_path / "in.dcm")
+    assert not ungarble.scan(path).groups
 
 
 def test_bytes_in_big_endian_words_take_a_change(tmp_path):
