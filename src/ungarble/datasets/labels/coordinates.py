@@ -105,7 +105,7 @@ def classify_title(title: str) -> Title:
 def resemble_coordinates(numbers: Sequence[float]) -> bool:
     """Test whether untitled numbers are more than flags and small codes."""
     large = [abs(x) > LARGEST_CODE or x % 1 > 0 for x in numbers]
-    if len(numbers) < 4:  # only a point, whose two numbers lie side by side
+    if len(numbers) < 4 and not any(x % 1 for x in numbers):  # classes, or a point and a class
         return any(map(all, itertools.pairwise(large)))
     return sum(large) >= 2 or sum(x not in _FLAGS and math.isfinite(x) for x in numbers) >= 3
 
