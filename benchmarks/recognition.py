@@ -142,14 +142,29 @@ def held_out():
         "Weak",
     )
     row("8 x 3", "crops", *tally(faces, faces, labels, 8, 3, 20))
-    for people, each in ((2, 3), (8, 1), (15, 5)):
+    for people, each in ((2, 3), (15, 5)):
         row(f"{people} x {each}", "crops", *tally(faces, faces, labels, people, each, 6))
     row("8 x 3", "askew", *tally(faces, moved, labels, 8, 3, 6))
     row("8 x 3", "snapshots", *tally(faces, scenes, labels, 8, 3, 5))
     row("10 x 3 snapshots", "snapshots", *tally(scenes, scenes, labels, 10, 3, 5))
     faces, labels = (each[::4] for each in odd_people("faces_yale"))
-    for each in (3, 1):
-        row(f"8 x {each} of Yale", "crops", *tally(faces, faces, labels, 8, each, 6))
+    row("8 x 3 of Yale", "crops", *tally(faces, faces, labels, 8, 3, 6))
+
+
+def untried():
+    """Count the names that galleries of one picture each give, in 30 draws of 4 to 16 people."""
+    header("Odd people of", "Own faces", "Named rightly", "Named wrongly", "Strangers", "Named")
+    for name, step in (("faces_orl", 1), ("faces_yale", 4)):
+        faces, labels = (each[::step] for each in odd_people(name))
+        rng, counts = np.random.default_rng(2004), np.zeros(5, int)
+        for people in (4, 8, 16) * 10:
+            rows = some_of(labels, people, 1, rng)
+            rest = np.delete(np.arange(len(labels)), rows)
+            matches = largest(identify(faces[rest], enroll(faces[rows], labels=labels[rows])))
+            said = np.array([int(match.person or -1) for match in matches])
+            own, right, named = np.isin(labels[rest], labels[rows]), said == labels[rest], said >= 0
+            counts += np.sum([own, right, own & named & ~right, ~own, ~own & named], axis=1)
+        row(name, *counts)
 
 
 def things():
@@ -219,4 +234,4 @@ def groups():
 
 
 if __name__ == "__main__":
-    run(faces, peers, strangers, held_out, things, groups)
+    run(faces, peers, strangers, held_out, untried, things, groups)

@@ -7,7 +7,7 @@ from einops import rearrange
 import ungarble
 from tests import tensors
 from tests.planted import same
-from tests.real import bundled, cifar, frozen, snapshots
+from tests.real import bundled, cifar, frozen, large, snapshots
 from ungarble.diagnosis.faults.scaling import NONE, signatures
 
 CLIPS = frozen(
@@ -228,3 +228,22 @@ def test_batch_and_time_are_exchanged_unless_the_shape_may_stand(count, verdict)
 def test_clips_that_were_regrouped_are_not_changed():
     regrouped = long_clips(3, 4).reshape(4, 3, 32, 48, 3)
     assert same(outcome(regrouped)[1], regrouped)
+
+
+@pytest.mark.parametrize(("turns", "period"), [(3, 8), (5, 4), (7, 3), (4, 7)])
+@pytest.mark.parametrize("noise", [0, 2])
+def test_a_loop_whose_period_is_the_length_of_another_axis_is_only_suspected(turns, period, noise):
+    loop = np.tile(long_clips(1, period)[0, ..., 1], (turns, 1, 1))
+    loop = (loop + np.random.default_rng(0).normal(0, noise, loop.shape)).clip(0, 255)
+    findings, repaired = outcome(clips := loop.astype("u1").reshape(period, turns, 32, 48))
+    assert [group.repair for group in findings.groups] == ["suspected"]
+    assert same(repaired, clips)
+
+
+@pytest.mark.parametrize("people", [3, 5])
+@pytest.mark.slow
+def test_people_under_a_cycle_of_lights_are_not_rearranged(data, people):
+    faces = large("faces_yale")[: 64 * people].reshape(64, people, 96, 84)
+    findings, repaired = outcome(faces)
+    assert "suspected" in [group.repair for group in findings.groups if group.fault == "axes"]
+    assert same(repaired, faces)

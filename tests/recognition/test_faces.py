@@ -36,7 +36,10 @@ def test_one_photograph_each_in_mixed_sizes_is_a_gallery(run, method):
     write_folder("asked", np.roll(faces, 1, axis=2))
     run("faces", "enroll", "gallery", "-o", "model.npz", "--method", method)
     matches = run("faces", "identify", "asked", "--model", "model.npz", "--json")["images"]
-    assert [match["person"] for match in matches] == [f"p{k}" for k in range(12)]
+    # Eigenfaces cannot tell a shifted copy from another person in the same light.
+    key = "person" if method == "discriminant" else "nearest"
+    assert [match[key] for match in matches] == [f"p{k}" for k in range(12)]
+    assert [m.person for m in identify(faces, "model.npz").images] == [f"p{k}" for k in range(12)]
     assert all(match["distance"] == min(d for _, d in match["candidates"]) for match in matches)
 
 
@@ -106,6 +109,30 @@ def test_a_person_enrolled_out_of_focus_does_not_draw_the_blurred_strangers(data
     gallery = enroll([*blurred[3], *np.concatenate(faces[4:11, :3])], labels=np.repeat(NAMES, 3))
     strangers = identify(np.concatenate(blurred[11:]), gallery).images
     assert sum(match.person is not None for match in strangers) <= 2
+
+
+@pytest.mark.parametrize("method", ["discriminant", "eigenfaces"])
+@pytest.mark.slow
+def test_an_untried_gallery_gives_no_wrong_name_in_hard_light(data, method):
+    faces, labels = large("faces_yale")[::3], large("faces_yale", "labels")[::3]
+    faces, labels, rng = faces[labels < 12], labels[labels < 12], np.random.default_rng(0)
+    for _ in range(3):
+        rows = [rng.choice(np.flatnonzero(labels == k)) for k in np.unique(labels)[:8]]
+        matches = identify(faces, enroll(faces[rows], labels=labels[rows], method=method)).images
+        named = [(m.person, str(labels[int(m.name)])) for m in matches if m.person]
+        assert len(named) >= 6
+        assert all(said == true for said, true in named)
+
+
+@pytest.mark.parametrize("extra", [0, 2])
+def test_a_gallery_with_one_picture_of_most_people_is_unsure_of_all_but_close_matches(extra):
+    rng = np.random.default_rng(0)
+    faces = [*portraits(UNSEEN[:6], 1, rng), *portraits(UNSEEN[:1], 2, rng)[:extra]]
+    gallery = enroll(faces, labels=[*"abcdef", *"a" * extra])
+    assert gallery.recognised is None
+    assert [m.person for m in identify(faces[:6], gallery).images] == [*"abcdef"]
+    strangers = identify(portraits(UNSEEN[6:], 1, rng), gallery).images
+    assert {m.outcome for m in strangers if m.box} == {"unsure"}
 
 
 def test_copies_of_a_picture_do_not_pass_for_a_trial():

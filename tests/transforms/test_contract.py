@@ -45,7 +45,9 @@ CASES = [
     *((order, (COLOUR, ALPHA)) for order in t.CHANNEL_ORDERS),
     (t.ChromaSwap(), (COLOUR, ALPHA)),
     *((t.BayerPhase("rggb", read), (COLOUR, ALPHA, DEEP, ODD)) for read in ("grbg", "gbrg")),
-    (t.Negative(), (COLOUR, GREY, DEEP)),
+    (t.Negative(), (COLOUR, GREY, DEEP, ALPHA)),
+    (t.SignBit(alpha=True), (ALPHA,)),
+    (t.Rescaled(alpha=True), (ALPHA,)),
     (t.Negative(255, alpha=True), (ALPHA,)),
     (t.Negative(255.0), (COLOUR.astype("f4"),)),
     *(

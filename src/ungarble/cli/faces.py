@@ -78,5 +78,5 @@ def show_matches(matches: "Matches") -> None:
     if matches.gallery.warning:
         terminal.say(matches.gallery.warning, "bold")
     terminal.say(
-        f"No face beyond {matches.threshold:.2f} is named. A match is no proof of identity."
+        f"No face beyond {matches.gallery.naming_distance:.2f} is named. A match is no proof of identity."
     )

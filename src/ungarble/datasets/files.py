@@ -186,7 +186,7 @@ def in_batches(
         if isinstance(picture, Skipped):
             yield picture
             continue
-        history = (picture.lossy, picture.orientation, picture.tags)
+        history = (picture.lossy, picture.orientation, picture.tags, picture.cmyk)
         key = (picture.pixels.shape, picture.pixels.dtype, *history)
         alike.setdefault(key, {})[index] = picture
         if (held := held + picture.pixels.size) > BATCH_SAMPLES // 2:
@@ -199,4 +199,5 @@ def _batch(pictures: Mapping[int, codecs.Picture]) -> Batch:
     first = next(iter(pictures.values()))
     form = Form.plain(first.pixels)
     images = form.to_images(np.array([picture.pixels for picture in pictures.values()]))
-    return Batch(np.array(list(pictures)), images, form, first.lossy, first.orientation, first.tags)
+    history = (first.lossy, first.orientation, first.tags, first.cmyk)
+    return Batch(np.array(list(pictures)), images, form, *history)

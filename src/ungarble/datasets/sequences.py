@@ -122,9 +122,9 @@ class SequenceSource:
                     continue
                 for index, (samples, *kind) in zip(rows, read, strict=True):
                     alike.setdefault((*kind, samples.dtype), {})[index] = samples
-        for (form, lossy, orientation, _), images in alike.items():
+        for (form, lossy, orientation, cmyk, _), images in alike.items():
             joined = np.array(list(images.values()))
-            yield Batch(np.array(list(images)), joined, form, lossy, orientation)
+            yield Batch(np.array(list(images)), joined, form, lossy, orientation, cmyk=cmyk)
 
     def edited(self, edit: Edit) -> Any:
         copies: dict[Keys, Any] = {}
@@ -235,15 +235,16 @@ def _name(item: Keys, member: Member, row: int, alone: bool) -> str:
 
 def _images(
     value: Any, member: Member, rows: Sequence[int]
-) -> Iterator[tuple[Array, Form, bool, int]]:
-    """Some images of a member, each with its form, whether it came from a lossy file, and its
-    EXIF orientation."""
+) -> Iterator[tuple[Array, Form, bool, int, bool]]:
+    """Some images of a member, each with its form, whether it came from a lossy file, its
+    EXIF orientation, and whether it is CMYK."""
     if isinstance(value, bytes | Image.Image):
         for picture in (
             codecs.decode(value, rows) if isinstance(value, bytes) else [_picture(value)]
         ):
             stack = Stack(picture.pixels, Form.plain(picture.pixels))
-            yield stack.read(np.array([0]))[0], stack.form, picture.lossy, picture.orientation
+            history = (picture.lossy, picture.orientation, picture.cmyk)
+            yield stack.read(np.array([0]))[0], stack.form, *history
         return
     if not member.axes:
         what = (
@@ -257,12 +258,13 @@ def _images(
         raise InputError(f"an array of type {samples.dtype} is not an image")
     stack = Stack(samples, Form.of(samples.shape, member.axes))
     alone = replace(stack.form, batch_axis=None, frame_axes=())
-    yield from ((image, alone, False, 1) for image in stack.read(np.array(rows)))
+    yield from ((image, alone, False, 1, False) for image in stack.read(np.array(rows)))
 
 
 def _picture(image: Image.Image) -> codecs.Picture:
     tag, lossy = image.getexif().get(ExifTags.Base.Orientation, 1), image.format in ("JPEG", "MPO")
-    return codecs.Picture(to_array(image), lossy, tag if tag in range(1, 9) else 1)
+    orientation = tag if tag in range(1, 9) else 1
+    return codecs.Picture(to_array(image), lossy, orientation, cmyk=image.mode == "CMYK")
 
 
 def _changed(value: Any, member: Member, edit: Edit) -> Any:

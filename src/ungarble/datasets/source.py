@@ -35,6 +35,7 @@ class Batch:
     lossy: bool = False
     orientation: int = 1  # the EXIF tag; the images are as stored, not as displayed
     tags: Tags | None = None
+    cmyk: bool = False  # so a fourth channel is black ink, and not alpha
 
 
 @dataclass(frozen=True)

@@ -33,15 +33,14 @@ def by_name(before: Array, after: Array) -> Transform | None:
     """A fault that has a name, or a few symmetries together."""
     depth = 8 * before.itemsize
     values: list[Transform] = [
-        t.Negative(),
-        t.Negative(1.0),
+        *(t.Negative(white, alpha) for white in (None, 1.0) for alpha in (False, True)),
         t.SignBit(depth),
         t.SignedView(depth),
         t.Doubled(),
     ]
-    colours = [*t.CHANNEL_ORDERS[1:], *values[:1]]
+    colours = [*t.CHANNEL_ORDERS[1:], *values[:2]]
     together = (t.chain(*pair) for pair in itertools.product(t.TURNS[1:], colours))
-    options = itertools.chain(t.TURNS[:1], t.NAMED.values(), values, together)
+    options = itertools.chain(t.TURNS[:1], values[:2], t.NAMED.values(), values[2:], together)
     return _first_to_fit(options, before, after) if before[0].size == after[0].size else None
 
 

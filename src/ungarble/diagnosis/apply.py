@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Literal, Unpack, overload
 
@@ -29,7 +29,7 @@ from ungarble.datasets.writing import Destination
 from ungarble.diagnosis.annotations.following import with_followers
 from ungarble.diagnosis.forms import find_form
 from ungarble.diagnosis.options import ApplyOptions
-from ungarble.transforms import NAMED, Permutation, Raw, Transform, steps_of
+from ungarble.transforms import NAMED, Negative, Permutation, Raw, Transform, steps_of
 from ungarble.transforms.moves import leaves_a_picture, moves_pixels
 from ungarble.transforms.raw import Undoing
 from ungarble.transforms.storage import load_with_notes
@@ -172,6 +172,8 @@ def apply(
     check_finished(source, hints)
     change = Undoing(transform) if undo else transform.apply
     edit = Edit(np.zeros(len(source.names), int), [change], spans={0: transform.span})
+    if isinstance(transform, Negative) and transform.alpha is None:
+        edit = _with_black_ink(edit, source, transform)
     if out is None:
         return as_given(images, source.edited(edit))
     edit, declined = _with_labels(edit, source, transform, undo, annotations)
@@ -186,6 +188,14 @@ def apply(
     inexact, missing = len(outcome.inexact), tuple(outcome.missing)
     written = np.setdiff1d(edit.touched, [*outcome.unwritten]).astype(np.int64)
     return Applied(Path(out), changed, inexact, skipped, missing, transform, undo, source, written)
+
+
+def _with_black_ink(edit: Edit, source: Source, negative: Negative) -> Edit:
+    """Extend a negative to the fourth channel of CMYK images, which is not alpha."""
+    labels = edit.labels.copy()
+    for batch in batches(source, range(len(labels))):
+        labels[batch.indices] = batch.cmyk
+    return Edit(labels, [*edit.changes, replace(negative, alpha=False).apply])
 
 
 def _with_labels(

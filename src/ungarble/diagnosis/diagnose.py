@@ -18,6 +18,7 @@ from ungarble.diagnosis.hypothesis import Suspects
 from ungarble.diagnosis.parts import joined
 from ungarble.diagnosis.sight import by_sight
 from ungarble.diagnosis.sight.righting import righted
+from ungarble.diagnosis.steps.alpha import split_by_alpha
 from ungarble.diagnosis.steps.assign import Assignment, assign
 from ungarble.diagnosis.steps.discover import Discovery, discover
 from ungarble.diagnosis.steps.discover.strays import reheard
@@ -93,7 +94,7 @@ def _explain(
     assignment, related = _search(scores, clean, options, workers)
     seen = by_sight(scores, assignment.labels == UNTOUCHED, clean, vision, workers)
     summary = summarise(scores, assignment, related, clean, workers, seen.groups)
-    groups = [*groups, *shown, *signed, *summary.groups]
+    groups = [*groups, *shown, *signed, *split_by_alpha(summary.groups, scores.source, workers)]
     return replace(summary, groups=groups, unchecked=seen.unchecked(summary.compared, bool(clean)))
 
 

@@ -23,7 +23,10 @@ SPREADS: dict[Descriptor, float] = {
     "gradients": 0.045,
     "pixels": 0.11,
 }  # of strangers' log distances
-UNTRIED = 2  # times as wide is that spread where each person has one picture
+UNTRIED = 2  # times as wide is that spread where most people have one picture
+# The share of its threshold within which an untried gallery names a face. Farther out, the hard
+# light of Yale makes two people in one light more alike than one person in two.
+BEYOND_DOUBT: dict[Descriptor, float] = {"gradients": 0.75, "logs": 0.7, "pixels": 0.4}
 PRIOR_PEOPLE = 10  # a gallery of so many people has half the say in its own spread
 FARTHEST = 1.11  # between gradients: about 1% of strangers come nearer, at any size of gallery
 
@@ -31,7 +34,9 @@ FARTHEST = 1.11  # between gradients: about 1% of strangers come nearer, at any 
 @dataclass(frozen=True)
 class Calibration:
     threshold: float
-    recognised: float | None  # the share of tried pictures named rightly; None if none was tried
+    recognised: (
+        float | None
+    )  # the share of tried pictures named rightly; None if too few were tried
     confused: list[int]  # the people whose pictures are mostly not clearly nearest to them
 
 
@@ -52,13 +57,14 @@ def calibrate(faces: Described, descriptor: Descriptor, components: int | None) 
     sample = np.log(strangers[~np.isin(faces.owners[faces.first_rows], misfiled)] + 1e-6)
     # A normal curve gives the tail that so few strangers cannot.
     low, middle = np.quantile(sample, special.ndtr([-1, 0]))
-    prior = SPREADS[descriptor] * (1 if len(own) else UNTRIED)
+    tried = 2 * len(np.unique(owners)) >= table.shape[1]  # a few people do not speak for all
+    prior = SPREADS[descriptor] * (1 if tried else UNTRIED)
     spread = np.average([middle - low, prior], weights=[table.shape[1], PRIOR_PEOPLE])
     rates = STRANGERS_NAMED * np.linspace(1, WEAK, 25)
     limits = np.exp(middle + spread * special.ndtri(rates))
     limits = limits.clip(max=FARTHEST if descriptor == "gradients" else None)
-    if not len(own):
-        return Calibration(float(limits[-1]), None, [])
+    if not tried:
+        return Calibration(float(limits[-1]), None, confused)
     named = np.mean(own <= limits[:, None], axis=1)
     for limit, rate, share in zip(limits, rates, named, strict=True):
         if rate <= STRANGERS_NAMED * share:

@@ -8,7 +8,7 @@ from ungarble._core import Array, PathLike
 from ungarble._display import Displayed
 from ungarble._saved import Format
 from ungarble.datasets import Skipped
-from ungarble.recognition.calibration import WEAK
+from ungarble.recognition.calibration import BEYOND_DOUBT, WEAK
 from ungarble.recognition.face_spaces import FaceSpace
 from ungarble.recognition.finding import find_faces
 from ungarble.recognition.framing import FILLING, Frame, usual_place, within
@@ -25,7 +25,7 @@ class Gallery(Displayed):
         people: Their names.
         threshold: A face that is farther than this from everyone is a stranger's.
         recognised: The share of its pictures that it names rightly when they are new, or None if
-            nobody has two.
+            most people have only one.
         confused: The people whom it cannot tell from others.
         skipped: The pictures that were not enrolled.
         source: The path of its pictures, or of the file that it was loaded from.
@@ -56,10 +56,21 @@ class Gallery(Displayed):
         return self.recognised is not None and self.recognised < WEAK
 
     @property
+    def validated(self) -> bool:
+        """Tell whether a trial has shown that a face beyond the threshold is likely a stranger."""
+        return self.recognised is not None and not self.weak
+
+    @property
+    def naming_distance(self) -> float:
+        """Return the largest distance at which a face is named. An untried gallery allows less."""
+        share = BEYOND_DOUBT[self.space.descriptor] if self.recognised is None else 1
+        return share * self.threshold
+
+    @property
     def trial(self) -> str:
         """How the gallery did on its own pictures."""
         if self.recognised is None:
-            return "The gallery was not tried on its own pictures: that takes two of a person."
+            return "The gallery was not tried on its own pictures: that takes two of each person."
         return f"Left out in turn, {self.recognised:.0%} of the gallery's pictures are recognised."
 
     @property
@@ -78,8 +89,8 @@ class Gallery(Displayed):
             )
         if self.recognised is None:
             return (
-                "This gallery is untried, and many of its names may be wrong in another light. "
-                "Enroll two or more pictures of each person."
+                "This gallery is untried, so it names only faces that are very like an enrolled "
+                "picture. Enroll two or more pictures of each person."
             )
         return None
 

@@ -181,8 +181,8 @@ def _match(query: _Query, apart: Array, gallery: Gallery) -> Match:
     outcome: Outcome
     if query.box is None:
         outcome = "no face"
-    elif distance > gallery.threshold:
-        outcome = "unsure" if gallery.weak else "stranger"
+    elif distance > gallery.naming_distance:
+        outcome = "stranger" if gallery.validated else "unsure"
     else:
         outcome = "named" if clear(apart[None])[0] else "unsure"
     person = nearest if outcome == "named" else None

@@ -84,7 +84,8 @@ def _matches_page(result: Matches) -> Page:
     ]
     outcomes = Counter(match.outcome for match in result.images)
     faces = len(rows) - outcomes["no face"]
-    rule = f"A face is named if it is within {result.threshold:.2f} of a person who clearly leads."
+    limit = result.gallery.naming_distance
+    rule = f"A face is named if it is within {limit:.2f} of a person who clearly leads."
     return Page(
         "faces identify",
         _headline(result, faces, outcomes["named"]),

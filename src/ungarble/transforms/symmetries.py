@@ -8,6 +8,7 @@ from typing import ClassVar, NamedTuple
 import numpy as np
 
 from ungarble._core import Array, InputError
+from ungarble.transforms.alpha import keep_alpha, keep_alpha_code
 from ungarble.transforms.protocol import Transform, chain, require
 
 
@@ -145,7 +146,8 @@ class Negative(Transform):
     Attributes:
         white: For floats, and data that does not fill its type. By default the type's largest
             value.
-        alpha: The last channel is alpha, and is left alone.
+        alpha: Whether the last channel is alpha, which is left alone. By default it is, in images
+            of two or four channels.
 
     Example:
         >>> Negative().apply(np.uint8([[[[0, 55]]]])).ravel().tolist()
@@ -156,7 +158,7 @@ class Negative(Transform):
     name: ClassVar[str] = "negative"
     moves: ClassVar[bool] = False
     white: float | None = None
-    alpha: bool = False
+    alpha: bool | None = None
 
     @property
     def inverse(self) -> "Negative":
@@ -165,9 +167,7 @@ class Negative(Transform):
     def apply(self, images: Array) -> Array:
         require(self.white is not None or images.dtype.kind != "f", self, "whole numbers", images)
         negative = ~images if self.white is None else images.dtype.type(self.white) - images
-        if self.alpha:
-            negative[..., -1] = images[..., -1]
-        return negative
+        return keep_alpha(negative, images, self.alpha)
 
     def undo(self, images: Array) -> Array:
         return self.apply(images)
@@ -176,8 +176,7 @@ class Negative(Transform):
         return "the images are negatives, light for dark"
 
     def code(self) -> str:
-        negative = "~x" if self.white is None else f"{self.white!r} - x"
-        return f"np.dstack([({negative})[..., :-1], x[..., -1]])" if self.alpha else negative
+        return keep_alpha_code("~x" if self.white is None else f"{self.white!r} - x", self.alpha)
 
     @property
     def bits(self) -> float:

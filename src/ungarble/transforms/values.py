@@ -6,6 +6,7 @@ from typing import ClassVar
 import numpy as np
 
 from ungarble._core import Array
+from ungarble.transforms.alpha import keep_alpha, keep_alpha_code
 from ungarble.transforms.protocol import Transform, require
 
 
@@ -45,6 +46,7 @@ class SignBit(Transform):
 
     Attributes:
         depth: The bits in a sample.
+        alpha: The last channel is alpha, and is left alone.
 
     Example:
         >>> SignBit().apply(np.uint8([[[[0, 200]]]])).ravel().tolist()
@@ -54,10 +56,11 @@ class SignBit(Transform):
     kind: ClassVar[str] = "sign"
     moves: ClassVar[bool] = False
     depth: int = 8
+    alpha: bool = False
 
     def apply(self, images: Array) -> Array:
         require(images.dtype == f"uint{self.depth}", self, f"uint{self.depth}", images)
-        return images ^ (1 << self.depth - 1)
+        return keep_alpha(images ^ (1 << self.depth - 1), images, self.alpha)
 
     def undo(self, images: Array) -> Array:
         return self.apply(images)
@@ -66,7 +69,7 @@ class SignBit(Transform):
         return "signed samples were read as unsigned"
 
     def code(self) -> str:
-        return f"x ^ {1 << self.depth - 1:#x}"
+        return keep_alpha_code(f"x ^ {1 << self.depth - 1:#x}", self.alpha)
 
     @property
     def bits(self) -> float:
@@ -182,6 +185,9 @@ class Unextended(Transform):
 class Rescaled(Transform):
     """Bytes were multiplied by 255 as if they lay in [0, 1]. That wraps round to 256 - v.
 
+    Attributes:
+        alpha: The last channel is alpha, and is left alone.
+
     Example:
         >>> Rescaled().apply(np.uint8([[[[0, 1, 56]]]])).ravel().tolist()
         [0, 255, 200]
@@ -189,10 +195,11 @@ class Rescaled(Transform):
 
     kind: ClassVar[str] = "rescaled"
     moves: ClassVar[bool] = False
+    alpha: bool = False
 
     def apply(self, images: Array) -> Array:
         require(images.dtype == np.uint8, self, "uint8", images)
-        return images * np.uint8(255)
+        return keep_alpha(images * np.uint8(255), images, self.alpha)
 
     def undo(self, images: Array) -> Array:
         return self.apply(images)
@@ -201,7 +208,7 @@ class Rescaled(Transform):
         return "samples in 0..255 were multiplied by 255 again, which gives nearly a negative"
 
     def code(self) -> str:
-        return "x * np.uint8(255)"
+        return keep_alpha_code("x * np.uint8(255)", self.alpha)
 
     @property
     def bits(self) -> float:

@@ -6,6 +6,7 @@ from typing import ClassVar
 import numpy as np
 
 from ungarble._core import Array
+from ungarble.transforms.alpha import keep_alpha
 from ungarble.transforms.protocol import Transform, require
 
 STRIP = 1_000_000  # pixels that are unwrapped at once; each takes over 100 bytes
@@ -45,6 +46,7 @@ class Overflow(Transform):
 
     Attributes:
         depth: The bits of the type that they were cast to.
+        alpha: The last channel is alpha, and is left alone.
 
     Example:
         >>> Overflow().apply(np.int16([[[[250, 260, -3]]]])).ravel().tolist()
@@ -55,6 +57,7 @@ class Overflow(Transform):
     moves: ClassVar[bool] = False
     infers: ClassVar[bool] = True
     depth: int = 8
+    alpha: bool = False
 
     def apply(self, images: Array) -> Array:
         return (images.astype(np.int64) % (1 << self.depth)).astype(f"uint{self.depth}")
@@ -64,7 +67,8 @@ class Overflow(Transform):
         return unwrap(images, 0, (1 << self.depth) - 1)
 
     def undo(self, images: Array) -> Array:
-        return self.unwrapped(images).clip(0, (1 << self.depth) - 1).astype(images.dtype)
+        clipped = self.unwrapped(images).clip(0, (1 << self.depth) - 1).astype(images.dtype)
+        return keep_alpha(clipped, images, self.alpha)
 
     def describe(self) -> str:
         return f"values left the range of uint{self.depth} and wrapped round for want of a clip"
@@ -88,6 +92,9 @@ class Overflow(Transform):
 class Doubled(Transform):
     """Samples in [-1, 1] were saved as if in [0, 1]: 2v - 255, wrapped round to a byte.
 
+    Attributes:
+        alpha: The last channel is alpha, and is left alone.
+
     Example:
         >>> Doubled().apply(np.uint8([[[[100, 200]]]])).ravel().tolist()
         [201, 145]
@@ -96,10 +103,11 @@ class Doubled(Transform):
     kind: ClassVar[str] = "normalisation"
     moves: ClassVar[bool] = False
     infers: ClassVar[bool] = True
+    alpha: bool = False
 
     def apply(self, images: Array) -> Array:
         require(images.dtype == np.uint8, self, "uint8", images)
-        return (2 * images.astype(np.int16) - 255).astype(np.uint8)
+        return keep_alpha((2 * images.astype(np.int16) - 255).astype(np.uint8), images, self.alpha)
 
     def unwrapped(self, images: Array) -> Array:
         require(images.dtype == np.uint8, self, "uint8", images)
@@ -111,7 +119,7 @@ class Doubled(Transform):
         values = np.where(values > 255, values % 256, values)
         # An even value was cut towards zero when its float fell a hair short.
         values += (values % 2 == 0) * np.where(values < 0, -1, 1)
-        return ((values + 255) // 2).clip(0, 255).astype(np.uint8)
+        return keep_alpha(((values + 255) // 2).clip(0, 255).astype(np.uint8), images, self.alpha)
 
     def describe(self) -> str:
         return "samples scaled to [-1, 1] were saved as if they were in [0, 1], and wrapped round"

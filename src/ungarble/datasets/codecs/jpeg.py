@@ -69,7 +69,8 @@ def decode(data: bytes, pages: Sequence[int]) -> list[Picture]:
     else:
         pixels = np.asarray(JpegImagePlugin.JpegImageFile(io.BytesIO(data)))
     exif = next((each.body for each in head if each.body.startswith(b"Exif\0")), None)
-    return [Picture(pixels, frame.marker != LOSSLESS, exif_orientation(exif))]
+    cmyk = pixels.shape[2:] == (4,)
+    return [Picture(pixels, frame.marker != LOSSLESS, exif_orientation(exif), cmyk=cmyk)]
 
 
 def rewrite(data: bytes, edits: Mapping[int, Edited]) -> bytes:

@@ -21,6 +21,7 @@ class Picture:
     lossy: bool = False
     orientation: int = 1
     tags: Tags | None = None
+    cmyk: bool = False  # so a fourth channel is black ink, and not alpha
 
 
 @dataclass(frozen=True)

@@ -12,12 +12,16 @@ from functools import cache
 import numpy as np
 
 from ungarble._core import Array
-from ungarble.diagnosis.axes.orders import Order, as_given
+from ungarble.diagnosis.axes.orders import Order, as_given, strides
 
 PROBES = 384  # places at which planes are compared
 MOST, HALF = 0.25, 0.5  # the quantiles that speak for most steps, and for half of them
 RELATED = 0.08  # the log ratio by which planes are more alike than strangers
 CHANNELS = (1, 3)
+ONE_PICTURE = 0.4  # the correlation of fine detail from which three planes are colour channels
+SMOOTH = 1.5  # the most detail in the difference of two channels, per shading. Noise has 2.4
+SHORTEST_SERIES = 4  # three unrelated planes often lie in a row by chance
+DRIFT = 0.06  # the log ratio by which two steps of a series differ more than one, in a single case
 MOST_PAIRS = 128
 FAINTEST = 0.02  # added to each distance, so that two of next to nothing count as equal
 
@@ -75,7 +79,41 @@ class Planes:
         new = [each for each in own if math.prod(each) not in map(math.prod, given)]
         lost = [each for each in given if math.prod(each) not in map(math.prod, own)]
         sharpness, natural = max((self._for(read, each, lost) for each in new), default=(0, False))
-        return sharpness - 2 * max([0, *(self._against(read, each, new) for each in lost)]), natural
+        against = max([0, *(self._against(read, each, new) for each in lost)])
+        lead = sharpness - 2 * against
+        return lead, natural or (lead > 0 and not self._restores_structure(order, new))
+
+    def _restores_structure(self, order: Order, new: Sequence[Period]) -> bool:
+        """Tell whether an order assembles colour pictures, or a series of frames or slices.
+
+        A period alone proves nothing: people under a cycle of lights have one, as does a loop.
+        """
+        read, inner = self._reading(order), self._inner(order.written)
+        lengths = [self._shape[axis] for axis in inner]
+        steps = strides(range(len(lengths)), lengths)
+        for axis, length, step in zip(inner, lengths, steps, strict=True):
+            if length < 3 or order.keeps(axis, self._shape):
+                continue
+            first = _some(np.flatnonzero(np.arange(self._count) // step % length < length - 2))
+            if length == 3 and self._are_channels(read, first, step):
+                return True
+            drift = self._apart(read, first, 2 * step) - self._apart(read, first, step)
+            series = length >= SHORTEST_SERIES and step in map(math.prod, new)
+            if series and _typical(drift, MOST) > DRIFT / (length - 2) ** 0.5:
+                return True
+        return False
+
+    def _are_channels(self, read: tuple[int, ...], first: Array, step: int) -> bool:
+        """Tell whether sets of three planes share their fine detail, and differ in their shading.
+
+        Repeats of one frame share their detail too, but differ by noise or not at all.
+        """
+        looks = self._in_order(read)[first[:, None] + step * np.arange(3)].astype(float)
+        shading, noise = np.linalg.norm(looks[:, 0] - looks[:, 2], axis=2).T
+        with np.errstate(all="ignore"):
+            detail = looks[:, :, 1] / np.linalg.norm(looks[:, :, 1], axis=2, keepdims=True)
+        agreement = (detail * np.roll(detail, 1, axis=1)).sum(axis=2).mean(axis=1)
+        return _typical(agreement, HALF) > ONE_PICTURE and np.mean(noise < SMOOTH * shading) > MOST
 
     def _reading(self, order: Order) -> tuple[int, ...]:
         return tuple(np.argsort(np.argsort(self._inner(order.read))).tolist())

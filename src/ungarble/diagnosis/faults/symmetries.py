@@ -74,9 +74,10 @@ def explain(
         whites = [step.white for step in steps if isinstance(step, Negative) and step.white]
         guessed = any(extremes.max() < REACHED * white for white in whites)
         return Hypothesis(chain(*steps), open_, WHITE_GUESSED * guessed)
+    alpha = extremes.shape[1] in (2, 4)  # left alone by both, so that the colours decide
     negative, rescaled = (
         sum(coding_cost(each.undo(images)).sum() for images in batches)
-        for each in (Negative(), Rescaled())
+        for each in (Negative(alpha=alpha), Rescaled(alpha))
     )
     if rescaled < negative - CLEAR_BITS:
         steps = [Rescaled() if isinstance(step, Negative) else step for step in steps]

@@ -115,4 +115,5 @@ def decode(data: bytes, pages: Sequence[int]) -> Iterator[Picture]:
             page = every[number].directory
             orientation = page.tags.valueof(ORIENTATION, 1)
             turn = int(orientation) if orientation in range(1, 9) else 1
-            yield Picture(every[number].pixels(), page.compression in LOSSY, turn)
+            cmyk = page.photometric == PHOTOMETRIC.SEPARATED
+            yield Picture(every[number].pixels(), page.compression in LOSSY, turn, cmyk=cmyk)
