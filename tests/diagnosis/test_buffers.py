@@ -93,10 +93,10 @@ def test_a_screen_that_is_mostly_grey_keeps_its_colours():
 
 @pytest.mark.parametrize("name", ["nv12", "yuyv422", "bgra"])
 @pytest.mark.slow
-def test_the_whole_frames_of_a_clip_that_was_cut_off_are_found(name):
+def test_all_frames_of_a_clip_that_was_cut_off_are_found(name):
     truth, data = planted_buffer(FORMATS[name], PHOTOGRAPHS[:1], np.random.default_rng(0), frames=4)
     data = data[: len(data) * 9 // 10]
-    assert is_right(reading(data).transform, replace(truth, frames=3), data)
+    assert is_right(reading(data).transform, replace(truth, missing=truth.end - len(data)), data)
 
 
 def test_a_raw_file_is_written_as_a_picture(tmp_path):
@@ -225,7 +225,7 @@ def test_the_dumps_of_a_folder_share_one_answer(run):
     Path("in/notes.txt").write_text("a label")
     groups = run("repair", "in", "-o", "out", "--json")["groups"]
     assert [(g["pixel_format"], g["count"]) for g in groups] == [("nv12", 4), ("yuyv422", 1)]
-    assert (Path("out/0.nv12").stat().st_size, Path("out/notes.txt").read_text()) == (
+    assert (Path("out/0.nv12.raw").stat().st_size, Path("out/notes.txt").read_text()) == (
         128 * 192 * 3,
         "a label",
     )

@@ -10,8 +10,10 @@ import pytest
 from tests.buffers import in_terms_of
 from tests.planted import same
 from tests.real import cifar
+from ungarble import InputError
 from ungarble.transforms import Raw
 from ungarble.transforms.pixel_formats import FORMATS, pixel_format, twin
+from ungarble.transforms.pixel_formats.table import RARE
 from ungarble.transforms.players import ffplay_command
 from ungarble.transforms.snippets import as_function
 
@@ -28,7 +30,7 @@ def written(form, picture=PICTURE, **layout):
 @pytest.mark.parametrize("layout", [{}, {"header": 5, "padding": 3, "frames": 2, "gaps": (7,)}])
 @pytest.mark.slow
 def test_every_format_goes_there_and_back_and_has_a_line_of_python(layout):
-    for form in FORMATS.values():
+    for form in (FORMATS | RARE).values():
         raw, frame, buffer = written(form, PICTURE[:15, :23] if layout else PICTURE, **layout)
         picture = raw.undo(buffer)
         if form.model != "yuv":
@@ -37,7 +39,10 @@ def test_every_format_goes_there_and_back_and_has_a_line_of_python(layout):
             min(map(form.bits, form.holders)) < 16 and form.model != "bayer"
         )
         white = np.iinfo(frame.dtype).max if frame.dtype.kind == "u" else 0
-        allowed = coarse * white * (0.02 + 0.5 / (2 ** min(map(form.bits, form.holders)) - 1))
+        step = 1 / (2 ** min(map(form.bits, form.holders)) - 1)
+        # In YUV the errors of luma and chroma add up, which shows in samples of under 8 bits.
+        summed = 3 if form.model == "yuv" and form.bits("Y") < 8 else 1
+        allowed = coarse * white * (0.02 + 0.5 * summed * step)
         assert np.abs(picture[0, : len(frame)] - frame.astype(float)).max() <= allowed, form.name
         result = eval(raw.code(), {"x": buffer.ravel(), "np": np})
         assert np.array_equal(result.reshape(picture.shape), picture), form.name
@@ -111,6 +116,62 @@ def test_formats_have_their_other_names_and_their_twins():
         *("YVU420", "yuv420p", "yvyu422", "bayer_rggb8")
     ]
     assert [pixel_format(name).name for name in names[4:]] == ["p010le", "SRGGB10P"]
+
+
+# The bytes of one pixel, and what each standard's document says that they hold.
+RGB, RGBA = {"R": 1, "G": 2, "B": 3}, {"R": 1, "G": 2, "B": 3, "A": 4}
+PIXELS = [
+    ("V4L2_PIX_FMT_YUV444", "23 01", {"Y": 1, "U": 2, "V": 3}),
+    ("V4L2_PIX_FMT_YUV555", "43 04", {"Y": 1, "U": 2, "V": 3}),
+    ("V4L2_PIX_FMT_YUV565", "43 08", {"Y": 1, "U": 2, "V": 3}),
+    ("V4L2_PIX_FMT_YUV444M", "01 02 03", {"Y": 1, "U": 2, "V": 3}),
+    ("V4L2_PIX_FMT_AYUV32", "04 01 02 03", {"Y": 1, "U": 2, "V": 3, "A": 4}),
+    ("V4L2_PIX_FMT_ABGR32", "03 02 01 04", RGBA),
+    ("V4L2_PIX_FMT_BGRA32", "04 03 02 01", RGBA),
+    ("V4L2_PIX_FMT_ARGB32", "04 01 02 03", RGBA),
+    ("V4L2_PIX_FMT_XBGR32", "03 02 01 00", RGB),
+    ("V4L2_PIX_FMT_RGB565X", "08 43", RGB),
+    ("V4L2_PIX_FMT_Y16_BE", "01 02", {"Y": 0x102}),
+    ("DRM_FORMAT_RGB888", "03 02 01", RGB),
+    ("DRM_FORMAT_XRGB8888", "03 02 01 00", RGB),
+    ("DRM_FORMAT_RGBA8888", "04 03 02 01", RGBA),
+    ("DRM_FORMAT_AYUV", "03 02 01 04", {"Y": 1, "U": 2, "V": 3, "A": 4}),
+    ("DRM_FORMAT_YUV444", "01 02 03", {"Y": 1, "U": 2, "V": 3}),
+    ("Mono12", "bc 0a", {"Y": 0xABC}),
+    ("RGB8", "01 02 03", RGB),
+    ("BGRa8", "03 02 01 04", RGBA),
+    ("RGB565p", "41 18", RGB),
+    ("YCbCr8_CbYCr", "02 01 03", {"Y": 1, "U": 2, "V": 3}),
+]
+
+
+@pytest.mark.parametrize(("name", "pixel", "samples"), PIXELS)
+def test_a_standard_name_has_the_layout_of_its_own_standard(name, pixel, samples):
+    raw, data = Raw.of(pixel_format(name), 1, 1), np.frombuffer(bytes.fromhex(pixel), "u1")
+    assert raw.frame_bytes == len(data)
+    assert {k: v.item() for k, v in raw.unpack(data[None]).items() if k != "X"} == samples
+
+
+def test_genicam_names_a_mosaic_by_its_first_row():
+    names = ("BayerRG8", "BayerGB10", "BayerGR12", "BayerBG16")
+    assert [pixel_format(name).name for name in names] == [
+        *("bayer_rggb8", "SGBRG10", "SGRBG12", "bayer_bggr16le")
+    ]
+
+
+@pytest.mark.parametrize(
+    ("name", "message"),
+    [
+        ("rgb8", "give RGB8 or rgb24"),
+        ("ARGB32", "give V4L2_PIX_FMT_ARGB32"),
+        ("rgba8888", "give DRM_FORMAT_RGBA8888"),
+        ("V4L2_PIX_FMT_RGBP", "no pixel format"),
+        ("V4L2_PIX_FMT_ARGB444", "no pixel format"),
+    ],
+)
+def test_a_name_that_is_ambiguous_or_of_another_standard_is_refused(name, message):
+    with pytest.raises(InputError, match=message):
+        pixel_format(name)
 
 
 def test_the_player_is_told_of_padding_or_there_is_no_line():

@@ -3,6 +3,7 @@
 import itertools
 import math
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import IO
 
@@ -17,6 +18,12 @@ from ungarble.datasets.foreign import is_buffer, passed_over
 from ungarble.datasets.form import Form
 from ungarble.datasets.local import LocalFile, let_go
 from ungarble.datasets.origin import Origin, format_of
+from ungarble.datasets.sample_files import (
+    NEUTRAL,
+    claims_no_format,
+    describes_samples,
+    with_neutral_suffix,
+)
 from ungarble.datasets.source import UNTOUCHED, Batch, Block, Edit, Outcome, Skipped, runs
 from ungarble.datasets.stacks import Stream
 
@@ -106,8 +113,13 @@ class BufferSource:
         if isinstance(self._stored, Tree):
             return self._save_folder(self._stored, target, edit)
         kind = format_of(target.name)
-        if edit.idle and kind in PICTURE_FORMATS:
+        if edit.idle and kind not in (*NEUTRAL, format_of(self.names[0])):
             raise InputError(f"no picture was found to write as {kind}")
+        if not (edit.idle or kind in PICTURE_FORMATS or self._may_hold(target.name, edit, 0)):
+            raise InputError(
+                f"the picture is not written as {kind}: name a .png, .tif or .npy output, or a "
+                ".raw one for its packed samples"
+            )
         with target.open("wb") as file:
             if edit.idle:
                 file.write(self._bytes(0).data)
@@ -117,8 +129,21 @@ class BufferSource:
             self._stored.lend_mode(target)
         return Outcome()
 
+    def _may_hold(self, name: str, edit: Edit, index: int) -> bool:
+        """Tell whether a file of this name may hold the packed samples of a repaired buffer."""
+        if claims_no_format(name, self.names[index]):
+            return True
+        picture, frames = self._changed(edit, index)
+        return describes_samples(name, math.prod(picture.shape[2 + (frames > 1) :]), picture.dtype)
+
     def _save_folder(self, tree: Tree, target: Path, edit: Edit) -> Outcome:
         outcome, changed = Outcome(), {self.names[index]: index for index in edit.touched}
+        taken = {*tree.names, *(name.rpartition("/")[0] for name in tree.names)}
+        for name, index in changed.items():
+            with suppress(OSError, InputError):  # `contents` reports it
+                if not self._may_hold(name, edit, index):
+                    outcome.renamed[index] = with_neutral_suffix(name, taken)
+        renamed = {self.names[index]: name for index, name in outcome.renamed.items()}
 
         def contents(name: str) -> Iterator[bytes] | None:
             try:
@@ -128,7 +153,7 @@ class BufferSource:
                 return None
             return (part.tobytes() for part in stream.slices) if stream else None
 
-        outcome.missing += tree.write(target, map(contents, tree.names))
+        outcome.missing += tree.write(target, map(contents, tree.names), renamed)
         return outcome
 
 

@@ -130,6 +130,7 @@ class Outcome:
     missing: list[Skipped] = field(
         default_factory=list
     )  # could not be read, so the copy lacks them
+    renamed: dict[int, str] = field(default_factory=dict)  # the copy's names for raw buffers
 
     @classmethod
     def left(cls, name: str, indices: Iterable[int], error: Exception) -> "Outcome":

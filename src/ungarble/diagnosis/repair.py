@@ -358,4 +358,6 @@ def _manifest(
                 note = f"left unchanged; its repair is in {beside.name}" * (
                     index in outcome.set_aside
                 )
+                if index in outcome.renamed:
+                    note = f"written as {outcome.renamed[index]}"
                 yield index, name, group.name, group.verdict(lossy=group.lossy[row]), note

@@ -53,6 +53,7 @@ class Raw(Transform):
         gaps: Bytes after each plane.
         colours: For YUV, its matrix and range.
         text_mode: Then every byte 0A became 0D 0A. The sizes above are those before that.
+        missing: The bytes that were cut off the last frame. Its samples there are made up.
 
     Example:
         >>> dump = np.uint8([9, 1, 2, 0, 3, 4, 0]).reshape(1, 1, 7, 1)
@@ -72,10 +73,11 @@ class Raw(Transform):
     gaps: tuple[int, ...] = ()
     colours: str = "bt601 limited"
     text_mode: bool = False
+    missing: int = 0
 
     def __post_init__(self) -> None:
         sizes = (self.header, self.padding, self.later_padding or 0, self.frames - 1, *self.gaps)
-        if np.dtype(self.dtype).kind not in "uif" or min(sizes) < 0:
+        if np.dtype(self.dtype).kind not in "uif" or min(*sizes, self.missing) < 0:
             raise InputError(f"{self} does not describe a buffer of numbers")
 
     @classmethod
@@ -135,6 +137,8 @@ class Raw(Transform):
             pictures = np.moveaxis(pictures, 3, 1) if self.planar else pictures
             pictures = pictures.reshape(-1, *self._size, 1)
         buffers = self.pack(colours.from_picture(self.form, pictures, self.colours))
+        if self.missing:
+            buffers = buffers[:, : self.end - self.missing]
         if self.text_mode:
             room = (buffers == ord("\n")).sum(axis=1).max()
             buffers = TextMode().apply(np.pad(buffers, ((0, 0), (0, room))))
@@ -163,15 +167,74 @@ class Raw(Transform):
         return held[0]
 
     def undo(self, images: Array) -> Array:
-        fits = images.dtype == np.uint8 and images[0].size >= self.end
-        require(fits, self, f"{self.end} bytes", images)
+        size = self.end - self.missing
+        require(images.dtype == np.uint8 and images[0].size >= size, self, f"{size} bytes", images)
         buffers = images.reshape(len(images), -1)
-        samples = self.unpack(TextMode().undo(buffers) if self.text_mode else buffers)
+        buffers = TextMode().undo(buffers) if self.text_mode else buffers
+        if self.missing:
+            filler = np.tile(self._filler(), (len(buffers), 1))
+            whole = np.concatenate([buffers[:, self.header : size], filler], axis=1)
+            samples = replace(self, header=0).unpack(whole)
+        else:
+            samples = self.unpack(buffers)
         pictures = colours.to_picture(self.form, samples, self._size, self.colours)
         height, width, channels = self.shape
         if self.planar and not self.pixel_format:
             pictures = np.moveaxis(pictures.reshape(-1, channels, height, width), 1, 3)
         return pictures.reshape(len(images), -1, width, channels)
+
+    def _blank_planes(self) -> Iterator[tuple[list[int], int, int]]:
+        """Yield each plane of a black frame: a block of bytes, its stride, and its size with gap."""
+        black = np.zeros((1, 1, 1, self.form.channels), self.form.dtype)
+        values = colours.from_picture(self.form, black, self.colours)
+        for k, plane in enumerate(self.planes):
+            pixels = plane.packing.pixels
+            samples = {
+                name: np.resize(values[name], (1, 1, len(own[:pixels])))
+                for name, own in plane.packing.components.items()
+                if name != "X"
+            }
+            size = plane.rows * plane.stride + sum(self.gaps[k : k + 1])
+            yield plane.packing.pack(samples, 1, 1).ravel().tolist(), plane.stride, size
+
+    @property
+    def _cut(self) -> slice:
+        """Return the part of the last frame that is missing, in bytes."""
+        stop = replace(self, header=0, frames=1).end
+        return slice(stop - self.missing, stop)
+
+    def _filler(self) -> Array:
+        """Return the missing bytes as a black frame has them. Zeros would be green in YUV."""
+        planes = (
+            np.resize(np.resize(np.array(block, np.uint8), stride), size)
+            for block, stride, size in self._blank_planes()
+        )
+        return np.concatenate([*planes])[self._cut]
+
+    def _filler_code(self) -> str:
+        planes = ", ".join(
+            f"np.resize(np.resize(np.uint8({block}), {stride}), {size})"
+            for block, stride, size in self._blank_planes()
+        )
+        return f"np.concatenate([{planes}])[{self._cut.start}:{self._cut.stop}]"
+
+    @property
+    def loss(self) -> str:
+        if not self.missing:
+            return ""
+        share = min(int(100 * self._cut.start / self._cut.stop), 99)
+        return f"the file ends {share}% into its last frame, the rest of which is black or grey"
+
+    def lost(self, images: Array) -> Array:
+        """Mark the samples that depend on the missing bytes."""
+        pictures = self.undo(images)
+        if not self.missing:
+            return np.zeros(pictures.shape, bool)
+        whole = replace(self, missing=0, text_mode=False)
+        ends = np.full((2, 1, self.end, 1), 128, np.uint8)
+        ends[:, 0, -self.missing :, 0] = [[0], [255]]
+        low, high = whole.undo(ends)
+        return np.broadcast_to(low != high, pictures.shape)
 
     def after(self, earlier: Transform) -> Transform:
         if earlier == ChannelOrder("bgr") and (other := with_red_for_blue(self.form)):
@@ -200,6 +263,10 @@ class Raw(Transform):
         """With several frames, it gives them along a first axis."""
         if self.text_mode:
             return substitute(replace(self, text_mode=False).code(), TextMode().code())
+        if self.missing:
+            kept = f"x.ravel()[:{self.end - self.missing}]"
+            filled = f"np.concatenate([{kept}, {self._filler_code()}])"
+            return substitute(replace(self, missing=0).code(), filled)
         frames = (self.frames,) * (self.frames > 1)
         stop = self.header + self.frames * self.frame_bytes
         whole = f"x.ravel()[{self.header or ''}:{stop}]"
@@ -263,4 +330,6 @@ def each_frame(transform: Transform) -> Iterator[Transform]:
         yield transform
         return
     for start in range(raw.header, raw.end, raw.frame_bytes):
-        yield chain(*steps_of(transform)[:-1], replace(raw, header=start, frames=1))
+        missing = raw.missing if start + raw.frame_bytes >= raw.end else 0
+        frame = replace(raw, header=start, frames=1, missing=missing)
+        yield chain(*steps_of(transform)[:-1], frame)

@@ -4,7 +4,7 @@ import os
 import re
 import shutil
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from pathlib import Path
 
 from ungarble._core import InputError
@@ -14,6 +14,7 @@ from ungarble.datasets.source import Skipped
 
 Parts = Iterable[bytes | Iterable[bytes] | None]
 """`Contents`, in which a large file may come a part at a time."""
+Names = Mapping[str, str] | None
 
 _DIGITS = re.compile(r"(\d+)")
 
@@ -47,15 +48,17 @@ class Tree(ABC):
         kept = [position for position, name in enumerate(self.names) if name not in names]
         self.names, self.sizes = [self.names[k] for k in kept], [self.sizes[k] for k in kept]
 
-    def write(self, target: Path, contents: Parts) -> list[Skipped]:
+    def write(self, target: Path, contents: Parts, renamed: Names = None) -> list[Skipped]:
+        """Write a copy. Files with new contents may take the new names in `renamed`."""
         for folder in ("", *self._folders):
             (target / folder).mkdir(parents=True, exist_ok=True)
         missing = [each for each in self.others if each.unreadable]
         for position, (name, data) in enumerate(zip(self.names, contents, strict=True)):
             if data is not None:
-                with (target / name).open("wb") as file:
+                path = target / (renamed or {}).get(name, name)
+                with path.open("wb") as file:
                     file.writelines([data] if isinstance(data, bytes) else data)
-                self.file(name).lend_mode(target / name)
+                self.file(name).lend_mode(path)
                 continue
             try:
                 self._copy(name, target / name)
@@ -118,8 +121,8 @@ class Folder(Tree):
         else:
             self.others.append(Skipped(name, "a special file, which is not copied"))
 
-    def write(self, target: Path, contents: Parts) -> list[Skipped]:
-        missing = super().write(target, contents)
+    def write(self, target: Path, contents: Parts, renamed: Names = None) -> list[Skipped]:
+        missing = super().write(target, contents, renamed)
         for folder in (*self._folders, ""):  # innermost first, since some may be read-only
             shutil.copystat(self._root + folder, target / folder)
         return missing

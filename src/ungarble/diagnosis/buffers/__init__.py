@@ -13,6 +13,7 @@ from ungarble._core import Array, Progress
 from ungarble.datasets import Batch, BufferSource, Hints, Skipped
 from ungarble.datasets.digests import digests
 from ungarble.diagnosis.buffers.clues import Clues
+from ungarble.diagnosis.buffers.last_frame import with_last_frame
 from ungarble.diagnosis.buffers.line_ends import without_line_ends
 from ungarble.diagnosis.buffers.verdicts import explain, suits
 from ungarble.diagnosis.findings.results import Findings, Group
@@ -44,11 +45,11 @@ def scan_buffers(source: BufferSource, hints: Hints, progress: Progress) -> Find
         if not (hypothesis := next(filter(None, fitting), None)):
             hypothesis = _shared_reading(source, index, clues)
             known += [(hypothesis, len(data))] if hypothesis else []
-        if hypothesis and len(data) < item.images.size:
+        if hypothesis:
             assert isinstance(hypothesis.transform, Raw)
-            hypothesis = replace(
-                hypothesis, transform=replace(hypothesis.transform, text_mode=True)
-            )
+            raw = with_last_frame(hypothesis.transform, data)
+            raw = replace(raw, text_mode=len(data) < item.images.size)
+            hypothesis = replace(hypothesis, transform=raw)
         members.setdefault(hypothesis, {})[index] = int(digests(item)[0])
     advice = "" if hints.shape else ": try --shape and --pixel-format"
     groups = [_group(each, own, NO_READING + advice) for each, own in members.items()]

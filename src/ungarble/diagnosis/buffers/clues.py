@@ -10,7 +10,7 @@ from ungarble._core import InputError
 from ungarble.datasets import Hints
 from ungarble.transforms.pixel_formats import FORMATS, PixelFormat, known_as, pixel_format
 from ungarble.transforms.pixel_formats.colours import MATRICES, RANGES
-from ungarble.transforms.pixel_formats.table import ARRAYS
+from ungarble.transforms.pixel_formats.table import ARRAYS, RARE
 
 SIZES = {"qcif": (144, 176), "cif": (288, 352), "qvga": (240, 320), "vga": (480, 640)}
 SIZES |= {"720p": (720, 1280), "1080p": (1080, 1920), "2160p": (2160, 3840)}
@@ -37,7 +37,8 @@ class Clues:
     @cached_property
     def named_formats(self) -> list[PixelFormat]:
         pairs = ("_".join(pair) for pair in zip(self._words, self._words[1:], strict=False))
-        return list(filter(None, map(known_as, [*self._words, *pairs])))
+        found = map(known_as, [*self._words, *pairs])
+        return [form for form in found if form and form.name not in RARE]
 
     @property
     def named(self) -> object:

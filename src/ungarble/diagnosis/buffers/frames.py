@@ -81,7 +81,7 @@ def _single_plane(
     if odds and odds[rows := max(odds, key=odds.__getitem__)] > 0:
         stacked = replace(raw, shape=(rows * tall, *raw.shape[1:]), frames=count // rows)
         if count % rows >= rows / 4:
-            return Framing(stacked, doubt="a last frame is cut off, and left out", coded=whole)
+            return Framing(stacked, doubt="the frames may be one picture", coded=whole)
         sure = profile.seams[rows : count - rows + 1 : rows].min(initial=np.inf) > LONE_SEAM
         return Framing(stacked, doubt="" if sure else "the frames may be one picture")
     if named and named <= count * tall < 1.1 * named:

@@ -99,6 +99,7 @@ class Meanings:
         if raw.form.model != "yuv":
             return raw
         unit = colours.conversion(raw.form, "bt601 limited")[0][0] / 16
+        unit /= colours.stretch(raw.form, "Y")
         luma = self._samples(raw.form)["Y"][..., : raw.shape[1]] / unit
         extent = "full" if ((luma < 12) | (luma > 240)).mean() > OUT_OF_RANGE else "limited"
         matrix = "bt709" if raw.shape[0] >= HIGH_DEFINITION and extent == "limited" else "bt601"

@@ -22,7 +22,7 @@ def conversion(form: PixelFormat, colours: str) -> tuple[Array, Array]:
     if matrix not in MATRICES or extent not in RANGES:
         raise InputError(f"{colours!r} is not one of {', '.join(MATRICES)}, and limited or full")
     red, blue = MATRICES[matrix]
-    green, bits = 1 - red - blue, form.bits("Y")
+    green, bits = 1 - red - blue, max(form.bits("Y"), 8)
     unit = 2.0 ** ((16 if form.high else bits) - 8)
     spans = (
         np.array([219, 224, 224] if extent == "limited" else [256 - 2.0 ** (8 - bits)] * 3) * unit
@@ -43,6 +43,8 @@ def white(form: PixelFormat) -> int:
 def stretch(form: PixelFormat, name: str) -> float:
     """The factor from a component's samples to the picture's."""
     bits = form.holders[name].bits(name)
+    if form.model == "yuv" and bits < 8:  # the top bits of a byte, so that grey chroma stays 128
+        return 1 << 8 - bits
     fills = bits < 8 or (form.model == "rgb" and bits < 16)
     return white(form) / ((1 << bits) - 1) if fills else 1
 
@@ -78,14 +80,15 @@ def from_picture(form: PixelFormat, pictures: Array, colours: str) -> dict[str, 
         parts = [from_picture(form, strip, colours) for strip in strips]
         return {name: np.concatenate([part[name] for part in parts], axis=1) for name in planes}
     offsets, matrix = conversion(form, colours)
-    step, top = (1 << 16 - form.depth if form.high else 1), (1 << form.bits("Y")) - 1
+    step = 1 << 16 - form.depth if form.high else 1
     for name, plane in zip(
         "YUV", np.moveaxis(pictures[..., :3] @ np.linalg.inv(matrix) + offsets, 3, 0), strict=True
     ):
         (down, across), (count, height, width) = form.steps(name), plane.shape
         whole = np.pad(plane, ((0, 0), (0, -height % down), (0, -width % across)), "edge")
         means = whole.reshape(count, -1, down, whole.shape[2] // across, across).mean(axis=(2, 4))
-        planes[name] = (np.rint(means / step).clip(0, top) * step).astype(np.float32)
+        levels = np.rint(means / (step * stretch(form, name))).clip(0, (1 << form.bits(name)) - 1)
+        planes[name] = (levels * step).astype(np.float32)
     return planes
 
 
@@ -100,11 +103,10 @@ def picture_code(
         if size[0] % plane.stride_rows or size[1] % (plane.across * plane.pixels):
             code += f"[..., :{size[0]}, :{size[1]}]"
         factor = stretch(form, name)
-        channels.append(
-            code
-            if factor == 1
-            else f"np.rint({code} * ({white(form)} / {round(white(form) / factor)}))"
+        ratio = (
+            factor if form.model == "yuv" else f"({white(form)} / {round(white(form) / factor)})"
         )
+        channels.append(code if factor == 1 else f"np.rint({code} * {ratio})")
     code = channels[0] if len(channels) == 1 else f"np.stack([{', '.join(channels)}], -1)"
     if form.model == "yuv":
         offsets, matrix = conversion(form, colours)

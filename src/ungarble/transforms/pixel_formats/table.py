@@ -1,17 +1,16 @@
 """Every pixel format that is read and written. Of those that look alike, the commoner is first."""
 
 import itertools
-import re
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import cache
 
 from ungarble._core import InputError
+from ungarble.transforms.pixel_formats.aliases import ALIASES, MOSAICS
 from ungarble.transforms.pixel_formats.format import PixelFormat
 from ungarble.transforms.pixel_formats.packing import Packing
 
 ENDS = {"le": "<", "be": ">"}
-MOSAICS = ("rggb", "bggr", "grbg", "gbrg")
 
 
 def _single(name: str, fields: str, word: str = "u1", *, ffmpeg: bool = True) -> PixelFormat:
@@ -154,36 +153,47 @@ def _arrays() -> Iterator[PixelFormat]:
             yield PixelFormat(f"{order}p_{name}", planes, ffmpeg=False)
 
 
+def _rare() -> Iterator[PixelFormat]:
+    """Yield the formats that are read when they are named, but are not searched for."""
+    words = {"xyuv4444": "X4 Y4 U4 V4", "YUV555": "X1 Y5 U5 V5", "YUV565": "Y5 U6 V5"}
+    for name, fields in words.items():
+        yield _single(name, fields, "<u2", ffmpeg=False)
+    orders = {"XYUV32": "xyuv", "YUVA32": "yuva", "YUVX32": "yuvx", "YUV8_UYV": "uyv"}
+    for name, order in orders.items():
+        yield _single(name, _each(order, 8), ffmpeg=False)
+
+
 FORMATS = {each.name: each for rows in (_grey, _rgb, _yuv, _sensors, _shallow) for each in rows()}
 ARRAYS = {each.name: each for each in _arrays()}
-_NAMED = FORMATS | ARRAYS
+RARE = {each.name: each for each in _rare()}
+_NAMED = FORMATS | ARRAYS | RARE
 
-# Other names in wide use: V4L2's, the FourCC's, and FFmpeg's without a byte order.
-_ALIASES = {
-    **dict.fromkeys(["grey", "gray8", "y8", "y800", "mono8"], "gray"),
-    **dict.fromkeys(["i420", "iyuv", "yu12", "yuv420"], "yuv420p"),
-    **{"yv12": "YVU420", "yv16": "YVU422", "yv24": "YVU444", "i422": "yuv422p", "i444": "yuv444p"},
-    **{"yuyv": "yuyv422", "yuy2": "yuyv422", "uyvy": "uyvy422", "yvyu": "yvyu422"},
-    **{"rgb": "rgb24", "bgr": "bgr24", "rgb888": "rgb24", "bgr888": "bgr24", "yuv444": "yuv444p"},
-    **{"rgbx": "rgb0", "bgrx": "bgr0", "xrgb": "0rgb", "xbgr": "0bgr", "rgb565x": "rgb565be"},
-    **{f"y{depth}": f"gray{depth}le" for depth in (10, 12, 14, 16)},
-    **{f"s{each}8": f"bayer_{each}8" for each in MOSAICS},
-    **{f"s{each}16": f"bayer_{each}16le" for each in MOSAICS},
-    **{name.removesuffix("le"): name for name in FORMATS if name.endswith("le")},
-    **{name.lower(): name for name in _NAMED},
-}
+_BY_NAME = {name.lower(): form for name, form in _NAMED.items()}
+_BY_NAME |= {alias: _BY_NAME[name.lower()] for alias, name in ALIASES.items()}
+_BY_NAME |= {name[:-2]: form for name, form in FORMATS.items() if name.endswith("le")}
 
 
 def known_as(word: str) -> PixelFormat | None:
-    return _NAMED.get(_ALIASES.get(re.sub(r"^v4l2_pix_fmt_", "", word.lower()), ""))
+    return _BY_NAME.get(word.lower())
 
 
 def pixel_format(name: str) -> PixelFormat:
-    """The format with this name, in any case."""
-    if not (found := known_as(name)):
-        examples = "nv12, yuv420p, yuyv422, rgb565le, bgra, bayer_rggb8 or SRGGB10P"
-        raise InputError(f"no pixel format is called {name!r}: give one such as {examples}")
-    return found
+    """Return the format with this name, in any case."""
+    if name in ("rgb8", "bgr8"):
+        raise InputError(
+            f"{name} is one byte a pixel in FFmpeg, which is not read, and three in GenICam: for "
+            f"three, give {name.upper()} or {name[:3]}24"
+        )
+    if found := known_as(name):
+        return found
+    prefixed = [each + name.upper() for each in ("V4L2_PIX_FMT_", "DRM_FORMAT_")]
+    if options := [each for each in prefixed if known_as(each)]:
+        raise InputError(
+            f"libraries differ on the layout of {name}: give {' or '.join(options)} if that is "
+            "meant, or else the order of the bytes in memory, such as bgra"
+        )
+    examples = "nv12, yuv420p, yuyv422, rgb565le, bgra, bayer_rggb8 or SRGGB10P"
+    raise InputError(f"no pixel format is called {name!r}: give one such as {examples}")
 
 
 @cache
