@@ -1,7 +1,9 @@
 """Lists of edges, in the ways of their writers, and the tables that only look like them."""
 
+import numpy as np
 import pytest
 
+from tests.optimize.tables import as_text, cities, network
 from ungarble import InputError
 from ungarble.optimize import solve
 from ungarble.optimize.formats import read_problem
@@ -55,7 +57,11 @@ REFUSED = {
     "coordinates": ("0,0\n30,0\n30,40\n15,45\n0,40", "may not be a list of edges"),
     "titled coordinates": ("x,y\n1,2\n2,3\n3,4", "titles x and y"),
     "numbered cities": ("1 5 2\n2 3 4\n3 6 1\n4 1 1", "counts the lines"),
-    "round coordinates": ("10 20\n30 10\n20 30\n10 40", "come in no order"),
+    "round coordinates": ("10 20\n30 10\n20 30\n10 40", "could as well be coordinates"),
+    "cities that use every number": (
+        "0 3\n4 1\n2 5\n5 0\n1 2\n3 1",
+        "title its columns source and",
+    ),
     "decimals": ("0.5,1.5\n1.5,2.5", "0.5 looks like a measurement"),
     "a matrix": ("0 1 1\n1 0 1\n1 1 0", "as in a matrix"),
     "prices": ("tea,3\njam,4", "one column has names"),
@@ -71,6 +77,8 @@ REFUSED = {
     "three titles": ("x,y,z\n1,2,3\n2,3,1", "x, y, z is no edge"),
     "a hash": ("source,target\n#a,b\nb,c", "line 2: #a may be a node or begin a comment"),
     "two numbers": ("source,target,km,toll\na,b,1,2", "km or toll"),
+    "a line of units": ("source,target\n(id),(id)\n1,2\n2,3", "line 2: .id. and"),
+    "a missing node": ("source,target\n1,2\n2,NaN\n3,4", "line 3: 2 and NaN"),
     "a unit": ("source,target,length\na,b,3 km", "'3 km' is not a number"),
     "spaces in names": ("New York Rome {}", "spaces in the nodes"),
     "too many nodes": ("99999999999 1\n1 2 1", "limit of 1,000,000 nodes"),
@@ -90,6 +98,38 @@ def test_what_is_not_plainly_a_graph_is_refused_with_the_doubt(tmp_path, form):
     (tmp_path / "a.txt").write_text(text)
     with pytest.raises(InputError, match=message):
         read_problem(tmp_path / "a.txt")
+
+
+@pytest.mark.slow
+def test_untitled_tables_of_cities_are_not_solved_as_graphs(tmp_path):
+    """A dense cluster that lies wholly above the diagonal is just like an ordered list of edges."""
+    rng, advised = np.random.default_rng(0), 0
+    for _ in range(300):
+        (tmp_path / "a.csv").write_text(as_text(cities(rng), ","))
+        try:
+            read_problem(tmp_path / "a.csv")
+        except InputError as error:
+            advised += "source and target" in str(error)
+    assert advised >= 299
+
+
+@pytest.mark.parametrize("form", ["shuffled", "sparse numbers", "ordered", "both ways"])
+def test_a_network_is_read_without_titles_or_comments(tmp_path, form):
+    edges = network(rng := np.random.default_rng(0))
+    ordered = np.unique(np.sort(edges[edges[:, 0] != edges[:, 1]]), axis=0)
+    table = {
+        "shuffled": edges,
+        "sparse numbers": rng.integers(10**9, size=300)[edges],
+        "ordered": ordered,
+        "both ways": np.concatenate([ordered, ordered[:, ::-1]]),
+    }[form]
+    (tmp_path / "a.txt").write_text(as_text(table))
+    assert len(read_problem(tmp_path / "a.txt").edges) == len(table) // (1 + (form == "both ways"))
+
+
+def test_titles_settle_a_table_that_could_be_cities(tmp_path):
+    (tmp_path / "a.txt").write_text("source target\n0 3\n4 1\n2 5\n5 0\n1 2\n3 1")
+    assert len(read_problem(tmp_path / "a.txt").edges) == 6
 
 
 def test_a_header_counts_the_nodes_that_have_no_edge(tmp_path):

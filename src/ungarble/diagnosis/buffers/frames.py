@@ -18,6 +18,7 @@ STRONG_SEAM, LONE_SEAM, FAINT_SEAM = np.log(
 )  # within a picture it is 1 give or take 0.1
 NEARLY = -4  # the odds of frames, from which one picture is in doubt
 RESEMBLING = 0.25
+MOST_SEAMS = 12  # that are tried as the start of the second frame
 PLAIN_SEAM = 1.2  # a stronger one says no more
 ROW_ALIGNMENTS, BYTE_ALIGNMENTS = (2, 4, 8, 16, 32, 64, 128), (64, 256, 1024, 4096)
 STRIDE_ALIGNMENTS = (2, 4, 8, 16, 32, 64, 128, 256)
@@ -43,12 +44,28 @@ def framings(
     if len(form.planes) == 1:
         return list(filter(None, [_single_plane(first, profile, height, named)]))
     found = [
-        Framing(option, _support(option, profile) + NAMED * (option.shape[0] == named))
+        _several_planes(option, profile, named)
         for option in _options(first, profile, height, named)
     ]
     found.sort(key=lambda each: (-round(each.support, 1), each.raw.shape[0]))
     least = max(found[0].support - CLOSE, -np.inf if height else -NO_SEAM) if found else 0
     return [each for each in found[:MOST_HEARD] if each.support > least]
+
+
+def _several_planes(raw: Raw, profile: Profile, named: int | None) -> Framing:
+    """Weigh a framing. A last frame that is cut off counts as samples, and not as a trailer."""
+    support = _support(raw, profile) + NAMED * (raw.shape[0] == named)
+    if not _is_cut_off(raw, profile):
+        return Framing(raw, support)
+    return Framing(raw, support + TRAILER, coded=replace(raw, frames=raw.frames + 1))
+
+
+def _is_cut_off(raw: Raw, profile: Profile) -> bool:
+    """Tell whether rows are left after the last frame, in a buffer that repeats with its frames."""
+    rest = len(profile.rows.data) - raw.header - raw.frames * raw.frame_bytes
+    rows, beside = divmod(raw.frame_bytes, profile.rows.stride)
+    long = rest >= LOWEST * profile.rows.stride
+    return long and not beside and profile.resemblance(rows) > RESEMBLING
 
 
 def _sized(raw: Raw, height: int, size: int) -> Raw | None:
@@ -113,6 +130,7 @@ def _options(raw: Raw, profile: Profile, height: int | None, named: int | None) 
     lowest = max(LOWEST, width // WIDEST)
     marked = [lowest + k for k in np.argsort(-profile.exits[lowest:])[:4].tolist()]
     marked += (lowest + np.flatnonzero(profile.exits[lowest:] > 0.7)[:2]).tolist()
+    marked += _repeating_heights(raw, profile, lowest)
     marked = [height] if height else list(dict.fromkeys([*marked, *filter(None, [named])]))
     for later in _later_paddings(raw):
         strided = replace(raw, later_padding=later)
@@ -128,10 +146,20 @@ def _options(raw: Raw, profile: Profile, height: int | None, named: int | None) 
             for gaps in _gaps(plain) if rows in marked else [()]:
                 sized = _sized(replace(plain, gaps=gaps), rows, size)
                 # What follows the last frame is short, or else it is a frame that was cut off.
-                if sized and (
-                    height or size - sized.end < sized.frame_bytes / (1 if sized.frames > 1 else 4)
-                ):
+                if not sized:
+                    continue
+                short = size - sized.end < sized.frame_bytes / 4
+                if height or short or sized.frames > 1 or _is_cut_off(sized, profile):
                     yield sized
+
+
+def _repeating_heights(raw: Raw, profile: Profile, lowest: int) -> list[int]:
+    """Return heights at which a frame would end at a seam, beyond which the buffer repeats."""
+    tall = replace(raw, shape=(8, *raw.shape[1:]), padding=0)
+    ratio = tall.frame_bytes / tall.planes[0].stop  # of a frame's bytes to its first plane's
+    seams = np.argsort(-profile.seams)[:MOST_SEAMS].tolist()
+    periods = [rows for rows in seams if rows >= lowest * ratio and (rows / ratio).is_integer()]
+    return [int(rows / ratio) for rows in periods if profile.resemblance(rows) > RESEMBLING][:1]
 
 
 def _later_paddings(raw: Raw) -> list[int]:

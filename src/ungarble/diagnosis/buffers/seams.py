@@ -107,7 +107,7 @@ class Profile:
     def resemblance(self, height: int) -> float:
         """How much more the rows resemble those one frame on than others, from 0 to 1."""
         coarse = self._samples[:, :: self._samples.shape[1] // 32 * 2 + 1]
-        if len(coarse) < 2 * height or height < 8:
+        if len(coarse) < 1.25 * height or height < 8:
             return 0.0
 
         def distance(lag: int) -> float:

@@ -1,18 +1,25 @@
 """Whether a table without titles is plainly a list of edges.
 
-Coordinates, knapsack items and matrices also come as two or three numbers to a line. What marks
-a graph is that both columns name the same things, and that those come up again and again.
+Coordinates, knapsack items and matrices also come as two or three numbers to a line. So a table of
+numbers is a graph only if it shows something that lists of edges have and measurements lack.
 """
 
 import math
+from collections import Counter
+from itertools import pairwise
 
 import numpy as np
 
+from ungarble._core import Array
 from ungarble._scipy import csgraph, sparse
 from ungarble.optimize.formats.edge_tables import NUMERIC
 
 NUMBERED = 0.8  # the share of the numbers up to the highest that a numbering of nodes uses
-CROWDED = 0.1  # the share of their range above which numbers may repeat by chance
+MANY = 20  # edges, among which a node may well have none
+SHARED = 0.15  # the share of the nodes of an ordered list that stand in both columns
+NEAR_LOOPS = 40  # lines whose numbers differ by 1 or 2. Coordinates would then have 10 loops
+DEVIATIONS = 4.0  # by which the two columns must favour the same numbers
+SHIFTS = (1, 2, 5, 10, 20, 50, 100)  # people prefer round coordinates, so these are all compared
 LOOPS = 0.15  # the most lines that join a node to itself though it has edges; a matrix has a third
 
 
@@ -52,15 +59,59 @@ def _doubt_of_numbers(pairs: list[tuple[str, str]]) -> str:
     one_way = len(set(np.sign(table[:-1, 1] - table[:-1, 0]))) == 1
     if len(steps) > 2 and (steps == 1).all() and (labels[-1] > table[-1, 0] + 1 or not one_way):
         return "its first column only counts the lines, as in a list of cities or items"
-    if labels[0] <= 1 and len(labels) >= NUMBERED * labels[-1]:
-        return ""
     graph = sparse.coo_array((np.ones(len(edges)), tuple(edges.T)), (len(labels), len(labels)))
     parts = csgraph.connected_components(graph, directed=False)[0] - (len(labels) - len(joined))
-    if parts > 1 and len(edges) < len(joined):
+    numbered = labels[0] <= 1 and len(labels) >= NUMBERED * labels[-1]
+    if not numbered and parts > 1 and len(edges) < len(joined):
         return "its numbers are no numbering of nodes, and few come up twice, as in measurements"
-    # Where there is little room between the numbers, they come up twice by chance.
-    crowded = len(labels) * math.gcd(*map(int, labels)) > CROWDED * np.ptp(labels)
-    in_order = (steps >= 0).all() or (table[:, 0] <= table[:, 1]).all()
-    if crowded and not in_order and not (parts == 1 and np.ptp(labels) < len(labels)):
-        return "its numbers are no numbering of nodes, and come in no order, as in measurements"
-    return ""
+    by_rule = _is_listed_both_ways(edges) or _is_ordered(edges)
+    complete = len(labels) > np.ptp(labels) or len(edges) >= MANY  # so few lines skip no number
+    if numbered and complete and by_rule and not np.isin(ends[loops, 0], joined).any():
+        return ""
+    if _is_walk(table) or _share_their_numbers(table):
+        return ""
+    if not loops.any() and np.isin(np.abs(np.diff(table)), (1, 2)).sum() >= NEAR_LOOPS:
+        return ""
+    return "its pairs of numbers come in no order, and could as well be coordinates"
+
+
+def _is_walk(table: Array) -> bool:
+    """Tell whether each line starts where the one above ends, and leads somewhere new."""
+    onward = len(np.unique(table[:, 0])) == len(table) > 1
+    return onward and np.array_equal(table[1:, 0], table[:-1, 1])
+
+
+def _is_listed_both_ways(edges: Array) -> bool:
+    """Tell whether each edge is also listed backwards."""
+    return np.array_equal(np.unique(edges, axis=0), np.unique(edges[:, ::-1], axis=0))
+
+
+def _is_ordered(edges: Array) -> bool:
+    """Tell whether all edges have their lower end on one side.
+
+    So do coordinates whose ranges lie apart, but they have hardly a number in both columns.
+    """
+    first, second = edges.T
+    shared = len(np.intersect1d(first, second)) / max(len(np.unique(edges)), 1)
+    return bool(((first < second).all() or (first > second).all()) and shared >= SHARED)
+
+
+def _share_their_numbers(table: Array) -> bool:
+    """Test whether a number that is frequent in one column is frequent in the other.
+
+    A node is so by its degree. A coordinate is so only by its region, and then the numbers beside
+    it match as well. This is a sign test of each number against those.
+    """
+    first, second = (Counter(map(int, column)) for column in table.T)
+    labels = sorted(first.keys() | second.keys())
+    gaps = Counter(b - a for a, b in pairwise(labels))
+    unit = math.gcd(*gaps) or 1
+    shifts = {unit * each for each in SHIFTS} | {gap for gap, _ in gaps.most_common(3)}
+    own = np.log1p([*first.values()])
+
+    def mismatch(shift: int) -> Array:
+        return np.abs(own - np.log1p([second[label + shift] for label in first]))
+
+    exact = mismatch(0)
+    signs = (np.sign(mismatch(side * shift) - exact) for shift in shifts for side in (-1, 1))
+    return all(each.sum() > DEVIATIONS * np.sqrt(np.count_nonzero(each)) for each in signs)

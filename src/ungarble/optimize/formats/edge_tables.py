@@ -22,6 +22,7 @@ _ENDS = (
 )
 _WEIGHTS = ("weight", "weights", "cost", "value")
 _NOT_WEIGHTS = ("", "id", "index", "key", "label", "edgeid", "unnamed0")
+_MISSING = ("nan", "na", "n/a", "#n/a", "null", "none", "inf", "infinity")
 NUMERIC = re.compile(r"[-+]?[.,]?\d[\d.,]*([eE][-+]?\d+)?")
 _POINTED = re.compile(r"[-+]?[1-9]\d{0,2}(\.\d{3})+(,\d*)?")  # thousands, as in 1.200,5
 
@@ -101,9 +102,26 @@ def titled(path: Path, rows: list[Line]) -> list[Line] | None:
             if len(each) > width:
                 raise InputError(f"{path}, line {below}: more cells than titles on line {line}")
         body = [(below, each + [""] * (width - len(each))) for below, each in body]
+        _check_numbered_nodes(path, [(below, [each[k] for k in ends]) for below, each in body])
         columns = ends + ([2] if len(titles) == 2 else _weight_column(path, words, ends, body))
         return [(below, _trimmed([each[k] for k in columns])) for below, each in body]
     return None
+
+
+def _check_numbered_nodes(path: Path, rows: list[Line]) -> None:
+    """Refuse a line of units or a missing value, which would pass for nodes among numbered ones."""
+    odd = [
+        (line, ends) for line, ends in rows if not all(map(NUMERIC.fullmatch, filter(None, ends)))
+    ]
+    if 2 * len(odd) >= len(rows):
+        return
+    for line, ends in odd:
+        units = odd == rows[:1] and not any(map(NUMERIC.fullmatch, ends))
+        if units or any(end.lower() in _MISSING for end in ends):
+            raise InputError(
+                f"{path}, line {line}: {' and '.join(ends)} are not two numbered nodes, as the "
+                "other lines have: remove that line, or correct it"
+            )
 
 
 def _paired_titles(titles: list[str], body: list[Line]) -> list[int]:
