@@ -5,9 +5,11 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from skimage import data as samples
 
 import ungarble
-from tests.diagnosis.test_buffers import COFFEE, dump
+from tests.buffers import planted_buffer
+from tests.diagnosis.test_buffers import COFFEE, PHOTOGRAPHS, dump
 from tests.files import read_csv
 from tests.planted import same
 from ungarble.transforms import Raw
@@ -55,7 +57,10 @@ def test_the_repaired_dumps_of_a_folder_lose_a_suffix_that_has_become_false(run)
 @pytest.mark.parametrize(("whole", "share"), [(3, 0.87), (3, 0.15), (1, 0.87)])
 @pytest.mark.slow
 def test_a_last_frame_that_is_cut_off_is_kept(tmp_path, name, whole, share):
-    truth, data = dump(name, frames=whole + 1)
+    truth = replace(Raw.of(FORMATS[name], 128, 192), frames=whole + 1)
+    data = truth.apply(
+        np.concatenate([COFFEE[k : 128 + k, k : 192 + k] for k in range(whole + 1)])[None]
+    ).ravel()
     cut = data[: int((whole + share) * truth.frame_bytes)]
     cut.tofile(path := tmp_path / "clip.raw")
     hints = {"shape": "128x192", "pixel_format": f"{name}:bt601:limited"}
@@ -67,7 +72,7 @@ def test_a_last_frame_that_is_cut_off_is_kept(tmp_path, name, whole, share):
     kept = ~group.transform.lost(cut[None, None, :, None]).reshape(wanted.shape).any(axis=3)
     assert kept[:whole].all()
     assert same(written[kept], wanted[kept])
-    assert np.array_equal(eval(group.code, {"x": cut, "np": np}), written)
+    assert np.array_equal(eval(group.transform.code(), {"x": cut, "np": np}), written)
     assert written[-1, :8].any()
     assert np.ptp(written[-1, -1, -1]) <= 1 or name == "yuv420p"  # whose U may be there
 
@@ -87,6 +92,24 @@ def test_a_trailer_is_no_frame(trailer):
     data = dump("rgb24", frames=2)[1].tobytes() + trailer
     (group,) = ungarble.scan(data, shape="128x192", pixel_format="rgb24").groups
     assert group.transform.frames == 2
+
+
+@pytest.mark.parametrize("channels", [1, 3])
+@pytest.mark.slow
+def test_the_empty_half_of_a_picture_on_black_is_kept(channels):
+    y, x = np.ogrid[:256, :192]
+    disc = np.hypot(y - 55, x - 96)[..., None] < 50
+    picture = (samples.astronaut()[:256, :192, :channels] * disc).squeeze()
+    assert same(ungarble.repair(picture.tobytes())[0], picture)
+
+
+@pytest.mark.parametrize(("name", "whole"), [("nv12", 1), ("yuv420p", 3), ("yuv422p", 2)])
+@pytest.mark.slow
+def test_a_planar_clip_that_is_cut_off_is_read_with_no_hints(name, whole):
+    truth, data = planted_buffer(FORMATS[name], PHOTOGRAPHS[:1], np.random.default_rng(0), frames=4)
+    cut = data[: int((whole + 0.87) * truth.frame_bytes)]
+    raw = ungarble.scan(cut.tobytes()).groups[0].transform
+    assert (raw.pixel_format, raw.shape, raw.frames) == (name, truth.shape, whole + 1)
 
 
 @pytest.mark.parametrize("name", ["V4L2_PIX_FMT_YUV444", "YCbCr8_CbYCr", "RGB8"])

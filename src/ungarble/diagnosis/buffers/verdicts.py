@@ -24,6 +24,7 @@ COHERENT, SURELY_COHERENT, PLAINLY_COHERENT = 0.88, 0.75, 0.55
 DENSE = 4  # bits a byte. A picture of single bits needs 1 to 3, and a program 5 or 6
 SUITING, WORST_MISFIT = 0.4, 2.0
 FILLED = 0.55  # the share of a buffer before its last zeros, under which they are unused room
+BACKGROUND, ZERO_RUN = 1 / 3, 16  # a share of runs of so many zeros that padding seldom reaches
 CHUNK, LAST_PIXELS = 1 << 22, 64  # bytes
 
 
@@ -50,8 +51,16 @@ def _without_unused_room(data: Array) -> Array:
     for stop in range(len(data), 0, -CHUNK):
         if (chunk := data[max(stop - CHUNK, 0) : stop]).any():
             end = stop - int((chunk[::-1] != 0).argmax())
-            return data[: end + LAST_PIXELS] if end < FILLED * len(data) else data
+            unused = end < FILLED * len(data) and not _has_black_background(data[:end])
+            return data[: end + LAST_PIXELS] if unused else data
     return data
+
+
+def _has_black_background(data: Array) -> bool:
+    """Tell whether the last rows have long runs of zeros, so that the zeros below belong to them."""
+    runs = min(max(len(data) // 32, 1024), len(data), CHUNK) // ZERO_RUN
+    last = data[len(data) - runs * ZERO_RUN :].reshape(runs, ZERO_RUN)
+    return bool((~last.any(axis=1)).sum() > BACKGROUND * runs)
 
 
 def _is_picture(data: Array, best: Reading, clues: Clues) -> bool:
