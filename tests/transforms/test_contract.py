@@ -124,6 +124,7 @@ CASES = [
     (t.Doubled(), (COLOUR,)),
     (t.Raw((24, 32, 3), ">u2", planar=True, header=7, padding=3), (DEEP,)),
     (t.Raw((24, 32, 1), "|u1"), (GREY,)),
+    (t.Raw((24, 32, 1), "|u1", header=2, missing=100), (GREY,)),
     (t.Raw((24, 32, 1), "|u1", text_mode=True), (GREY // 8,)),
     (t.chain(t.SignBit(), t.Turn("turn-left"), t.NAMED["swapped-sides"]), (COLOUR, GREY)),
     (t.chain(t.Negative(255), t.Stride(2), t.Offset(4)), (COLOUR,)),

@@ -77,6 +77,5 @@ def show_matches(matches: "Matches") -> None:
     summaries.show_skipped(matches.skipped)
     if matches.gallery.warning:
         terminal.say(matches.gallery.warning, "bold")
-    terminal.say(
-        f"No face beyond {matches.gallery.naming_distance:.2f} is named. A match is no proof of identity."
-    )
+    limit = matches.gallery.naming_distance
+    terminal.say(f"No face beyond {limit:.2f} is named. A match is no proof of identity.")

@@ -184,7 +184,7 @@ class Raw(Transform):
         return pictures.reshape(len(images), -1, width, channels)
 
     def _blank_planes(self) -> Iterator[tuple[list[int], int, int]]:
-        """Yield each plane of a black frame: a block of bytes, its stride, and its size with gap."""
+        """Yield each plane of a black frame: a block of bytes, its stride, and its full size."""
         black = np.zeros((1, 1, 1, self.form.channels), self.form.dtype)
         values = colours.from_picture(self.form, black, self.colours)
         for k, plane in enumerate(self.planes):

@@ -18,7 +18,7 @@ PROBES = 384  # places at which planes are compared
 MOST, HALF = 0.25, 0.5  # the quantiles that speak for most steps, and for half of them
 RELATED = 0.08  # the log ratio by which planes are more alike than strangers
 CHANNELS = (1, 3)
-ONE_PICTURE = 0.4  # the correlation of fine detail from which three planes are colour channels
+ONE_PICTURE = 0.85  # the correlation of detail in the closest pair of three colour channels
 SMOOTH = 1.5  # the most detail in the difference of two channels, per shading. Noise has 2.4
 SHORTEST_SERIES = 4  # three unrelated planes often lie in a row by chance
 DRIFT = 0.06  # the log ratio by which two steps of a series differ more than one, in a single case
@@ -112,7 +112,7 @@ class Planes:
         shading, noise = np.linalg.norm(looks[:, 0] - looks[:, 2], axis=2).T
         with np.errstate(all="ignore"):
             detail = looks[:, :, 1] / np.linalg.norm(looks[:, :, 1], axis=2, keepdims=True)
-        agreement = (detail * np.roll(detail, 1, axis=1)).sum(axis=2).mean(axis=1)
+        agreement = (detail * np.roll(detail, 1, axis=1)).sum(axis=2).max(axis=1)
         return _typical(agreement, HALF) > ONE_PICTURE and np.mean(noise < SMOOTH * shading) > MOST
 
     def _reading(self, order: Order) -> tuple[int, ...]:

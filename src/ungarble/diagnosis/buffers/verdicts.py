@@ -57,7 +57,7 @@ def _without_unused_room(data: Array) -> Array:
 
 
 def _has_black_background(data: Array) -> bool:
-    """Tell whether the last rows have long runs of zeros, so that the zeros below belong to them."""
+    """Tell whether the last rows have long runs of zeros, as the rows below would too."""
     runs = min(max(len(data) // 32, 1024), len(data), CHUNK) // ZERO_RUN
     last = data[len(data) - runs * ZERO_RUN :].reshape(runs, ZERO_RUN)
     return bool((~last.any(axis=1)).sum() > BACKGROUND * runs)

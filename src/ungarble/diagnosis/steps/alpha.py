@@ -50,8 +50,8 @@ def _split(group: Group, source: Source, workers: Workers) -> Iterator[Group]:
     states = np.full(group.count, NO_ALPHA)
     classify = partial(_classify_chunk, hypothesis.transform)
     for results in workers.map(classify, source, chunked(source, group.indices), "Reviewing"):
-        for indices, own in results:
-            states[np.searchsorted(group.indices, indices)] = own
+        for indices, found in results:
+            states[np.searchsorted(group.indices, indices)] = found
     # A negative is usually taken of the colours, and the other faults strike whole arrays.
     usual = SPARED if any(isinstance(step, Negative) for step in steps) else STRUCK
     decided = np.isin(states, (STRUCK, SPARED))
@@ -62,8 +62,8 @@ def _split(group: Group, source: Source, workers: Workers) -> Iterator[Group]:
         own = replace(hypothesis, transform=_with_alpha(hypothesis.transform, spared))
         if (undecided & rows).any() and not decided.any():
             own = replace(own, doubt="; ".join(filter(None, [own.doubt, IN_DOUBT])))
-        members = {"indices": group.indices[rows], "digests": group.digests[rows]}
-        yield replace(group, hypothesis=own, lossy=group.lossy[rows], **members)
+        indices, digests, lossy = group.indices[rows], group.digests[rows], group.lossy[rows]
+        yield replace(group, hypothesis=own, indices=indices, digests=digests, lossy=lossy)
 
 
 def _with_alpha(transform: Transform, spared: bool) -> Transform:

@@ -52,7 +52,8 @@ def read_graph(path: Path, texts: list[str]) -> Bisection:
     if not declared and (reason := doubt([words for _, words in rows])):
         raise InputError(
             f"{path} may not be a list of edges: {reason}. If it is one, title its columns "
-            "source and target, in a new first line. A program or a tour needs a name that ends in .mps, .lp or .tsp"
+            "source and target, in a new first line. A program or a tour needs a name "
+            "that ends in .mps, .lp or .tsp"
         )
     return _graph(edges)
 
