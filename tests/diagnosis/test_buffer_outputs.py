@@ -106,7 +106,9 @@ def test_the_empty_half_of_a_picture_on_black_is_kept(channels):
 @pytest.mark.parametrize(("name", "whole"), [("nv12", 1), ("yuv420p", 3), ("yuv422p", 2)])
 @pytest.mark.slow
 def test_a_planar_clip_that_is_cut_off_is_read_with_no_hints(name, whole):
-    truth, data = planted_buffer(FORMATS[name], PHOTOGRAPHS[1:2], np.random.default_rng(0), frames=4)
+    truth, data = planted_buffer(
+        FORMATS[name], PHOTOGRAPHS[1:2], np.random.default_rng(0), frames=4
+    )
     cut = data[: int((whole + 0.87) * truth.frame_bytes)]
     raw = ungarble.scan(cut.tobytes()).groups[0].transform
     assert (raw.pixel_format, raw.shape, raw.frames) == (name, truth.shape, whole + 1)

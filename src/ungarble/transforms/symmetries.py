@@ -150,8 +150,8 @@ class Negative(Transform):
             of two or four channels.
 
     Example:
-        >>> Negative().apply(np.uint8([[[[0, 55]]]])).ravel().tolist()
-        [255, 200]
+        >>> Negative().apply(np.uint8([[[[0, 55, 255, 128]]]])).ravel().tolist()
+        [255, 200, 0, 128]
     """
 
     kind: ClassVar[str] = "negative"
