@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Literal, Unpack, overload
 
@@ -20,6 +20,7 @@ from ungarble.datasets import (
     Source,
     Stored,
     as_given,
+    batches,
     open_source,
 )
 from ungarble.datasets.labels import Annotations
@@ -29,7 +30,7 @@ from ungarble.diagnosis.annotations import is_drawable
 from ungarble.diagnosis.annotations.following import Follower
 from ungarble.diagnosis.forms import find_form
 from ungarble.diagnosis.options import ApplyOptions
-from ungarble.transforms import NAMED, Permutation, Raw, Roll, Transform, Turn, steps_of
+from ungarble.transforms import NAMED, Negative, Permutation, Raw, Roll, Transform, Turn, steps_of
 from ungarble.transforms.moves import moves_pixels
 from ungarble.transforms.raw import Undoing
 from ungarble.transforms.storage import load_with_notes
@@ -172,6 +173,8 @@ def apply(
     check_finished(source, hints)
     change = Undoing(transform) if undo else transform.apply
     edit = Edit(np.zeros(len(source.names), int), [change], spans={0: transform.span})
+    if isinstance(transform, Negative) and transform.alpha is None:
+        edit = _with_black_ink(edit, source, transform)
     follower = _follow_labels(edit, source, transform, undo, annotations)
     if out is None:
         return as_given(images, follower.make_plan().edit_in_memory(source))
@@ -186,6 +189,14 @@ def apply(
     return Applied(
         Path(out), len(written), inexact, skipped, missing, transform, undo, source, written
     )
+
+
+def _with_black_ink(edit: Edit, source: Source, negative: Negative) -> Edit:
+    """Extend a negative to the fourth channel of CMYK images, which is not alpha."""
+    labels = edit.labels.copy()
+    for batch in batches(source, range(len(labels))):
+        labels[batch.indices] = batch.cmyk
+    return Edit(labels, [*edit.changes, replace(negative, alpha=False).apply])
 
 
 def _follow_labels(
