@@ -45,7 +45,8 @@ def decode(data: bytes, pages: Sequence[int]) -> list[Picture]:
     check_pixels(*struct.unpack_from(">HH", frame.body, 1))
     pixels = _decode_samples(data, header)
     exif = next((each.body for each in head if each.body.startswith(b"Exif\0")), None)
-    return [Picture(pixels, frame.marker != LOSSLESS, exif_orientation(exif))]
+    cmyk = pixels.shape[2:] == (4,)
+    return [Picture(pixels, frame.marker != LOSSLESS, exif_orientation(exif), cmyk=cmyk)]
 
 
 def _decode_samples(data: bytes, header: Header) -> Array:
