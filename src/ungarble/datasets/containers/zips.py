@@ -33,7 +33,8 @@ class _Copied(zipfile.ZipInfo):
 
     def _encodeFilenameFlags(self) -> tuple[bytes, int]:
         name = self.orig_filename.encode("utf-8" if self._utf8 else "cp437")
-        return name, self.flag_bits | self._utf8
+        # Newer versions of zipfile set the flag on every member that they write.
+        return name, self.flag_bits & ~UTF8 | self._utf8
 
 
 class Archive:
