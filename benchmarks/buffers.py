@@ -14,8 +14,8 @@ import ungarble
 from benchmarks.common import header, row, run
 from benchmarks.corpus import photographs
 from tests.buffers import is_colourful, is_right, no_pictures, random_buffer
-from tests.files import read_csv
-from tests.real import DATA
+from training.data import SOURCES, files, locate
+from training.tiny import few, scaled
 from ungarble.transforms import NAMED, Raw
 from ungarble.transforms.pixel_formats import FORMATS
 
@@ -26,8 +26,8 @@ def group_of(data, **hints):
 
 def real():
     header("Dump", "Read as", "Right size and frames", "Verdict")
-    for each in read_csv(DATA / "raw" / "manifest.csv"):
-        group = group_of(np.fromfile(DATA / "raw" / each["file"], "u1"))
+    for each in few(SOURCES["raw"].listing()):
+        group = group_of(np.fromfile(locate("raw") / each["file"], "u1"))
         truth = tuple(int(each[key]) for key in ("height", "width", "frames"))
         raw = group.transform
         row(each["format"], raw.pixel_format, (*raw.shape[:2], raw.frames) == truth, group.repair)
@@ -37,7 +37,7 @@ def table(draws=2):
     """Each format, with a random choice of odd sizes, stride, header and frames."""
     pool = [x for x in photographs() if is_colourful(x)]
     rng, counts = np.random.default_rng(1), {}
-    for number, form in enumerate(list(FORMATS.values()) * draws):
+    for number, form in enumerate(few(list(FORMATS.values()) * draws)):
         truth, data = random_buffer(form, pool, rng)
         runs = {
             "none": {},
@@ -80,29 +80,30 @@ def table(draws=2):
 
 def others(draws=10):
     rng = np.random.default_rng(2027)
-    buffers = [data for _ in range(draws) for data in no_pictures(rng).values()]
-    buffers += [np.fromfile(path, "u1") for path in sorted((DATA / "photos_more").iterdir())[:30]]
+    buffers = few(data for _ in range(draws) for data in no_pictures(rng).values())
+    buffers += [np.fromfile(path, "u1") for path in few(files("photos_more")[:30])]
     header("Sound, text and compressed bytes", "Verdicts")
     row(len(buffers), dict(Counter(group_of(data).repair for data in buffers)))
 
 
 def speed():
     """Whole processes: the least of three runs, after one that compiles."""
-    frame = np.asarray(Image.fromarray(photographs()[0]).resize((1920, 1080)))
-    files = {"clean.png": frame, "damaged.png": NAMED["chw-as-hwc"].apply(frame[None])[0]}
+    height, width = scaled((1080, 1920), (72, 128))
+    frame = np.asarray(Image.fromarray(photographs()[0]).resize((width, height)))
+    pictures = {"clean.png": frame, "damaged.png": NAMED["chw-as-hwc"].apply(frame[None])[0]}
     header("One frame of 1080p", "Seconds")
     with tempfile.TemporaryDirectory() as folder:
-        for name, picture in files.items():
+        for name, picture in pictures.items():
             Image.fromarray(picture).save(Path(folder, name))
-        Raw.of(FORMATS["nv12"], 1080, 1920).apply(frame[None]).tofile(Path(folder, "frame.raw"))
-        for name in (*files, "frame.raw"):
+        Raw.of(FORMATS["nv12"], height, width).apply(frame[None]).tofile(Path(folder, "frame.raw"))
+        for name in (*pictures, "frame.raw"):
             times = []
-            for _ in range(4):
+            for _ in few(range(4)):
                 start = time.perf_counter()
                 command = [sys.executable, "-m", "ungarble", "scan", Path(folder, name)]
-                subprocess.run(command, capture_output=True)
+                assert subprocess.run(command, capture_output=True).returncode < 2
                 times.append(time.perf_counter() - start)
-            row(name, f"{min(times[1:]):.2f}")
+            row(name, f"{min(times[-3:]):.2f}")
 
 
 if __name__ == "__main__":

@@ -1,5 +1,6 @@
 """What the benchmarks share."""
 
+import argparse
 import compileall
 import io
 import subprocess
@@ -10,6 +11,8 @@ import time
 from contextlib import contextmanager
 
 import numpy as np
+
+from training import command, tiny
 
 RELEASE = "9b0579c"
 
@@ -38,7 +41,13 @@ def stopwatch():
 
 @contextmanager
 def release():
-    """Yields the settings under which Python runs release 0.1.0, with nothing compiled yet."""
+    """Yield the settings under which Python runs release 0.1.0, with nothing compiled yet.
+
+    Tiny mode runs the current code in its place, since a checkout may lack the history.
+    """
+    if tiny.scratch():
+        yield {}
+        return
     archive = subprocess.run(["git", "archive", RELEASE, "src"], capture_output=True, check=True)
     with tempfile.TemporaryDirectory() as folder:
         with tarfile.open(fileobj=io.BytesIO(archive.stdout)) as files:
@@ -47,8 +56,15 @@ def release():
         yield {"PYTHONPATH": f"{folder}/src"}
 
 
-def run(*parts):
-    """Run the parts named on the command line, or all of them."""
-    for part in parts:
-        if part.__name__ in sys.argv[1:] or len(sys.argv) == 1:
+def run(*parts, **flags):
+    """Run the parts named on the command line, or all. `flags` has the help of further flags."""
+    parser = argparse.ArgumentParser(description=sys.modules["__main__"].__doc__)
+    for name, text in flags.items():
+        parser.add_argument(f"--{name}", action="store_true", help=text)
+    options = command.parse(parser, parts)
+    with tiny.mode(options.tiny):
+        if options.tiny:
+            print("This is a tiny run: neither its figures nor the counts in its labels hold.")
+        for part in options.parts:
+            print(f"\n## {part.__name__}", flush=True)
             part()

@@ -16,6 +16,7 @@ from benchmarks.common import drawn, header, row, run, stopwatch
 from tests import decodings, foreign, regular, rivals, unusual
 from tests.planted import EXACT, PARTIAL, placed, same, scramble
 from training import corpus
+from training.tiny import few, scaled
 from ungarble.datasets.collections import collect
 
 ROLES = os.environ.get("UNGARBLE_ROLES", "test").split(",")
@@ -26,15 +27,16 @@ FAMILIAR = list(EXACT)[:8]
 
 @cache
 def photographs():
-    """Those of the last source of photographs among the roles, in a seeded order."""
-    folder = [s.path for s in corpus.gather(*ROLES) if s.name.startswith("photos_more")][-1]
+    """List the colour photographs of the test, or else of the calibration, in a seeded order."""
+    role = next(each for each in ("test", "calibration") if each in ROLES)
+    folder = corpus.find("photos_more", role).path
     images = [np.asarray(Image.open(path).convert("RGB")) for path in sorted(folder.iterdir())]
     colour = [x for x in images if min(x.shape[:2]) >= 128 and np.ptp(x, axis=2).any()]
     return [colour[k] for k in np.random.default_rng(0).permutation(len(colour))]
 
 
 def some_photographs(salt, count=PHOTOGRAPHS):
-    return [photographs()[(salt * 37 + k) % len(photographs())] for k in range(count)]
+    return [photographs()[(salt * 37 + k) % len(photographs())] for k in few(range(count))]
 
 
 def clean():
@@ -52,9 +54,13 @@ def clean():
     totals = np.zeros(5, int)
     sources = {source.name: source.path for source in corpus.gather(*ROLES)}
     thumbnails = np.stack([Image.fromarray(x).resize((64, 64)) for x in photographs()[:60]])
-    sources |= {make.__name__: make(np.random.default_rng(1), thumbnails) for make in unusual.SETS}
-    for make in regular.KINDS:
-        sources[make.__name__] = [make(np.random.default_rng(seed)) for seed in range(1000, 1040)]
+    sources |= {
+        make.__name__: make(np.random.default_rng(1), thumbnails) for make in few(unusual.SETS)
+    }
+    for make in few(regular.KINDS):
+        sources[make.__name__] = [
+            make(np.random.default_rng(seed)) for seed in few(range(1000, 1040), 2)
+        ]
     for name, source in sources.items():
         with stopwatch() as seconds:
             findings = ungarble.scan(source)
@@ -129,10 +135,10 @@ def catalogue():
     """One photograph with a known fault. The familiar layouts get twice as many."""
 
     def cases():
-        for salt, (name, (fit, damage)) in enumerate(EXACT.items()):
+        for salt, (name, (fit, damage)) in enumerate(few(EXACT.items())):
             originals = map(fit, some_photographs(salt, PHOTOGRAPHS * (1 + (name in FAMILIAR))))
             yield name, ((x, damage(x)) for x in originals)
-        for salt, name in enumerate(["stride", "overflow", "normalisation"]):
+        for salt, name in enumerate(few(["stride", "overflow", "normalisation"])):
             damage, best = PARTIAL[name]
             yield name, ((best(x), damage(x)) for x in some_photographs(salt))
 
@@ -142,14 +148,14 @@ def catalogue():
 def near_rivals():
     _table(
         (make.__name__, map(make, some_photographs(salt)))
-        for salt, make in enumerate(rivals.RIVALS)
+        for salt, make in enumerate(few(rivals.RIVALS))
     )
 
 
 def unknown_families():
     _table(
         (damage.__name__, ((x, damage(x)) for x in some_photographs(salt, 25)))
-        for salt, damage in enumerate(foreign.FAMILIES)
+        for salt, damage in enumerate(few(foreign.FAMILIES))
     )
 
 
@@ -158,7 +164,7 @@ def wrong_decodings():
     header("Fault", "Images", "Reported", "Restored", "Wrongly exact", "Wrongly applied", "Usually")
     for title, makes in (("listed", decodings.LISTED), ("untrained", decodings.UNTRAINED)):
         totals = Counter()
-        for salt, make in enumerate(makes):
+        for salt, make in enumerate(few(makes)):
             counts, answers = Counter(), Counter()
             for best, got in map(make, some_photographs(salt, 20)):
                 findings = ungarble.scan(images := [np.ascontiguousarray(got)])
@@ -194,8 +200,8 @@ def sprites():
     """Groups of 50 icons or sprites of one shape, with up to 200 clean ones of that shape."""
     faults = {name: EXACT[name][1] for name in (*FAMILIAR[:3], "fields swapped", "interlaced")}
     header("Source", "Shape", *faults, "permutation", "Clean changed")
-    totals = []
-    for source in (s for s in corpus.gather(*ROLES) if s.name in corpus.PACKAGES[s.role]):
+    totals, hit = [], scaled(50, 4)
+    for source in few(s for s in corpus.gather(*ROLES) if s.name in corpus.PACKAGES[s.role]):
         alike = {}
         for image in collect(source.path).images:
             if 24 <= min(image.shape[:2]) <= max(image.shape[:2]) <= 64 and not len(image) % 2:
@@ -203,15 +209,15 @@ def sprites():
         sets = [
             np.array([x for x in each.values() if (x != x[0, 0]).any()]) for each in alike.values()
         ]
-        for images in sorted((x for x in sets if len(x) >= 50 and x.shape[3] > 2), key=len)[-2:]:
+        for images in sorted((x for x in sets if len(x) >= hit and x.shape[3] > 2), key=len)[-2:]:
             original, shares, changed = drawn(images, 250, 0), [], 0
             for name in (*faults, "permutation"):
                 damaged = original.copy()
-                damaged[:50] = _damaged(original[:50], name, faults)
+                damaged[:hit] = _damaged(original[:hit], name, faults)
                 repaired = ungarble.repair(damaged)
-                shares.append(_restored(repaired[:50], original[:50], name == "permutation"))
+                shares.append(_restored(repaired[:hit], original[:hit], name == "permutation"))
                 changed += sum(
-                    not same(*pair) for pair in zip(repaired[50:], original[50:], strict=True)
+                    not same(*pair) for pair in zip(repaired[hit:], original[hit:], strict=True)
                 )
             totals.append([*shares, changed])
             row(
@@ -240,7 +246,7 @@ def _restored(repaired, original, any_way_round):
 def planes():
     """`x.reshape(3, H, W)` as a bare array, with no hint."""
     header("Size", "Images", "Restored", "Clean planes changed")
-    for size in ((224, 224), (160, 120), (32, 32)):
+    for size in few([(224, 224), (160, 120), (32, 32)]):
         images = [np.asarray(Image.fromarray(x).resize(size)) for x in some_photographs(size[0])]
         true = [np.ascontiguousarray(x.transpose(2, 0, 1)) for x in images]
         pairs = zip(images, true, strict=True)

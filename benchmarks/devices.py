@@ -7,7 +7,8 @@ from scipy import stats
 
 from benchmarks.common import header, row, run, stopwatch
 from tests import libraries
-from tests.real import DATA, large
+from training.data import load, locate
+from training.tiny import few, scaled
 from ungarble import devices
 from ungarble._core import silent
 from ungarble.datasets.collections import collect
@@ -16,17 +17,23 @@ from ungarble.devices.keyboard import Key, make_task, measures, padded, pillow_b
 from ungarble.recognition.glyphs import train_classifier
 
 ZONE = np.s_[14:28, 14:28]
+KEYS = {
+    "Pillow bicubic": {},
+    "The same, fractional angles": {"whole_angles": False},
+    "The same, 5 pairs": {"pairs": 5},
+    "OpenCV bilinear": {"kernel": "opencv-bilinear"},
+}
 
 
 def task(seed, kernel="pillow-bicubic", **options):
-    images, labels = large("glyphs"), large("glyphs", "labels")
-    glyphs = {str(name): images[labels == k] for k, name in enumerate(large("glyphs", "classes"))}
+    images, labels = load("glyphs"), load("glyphs", "labels")
+    glyphs = {str(name): images[labels == k] for k, name in enumerate(load("glyphs", "classes"))}
     return make_task(
         glyphs,
-        large("glyphs_other"),
+        load("glyphs_other"),
         rng=seed,
         rotate=lambda x, a: libraries.rotate(x, a, kernel),
-        **options,
+        **scaled({}, {"pairs": 5, "suspects": 8, "passwords": 2}) | options,
     )
 
 
@@ -42,14 +49,7 @@ def keyboard():
         "Majorities",
         "Whole texts",
     )
-    for seed, (name, options) in enumerate(
-        {
-            "Pillow bicubic": {},
-            "The same, fractional angles": {"whole_angles": False},
-            "The same, 5 pairs": {"pairs": 5},
-            "OpenCV bilinear": {"kernel": "opencv-bilinear"},
-        }.items()
-    ):
+    for seed, (name, options) in enumerate(few(KEYS.items())):
         result = play(made := task(seed, **options))
         measured = measures(made, result)
         errors = np.concatenate(
@@ -84,11 +84,13 @@ def rejection():
     """Three ways to tell suspects apart. The article's two are given the true keys."""
     made, rng = task(0, passwords=1), np.random.default_rng(0)
     typed = {name: key.type(made.spare[name][:500])[..., None] for name, key in made.keys.items()}
-    printed = [letters(c, 15, rng) for c in "CDGHJKLMNPQRSTUVWXYZabdefghmnrt3569"]
+    printed = [letters(c, 15, rng) for c in few("CDGHJKLMNPQRSTUVWXYZabdefghmnrt3569")]
     other = [
         Key.random((28, 28), rng.uniform(-30, 30), pillow_bicubic, rng).type(x) for x in printed
     ]
-    network = train_classifier(typed | {"other": np.concatenate(other)[..., None]}, 8, silent)
+    network = train_classifier(
+        typed | {"other": np.concatenate(other)[..., None]}, scaled(8, 1), silent
+    )
     chances = network.log_chances(made.suspects[..., None])
     correlations = np.array(
         [[dark_pixel_correlation(x, k) for k in made.keys.values()] for x in made.suspects]
@@ -120,7 +122,7 @@ def articles_fit(before, after):
     )
     noise = torch.zeros(784, requires_grad=True)
     optimiser = torch.optim.Adam([noise], 0.5)
-    for _ in range(800):
+    for _ in few(range(800)):
         optimiser.zero_grad()
         (((x + noise).clamp(0, 255) @ matrix).clamp(0, 255) - y).square().sum().backward()
         optimiser.step()
@@ -143,8 +145,8 @@ def speed():
 
 def cameras():
     header("Crop", "AUC", "Best score is the true camera", "Named at 0.001", "Named wrongly")
-    flat, asked = (collect(DATA / "cameras" / part) for part in ("reference", "questioned"))
-    for side in (512, 256, 128):
+    flat, asked = (collect(locate("cameras") / part) for part in ("reference", "questioned"))
+    for side in scaled((512, 256, 128), [128]):
         crop = np.s_[256 - side // 2 : 256 + side // 2, 256 - side // 2 : 256 + side // 2]
         known = [
             devices.Device(

@@ -15,7 +15,8 @@ from benchmarks.common import drawn, header, row, run, stopwatch
 from benchmarks.corpus import APPLIED, photographs
 from tests.files import write_folder
 from tests.planted import EXACT, STILL_A_PICTURE, cropped, same, scramble, tiles
-from tests.real import SETS, large
+from training.data import LABELLED_SETS, load
+from training.tiny import few, scaled
 
 NOISE_RATIO = 2  # Δ below this counts as a flag: scrambled images are near 1, clean ones above 3
 
@@ -52,18 +53,19 @@ def one_at_a_time(originals, damage):
 def flagged_by_peers():
     """What ungarble makes of single photographs is measured in `corpus`."""
     header("Fault", "Δ flags", "CleanVision flags")
-    row("none", *peers(sample := photographs()[:40]))
-    for name, (fit, damage) in EXACT.items():
+    row("none", *peers(sample := photographs()[: scaled(40, 2)]))
+    for name, (fit, damage) in few(EXACT.items()):
         row(name, *peers([damage(fit(x)) for x in sample]))
 
 
 def small_images():
     header("Fault", "Of 50 among 2,000", "Clean changed", "Alone", "Wrongly exact")
-    for name, (fit, damage) in EXACT.items():
+    total, struck_count = scaled((2050, 50), (20, 2))
+    for name, (fit, damage) in few(EXACT.items()):
         shares, changed, victims = [], 0, []
-        for seed in range(3):
-            originals = [fit(x) for x in drawn(large("cifar10"), 2050, seed)]
-            hit = drawn(np.arange(2050) < 50, 2050, seed + 99)
+        for seed in few(range(3)):
+            originals = [fit(x) for x in drawn(load("cifar10"), total, seed)]
+            hit = drawn(np.arange(total) < struck_count, total, seed + 99)
             damaged = [damage(x) if struck else x for x, struck in zip(originals, hit, strict=True)]
             right, _ = outcome(originals, damaged)
             shares.append(right[hit].mean())
@@ -82,8 +84,8 @@ def mixtures():
         "fftshift",
         "sign bit",
     ]
-    for seed in range(3):
-        damaged = drawn(large("cifar10"), 3000, seed)
+    for seed in few(range(3)):
+        damaged = drawn(load("cifar10"), scaled(3000, 30), seed)
         for k, name in enumerate(names):
             damaged[k::30] = [EXACT[name][1](x) for x in damaged[k::30]]
         for k in (6, 7):
@@ -91,9 +93,9 @@ def mixtures():
         groups = ungarble.scan(damaged).groups
         right = sum(Counter(group.indices % 30).most_common(1)[0][1] for group in groups)
         row("Six faults and two permutations", f"{len(groups)} groups, {right / 800:.1%} right")
-    sample = [cropped(x, 8) for x in photographs()[:100]]
-    for grid, count in itertools.product((4, 8), (5, 1)):
-        sets = [sample[start : start + count] for start in range(0, 100, 5)]
+    sample = [cropped(x, 8) for x in photographs()[: scaled(100, 2)]]
+    for grid, count in few(itertools.product((4, 8), (5, 1))):
+        sets = [sample[start : start + count] for start in few(range(0, 100, 5))]
         results = [
             outcome(s, [tiles(x, grid, grid, seed) for x in s]) for seed, s in enumerate(sets)
         ]
@@ -103,8 +105,10 @@ def mixtures():
             f"{grid}x{grid} tiles, {count} photographs",
             f"{solved}/20 exact, {false} wrongly called so",
         )
-    large_one = np.asarray(Image.fromarray(sample[0]).resize((1920, 1080), Image.BICUBIC))
-    for name in ("planar as interleaved", "patches", "header offset"):
+    large_one = np.asarray(
+        Image.fromarray(sample[0]).resize(scaled((1920, 1080), (192, 104)), Image.BICUBIC)
+    )
+    for name in few(["planar as interleaved", "patches", "header offset"]):
         with stopwatch() as seconds:
             findings = ungarble.scan([EXACT[name][1](large_one)])
         row(f"1920x1080, {name}", f"{findings.groups[0].repair} in {seconds():.1f} s")
@@ -112,11 +116,12 @@ def mixtures():
 
 def comparisons():
     header("Fault", "Images of 2,000", "Subfolder repaired", "Run repaired", "Clean changed")
-    for (name, damage), count in itertools.product(STILL_A_PICTURE.items(), (200, 50)):
+    total, start, counts = scaled((2000, 600, (200, 50)), (40, 10, [10]))
+    for (name, damage), count in itertools.product(few(STILL_A_PICTURE.items()), counts):
         shares, changed = [], 0
-        for seed, in_folders in itertools.product(range(3), (True, False)):
-            originals = drawn(large("cifar10"), 2000, seed)
-            damaged, part = originals.copy(), np.s_[600 : 600 + count]
+        for seed, in_folders in itertools.product(few(range(3)), (True, False)):
+            originals = drawn(load("cifar10"), total, seed)
+            damaged, part = originals.copy(), np.s_[start : start + count]
             damaged[part] = damage(originals[part])
             with tempfile.TemporaryDirectory() as folder:
                 if in_folders:
@@ -131,11 +136,11 @@ def comparisons():
 def class_folders():
     """A class differs from the rest of its set, and must not be taken for a fault."""
     header("Clean images, as an array and in class folders", "Changed", "Flagged")
-    for name in SETS:
+    for name in few(LABELLED_SETS):
         with tempfile.TemporaryDirectory() as folder:
-            labelled = enumerate(zip(large(name), large(name, "labels"), strict=True))
+            labelled = enumerate(zip(load(name), load(name, "labels"), strict=True))
             write_folder(folder, {f"{label}/{i}": x for i, (x, label) in labelled})
-            groups = [g for source in (large(name), folder) for g in ungarble.scan(source).groups]
+            groups = [g for source in (load(name), folder) for g in ungarble.scan(source).groups]
         changed = sum(group.count for group in groups if group.repair in APPLIED)
         row(name, changed, sum(group.count for group in groups))
 

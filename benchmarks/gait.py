@@ -6,12 +6,18 @@ import numpy as np
 
 from benchmarks.common import header, row, run
 from tests.motion import walks
-from tests.real import DATA
+from training.data import locate
+from training.tiny import few
 from ungarble import InputError
 from ungarble.motion import fit_gait, read_tracks
 
 TOLERANCE = 0.03
 DRAWS = 5  # of each change, for each track
+
+
+def real_walks(**options):
+    locate("gait")  # the tracks lie beside the list of their strides
+    return walks.real_walks(locate("gait_strides").parent, **options)
 
 
 def noisy(time, points, rng):
@@ -55,8 +61,8 @@ def compare(name, change, **options):
     rng = np.random.default_rng(0)
     results = [
         (known["subject"], outcome(change(walk, stride[0] / stride[1], rng), stride))
-        for known, walk, stride in walks.real_walks(DATA, **options)
-        for _ in range(DRAWS)
+        for known, walk, stride in real_walks(**options)
+        for _ in few(range(DRAWS))
     ]
     held_out = [result for subject, result in results if subject in walks.HELD_OUT]
     row(name, *shares(held_out), *shares([result for _, result in results]))
@@ -77,7 +83,7 @@ def listed_lengths():
 def fits():
     header("Walks", "Measured", "Harmonics, median mm", "Trochoid, median mm", "With a departure")
     for name, conditions in (("natural and fast", ("C4", "C5")), ("slow and medium", ("C1", "C3"))):
-        chosen = [each[1:] for each in walks.real_walks(DATA) if each[0]["condition"] in conditions]
+        chosen = [each[1:] for each in real_walks() if each[0]["condition"] in conditions]
         gaits = [walks.measure(*each[0]) for each in chosen if outcome(*each) != "refused"]
         errors = np.median([(gait.rms, gait.trochoid_rms) for gait in gaits], axis=0)
         astray = sum(bool(gait.departures) for gait in gaits)
@@ -86,14 +92,14 @@ def fits():
 
 def treadmill():
     header("Track", "Stride, m", "Stride, s", "Belt, m/s")
-    for gait in map(fit_gait, read_tracks(DATA / "gait_lab" / "subject01_walk1.trc")):
+    for gait in map(fit_gait, read_tracks(locate("treadmill"))):
         row(gait.name, *np.round([gait.stride_length, gait.stride_time, gait.belt_speed], 3))
 
 
 def refusals(draws=100):
     header("No walk", f"Measured, of {draws}")
     rng, measured = np.random.default_rng(77), Counter()
-    for _ in range(draws):
+    for _ in few(range(draws)):
         for name, recording in walks.no_walks(rng).items():
             measured[name] += outcome(walks.turned(*recording, rng), (1, 1)) != "refused"
     for name, count in measured.items():

@@ -8,7 +8,9 @@ import numpy as np
 import ungarble
 from benchmarks.common import drawn, header, row, run, stopwatch
 from tests.planted import placed, scramble
-from tests.real import grey, large, photographs
+from tests.real import grey
+from training.data import load, read_photographs
+from training.tiny import few, scaled
 from ungarble.diagnosis.faults.permutation.recovery import recover
 from ungarble.diagnosis.faults.permutation.spectral import spectral_grid
 
@@ -44,6 +46,10 @@ def trial(pool, sizes, clean, seed, damage=scramble):
 
 
 def report(name, pool, sizes, clean=0, draws=3, **options):
+    pool = scaled(pool, pool[:, :16, :16])
+    sizes, clean, draws = scaled(
+        (sizes, clean, draws), ([min(len(pool) // 2, 30)], min(clean, 3), 1)
+    )
     trials = [trial(pool, sizes, clean, seed, **options) for seed in range(draws)]
     each = {key: np.array([t[key] for t in trials]) for key in trials[0]}
     row(
@@ -71,12 +77,12 @@ def scramble_samples(images, seed):
 
 def cifar():
     _header()
-    colour = large("cifar10")
+    colour = load("cifar10")
     pool = grey(colour)
     report("1,000 of 2,000 grey CIFAR", pool, [1000], 1000, draws=10)
-    for count in (100, 50, 20):
+    for count in few([100, 50, 20]):
         report(f"{count} with no clean ones", pool, [count], draws=10)
-    for groups, size in ((2, 100), (5, 100), (20, 100), (20, 40)):
+    for groups, size in few([(2, 100), (5, 100), (20, 100), (20, 40)]):
         report(f"{groups} permutations of {size}, 1,000 clean", pool, [size] * groups, 1000)
     report("100 among 8,000", pool, [100], 7900)
     report("1,000 of 2,000 in colour", colour, [1000], 1000)
@@ -85,12 +91,14 @@ def cifar():
 
 def others():
     _header()
-    report("300 photographs of 64x64", large("photos64"), [300])
-    report("300 of 48x60", large("photos64")[:, 8:56, 2:62], [300])
-    for size in ((224, 224), (196, 256)):
-        report(f"300 of {size[0]}x{size[1]}", np.stack(list(photographs(size))), [300], draws=2)
+    report("300 photographs of 64x64", load("photos64"), [300])
+    report("300 of 48x60", load("photos64")[:, 8:56, 2:62], [300])
+    for size in few([(224, 224), (196, 256)]):
+        report(
+            f"300 of {size[0]}x{size[1]}", np.stack(list(read_photographs(size))), [300], draws=2
+        )
     for name, half in (("fashion", 3000), ("mnist", 3000), ("medical64", 1000), ("faces_orl", 200)):
-        report(f"{name}, {half:,} and {half:,} clean", large(name), [half], half)
+        report(f"{name}, {half:,} and {half:,} clean", load(name), [half], half)
     print(f"\nPeak memory: {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20:.2f} GB")
 
 
@@ -121,7 +129,8 @@ def auction(costs):
 
 def speed():
     """Recovery alone, on the article's case, with both methods compiled beforehand."""
-    scrambled, clean = np.split(drawn(grey(large("cifar10")), 2000, 0)[..., None], 2)
+    side = scaled(32, 10)
+    scrambled, clean = np.split(drawn(grey(load("cifar10")), 2000, 0)[:, :side, :side, None], 2)
     damaged = scramble(scrambled, 0)
     methods = {
         "growth": lambda: recover(damaged, lambda: clean).places,
@@ -137,7 +146,7 @@ def speed():
             places = method()
         times.append(seconds())
         repaired = damaged.reshape(len(damaged), -1, 1)[:, places]
-        pixels = round(1024 * placed(repaired, scrambled))
+        pixels = round(side**2 * placed(repaired, scrambled))
         row(name, pixels, f"{times[-1]:.2f}", f"{times[-1] / times[0]:.0f}")
 
 

@@ -11,8 +11,9 @@ from PIL import Image
 
 from benchmarks.common import RELEASE, header, release, row, run, stopwatch
 from tests.libraries import run_script
-from tests.real import DATA
 from tests.recipes import IMAGENET, Drawing, compiled
+from training.data import files
+from training.tiny import few, scaled
 from ungarble.devices import fit
 
 FIRST_SEED = 6000  # the search was developed on lower seeds
@@ -38,7 +39,7 @@ UNKNOWN = {
 
 def photographs(seed, count, size=None):
     """Those of `photos_more`, which are small, enlarged to mixed sizes or to one."""
-    rng, paths = np.random.default_rng(seed), sorted((DATA / "photos_more").iterdir())
+    rng, paths = np.random.default_rng(seed), files("photos_more")
     for k in rng.permutation(len(paths))[:count]:
         with Image.open(paths[k]) as file:
             scale = rng.uniform(250, 400) / min(file.size)
@@ -62,7 +63,7 @@ def worst_error(script, function, images):
 def _drawn(pairs):
     header("Seed", "Stages", "Fits", "Worst error", "Doubts", "Seconds")
     results = []
-    for seed in range(FIRST_SEED, FIRST_SEED + 30):
+    for seed in few(range(FIRST_SEED, FIRST_SEED + 30)):
         function = compiled(lines := Drawing(seed).lines())
         images = list(photographs(seed, pairs + 8))
         with stopwatch() as seconds:
@@ -78,19 +79,19 @@ def _drawn(pairs):
 
 
 def from_ten():
-    _drawn(10)
+    _drawn(scaled(10, 2))
 
 
 def from_three():
-    _drawn(3)
+    _drawn(scaled(3, 2))
 
 
 def unknown():
     """Each stage goes before the resize or after the crop, in turn."""
     header("Unknown stage", "Fits", "Resize, crop and normalisation named", "Seconds")
-    for seed, (name, line) in enumerate(UNKNOWN.items(), FIRST_SEED):
+    for seed, (name, line) in enumerate(few(UNKNOWN.items()), FIRST_SEED):
         lines = [SHORTER, CENTRE, line] if seed % 2 else [line, SHORTER, CENTRE]
-        function, images = compiled([*lines, NORMALISE]), list(photographs(seed, 10))
+        function, images = compiled([*lines, NORMALISE]), list(photographs(seed, scaled(10, 2)))
         with stopwatch() as seconds:
             device = fit(images, [function(x) for x in images])
         named = [words in device.summary for words in ("side to 256", "crop 224x224", "ImageNet")]
@@ -99,7 +100,7 @@ def unknown():
 
 def speed():
     """Whole processes, each run once beforehand. The release takes only one size, and bytes."""
-    images = list(photographs(FIRST_SEED, 10, (500, 375)))
+    images = list(photographs(FIRST_SEED, scaled(10, 2), (500, 375)))
     with tempfile.TemporaryDirectory() as folder, release() as old:
         np.save(Path(folder, "before.npy"), images)
         header("Version", "Stages", "Seconds")
@@ -108,7 +109,7 @@ def speed():
             words = ["device", "fit", "before.npy", "after.npy", "-o", "fit.npz", "--overwrite"]
             command = [sys.executable, "-c", "from ungarble.cli import main; main()", *words]
             options = {"cwd": folder, "env": os.environ | (old if version == RELEASE else {})}
-            for _ in range(2):
+            for _ in few(range(2)):
                 with stopwatch() as seconds:
                     subprocess.run(command, **options, check=True, capture_output=True)
             row(version, len(lines), f"{seconds():.1f}")

@@ -10,9 +10,10 @@ from PIL import Image
 from skimage import data
 
 from benchmarks.common import header, row, run
-from tests.real import DATA, large
 from tests.recognition.snapshots import askew, paste, snapshot
+from training.data import files, load
 from training.sampling import Sampler
+from training.tiny import few, scaled
 from ungarble.recognition import enroll, identify
 
 
@@ -57,8 +58,8 @@ def opencv(create):
 
 
 def accuracy(method, name, splits=5):
-    images, labels = large(name), large(name, "labels")
-    masks = (halves(labels, seed) for seed in range(splits))
+    images, labels = load(name), load(name, "labels")
+    masks = (halves(labels, seed) for seed in few(range(splits)))
     trials = [(method(images[m], labels[m], images[~m]), labels[~m]) for m in masks]
     said, true = map(np.concatenate, zip(*trials, strict=True))
     return f"{np.mean(said == true):.1%} ({np.mean((said == true)[true % 2 == 1]):.1%})"
@@ -82,9 +83,11 @@ def peers():
 
 
 def strangers():
-    images, labels, refused, named = large("faces_orl"), large("faces_orl", "labels"), [], []
-    for seed in range(5):
-        strange = np.isin(labels, np.random.default_rng(seed).permutation(np.unique(labels))[:10])
+    images, labels, refused, named = load("faces_orl"), load("faces_orl", "labels"), [], []
+    for seed in few(range(5)):
+        strange = np.isin(
+            labels, np.random.default_rng(seed).permutation(np.unique(labels))[: scaled(10, 2)]
+        )
         known = halves(labels, seed) & ~strange
         matches = largest(identify(images, enroll(images[known], labels=labels[known])))
         people = np.array([match.person or "" for match in matches])
@@ -95,25 +98,26 @@ def strangers():
 
 
 def odd_people(name):
-    labels = large(name, "labels")
-    return large(name)[labels % 2 == 1], labels[labels % 2 == 1]
+    labels = load(name, "labels")
+    return load(name)[labels % 2 == 1], labels[labels % 2 == 1]
 
 
 def some_of(labels, people, each, rng):
     """The rows of a gallery."""
-    chosen = rng.permutation(np.unique(labels))[:people]
+    chosen = rng.permutation(np.unique(labels))[: scaled(people, 2)]
+    each = scaled(each, 1)
     return np.concatenate([rng.permutation(np.flatnonzero(labels == k))[:each] for k in chosen])
 
 
 def backgrounds():
-    paths = sorted((DATA / "photos_more").iterdir())[1::2]
+    paths = files("photos_more")[1::2]
     return [np.asarray(Image.open(path).convert("RGB")) for path in paths]
 
 
 def tally(enrolled, asked, labels, people, each, galleries):
     """Cells for galleries drawn from `enrolled`, each asked about all other faces of `asked`."""
     said, true, known, weak, rng = [], [], [], 0, np.random.default_rng(2000)
-    for _ in range(galleries):
+    for _ in few(range(galleries)):
         rows = some_of(labels, people, each, rng)
         gallery, rest = (
             enroll([enrolled[k] for k in rows], labels=labels[rows]),
@@ -147,7 +151,7 @@ def held_out():
     row("8 x 3", "askew", *tally(faces, moved, labels, 8, 3, 6))
     row("8 x 3", "snapshots", *tally(faces, scenes, labels, 8, 3, 5))
     row("10 x 3 snapshots", "snapshots", *tally(scenes, scenes, labels, 10, 3, 5))
-    faces, labels = (each[::4] for each in odd_people("faces_yale"))
+    faces, labels = (each[:: scaled(4, 1)] for each in odd_people("faces_yale"))
     for each in (3, 1):
         row(f"8 x {each} of Yale", "crops", *tally(faces, faces, labels, 8, each, 6))
 
@@ -163,10 +167,10 @@ def things():
     kinds = {
         kind: [
             sampler.draw(sampler.source(rng, section), rng, small=False).images[0]
-            for _ in range(1000)
+            for _ in few(range(1000), 2)
         ]
         for kind, section in sources.items()
-    } | {"CIFAR-10": list(large("cifar10")[-1000:])}
+    } | {"CIFAR-10": list(load("cifar10")[-scaled(1000, 2) :])}
     galleries = [enroll(list(data.lfw_subset()[:100:5]), labels=range(20))]
     for name, people, each in (("faces_orl", 8, 3), ("faces_orl", 20, 5), ("faces_yale", 19, 10)):
         images, labels = odd_people(name)
@@ -197,7 +201,7 @@ def groups():
     rows = some_of(labels, 20, 3, rng)
     gallery, counts = enroll(faces[rows], labels=labels[rows]), np.zeros(3, int)
     centres = np.array([(x, y) for x in (110, 320, 530) for y in (120, 360)])
-    for background in backgrounds()[:40]:
+    for background in few(backgrounds()[:40]):
         scene = Image.fromarray(background).convert("L").resize((640, 480))
         shown = rng.choice(np.delete(np.arange(len(faces)), rows), len(centres), replace=False)
         for face, centre in zip(faces[shown], centres, strict=True):

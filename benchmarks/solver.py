@@ -12,9 +12,9 @@ from scipy.spatial.distance import cdist
 
 from benchmarks.common import header, row, run, stopwatch
 from benchmarks.solver_peers import FAMILIES, highs_program, highs_tour
-from tests.files import read_csv
 from tests.optimize.big_m import agrees, big_m_program, brute_force
-from tests.real import DATA
+from training.data import files
+from training.tiny import few, scaled
 from ungarble.optimize import Bisection, Estimate, Tour, branch_and_bound, solve
 from ungarble.optimize.formats import read_problem
 
@@ -24,7 +24,7 @@ ENGINES = ("own", "textbook", "highs")
 
 def big_m():
     right = Counter()
-    for seed in range(200_000, 200_300):
+    for seed in few(range(200_000, 200_300), 3):
         truth = brute_force(model := big_m_program(seed))
         right.update(each for each in ENGINES if agrees(solve(model, engine=each), *truth))
     header("Engine", "Of 300, agree with brute force")
@@ -55,42 +55,42 @@ def compare(problems, peer, engines=("own",)):
         row("median", engine, "", "", "", "", f"{statistics.median(ratios[engine]):.2f}")
 
 
-def published(kind):
-    listed = (each for each in read_csv(DATA / "solver" / "optima.csv") if each["kind"] == kind)
-    return {each["name"]: read_problem(DATA / "solver" / each["file"]) for each in listed}
+def published(suffix):
+    return {path.stem: read_problem(path) for path in files("solver") if path.suffix == suffix}
 
 
 def programs():
-    compare(published("milp"), highs_program, ("own", "highs"))
+    compare(published(".mps"), highs_program, ("own", "highs"))
 
 
 def made_programs():
     made = {
         f"{family.__name__} {seed}": family(np.random.default_rng(seed))
-        for family in FAMILIES
-        for seed in range(10, 13)
+        for family in scaled(FAMILIES, FAMILIES[-1:])
+        for seed in few(range(10, 13))
     }
     compare(made, highs_program)
 
 
 def tours():
-    compare(published("tsp"), highs_tour)
+    compare(published(".tsp"), highs_tour)
 
 
 def made_tours():
     made = {}
-    for seed in range(10, 14):
+    for seed in few(range(10, 14)):
         rng = np.random.default_rng(seed)
-        places = rng.integers(1000, size=(80, 2))
+        places = rng.integers(1000, size=(scaled(80, 10), 2))
         plane = np.rint(cdist(places, places))
         made[f"80 in a plane {seed}"] = Tour(plane)
-        made[f"50 with detours {seed}"] = Tour(plane[:50, :50] + rng.integers(50, size=(50, 50)))
+        part = plane[:50, :50]
+        made[f"50 with detours {seed}"] = Tour(part + rng.integers(50, size=part.shape))
     compare(made, highs_tour)
 
 
 def bisections():
     pairs, made = np.column_stack(np.triu_indices(40, 1)), {}
-    for count in (60, 80, 120):
+    for count in scaled((60, 80, 120), [20]):
         edges = np.random.default_rng(count).permutation(pairs)[:count].tolist()
         made[f"{count} edges on 40 nodes"] = Bisection(edges, range(40))
     compare(made, lambda graph: highs_program(graph.as_program()))
@@ -99,7 +99,8 @@ def bisections():
 class FullTree(pybnb.Problem):
     """A tree that no bound prunes, so that only the engine is timed."""
 
-    depth = 0
+    def __init__(self, height):
+        self.height, self.depth = height, 0
 
     def sense(self):
         return pybnb.minimize
@@ -117,18 +118,19 @@ class FullTree(pybnb.Problem):
         self.depth = node.state
 
     def branch(self):
-        for _ in range(2 * (self.depth < 15)):
+        for _ in range(2 * (self.depth < self.height)):
             child = pybnb.Node()
             child.state = self.depth + 1
             yield child
 
 
 def pace():
+    height = scaled(15, 5)
     engines = {
         "ungarble": lambda: branch_and_bound(
-            0, lambda *_: Estimate(0), lambda d: [d + 1] * 2 * (d < 15), strategy="best-first"
+            0, lambda *_: Estimate(0), lambda d: [d + 1] * 2 * (d < height), strategy="best-first"
         ),
-        "pybnb": lambda: pybnb.solve(FullTree(), comm=None, log=None),
+        "pybnb": lambda: pybnb.solve(FullTree(height), comm=None, log=None),
     }
     header("Engine", "Nodes", "Nodes a second")
     for name, search in engines.items():

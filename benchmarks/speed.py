@@ -20,7 +20,8 @@ from PIL import Image
 from benchmarks.common import header, release, row, run, stopwatch
 from tests.files import write_folder
 from tests.planted import EXACT, scramble
-from tests.real import large, photographs
+from training.data import load, read_photographs
+from training.tiny import few, scaled
 
 ROOT = Path(__file__).parents[1]
 FAULTS = ["planar as interleaved", "Fortran order", "sign bit", "fields swapped", "roll"]
@@ -57,7 +58,7 @@ def timed(*words, python=sys.executable, **settings):
                 used = [each.memory_info() for each in (process, *process.children(True))]
                 peak = max(peak, sum(each.rss - each.shared for each in used))
             time.sleep(0.01 + min(seconds() / 50, 0.2))
-        assert process.returncode in (0, 1), command
+        assert process.returncode in (0, 1 if "ungarble" in command else 0), command
         out.seek(0)
         printed = out.read()
     return Run(seconds(), peak / 1e6, printed)
@@ -69,9 +70,9 @@ def scanning(path, **settings):
 
 def thumbnails(count, seed=0):
     """Different 32x32 images, a thousand at a time: CIFAR, then crops of shrunken photographs."""
-    rng, cifar = np.random.default_rng(seed), large("cifar10")
+    rng, cifar = np.random.default_rng(seed), load("cifar10")
     sizes = [(48, 64), (72, 96), (108, 144)]
-    shrunken = [photo for size in sizes for photo in photographs(size)]
+    shrunken = [photo for size in sizes for photo in read_photographs(size)]
     for start in range(0, count, 1000):
         part = list(cifar[start : start + 1000])
         for photo in (shrunken[i] for i in rng.integers(len(shrunken), size=1000 - len(part))):
@@ -96,13 +97,13 @@ def write_thumbnails(folder, count):
 
 def write_photographs(folder, count):
     """Each photograph in several slightly different crops, at quality 90."""
-    photos = list(photographs())
+    photos = list(read_photographs())
     crops = (photos[i % len(photos)][i // len(photos) * 3 :] for i in range(count))
     return write_folder(folder, list(crops), ".jpg", quality=90)
 
 
 def enlarged(size, first, count):
-    colour = [each for each in photographs() if each.ndim == 3][first : first + count]
+    colour = scaled(list(read_photographs())[first : first + count], few(read_photographs()))
     return [np.array(Image.fromarray(each).resize(size, Image.BICUBIC)) for each in colour]
 
 
@@ -113,10 +114,12 @@ def write_garbled(folder):
 def race(name, folder, rounds):
     """CleanVision's faster setting is found by one run of each."""
     peer = min(
-        (1, os.cpu_count()), key=lambda n: timed("-c", CLEANVISION.format(n), folder).seconds
+        few([1, os.cpu_count()]), key=lambda n: timed("-c", CLEANVISION.format(n), folder).seconds
     )
     scripts = (CLEANVISION.format(peer), DECODING)
-    runs = [[scanning(folder), *(timed("-c", s, folder) for s in scripts)] for _ in range(rounds)]
+    runs = [
+        [scanning(folder), *(timed("-c", s, folder) for s in scripts)] for _ in few(range(rounds))
+    ]
     ours, theirs, bare = np.median([[each.seconds for each in one] for one in runs], axis=0)
     seconds = (f"{each:.2f}" for each in (ours, theirs, bare))
     row(name, *seconds, peer, f"{theirs / ours:.2f}", f"{bare / ours:.2f}", runs[0][0].groups)
@@ -128,26 +131,34 @@ def peers():
     )
     with tempfile.TemporaryDirectory() as scratch:
         race("one garbled photograph", write_garbled(Path(scratch, "one")), 7)
-        race("20,000 PNGs", write_thumbnails(Path(scratch, "png"), 20_000), 2)
-        race("2,000 JPEGs", write_photographs(Path(scratch, "jpeg"), 2000), 2)
+        race("20,000 PNGs", write_thumbnails(Path(scratch, "png"), scaled(20_000, 40)), 2)
+        race("2,000 JPEGs", write_photographs(Path(scratch, "jpeg"), scaled(2000, 2)), 2)
+
+
+def install(venv):
+    """Install the project into a new environment. Return its settings, and the run of pip."""
+    subprocess.run([sys.executable, "-m", "venv", venv], check=True)
+    new = {"python": venv / "bin/python", "PYTHONPATH": "", "XDG_CACHE_HOME": f"{venv}-cache"}
+    return new, timed("-m", "pip", "install", ROOT, **new)
+
+
+def reuse_environment(venv):
+    """Stand in for `install` in tiny mode, which downloads no packages."""
+    return {}, timed("--version")
 
 
 def first_runs():
     """In a new environment, with no extras."""
     header("After installing", "Seconds", "Beside", "Its seconds", "Ratio")
     with tempfile.TemporaryDirectory() as scratch, release() as old:
-        subprocess.run([sys.executable, "-m", "venv", venv := Path(scratch, "venv")], check=True)
-        new = {
-            "python": venv / "bin/python",
-            "PYTHONPATH": "",
-            "XDG_CACHE_HOME": f"{scratch}/cache",
-        }
-        installing = timed("-m", "pip", "install", ROOT, **new)
+        venv = Path(scratch, "venv")
+        new, installing = scaled(install, reuse_environment)(venv)
         size = sum(f.lstat().st_blocks for f in venv.rglob("*")) * 512 / 2**20
         ours = scanning(one := write_garbled(Path(scratch, "one")), **new).seconds
-        theirs = min(timed("-c", CLEANVISION.format(1), one).seconds for _ in range(3))
+        theirs = min(timed("-c", CLEANVISION.format(1), one).seconds for _ in few(range(3)))
         row("one photograph", f"{ours:.2f}", "CleanVision", f"{theirs:.2f}", f"{ours / theirs:.2f}")
-        ours, theirs = (timed("-m", "ungarble", "demo", **each).seconds for each in (new, old))
+        demo = ["-m", "ungarble", "demo", *scaled([], ["--help"])]
+        ours, theirs = (timed(*demo, **each).seconds for each in (new, old))
         row("demo", f"{ours:.1f}", "0.1.0", f"{theirs:.1f}", f"{ours / theirs:.2f}")
         print(f"The install took {installing.seconds:.0f} s, and has {size:.0f} MiB.")
 
@@ -156,7 +167,7 @@ def against_release(job, scratch):
     """The release's run, with its compiled loops cached, unless `--alone` is given."""
     if "--alone" not in sys.argv:
         with release() as old:
-            scanning(write_thumbnails(Path(scratch, "small"), 400), **old)
+            scanning(write_thumbnails(Path(scratch, "small"), scaled(400, 40)), **old)
             theirs = job(**old)
         row("0.1.0", f"{theirs.seconds:.0f}", f"{theirs.megabytes:.0f}", theirs.groups)
 
@@ -167,7 +178,7 @@ def megapixels():
     rng = np.random.default_rng(0)
     with tempfile.TemporaryDirectory() as scratch:
         (folder := Path(scratch, "large")).mkdir()
-        for k, image in enumerate(enlarged((4000, 3000), 40, 12)):
+        for k, image in enumerate(enlarged(scaled((4000, 3000), (160, 120)), 40, 12)):
             image = (image + 2 * rng.standard_normal(image.shape, "f4")).clip(0, 255).astype("u1")
             image = EXACT[FAULTS[k % 5]][1](image) if k < 6 else image
             name = f"{k}.png" if k < 6 else f"{k}.jpg"
@@ -181,10 +192,10 @@ def million():
     header("Repairing a million thumbnails with ten faults", "Seconds", "Megabytes", "Found")
     with tempfile.TemporaryDirectory() as scratch:
         path, out = Path(scratch, "all.npy"), Path(scratch, "out.npy")
-        images = np.lib.format.open_memmap(path, "w+", np.uint8, (10**6, 32, 32, 3))
+        images = np.lib.format.open_memmap(path, "w+", np.uint8, (scaled(10**6, 40), 32, 32, 3))
         for number, part in enumerate(thumbnails(len(images), 4)):
             images[number * 1000 :][:1000] = part
-        hit = np.random.default_rng(6).choice(len(images), (10, 200), replace=False)
+        hit = np.random.default_rng(6).choice(len(images), (10, scaled(200, 1)), replace=False)
         originals = images[hit]
         damage(images, hit)
         images.flush()
@@ -201,4 +212,4 @@ def million():
 
 
 if __name__ == "__main__":
-    run(peers, first_runs, megapixels, million)
+    run(peers, first_runs, megapixels, million, alone="skip the slow runs of the release")

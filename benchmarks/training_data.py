@@ -17,6 +17,7 @@ from benchmarks.common import header, row, run
 from benchmarks.corpus import APPLIED, ROLES, photographs
 from tests import figures, tensors
 from tests.planted import EXACT, same
+from training.tiny import few, scaled
 from ungarble.transforms import Patches, Roll
 
 DRAWS = int(os.environ.get("UNGARBLE_DRAWS", 30))
@@ -67,7 +68,7 @@ def _table(cases):
     )
     header("Fault", "Arrays", *(key.replace("_", " ").capitalize() for key in (*shares, *counts)))
     for name, pairs in cases.items():
-        total = sum((_outcome(*pair) for pair in pairs), Counter())
+        total = sum((_outcome(*pair) for pair in few(pairs)), Counter())
         cells = (f"{total[key] / total['arrays']:.0%}" for key in shares)
         row(name, total["arrays"], *cells, *(total[key] for key in counts))
 
@@ -75,8 +76,8 @@ def _table(cases):
 def tensor_code():
     """Each array is scanned alone, as it should be and as the person got it."""
     rng = np.random.default_rng(SEED)
-    cases = tensors.CASES.items()
-    _table({name: [make(photographs(), rng) for _ in range(DRAWS)] for name, make in cases})
+    cases = few(tensors.CASES.items(), 2)
+    _table({name: [make(photographs(), rng) for _ in few(range(DRAWS))] for name, make in cases})
 
 
 def real_volumes():
@@ -101,7 +102,7 @@ def medical_samples():
     header("Samples of", "Files", "Read", "Refused", "Reported", "Changed")
     for package in (pydicom, nibabel):
         root, total = Path(package.__file__).parent, Counter()
-        for path in sorted([*root.rglob("*.dcm"), *root.rglob("*.nii*")]):
+        for path in few(sorted([*root.rglob("*.dcm"), *root.rglob("*.nii*")])):
             try:
                 findings = ungarble.scan(path)
             except ungarble.InputError:
@@ -124,8 +125,8 @@ def annotated():
     faults = [Roll(0, 37), Roll(29, 0), Roll(20, 70), Patches(16, "hwpqc", "whpqc")]
     for kind in ("fine", "smoothed", "boxes"):
         total = Counter()
-        for fault, drawn_on_damage in itertools.product(faults, (False, True)):
-            true = tensors.batch(photographs(), rng, 12, (128, 176))
+        for fault, drawn_on_damage in few(itertools.product(faults, (False, True))):
+            true = tensors.batch(photographs(), rng, scaled(12, 2), (128, 176))
             masks = np.array([_mask(x, kind) for x in true])[..., None]
             given = fault.apply(masks) if drawn_on_damage else masks
             items = [{"image": x, "mask": m} for x, m in zip(fault.apply(true), given, strict=True)]
@@ -157,8 +158,8 @@ def imshow():
 
     header("Figure of", "Figures", "Reported", "Fault named", "Changed")
     faults = {name: EXACT[name] for name in EXACT if name not in ("byte order", "signed type")}
-    for name, (fit, damage) in faults.items():
-        pictures = [damage(fit(drawn())) for _ in range(DRAWS // 2)]
+    for name, (fit, damage) in few(faults.items()):
+        pictures = [damage(fit(drawn())) for _ in few(range(DRAWS // 2))]
         kinds = [{g.fault for g in ungarble.scan([np.array(x)]).groups} for x in pictures]
         found = [*map(groups, pictures)]
         named = [
@@ -173,7 +174,7 @@ def imshow():
             f"{np.mean(named):.0%}",
             changed,
         )
-    found = [groups(drawn()[..., 1] if k % 4 == 0 else drawn()) for k in range(10 * DRAWS)]
+    found = [groups(drawn()[..., 1] if k % 4 == 0 else drawn()) for k in few(range(10 * DRAWS))]
     changed = sum(g.repair in APPLIED for each in found for g in each)
     row("clean", len(found), f"{np.mean([*map(bool, found)]):.1%}", "", changed)
 
@@ -187,10 +188,11 @@ def long_video():
 
     header("Minutes", "Scan, s", "Decoding, s", "Ratio", "Examined", "Groups", "Memory, MB")
     with tempfile.TemporaryDirectory() as folder:
-        scenes = (tensors.pan(x, 100, (720, 1280), 2) for x in photographs()[:3])
+        frames, size = scaled((100, (720, 1280)), (2, (72, 128)))
+        scenes = (tensors.pan(x, frames, size, 2) for x in photographs()[:3])
         short = write_video(Path(folder, "short.mp4"), (x for scene in scenes for x in scene))
         ungarble.scan(short)
-        for minutes in (6, 60):
+        for minutes in scaled((6, 60), [1]):
             path = repeated(short, Path(folder, f"{minutes}.mp4"), 6 * minutes)
             started, findings = time.perf_counter(), ungarble.scan(path)
             scanned, memory = time.perf_counter(), psutil.Process().memory_info().rss >> 20

@@ -13,7 +13,8 @@ from benchmarks.common import drawn, header, row, run, stopwatch
 from benchmarks.corpus import APPLIED, photographs
 from tests.files import write_folder
 from tests.looks import LOOKS, names, struck
-from tests.real import SETS, large
+from training.data import LABELLED_SETS, load
+from training.tiny import few, scaled
 from ungarble.diagnosis.evidence.vision.loading import open_vision
 from ungarble.diagnosis.evidence.vision.panel import Panel
 from ungarble.diagnosis.evidence.vision.states import PRIOR
@@ -49,11 +50,11 @@ def _table(title, cases):
 
 def one_photograph():
     """Each photograph is scanned as it is, and with one of the faults."""
-    images = photographs()
+    images = few(photographs())
     alarms = sum(bool(sighted(ungarble.scan([x], vision=True))) for x in images)
     cases = (
         (name, [(name, [x], [0]) for x in struck(name, images[k :: len(LOOKS)])])
-        for k, name in enumerate(LOOKS)
+        for k, name in enumerate(few(LOOKS))
     )
     _table("One photograph", cases)
     row("clean", len(images), f"{alarms / len(images):.1%}", "", "")
@@ -61,7 +62,7 @@ def one_photograph():
 
 def four_turns():
     """A forced choice, with all four turns as likely."""
-    turned = [portrait(np.rot90(x, k % 4)) for k, x in enumerate(photographs())]
+    turned = [portrait(np.rot90(x, k % 4)) for k, x in enumerate(few(photographs()))]
     panel = Panel(open_vision(True), lambda indices: ((k, turned[k]) for k in indices))
     prior = np.where(np.arange(PRIOR.shape[1]), -np.inf, np.zeros(PRIOR.shape))
     right = [panel.examine([k], prior)[:, 0].argmax() == k % 4 for k in range(len(turned))]
@@ -74,35 +75,43 @@ def _drawn(images, count, *seed):
 
 
 def _sets(images, count, faults=LOOKS):
-    for k, name in enumerate(faults):
-        sets = (struck(name, _drawn(images, count, k, seed)) for seed in range(DRAWS))
+    count = scaled(count, 2)
+    for k, name in enumerate(few(faults)):
+        sets = (struck(name, _drawn(images, count, k, seed)) for seed in few(range(DRAWS)))
         yield name, ((name, each, np.arange(count)) for each in sets)
 
 
 def whole_sets():
     _table("A set of 20 photographs", _sets(photographs(), 20))
     _table("A set of 5", _sets(photographs(), 5))
-    _table("A set of 50 from CIFAR-10", _sets(large("cifar10"), 50))
+    _table("A set of 50 from CIFAR-10", _sets(load("cifar10"), 50))
 
 
 def subfolders():
-    def cases(k, name):
-        for seed in range(DRAWS // 2):
-            images = _drawn(photographs(), 100, k, seed, 1)
-            images[40:60] = struck(name, images[40:60])
-            with tempfile.TemporaryDirectory() as folder:
-                files = {f"{'abcde'[i // 20]}/{i}": x for i, x in enumerate(images)}
-                yield name, write_folder(folder, files, compress_level=1), np.arange(40, 60)
+    size = scaled(20, 1)
+    part = slice(2 * size, 3 * size)
 
-    _table("A subfolder of 20, of five", ((name, cases(k, name)) for k, name in enumerate(LOOKS)))
+    def cases(k, name):
+        for seed in few(range(DRAWS // 2)):
+            images = _drawn(photographs(), 5 * size, k, seed, 1)
+            images[part] = struck(name, images[part])
+            with tempfile.TemporaryDirectory() as folder:
+                files = {f"{'abcde'[i // size]}/{i}": x for i, x in enumerate(images)}
+                yield name, write_folder(folder, files, compress_level=1), np.arange(5 * size)[part]
+
+    _table(
+        "A subfolder of 20, of five", ((name, cases(k, name)) for k, name in enumerate(few(LOOKS)))
+    )
 
 
 def clean_classes():
     """A class or a person is of one look, so its errors do not cancel."""
     header("Clean classes, each as a set of up to 50", "Classes", "Suspected")
-    for name in SETS:
-        labels = large(name, "labels")
-        sets = [large(name)[labels == label][:50] for label in np.unique(labels)[:40]]
+    for name in few(LABELLED_SETS):
+        labels = load(name, "labels")
+        sets = [
+            load(name)[labels == label][: scaled(50, 2)] for label in few(np.unique(labels)[:40])
+        ]
         row(name, len(sets), sum(bool(sighted(ungarble.scan(x, vision=True))) for x in sets))
 
 
@@ -110,11 +119,12 @@ def cost():
     """Whole processes, on clean files."""
     header("20,000 files", "Subfolders", "Seconds without", "With", "Ratio")
     crops = (x[k % 25 :, k // 25 % 25 :] for k, x in enumerate(itertools.cycle(photographs())))
+    count = scaled(20_000, 2)
     kinds = {
-        "JPEG photographs": (".jpg", lambda: [*itertools.islice(crops, 20_000)]),
-        "PNG files of 32x32": (".png", lambda: np.resize(large("cifar10"), (20_000, 32, 32, 3))),
+        "JPEG photographs": (".jpg", lambda: [*itertools.islice(crops, count)]),
+        "PNG files of 32x32": (".png", lambda: np.resize(load("cifar10"), (count, 32, 32, 3))),
     }
-    for (name, (suffix, make)), folders in itertools.product(kinds.items(), (10, 200)):
+    for (name, (suffix, make)), folders in few(itertools.product(kinds.items(), (10, 200))):
         with tempfile.TemporaryDirectory() as folder:
             write_folder(folder, {f"{i % folders}/{i}": x for i, x in enumerate(make())}, suffix)
             times = {}

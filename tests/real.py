@@ -42,14 +42,6 @@ def grey(images):
     return (images @ [0.299, 0.587, 0.114]).round().astype(np.uint8)
 
 
-def photographs(size=None):
-    """The photographs of the larger data, at their own sizes or at (height, width)."""
-    for path in sorted((DATA / "photos").iterdir()):
-        with Image.open(path) as file:
-            image = file.convert("RGB")
-        yield np.asarray(image.resize(size[::-1], Image.BILINEAR) if size else image)
-
-
 @cache
 def snapshots():
     """Eight small photographs, cut from those that scikit-image ships."""

@@ -1,69 +1,76 @@
-"""Gather the corpus, and then plant, train, calibrate and export each model that is asked for.
-
-python -m training [detector] [decision] [buffers] [appearance] [faces] [vision]
-"""
+"""Train, calibrate and export the models, each with the versions of its features."""
 
 import argparse
 import multiprocessing
+import shutil
 import time
 from collections.abc import Callable
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
-MODELS = Path(__file__).parents[1] / "src" / "ungarble" / "models"
+from training import command, features, records, tiny
+from training.tiny import scaled
+
+BUNDLED = Path(__file__).resolve().parents[1] / "src" / "ungarble" / "models"
 EXAMPLES, EPOCHS = 620_000, 6
 SEARCHES, PLANTINGS = 26_000, 7_000
 BUFFERS = 1_470
 GLANCES, CLOSE_LOOKS = 32_768, 9_216
 
+Stage = Callable[[Path], None]
+"""A stage writes its models into the folder that it is given."""
 
-def detector() -> None:
+
+def detector(folder: Path) -> None:
     from training import detector
     from training.examples import make_examples
     from training.sampling import Sampler
 
-    *_, network = detector.train(make_examples(Sampler("training"), EXAMPLES, seed=1), EPOCHS)
-    detector.export(network, MODELS / "detector.onnx")
+    examples = make_examples(Sampler("training"), scaled(EXAMPLES, 40), seed=1)
+    *_, network = detector.train(examples, scaled(EPOCHS, 1))
+    detector.export(network, folder / "detector.onnx")
 
 
-def decision() -> None:
-    """It weighs what the detector says, so it is fitted anew whenever that has changed."""
+def decision(folder: Path) -> None:
+    """Fit the decision. It weighs the bundled detector's outputs, so it follows a new detector."""
     from training import decision, membership
     from training.cases import make_cases
     from training.sampling import Sampler
 
     sampler = Sampler("training", "calibration")
-    cases = make_cases(sampler, SEARCHES, seed=2)
-    trials = membership.make_trials(sampler, PLANTINGS, seed=3)
-    membership.fit(trials, MODELS)
-    decision.print_calibration(cases, decision.fit(cases, MODELS))
+    cases = make_cases(sampler, scaled(SEARCHES, 40), seed=2)
+    trials = membership.make_trials(sampler, scaled(PLANTINGS, 12), seed=3)
+    membership.fit(trials, folder)
+    decision.print_calibration(cases, decision.fit(cases, folder))
 
 
-def buffers() -> None:
-    """It prints the weights for `diagnosis/buffers/penalties.py`."""
+def buffers(folder: Path) -> None:
+    """Print the weights, and their record, for `diagnosis/buffers/penalties.py`."""
     from training import buffers
     from training.sampling import Sampler
 
-    rankings = buffers.make_rankings(Sampler("training"), BUFFERS, seed=4)
+    rankings = buffers.make_rankings(Sampler("training"), scaled(BUFFERS, 2), seed=4)
     weights = buffers.fit(rankings)
-    print(weights, f"{buffers.share_right(rankings, weights):.1%} right")
+    print(f"WEIGHTS = {weights}\nFITTED_ON = {current_versions('buffers')}")
+    print(f"{buffers.share_right(rankings, weights):.1%} right")
 
 
-def appearance() -> None:
+def appearance(folder: Path) -> None:
     from training import appearance
     from training.sampling import Sampler
 
-    appearance.train(Sampler("training", "calibration"), MODELS / "appearance.onnx")
+    appearance.train(Sampler("training", "calibration"), folder / "appearance.onnx")
 
 
-def faces() -> None:
+def faces(folder: Path) -> None:
     from training.faces import fitting, network
     from training.sampling import Sampler
 
     *_, finder = fitting.train(Sampler("training"))
-    network.export(finder, MODELS / "faces.onnx")
+    network.export(finder, folder / "faces.onnx")
 
 
-def vision() -> None:
+def vision(folder: Path) -> None:
     from training.sampling import Sampler
     from training.vision import fitting, network
     from training.vision.examples import make_examples
@@ -73,28 +80,67 @@ def vision() -> None:
     opened = open_vision(True)
     assert isinstance(opened, Vision)
     assert opened.backbone
-    sampler, sizes = Sampler("training", "calibration"), {GLANCE: GLANCES, CLOSE: CLOSE_LOOKS}
+    sampler = Sampler("training", "calibration")
+    sizes = {GLANCE: scaled(GLANCES, 32), CLOSE: scaled(CLOSE_LOOKS, 16)}
     examples = [make_examples(sampler, opened.backbone, *each, seed=5) for each in sizes.items()]
-    network.export(fitting.train(examples), MODELS / "vision.onnx")
+    network.export(fitting.train(examples), folder / "vision.onnx")
+
+
+STAGES: dict[Stage, tuple[str, ...]] = {
+    detector: ("detector",),
+    decision: ("image", "group", "member"),
+    buffers: (),
+    appearance: ("appearance",),
+    faces: ("faces",),
+    vision: ("vision",),
+}
+"""The stages in the order in which they run, and the ONNX models that each one writes."""
+
+
+def current_versions(model: str) -> records.Versions:
+    """Return the versions of a model's features. A full run first records any that changed."""
+    version = scaled(features.update_reference, lambda name: features.read_reference(name)[0])
+    return {name: version(name) for name in records.FEATURES[model]}
+
+
+def run_stage(stage: Stage, output: Path) -> None:
+    """Run a stage. Its models reach `output` only once all of them are complete."""
+    with TemporaryDirectory() as folder:
+        stage(Path(folder))
+        paths = [Path(folder, f"{model}.onnx") for model in STAGES[stage]]
+        for path in paths:
+            records.write_record(path, current_versions(path.stem))
+        for path in paths:
+            shutil.copyfile(path, output / path.name)
 
 
 def main() -> None:
-    stages: list[Callable[[], None]] = [detector, decision, buffers, appearance, faces, vision]
-    names = [stage.__name__ for stage in stages]
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("stages", nargs="*", help=f"of {', '.join(names)}; all if none is named")
-    wanted = parser.parse_args().stages or names
-    if unknown := set(wanted) - set(names):
-        parser.error(f"there is no stage {unknown.pop()!r}")
-    for stage in (stage for stage in stages if stage.__name__ in wanted):
-        started = time.perf_counter()
-        # Each has a process of its own: forking is not safe once torch has started its threads.
-        process = multiprocessing.get_context("fork").Process(target=stage)
-        process.start()
-        process.join()
-        if process.exitcode:
-            raise SystemExit(f"the stage {stage.__name__} failed")
-        print(f"{stage.__name__}: {(time.perf_counter() - started) / 60:.0f} minutes", flush=True)
+    parser = argparse.ArgumentParser(prog="python -m training", description=__doc__)
+    parser.add_argument(
+        "--keep",
+        type=Path,
+        metavar="FOLDER",
+        help="with --tiny, keep the models in this new folder instead of discarding them",
+    )
+    options = command.parse(parser, list(STAGES))
+    if options.keep and not options.tiny:
+        parser.error("--keep goes with --tiny: a full run replaces the bundled models")
+    if options.keep and options.keep.exists():
+        parser.error(f"{options.keep} exists: a tiny run never writes over anything")
+    with tiny.mode(options.tiny):
+        output = options.keep or tiny.scratch() or BUNDLED
+        output.mkdir(parents=True, exist_ok=True)
+        for stage in options.parts:
+            started = time.perf_counter()
+            # Each has a process of its own: forking is not safe once torch has started its threads.
+            context = multiprocessing.get_context("fork")
+            process = context.Process(target=run_stage, args=(stage, output))
+            process.start()
+            process.join()
+            if process.exitcode:
+                raise SystemExit(f"the stage {stage.__name__} failed")
+            minutes = (time.perf_counter() - started) / 60
+            print(f"{stage.__name__}: {minutes:.1f} minutes", flush=True)
 
 
 if __name__ == "__main__":

@@ -10,6 +10,7 @@ from torch import nn
 from training.made.canvas import resized
 from training.parallel import on_all_cores
 from training.sampling import Sampler
+from training.tiny import scaled
 from ungarble._core import Array
 from ungarble.diagnosis.evidence.levels import to_bytes
 from ungarble.diagnosis.evidence.reference.features import FEATURES, describe, undoing
@@ -25,7 +26,7 @@ def _examples(sampler: Sampler, seed: int) -> tuple[Array, Array]:
     of colours is wrong for each. For a drawing it is even, since artists use them all."""
     rng, features, chances = np.random.default_rng(seed), [], []
     for section in rng.choice(
-        ["photographs", "arrays", "packages"], IMAGES_IN_JOB, p=[0.5, 0.2, 0.3]
+        ["photographs", "arrays", "packages"], scaled(IMAGES_IN_JOB, 5), p=[0.5, 0.2, 0.3]
     ):
         pool = sampler.pools[sampler.source(rng, section)]
         image = to_bytes(pool[rng.integers(len(pool))][None])[0]
@@ -47,17 +48,18 @@ def _examples(sampler: Sampler, seed: int) -> tuple[Array, Array]:
 def train(sampler: Sampler, path: Path) -> None:
     """The network scores features. The difference of two scores is the log odds between them."""
     describe(np.zeros((1, 8, 8, 3), np.uint8))  # compiles before the processes are forked
-    parts = zip(*on_all_cores(partial(_examples, sampler), range(JOBS)), strict=True)
+    parts = zip(*on_all_cores(partial(_examples, sampler), range(scaled(JOBS, 2))), strict=True)
     features, chances = (torch.from_numpy(np.concatenate(each)) for each in parts)
     maps = torch.from_numpy(np.stack([undoing(fault) for fault in FAULTS]))
     torch.manual_seed(0)
+    steps = scaled(STEPS, 5)
     scaling = nn.BatchNorm1d(FEATURES, eps=1e-3, affine=False)
     network = nn.Sequential(
         scaling, nn.Dropout(0.1), nn.Linear(FEATURES, 64), nn.ReLU(), nn.Linear(64, 1)
     )
     optimiser = torch.optim.AdamW(network.parameters(), weight_decay=0.3)
-    schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, 3e-3, STEPS)
-    for _ in range(STEPS):
+    schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, 3e-3, steps)
+    for _ in range(steps):
         rows = torch.randint(len(features), (BATCH,))
         wrong = features[rows].reshape(16, -1, FEATURES) @ maps[torch.randint(len(maps), (16,))]
         true, false = network(torch.cat([features[rows], wrong.flatten(0, 1)]))[:, 0].chunk(2)

@@ -17,6 +17,7 @@ from training.made import KINDS
 from training.parallel import on_all_cores
 from training.planting import Damage
 from training.sampling import Rng, Sampler
+from training.tiny import scaled
 from ungarble._core import Array
 from ungarble.diagnosis import search, thresholds
 from ungarble.diagnosis.evidence.code_length import coding_cost
@@ -59,13 +60,14 @@ class Case:
 def make_cases(sampler: Sampler, count: int, seed: int) -> list[Case]:
     """The outcomes of `count` searches, less those in which nothing saved any bits."""
     _job(sampler, (seed, 1 << 30))  # compiles before the processes are forked
-    jobs = on_all_cores(partial(_job, sampler), [(seed, k) for k in range(count // CASES_IN_JOB)])
+    seeds = [(seed, k) for k in range(count // scaled(CASES_IN_JOB, 5))]
+    jobs = on_all_cores(partial(_job, sampler), seeds)
     return [case for job in jobs for case in job]
 
 
 def _job(sampler: Sampler, seed: tuple[int, int]) -> list[Case]:
     rng, cases = np.random.default_rng(seed), []
-    for plan in rng.choice(list(PLANS), CASES_IN_JOB, p=list(PLANS.values())):
+    for plan in rng.choice(list(PLANS), scaled(CASES_IN_JOB, 5), p=list(PLANS.values())):
         if plan == "clean":
             cases += _clean_cases(sampler, rng)
         else:

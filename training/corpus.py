@@ -1,54 +1,30 @@
-"""The clean images that the models are trained and tested on, and the part that each source plays.
-
-Debian's packages are downloaded and unpacked, never installed. Their images belong to their
-authors, and none is kept in this project.
-"""
+"""The clean images that the models are trained and tested on, by the role of each source."""
 
 import gzip
+import hashlib
 import io
-import os
-import re
-import subprocess
-import tarfile
-import tempfile
-import zipfile
+import itertools
 from collections.abc import Iterator
 from dataclasses import dataclass
 from importlib import resources
-from pathlib import Path, PurePosixPath
-from typing import IO, Literal
+from pathlib import Path
+from typing import get_args
 
 import numpy as np
+import platformdirs
 import tifffile
 
+from training import data, tiny
+from training.data import manifest
+from training.data.debian import write_whole
+from training.data.manifest import SOURCES, Role
 from ungarble._core import Array
-from ungarble.datasets import codecs
 
-CACHE = Path(os.environ.get("UNGARBLE_CORPUS", Path.home() / ".cache" / "ungarble-corpus"))
-DATA = Path(os.environ.get("UNGARBLE_DATA", Path(__file__).parents[2] / "shared" / "data"))
-
-Role = Literal["training", "calibration", "test"]
-"""The detector learns from `training` alone. The decision is fitted on `calibration` as well, so
-that it sees how the detector errs on sources that are new to it. `test` is only measured on."""
-
-PACKAGES: dict[Role, tuple[str, ...]] = {
-    "training": (
-        *("oxygen-icon-theme", "adwaita-icon-theme", "famfamfam-silk", "libjs-emojify"),
-        *("minetest-data", "wesnoth-1.16-data", "frozen-bubble-data", "neverball-data"),
-        *("lincity-ng-data", "openclipart-png", "opencv-doc", "gimp-help-en", "marble-qt-data"),
-        "python-astropy-doc",
-    ),
-    "calibration": ("tango-icon-theme", "warmux-data", "xmoto-data", "scilab-doc"),
-    "test": (
-        *("gimp-data", "mate-icon-theme", "freeciv-data", "supertux-data", "hedgewars-data"),
-        *("extremetuxracer-data", "tuxpaint-stamps-default", "python-skimage-doc", "grass-doc"),
-    ),
+PACKAGES = {
+    role: [name for name, each in SOURCES.items() if each.debian and role in each.corpus]
+    for role in get_args(Role)
 }
-ARRAYS: dict[Role, tuple[str, ...]] = {
-    "training": ("photos64", "mnist", "fashion", "faces_yale", "medical64"),
-    "calibration": ("glyphs",),
-    "test": ("cifar10", "faces_orl", "glyphs_other"),
-}
+"""The names of the Debian packages that have each role."""
 
 
 @dataclass(frozen=True)
@@ -56,89 +32,63 @@ class Source:
     name: str
     role: Role
     path: Path  # a folder or an array, as `scan` takes it
+    cache: Path  # the folder for what is derived from it
 
 
 def gather(*roles: Role) -> list[Source]:
-    """The sources with these roles. What the cache lacks is fetched first."""
-    more = sorted((DATA / "photos_more").iterdir())
-    sources = [
-        Source("photos", "training", DATA / "photos"),
-        Source("photos_more, even", "calibration", _copied("photos-even", more[::2])),
-        Source("photos_more, odd", "test", _copied("photos-odd", more[1::2])),
-        Source("cameras", "test", DATA / "cameras"),
-        Source("formats", "test", DATA / "formats"),
-        Source("nibabel and matplotlib", "training", _saved("volumes", _volumes())),
-        Source("pydicom and scikit-image", "test", _saved("samples", _samples())),
+    """List the sources of clean images that have one of these roles."""
+    return [
+        _prepare(entry, role)
+        for entry in SOURCES.values()
+        for role in entry.corpus
+        if role in roles
     ]
-    for role in roles:
-        sources += [Source(name, role, DATA / f"{name}.npz") for name in ARRAYS[role]]
-        sources += [Source(name, role, _unpacked(name)) for name in PACKAGES[role]]
-    return [source for source in sources if source.role in roles]
 
 
-def _filled(name: str, files: Iterator[tuple[str, bytes]]) -> Path:
-    """A folder of the cache. It appears whole or not at all."""
-    if not (folder := CACHE / name).is_dir():
-        CACHE.mkdir(parents=True, exist_ok=True)
-        scratch = Path(tempfile.mkdtemp(dir=CACHE))
-        for path, data in files:
-            if ".." not in (parts := PurePosixPath(path.lstrip("/")).parts):
-                scratch.joinpath(*parts[:-1]).mkdir(parents=True, exist_ok=True)
-                scratch.joinpath(*parts).write_bytes(data)
-        scratch.rename(folder)
+def find(name: str, role: Role) -> Source:
+    """Return one source of clean images, or that part of it which has the role."""
+    return _prepare(SOURCES[name], role)
+
+
+def _prepare(entry: manifest.Source, role: Role) -> Source:
+    if entry.packages:
+        versions = repr([*map(manifest.installed_version, entry.packages)])
+        cache = _cache_folder(entry.name, hashlib.sha256(versions.encode()).hexdigest())
+        samples = itertools.islice(_SAMPLES[entry.name](), tiny.scaled(None, 2))
+        return Source(entry.name, role, _fill(cache, map(_as_tiff, samples)), cache)
+    if len(entry.corpus) == 1:
+        cache = _cache_folder(entry.name, data.identify(entry.name))
+        return Source(entry.name, role, data.locate(entry.name), cache)
+    turn = entry.corpus.index(role)
+    name = f"{entry.name}, {('even', 'odd')[turn]}"
+    cache = _cache_folder(name, data.identify(entry.name))
+    files = ((path.name, path.read_bytes()) for path in data.files(entry.name)[turn::2])
+    return Source(name, role, _fill(cache, files), cache)
+
+
+def _cache_folder(name: str, checksum: str) -> Path:
+    """Name a cache folder after the data too, so that other data never meets a stale entry."""
+    root = tiny.scratch() or platformdirs.user_cache_path("ungarble-corpus")
+    (folder := root / f"{name} {checksum[:16]}").mkdir(parents=True, exist_ok=True)
     return folder
 
 
-def _copied(name: str, paths: list[Path]) -> Path:
-    return _filled(name, ((path.name, path.read_bytes()) for path in paths))
+def _fill(cache: Path, files: Iterator[tuple[str, bytes]]) -> Path:
+    if not (folder := cache / "images").is_dir():
+        write_whole(folder, files)
+    return folder
 
 
-def _saved(name: str, arrays: Iterator[tuple[str, Array]]) -> Path:
-    def files() -> Iterator[tuple[str, bytes]]:
-        for stem, image in arrays:
-            native = np.ascontiguousarray(image, image.dtype.newbyteorder("="))
-            photometric = "rgb" if image.ndim == 3 else "minisblack"
-            tifffile.imwrite(file := io.BytesIO(), native, photometric=photometric)
-            yield f"{stem}.tif", file.getvalue()
-
-    return _filled(name, files())
-
-
-def _unpacked(package: str) -> Path:
-    def files() -> Iterator[tuple[str, bytes]]:
-        with tempfile.TemporaryDirectory() as folder:
-            subprocess.run(["apt-get", "download", "-qq", package], cwd=folder, check=True)
-            command = ["dpkg-deb", "--fsys-tarfile", str(next(Path(folder).glob("*.deb")))]
-            with (
-                subprocess.Popen(command, stdout=subprocess.PIPE) as process,
-                tarfile.open(fileobj=process.stdout, mode="r|") as archive,
-            ):
-                for member in archive:
-                    if member.isfile() and (file := archive.extractfile(member)):
-                        yield from _images_in(member.name, file)
-
-    return _filled(package, files())
-
-
-def _images_in(name: str, file: IO[bytes]) -> Iterator[tuple[str, bytes]]:
-    """A file if it is an image, or the images of a Java archive or of X-Moto's own."""
-    if codecs.is_image(name):
-        yield name, file.read()
-    elif name.endswith(".jar"):
-        with zipfile.ZipFile(io.BytesIO(file.read())) as archive:
-            for inner in filter(codecs.is_image, archive.namelist()):
-                yield f"{name}/{inner}", archive.read(inner)
-    elif name.endswith("xmoto.bin"):  # each entry is a name, a checksum, a length and the data
-        data = file.read()
-        for entry in re.finditer(
-            rb"(Textures/[\w/-]+\.(?:png|jpg)) [0-9a-f]{32}(....)", data, re.S
-        ):
-            length = int.from_bytes(entry[2], "little")
-            yield entry[1].decode(), data[entry.end() : entry.end() + length]
+def _as_tiff(sample: tuple[str, Array]) -> tuple[str, bytes]:
+    stem, image = sample
+    native = np.ascontiguousarray(image, image.dtype.newbyteorder("="))
+    photometric = "rgb" if image.ndim == 3 else "minisblack"
+    tifffile.imwrite(file := io.BytesIO(), native, photometric=photometric)
+    return f"{stem}.tif", file.getvalue()
 
 
 def _volumes() -> Iterator[tuple[str, Array]]:
-    """Slices of MRI, and maps of height."""
+    """Yield the MRI slices that nibabel ships, and Matplotlib's maps of height."""
     import nibabel
 
     folder = Path(nibabel.__file__).parent / "tests" / "data"
@@ -156,7 +106,7 @@ def _volumes() -> Iterator[tuple[str, Array]]:
 
 
 def _samples() -> Iterator[tuple[str, Array]]:
-    """The pictures that pydicom and scikit-image ship."""
+    """Yield the pictures that pydicom and scikit-image ship."""
     import pydicom
     import skimage.io
 
@@ -165,3 +115,6 @@ def _samples() -> Iterator[tuple[str, Array]]:
     folder = Path(pydicom.__file__).parent / "data" / "test_files"
     for name in ("CT_small", "MR_small", "JPEG2000", "examples_overlay", "examples_rgb_color"):
         yield name, pydicom.dcmread(folder / f"{name}.dcm").pixel_array
+
+
+_SAMPLES = {"nibabel and matplotlib": _volumes, "pydicom and scikit-image": _samples}

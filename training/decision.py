@@ -9,6 +9,7 @@ from sklearn.ensemble import HistGradientBoostingClassifier
 
 from training import trees
 from training.cases import Case
+from training.tiny import scaled
 from ungarble._core import Array
 from ungarble.diagnosis import thresholds
 from ungarble.diagnosis.evidence.decision import GAIN, NO_GAIN, STATEMENT, Pooled, best, pool
@@ -51,9 +52,9 @@ def _fit(rows: Rows, fields: Sequence[str], chosen: Array) -> list[HistGradientB
     return [
         HistGradientBoostingClassifier(
             learning_rate=0.09,
-            max_iter=260,
+            max_iter=scaled(260, 2),
             max_leaf_nodes=24,
-            min_samples_leaf=25,
+            min_samples_leaf=scaled(25, 2),
             l2_regularization=3.0,
             max_features=0.35,
             monotonic_cst=[(name in FOR) - (name in AGAINST) for name in fields],

@@ -9,6 +9,7 @@ from training.made import KINDS
 from training.parallel import on_all_cores
 from training.planting import FAULTS, OTHER, PALETTE, Damage, damage
 from training.sampling import Sampler
+from training.tiny import scaled
 from ungarble._core import Array
 from ungarble.diagnosis.evidence.code_length import coding_cost
 from ungarble.diagnosis.evidence.views import views
@@ -35,15 +36,16 @@ class Examples:
 def make_examples(sampler: Sampler, count: int, seed: int) -> list[Examples]:
     """About `count` examples, over half of them clean: those of one crop, and those of four."""
     _job(sampler, (seed, 0), 40)  # compiles before the processes are forked
-    seeds = [(seed, job) for job in range(count // (2 * DRAWS) + 1)]
-    jobs = list(on_all_cores(partial(_job, sampler), seeds))
+    draws = scaled(DRAWS, 20)
+    seeds = [(seed, job) for job in range(count // (2 * draws) + 1)]
+    jobs = list(on_all_cores(partial(_job, sampler, draws=draws), seeds))
     return [
         Examples(*map(np.concatenate, zip(*parts, strict=True)))
         for parts in zip(*jobs, strict=True)
     ]
 
 
-def _job(sampler: Sampler, seed: tuple[int, int], draws: int = DRAWS) -> list[list[Array]]:
+def _job(sampler: Sampler, seed: tuple[int, int], draws: int) -> list[list[Array]]:
     """Each clean image is followed by a damaged form of itself, so that only the fault differs."""
     rng = np.random.default_rng(seed)
     rows: dict[int, list[tuple[Array, Array, int, str]]] = {1: [], 4: []}

@@ -14,6 +14,7 @@ from training import decision, planting
 from training.made import KINDS
 from training.parallel import on_all_cores
 from training.sampling import Rng, Sampler
+from training.tiny import scaled
 from ungarble._core import Array
 from ungarble.diagnosis.evidence.judge import Judge
 from ungarble.diagnosis.evidence.record import FIELDS
@@ -37,13 +38,14 @@ class Trial:
 def make_trials(sampler: Sampler, count: int, seed: int) -> list[Trial]:
     """The trials of `count` planted faults."""
     _job(sampler, (seed, 1 << 30))  # compiles before the processes are forked
-    jobs = on_all_cores(partial(_job, sampler), [(seed, k) for k in range(count // DRAWS_IN_JOB)])
+    seeds = [(seed, k) for k in range(count // scaled(DRAWS_IN_JOB, 3))]
+    jobs = on_all_cores(partial(_job, sampler), seeds)
     return [trial for job in jobs for trial in job]
 
 
 def _job(sampler: Sampler, seed: tuple[int, int]) -> list[Trial]:
     rng = np.random.default_rng(seed)
-    return [trial for _ in range(DRAWS_IN_JOB) for trial in _trials(sampler, rng)]
+    return [trial for _ in range(scaled(DRAWS_IN_JOB, 3)) for trial in _trials(sampler, rng)]
 
 
 def _trials(sampler: Sampler, rng: Rng) -> list[Trial]:

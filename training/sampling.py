@@ -203,7 +203,7 @@ def _restyled(image: Array, style: Rng, rng: Rng) -> Array:
 
 def _pool(source: corpus.Source) -> list[Array]:
     """Some of a source's images as a scan reads them, decoded once and kept in the cache."""
-    path = corpus.CACHE / f"{source.name}.pickle"
+    path = source.cache / "pool.pickle"
     if not path.exists():
         opened, rng = open_plain(source.path), np.random.default_rng(0)
         pool: list[Array] = []

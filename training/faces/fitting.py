@@ -11,6 +11,7 @@ from training.faces.examples import Rng, random_moves, tiles, windows
 from training.faces.network import Network
 from training.faces.portraits import Portrait, portraits
 from training.sampling import Sampler
+from training.tiny import scaled
 from ungarble._core import Array
 from ungarble.recognition.finding import PROPOSED, find_faces
 from ungarble.recognition.poses import Pyramid, compose, grey, grid
@@ -59,7 +60,8 @@ def _found(
             )
             for v in picture.cut(poses, grid((52, 52), 1.6))
         ]
-    return np.concatenate(found)[~np.array(agreed)], np.concatenate(found)[agreed]
+    confirmed = np.array(agreed, bool)
+    return np.concatenate(found)[~confirmed], np.concatenate(found)[confirmed]
 
 
 def _drawn(pool: Array, rng: Rng, count: int) -> Array:
@@ -91,16 +93,19 @@ def train(sampler: Sampler) -> Iterator[Network]:
         name: np.concatenate([tiles(face.picture, face.pose[None]) for face in each])
         for name, each in known.items()
     }
-    plain = [tiles(each, _anywhere(each, rng, 4)) for each in _things(sampler, rng, 2 * PICTURES)]
+    pictures = scaled(PICTURES, 2)
+    plain = [tiles(each, _anywhere(each, rng, 4)) for each in _things(sampler, rng, 2 * pictures)]
     plain += [_beside(face, rng) for each in known.values() for face in each[:300] * 2]
     things, faces["photographs"] = [np.concatenate(plain)], faces["lfw"]
-    for number, steps in enumerate(ROUNDS):
+    for number, steps in enumerate(scaled(ROUNDS, (2, 2, 2))):
         if number:
-            mistakes, _ = _found(network, _things(sampler, rng, number * PICTURES), PROPOSED, 2)
-            things[1:] = [np.concatenate([*things[1:], mistakes])]
+            mistakes, _ = _found(network, _things(sampler, rng, number * pictures), PROPOSED, 2)
+            if len(mistakes):
+                things[1:] = [np.concatenate([*things[1:], mistakes])]
         if number > 1:
             photographs = (Pyramid(grey(x)) for x in sampler.pools["photos"])
-            _, faces["photographs"] = _found(network, photographs, SURE, 4)
+            if len(confirmed := _found(network, photographs, SURE, 4)[1]):
+                faces["photographs"] = confirmed
         optimiser = torch.optim.AdamW(network.train().parameters(), weight_decay=0.05, fused=True)
         schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, 4e-3, steps, pct_start=0.1)
         for _ in range(steps):

@@ -12,7 +12,8 @@ import numpy as np
 from scipy import ndimage
 from skimage import data
 
-from training.corpus import DATA
+from training.data import load
+from training.tiny import few
 from ungarble._core import Array
 from ungarble.recognition.poses import Pyramid, compose, grey, grid
 
@@ -44,8 +45,7 @@ def portraits() -> dict[str, list[Portrait]]:
 
 
 def _even_people(name: str) -> list[Pyramid]:
-    with np.load(DATA / f"{name}.npz") as file:
-        return [Pyramid(grey(x)) for x in file["images"][file["labels"] % 2 == 0]]
+    return [Pyramid(grey(x)) for x in load(name)[load(name, "labels") % 2 == 0]]
 
 
 def _detail(views: Array) -> Array:
@@ -59,7 +59,7 @@ def _detail(views: Array) -> Array:
 
 def _congealed(pictures: list[Pyramid], usual: Array) -> Array:
     poses, ways = usual.copy(), np.array(list(itertools.product((0, -1, 1), repeat=4)))
-    for step in ROUNDS:
+    for step in few(ROUNDS):
         views = np.concatenate([p.cut(poses[[k]], FEATURES) for k, p in enumerate(pictures)])
         template = _detail(np.concatenate([views, views[..., ::-1]])).mean(axis=0)
         x, y, scale, angle = step * ways.T

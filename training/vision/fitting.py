@@ -7,6 +7,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import cross_entropy
 
+from training.tiny import scaled
 from training.vision.examples import COLOUR_SHARES, STEP, Examples
 from training.vision.network import Heads
 from ungarble._core import Array
@@ -39,13 +40,14 @@ def fit(parts: Sequence[Part]) -> Heads:
     rng = np.random.default_rng(0)
     heads = Heads(torch.from_numpy(parts[0][0].tokens[:500] * np.float32(STEP)))
     optimiser = torch.optim.AdamW(heads.parameters(), weight_decay=DECAY)
-    steps = EPOCHS * sum(len(rows) // BATCH for _, rows in parts)
+    epochs, batch = scaled((EPOCHS, BATCH), (1, 8))
+    steps = epochs * sum(len(rows) // batch for _, rows in parts)
     schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, RATE, steps, pct_start=0.1)
-    for _ in range(EPOCHS):
+    for _ in range(epochs):
         batches = [
             (each, some)
             for each, rows in parts
-            for some in np.array_split(rng.permutation(rows), len(rows) // BATCH)
+            for some in np.array_split(rng.permutation(rows), len(rows) // batch)
         ]
         for each, rows in (batches[k] for k in rng.permutation(len(batches))):
             patches = rng.permutation(each.tokens.shape[2] - 1)[:PATCHES]

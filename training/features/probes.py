@@ -1,0 +1,207 @@
+"""Compute each set of features on fixed images, so that any change to them shows in the values.
+
+A probe returns one flat array for each named feature. Its images come from lossless bundled files
+by exact arithmetic, with no resizing and no random numbers, so they are the same everywhere.
+"""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
+from functools import cache
+from importlib.util import find_spec
+
+import numpy as np
+import skimage.data
+
+from ungarble import transforms
+from ungarble._core import Array
+from ungarble.datasets import Hints
+from ungarble.demo.garbled import cifar
+from ungarble.diagnosis.buffers.clues import Clues
+from ungarble.diagnosis.buffers.penalties import Traits
+from ungarble.diagnosis.buffers.seams import Profile, Rows
+from ungarble.diagnosis.buffers.search import readings
+from ungarble.diagnosis.evidence import decision, views
+from ungarble.diagnosis.evidence.judge import Judge
+from ungarble.diagnosis.evidence.record import FIELDS
+from ungarble.diagnosis.evidence.reference.features import describe
+from ungarble.diagnosis.evidence.vision import gamut, loading
+from ungarble.diagnosis.evidence.vision import views as vision_views
+from ungarble.diagnosis.faults.registry import registered
+from ungarble.diagnosis.hypothesis import Hypothesis
+from ungarble.recognition import finding, poses
+from ungarble.transforms import NAMED, Raw, Transform
+from ungarble.transforms.pixel_formats import FORMATS
+
+Values = dict[str, Array]
+
+
+class Unavailable(Exception):
+    """A probe needs something that is not installed."""
+
+
+@cache
+def _photograph() -> Array:
+    return skimage.data.astronaut()[20:212, 100:356].copy()
+
+
+def _images() -> list[Array]:
+    """List (height, width, channels) images of each size, type and number of channels."""
+    small, photo = cifar(), _photograph()
+    words = photo[::2, ::3].astype(np.uint16)
+    return [
+        small[0],
+        small[1, :21, :27, :1],
+        small[2, ..., :2],
+        photo,
+        np.dstack([photo[:70, :90], 255 * (photo[:70, :90, 0] > 150).astype(np.uint8)]),
+        words * 200 + words[::-1] % 199,
+        (photo[::3, ::2] - np.float32(100)) / 64,
+        np.dstack([small[3], small[4]]),
+    ]
+
+
+def _by_column(rows: Iterable[Sequence[float]], names: Iterable[object]) -> Values:
+    return dict(zip(map(str, names), np.array(list(rows), float).T, strict=True))
+
+
+def _project(arrays: Iterable[Array]) -> Array:
+    """Reduce each array to its mean and two projections, which respond to a change anywhere."""
+    numbers = []
+    for flat in (np.ravel(each).astype(float) for each in arrays):
+        weights = np.arange(len(flat)) ** 2 % [[1009], [1013]] / [[504], [506]] - 1
+        numbers += [flat.mean(), *(weights @ flat / len(flat) ** 0.5)]
+    return np.array(numbers)
+
+
+def probe_detector_views() -> Values:
+    seen = [views.views(image[None]) for image in _images()]
+    planes = [views.planes_of(each.crops)[0] for each in seen]
+    traits = _by_column((s.traits[0] for s in seen), (f"trait {k}" for k in range(views.TRAITS)))
+    return traits | {f"plane {k}": _project(x[:, k] for x in planes) for k in range(views.PLANES)}
+
+
+def _repairs() -> Iterator[tuple[Judge, Hypothesis]]:
+    """Yield damaged images with their true repair, for each way in which evidence is measured."""
+    families = {fault.name: fault for fault in registered()}
+    small, photo = cifar()[:2], _photograph()[None, :96, :128]
+    words = photo.astype(np.uint16) * 200 + photo[:, ::-1] % 199
+    large = np.tile(_photograph().repeat(2, axis=0).repeat(2, axis=1), (3, 3, 1))[None, :, :1200]
+    shuffle = transforms.Permutation((np.arange(1024) * 333 % 1024).reshape(32, 32))
+    cases: list[tuple[str, Transform, Array]] = [
+        ("layout", NAMED["chw-as-hwc"], small),
+        ("layout", NAMED["swapped-sides"], photo),
+        ("layout", transforms.Patches(8, "hwpqc", "whpqc"), photo[..., :1]),
+        ("permutation", shuffle, small),
+        ("pixel_formats", transforms.Decoding("rgb24", "rgba"), photo),
+        ("rolls", transforms.Roll(31, 50), photo),
+        ("rolls", transforms.Roll(0, 60), photo / np.float32(256)),
+        ("rows", NAMED["fields"], small),
+        ("strides", transforms.Stride(padding=3, aligned=False), photo),
+        ("tiles", transforms.Tiles(2, 2, (1, 3, 2, 0)), photo),
+        ("values", NAMED["byteswap"], words),
+        ("values", NAMED["sign"], small),
+        ("values", NAMED["sign"], large),
+    ]
+    for family, transform, clean in cases:
+        yield Judge(transform.apply(clean)), Hypothesis(transform, faults=(families[family],))
+    chain = transforms.chain(NAMED["interlace"], NAMED["sign"])
+    faults = (families["rows"], families["values"])
+    yield Judge(chain.apply(photo)), Hypothesis(chain, doubt="doubted", faults=faults)
+    planar = Hypothesis(NAMED["chw-as-hwc"], faults=(families["layout"],))
+    yield Judge(planar.transform.apply(photo), lossy=True), planar
+
+
+def probe_evidence() -> Values:
+    """Measure the evidence for repairs. It includes the detector's outputs."""
+    rows = [judge.evidence(hypothesis) for judge, hypothesis in _repairs()]
+    assert all(map(len, rows)), "a true repair no longer saves any bits"
+    return _by_column(np.concatenate(rows), FIELDS)
+
+
+def probe_pooling() -> Values:
+    """Pool made-up evidence and log-odds, for four rival repairs of seven images."""
+    evidence = np.arange(4 * 7 * len(FIELDS)).reshape(4, 7, -1) ** 2 % 997 + 1.0
+    odds = np.arange(4 * 7).reshape(4, 7) ** 2 % 31 / 3 - [[2], [4], [7], [14]]
+    rows = np.concatenate([decision.pool(evidence[:n], odds[:n])[0] for n in (1, 4)])
+    pooled = decision.Pooled._fields
+    medians = {"medians": _project(rows[:, len(pooled) :])}
+    return _by_column(rows[:, : len(pooled)], pooled) | medians
+
+
+def probe_appearance() -> Values:
+    rows = [describe(image[None])[0] for image in _images()[:-1]]
+    return _by_column(rows, (f"feature {k}" for k in range(len(rows[0]))))
+
+
+def probe_vision_views() -> Values:
+    portraits = [vision_views.portrait(image) for image in _images()[:-1]]
+    return {
+        "views": _project(portraits),
+        "colours": _project(vision_views.patch_colours(x[None]) for x in portraits),
+        "places": vision_views.places(49).ravel(),
+    }
+
+
+def probe_backbone_tokens() -> Values:
+    if not all(map(find_spec, loading.LIBRARIES)) or not (backbone := loading.Vision().backbone):
+        raise Unavailable("it needs the vision extra, and the backbone's weights")
+    tokens = backbone.tokens(_photograph()[None, :98, :98])[0]
+    return {f"tapped layer {k}": _project(layer[::7]) for k, layer in enumerate(tokens)}
+
+
+def probe_face_windows() -> Values:
+    pictures = [poses.Pyramid(poses.grey(image)) for image in _images()[3:7]]
+    places = np.array([[40 + 30j, 14], [45 + 35j, 40 + 12j]])
+    window = poses.grid((finding.WINDOW, finding.WINDOW), finding.REACH)
+    return {
+        "levels": _project(each.level(k) for each in pictures for k in (-1, 0, 4)),
+        "windows": _project(each.cut(places, window) for each in pictures),
+    }
+
+
+def _write_buffer(name: str, height: int, width: int, frames: int = 1, **layout: int) -> Array:
+    form = FORMATS[name]
+    pictures = [_photograph()[9 * k :, 5 * k :][:height, :width] for k in range(frames)]
+    raw = replace(Raw.of(form, height, width), frames=frames, **layout)
+    return raw.apply(np.concatenate(pictures)[None, ..., : form.channels]).ravel()
+
+
+def probe_buffer_traits() -> Values:
+    """Read buffers in their true format and in wrong ones, and describe the best reading."""
+    cases = [
+        (_write_buffer("rgb24", 96, 125, header=54, padding=9), "rgb24", ""),
+        (_write_buffer("yuv420p", 96, 128, frames=2), "yuv420p", ""),
+        (_write_buffer("yuv420p", 96, 128), "gray", ""),
+        (_write_buffer("rgb565le", 96, 128), "yuyv422", ""),
+        (_write_buffer("rgb24", 96, 128), "gbrp", ""),
+        (_write_buffer("gray", 20, 240), "gray", "frame_120x40.raw"),
+    ]
+    found = [readings(x, Clues(Hints(pixel_format=form), name))[0] for x, form, name in cases]
+    rows = ([each.bits, each.score - each.traits.penalty, *each.traits] for each in found)
+    return _by_column(rows, ("bits", "code", *Traits._fields))
+
+
+def probe_frame_seams() -> Values:
+    data = _write_buffer("gray", 64, 128, frames=3)
+    profile = Profile(Rows(data, FORMATS["gray"].planes[0], 128, 128, False), 0)
+    likeness = np.array([profile.resemblance(height) for height in (48, 64, 96)])
+    return {"seams": profile.seams[4::4], "resemblance": likeness}
+
+
+def probe_gamut() -> Values:
+    given = [_photograph()[None, ..., order].astype(np.float32) for order in ([0, 1, 2], [2, 0, 1])]
+    return {"out of range": np.array([*map(gamut._impossible, given)])}
+
+
+PROBES: dict[str, Callable[[], Values]] = {
+    "detector_views": probe_detector_views,
+    "evidence": probe_evidence,
+    "pooling": probe_pooling,
+    "appearance": probe_appearance,
+    "vision_views": probe_vision_views,
+    "backbone_tokens": probe_backbone_tokens,
+    "face_windows": probe_face_windows,
+    "buffer_traits": probe_buffer_traits,
+    "frame_seams": probe_frame_seams,
+    "gamut": probe_gamut,
+}

@@ -1,0 +1,58 @@
+"""What each bundled model records about the features that it was fitted on.
+
+The record maps each set of features to its version. An ONNX model keeps it as JSON in its metadata,
+under `fitted_on`. Weights that are written in a module keep it there, as `FITTED_ON`.
+
+Version 0 stands for features that are older than the first recorded version. Such a model also has
+`predates`: the versions with which it is in use although it was not fitted on them.
+"""
+
+import json
+from pathlib import Path
+
+from training.features import read_reference
+from ungarble.diagnosis.buffers import frames, penalties
+from ungarble.diagnosis.evidence.vision import gamut
+from ungarble.models import model
+
+Versions = dict[str, int]
+
+FEATURES = {
+    "detector": ("detector_views",),
+    "image": ("evidence",),
+    "group": ("evidence", "pooling"),
+    "member": ("evidence",),
+    "appearance": ("appearance",),
+    "vision": ("vision_views", "backbone_tokens"),
+    "faces": ("face_windows",),
+    "buffers": ("buffer_traits",),
+    "frames": ("frame_seams",),
+    "gamut": ("gamut",),
+}
+"""The sets of features that each model takes."""
+
+IN_MODULES = {"buffers": penalties, "frames": frames, "gamut": gamut}
+
+
+def read_record(name: str) -> tuple[Versions, Versions]:
+    """Read the versions that a bundled model was fitted on, and those that it predates."""
+    if name in IN_MODULES:
+        return IN_MODULES[name].FITTED_ON, {}
+    metadata = model(name).get_modelmeta().custom_metadata_map
+    return json.loads(metadata.get("fitted_on", "{}")), json.loads(metadata.get("predates", "{}"))
+
+
+def find_outdated(name: str) -> list[str]:
+    """List the sets of features whose current version a bundled model does not record."""
+    fitted_on, predates = read_record(name)
+    recorded = fitted_on | predates
+    return [each for each in FEATURES[name] if recorded.get(each) != read_reference(each)[0]]
+
+
+def write_record(path: Path, versions: Versions) -> None:
+    """Add the versions of its features to a model that has just been exported."""
+    import onnx
+
+    network = onnx.load(path)
+    network.metadata_props.add(key="fitted_on", value=json.dumps(versions))
+    onnx.save(network, path)
