@@ -46,7 +46,7 @@ def trial(pool, sizes, clean, seed, damage=scramble):
 
 
 def report(name, pool, sizes, clean=0, draws=3, **options):
-    pool = scaled(pool, pool[:, :16, :16])
+    pool = scaled(pool, pool[:, 8:20, 8:20])
     sizes, clean, draws = scaled(
         (sizes, clean, draws), ([min(len(pool) // 2, 30)], min(clean, 3), 1)
     )

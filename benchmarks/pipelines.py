@@ -91,7 +91,8 @@ def unknown():
     header("Unknown stage", "Fits", "Resize, crop and normalisation named", "Seconds")
     for seed, (name, line) in enumerate(few(UNKNOWN.items()), FIRST_SEED):
         lines = [SHORTER, CENTRE, line] if seed % 2 else [line, SHORTER, CENTRE]
-        function, images = compiled([*lines, NORMALISE]), list(photographs(seed, scaled(10, 2)))
+        function = compiled(scaled([*lines, NORMALISE], [line]))
+        images = list(photographs(seed, *scaled((10, None), (2, (40, 32)))))
         with stopwatch() as seconds:
             device = fit(images, [function(x) for x in images])
         named = [words in device.summary for words in ("side to 256", "crop 224x224", "ImageNet")]

@@ -58,7 +58,8 @@ def timed(*words, python=sys.executable, **settings):
                 used = [each.memory_info() for each in (process, *process.children(True))]
                 peak = max(peak, sum(each.rss - each.shared for each in used))
             time.sleep(0.01 + min(seconds() / 50, 0.2))
-        assert process.returncode in (0, 1 if "ungarble" in command else 0), command
+        # Only ungarble exits with 1 for something other than a failure: it has found damage.
+        assert process.returncode in ((0, 1) if "ungarble" in command else (0,)), command
         out.seek(0)
         printed = out.read()
     return Run(seconds(), peak / 1e6, printed)
@@ -103,7 +104,7 @@ def write_photographs(folder, count):
 
 
 def enlarged(size, first, count):
-    colour = scaled(list(read_photographs())[first : first + count], few(read_photographs()))
+    colour = list(read_photographs())[scaled(slice(first, first + count), slice(1))]
     return [np.array(Image.fromarray(each).resize(size, Image.BICUBIC)) for each in colour]
 
 

@@ -102,11 +102,11 @@ def _write_sprites(path: Path) -> None:
 
 def _write_cameras(path: Path) -> None:
     rng, images = np.random.default_rng(0), {}
+    scenes = _resize(_scenes(), 512, 512)
     for camera in "ab":
-        sensitivity = rng.normal(1, 0.02, (512, 512, 1))
-        for name in (f"reference/{camera}/0", f"reference/{camera}/1", f"questioned/{camera}/0"):
-            light = 128 * sensitivity + rng.normal(0, 1, (512, 512, 3))
-            images[name] = light.astype(np.uint8)
+        sensitivity = rng.normal(0.9, 0.01, (512, 512, 1))
+        for k, part in enumerate(["reference", "reference", "questioned"]):
+            images[f"{part}/{camera}/{k}"] = (scenes[k] * sensitivity).astype(np.uint8)
     write_folder(path, images, compress_level=0)
 
 

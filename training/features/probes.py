@@ -129,7 +129,8 @@ def probe_pooling() -> Values:
 
 
 def probe_appearance() -> Values:
-    rows = [describe(image[None])[0] for image in _images()[:-1]]
+    every_colour = (np.indices((8, 8, 8)).T.reshape(16, 32, 3) * 33).astype(np.uint8)
+    rows = [describe(image[None])[0] for image in (*_images()[:-1], every_colour)]
     return _by_column(rows, (f"feature {k}" for k in range(len(rows[0]))))
 
 
@@ -167,23 +168,37 @@ def _write_buffer(name: str, height: int, width: int, frames: int = 1, **layout:
 
 
 def probe_buffer_traits() -> Values:
-    """Read buffers in their true format and in wrong ones, and describe the best reading."""
+    """Read buffers in their true format and in wrong ones.
+
+    Some traits belong only to readings that lose, so each trait's largest value is kept too.
+    """
+    noise = (np.arange(300) ** 3 % 251).astype(np.uint8)
+    grey, wide = _write_buffer("gray", 96, 128), _write_buffer("gray", 20, 240)
     cases = [
-        (_write_buffer("rgb24", 96, 125, header=54, padding=9), "rgb24", ""),
+        (_write_buffer("rgb24", 96, 125, header=54, padding=6), "rgb24", ""),
         (_write_buffer("yuv420p", 96, 128, frames=2), "yuv420p", ""),
-        (_write_buffer("yuv420p", 96, 128), "gray", ""),
-        (_write_buffer("rgb565le", 96, 128), "yuyv422", ""),
-        (_write_buffer("rgb24", 96, 128), "gbrp", ""),
-        (_write_buffer("gray", 20, 240), "gray", "frame_120x40.raw"),
+        (_write_buffer("yuv420p", 96, 128), "yuyv422", ""),
+        (_write_buffer("gray", 64, 128, frames=3), "nv12", ""),
+        (np.concatenate([noise, grey, noise[:84]]), "gray", ""),
+        (np.concatenate([noise[:256], grey]), "gray", ""),
+        (wide, "yuv420p", "frame_120x40.raw"),
+        (wide, "gray", ""),
     ]
-    found = [readings(x, Clues(Hints(pixel_format=form), name))[0] for x, form, name in cases]
-    rows = ([each.bits, each.score - each.traits.penalty, *each.traits] for each in found)
-    return _by_column(rows, ("bits", "code", *Traits._fields))
+    rows, largest = [], []
+    for data, form, name in cases:
+        best, *_ = found = readings(data, Clues(Hints(pixel_format=form), name))
+        rows.append([best.bits, best.score - best.traits.penalty, *best.traits])
+        largest.append(np.max([each.traits for each in found], axis=0))
+    values = _by_column(rows, ("bits", "code", *Traits._fields))
+    for trait, column in _by_column(largest, Traits._fields).items():
+        values[trait] = np.append(values[trait], column)
+    return values
 
 
 def probe_frame_seams() -> Values:
-    data = _write_buffer("gray", 64, 128, frames=3)
-    profile = Profile(Rows(data, FORMATS["gray"].planes[0], 128, 128, False), 0)
+    frame = _photograph()[:64, 60:188]
+    data = np.concatenate([frame[..., 0], frame[..., 1], frame[..., 2]]).ravel()
+    profile = Profile(Rows(data, FORMATS["gray"].planes[0], 128, 128), 0)
     likeness = np.array([profile.resemblance(height) for height in (48, 64, 96)])
     return {"seams": profile.seams[4::4], "resemblance": likeness}
 

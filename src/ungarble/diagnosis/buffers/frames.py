@@ -24,6 +24,7 @@ STRIDE_ALIGNMENTS = (2, 4, 8, 16, 32, 64, 128, 256)
 NAMED = 0.5  # the support of a height in the file's name
 MOST_HEARD, CLOSE = 3, 1.0  # framings of one format, and how far behind the best they may be
 NO_SEAM, TRAILER, GAPS = 0.3, 0.7, 0.4  # what each takes off the seams' support
+FITTED_ON = {"frame_seams": 1}  # the features of `_odds_of_frames`, see docs/models.md
 
 
 @dataclass(frozen=True)

@@ -58,6 +58,7 @@ WEIGHTS = Traits(
     unnamed=0.02,
 )
 """`python -m training buffers` fits them, on buffers planted from the training photographs."""
+FITTED_ON = {"buffer_traits": 1}  # the version of the features, see docs/models.md
 
 
 def scale(rate: float) -> float:

@@ -7,6 +7,7 @@ from ungarble.transforms import ChromaSwap
 
 RARE = 3e-4  # a share of the pixels that says nothing
 WEIGHTS = (-1.0, 0.55)  # by logistic regression, on training photographs with and without JPEG
+FITTED_ON = {"gamut": 1}  # the version of the features, see docs/models.md
 MOST = 3.0
 
 
