@@ -1,11 +1,10 @@
-"""How much time masks and labels add to a scan: python -m benchmarks.annotations [IMAGES]
+"""How much time masks and labels add to a scan.
 
 Each set is scanned as it is, and the time spent on finding and checking its annotations is taken
 from the same run. One image in a thousand is rolled, so that annotations matter.
 """
 
 import io
-import sys
 import tempfile
 from pathlib import Path
 from unittest import mock
@@ -14,7 +13,8 @@ import numpy as np
 from PIL import Image
 
 import ungarble
-from benchmarks.common import header, row, stopwatch
+from benchmarks.common import header, row, run, stopwatch
+from training.tiny import scaled
 from ungarble.demo.garbled import cifar
 from ungarble.diagnosis import diagnose
 
@@ -30,7 +30,7 @@ def encode(picture):
 
 def write_set(folder, count, layout):
     """Write `count` images, with masks as DAVIS has them, or with YOLO outlines."""
-    pictures = cifar()
+    pictures = cifar()[:count]
     clean, rolled = ([*map(encode, x)] for x in (pictures, np.roll(pictures, 12, axis=2)))
     masks = [encode((x[..., 1] > np.median(x[..., 1])).astype(np.uint8)) for x in pictures]
     for number in range(count):
@@ -61,7 +61,8 @@ def time_scan(folder):
     return whole(), sum(spent), sum(g.count for g in findings.groups if g.annotations)
 
 
-def main(count=100_000):
+def added_time():
+    count = scaled(100_000, 20)
     header("Annotations", "Images", "Damaged and annotated", "Scan, s", "Annotations, s", "Added")
     for layout in ("DAVIS masks", "YOLO outlines"):
         with tempfile.TemporaryDirectory() as folder:
@@ -72,4 +73,4 @@ def main(count=100_000):
 
 
 if __name__ == "__main__":
-    main(*map(int, sys.argv[1:]))
+    run(added_time)
