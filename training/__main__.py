@@ -99,8 +99,9 @@ STAGES: dict[Stage, tuple[str, ...]] = {
 
 def current_versions(model: str) -> records.Versions:
     """Return the versions of a model's features. A full run first records any that changed."""
-    version = scaled(features.update_reference, lambda name: features.read_reference(name)[0])
-    return {name: version(name) for name in records.FEATURES[model]}
+    if tiny.scratch():
+        return {name: features.read_reference(name)[0] for name in records.FEATURES[model]}
+    return {name: features.update_reference(name) for name in records.FEATURES[model]}
 
 
 def run_stage(stage: Stage, output: Path) -> None:

@@ -76,8 +76,9 @@ def main(arguments: list[str] | None = None) -> int:
         print(f"{source.name} ({', '.join(source.roles)}): {problem or 'matches'}", flush=True)
         if problem:
             for line in (f"Origin: {source.origin}", f"Layout: {source.layout}"):
-                indents = {"initial_indent": " " * 4, "subsequent_indent": " " * 6}
-                print(textwrap.fill(line, 100, break_on_hyphens=False, **indents))
+                # An address must stay in one piece.
+                lines = textwrap.wrap(line, 96, break_on_hyphens=False, break_long_words=False)
+                print(textwrap.indent("\n".join(lines), "    "))
     print(f"\n{matching} of {len(sources)} sources match the manifest.")
     return int(matching < len(sources))
 

@@ -160,10 +160,12 @@ def probe_face_windows() -> Values:
     }
 
 
-def _write_buffer(name: str, height: int, width: int, frames: int = 1, **layout: int) -> Array:
+def _write_buffer(
+    name: str, height: int, width: int, frames: int = 1, header: int = 0, padding: int = 0
+) -> Array:
     form = FORMATS[name]
     pictures = [_photograph()[9 * k :, 5 * k :][:height, :width] for k in range(frames)]
-    raw = replace(Raw.of(form, height, width), frames=frames, **layout)
+    raw = replace(Raw.of(form, height, width), frames=frames, header=header, padding=padding)
     return raw.apply(np.concatenate(pictures)[None, ..., : form.channels]).ravel()
 
 
