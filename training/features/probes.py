@@ -170,31 +170,30 @@ def _write_buffer(
 
 
 def probe_buffer_traits() -> Values:
-    """Read buffers in their true format and in wrong ones.
+    """Describe some right and wrong readings of buffers.
 
-    Some traits belong only to readings that lose, so each trait's largest value is kept too.
+    Each is chosen by its (height, width, frames, header), so that neither new weights nor a search
+    that proposes further readings count as a change.
     """
     noise = (np.arange(300) ** 3 % 251).astype(np.uint8)
-    grey, wide = _write_buffer("gray", 96, 128), _write_buffer("gray", 20, 240)
+    framed = np.concatenate([noise, _write_buffer("gray", 96, 128), noise[:84]])
+    padded = _write_buffer("rgb24", 96, 125, header=54, padding=6)
+    clip = _write_buffer("gray", 64, 128, frames=3)
     cases = [
-        (_write_buffer("rgb24", 96, 125, header=54, padding=6), "rgb24", ""),
-        (_write_buffer("yuv420p", 96, 128, frames=2), "yuv420p", ""),
-        (_write_buffer("yuv420p", 96, 128), "yuyv422", ""),
-        (_write_buffer("gray", 64, 128, frames=3), "nv12", ""),
-        (np.concatenate([noise, grey, noise[:84]]), "gray", ""),
-        (np.concatenate([noise[:256], grey]), "gray", ""),
-        (wide, "yuv420p", "frame_120x40.raw"),
-        (wide, "gray", ""),
+        (padded, "rgb24", "", [(96, 125, 1, 54), (96, 127, 1, 0)]),
+        (_write_buffer("yuv420p", 96, 128, frames=2), "yuv420p", "", [(96, 128, 2, 0)]),
+        (clip, "nv12", "", [(64, 128, 2, 0), (128, 128, 1, 0)]),
+        (framed, "gray", "", [(96, 128, 1, 300), (99, 128, 1, 0)]),
+        (_write_buffer("gray", 20, 240), "gray", "frame_120x40.raw", [(20, 240, 1, 0)]),
     ]
-    rows, largest = [], []
-    for data, form, name in cases:
-        best, *_ = found = readings(data, Clues(Hints(pixel_format=form), name))
-        rows.append([best.bits, best.score - best.traits.penalty, *best.traits])
-        largest.append(np.max([each.traits for each in found], axis=0))
-    values = _by_column(rows, ("bits", "code", *Traits._fields))
-    for trait, column in _by_column(largest, Traits._fields).items():
-        values[trait] = np.append(values[trait], column)
-    return values
+    rows = []
+    for data, form, name, wanted in cases:
+        found = readings(data, Clues(Hints(pixel_format=form), name))
+        by_layout = {(*x.raw.shape[:2], x.raw.frames, x.raw.header): x for x in reversed(found)}
+        assert by_layout.keys() >= set(wanted), "the search no longer proposes a probed reading"
+        for each in map(by_layout.__getitem__, wanted):
+            rows.append([each.bits, each.score - each.traits.penalty, *each.traits])
+    return _by_column(rows, ("bits", "code", *Traits._fields))
 
 
 def probe_frame_seams() -> Values:
