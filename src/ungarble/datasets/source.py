@@ -35,6 +35,7 @@ class Batch:
     lossy: bool = False
     orientation: int = 1  # the EXIF tag; the images are as stored, not as displayed
     tags: Tags | None = None
+    cmyk: bool = False  # so a fourth channel is black ink, and not alpha
 
 
 @dataclass(frozen=True)
@@ -133,6 +134,7 @@ class Outcome:
     missing: list[Skipped] = field(
         default_factory=list
     )  # could not be read, so the copy lacks them
+    renamed: dict[int, str] = field(default_factory=dict)  # the copy's names for raw buffers
 
     @classmethod
     def left(cls, name: str, indices: Iterable[int], error: Exception) -> "Outcome":

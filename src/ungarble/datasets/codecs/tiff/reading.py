@@ -120,7 +120,8 @@ def decode(data: bytes, pages: Sequence[int]) -> Iterator[Picture]:
             pixels = every[number].pixels()
             if page.compression == COMPRESSION.JPEG:
                 _check_jpeg(data, every[number])
-            yield Picture(pixels, page.compression in LOSSY, turn)
+            cmyk = page.photometric == PHOTOMETRIC.SEPARATED
+            yield Picture(pixels, page.compression in LOSSY, turn, cmyk=cmyk)
 
 
 def _check_jpeg(data: bytes, page: Page) -> None:
