@@ -227,15 +227,14 @@ def repair(
 
     if findings is None:
         arguments = Arguments(images, reference, method, vision)
-        findings = scan_source(source, clean, hints, arguments, scheduler, progress)
+        scanned = findings = scan_source(source, clean, hints, arguments, scheduler, progress)
     else:
+        scanned = findings.scanned or findings  # the user's own object, which a report names
         progress("Checking the findings against the images", 0, 1)
         _check_made_for(source, findings)
         findings = ask_about_new_labels(findings, source)
     arguments = replace(findings.arguments, images=images)
-    findings = replace(
-        findings.of(source), arguments=arguments, scanned=findings.scanned or findings
-    )
+    findings = replace(findings.of(source), arguments=arguments, scanned=scanned)
     findings = with_annotations_told(with_accepted(findings, _names(accept)), annotations)
     for name, truth in (known or {}).items():
         findings = with_known(findings, source, str(name), truth)
