@@ -16,7 +16,7 @@ from tests.looks import LOOKS, names, struck
 from training.data import LABELLED_SETS, load
 from training.tiny import few, scaled
 from ungarble.diagnosis.evidence.vision.loading import open_vision
-from ungarble.diagnosis.evidence.vision.panel import Panel
+from ungarble.diagnosis.evidence.vision.observer import Observer
 from ungarble.diagnosis.evidence.vision.states import PRIOR
 from ungarble.diagnosis.evidence.vision.views import portrait
 
@@ -24,7 +24,7 @@ SEEN = ("turn", "channel-order", "negative", "rescaled", "chroma-swap", "bayer-p
 DRAWS = 8  # sets for each fault
 
 
-def sighted(findings):
+def list_seen(findings):
     return [group for group in findings.groups if group.fault.split("+")[0] in SEEN]
 
 
@@ -51,7 +51,7 @@ def _table(title, cases):
 def one_photograph():
     """Each photograph is scanned as it is, and with one of the faults."""
     images = few(photographs())
-    alarms = sum(bool(sighted(ungarble.scan([x], vision=True))) for x in images)
+    alarms = sum(bool(list_seen(ungarble.scan([x], vision=True))) for x in images)
     cases = (
         (name, [(name, [x], [0]) for x in struck(name, images[k :: len(LOOKS)])])
         for k, name in enumerate(few(LOOKS))
@@ -63,9 +63,9 @@ def one_photograph():
 def four_turns():
     """A forced choice, with all four turns as likely."""
     turned = [portrait(np.rot90(x, k % 4)) for k, x in enumerate(few(photographs()))]
-    panel = Panel(open_vision(True), lambda indices: ((k, turned[k]) for k in indices))
+    observer = Observer(open_vision(True), lambda indices: ((k, turned[k]) for k in indices))
     prior = np.where(np.arange(PRIOR.shape[1]), -np.inf, np.zeros(PRIOR.shape))
-    right = [panel.examine([k], prior)[:, 0].argmax() == k % 4 for k in range(len(turned))]
+    right = [observer.examine([k], prior)[:, 0].argmax() == k % 4 for k in range(len(turned))]
     header("Photographs", "The right one of four turns")
     row(len(right), f"{np.mean(right):.1%}")
 
@@ -112,7 +112,7 @@ def clean_classes():
         sets = [
             load(name)[labels == label][: scaled(50, 2)] for label in few(np.unique(labels)[:40])
         ]
-        row(name, len(sets), sum(bool(sighted(ungarble.scan(x, vision=True))) for x in sets))
+        row(name, len(sets), sum(bool(list_seen(ungarble.scan(x, vision=True))) for x in sets))
 
 
 def cost():

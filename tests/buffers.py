@@ -105,6 +105,8 @@ def random_buffer(form, pool, rng):
 
 def is_right(found, truth, data):
     """In size, frames and samples, up to what bytes cannot settle."""
+    if not isinstance(found, Raw):  # it was rearranged too
+        return False
     if (found.shape[:2], found.frames) != (truth.shape[:2], truth.frames):
         return False
     if found.form.model != truth.form.model:

@@ -41,5 +41,12 @@ def test_no_circle_of_imports_among_modules_or_packages():
         graphlib.TopologicalSorter(packages).prepare()
 
 
+def test_readings_are_weighed_without_a_search_for_repairs():
+    readings = (path for name, path in MODULES.items() if ".diagnosis.readings" in name)
+    used = {name.split(".")[2] for p in readings for name in imported(p) if ".diagnosis." in name}
+    assert "evidence" in used
+    assert not used & {"search", "steps"}
+
+
 def test_the_bundled_detector_stays_small():
     assert (ROOT / "models/detector.onnx").stat().st_size < 2_000_000

@@ -1,5 +1,6 @@
 """Files that released versions saved must open whole. They are never made again."""
 
+import shutil
 from pathlib import Path
 
 import numpy as np
@@ -62,6 +63,24 @@ def test_findings_of_version_3_keep_their_rival():
     (group,) = findings.groups
     assert (group.channels, group.hypothesis.rival[:25]) == (3, "that the image was rolled")
     assert (ungarble.repair(np.roll(ORIGINAL[:12], 9, axis=2), findings) == ORIGINAL[:12]).all()
+
+
+@pytest.mark.parametrize("version", [1, 2, 3])
+def test_findings_before_version_4_have_no_rivals_and_can_be_overwritten(version, tmp_path):
+    old = shutil.copytree(SAVED.with_name(f"version-{version}") / "findings", tmp_path / "old")
+    findings = ungarble.load_findings(old)
+    assert all(group["rivals"] == [] for group in findings.as_json()["groups"])
+    assert ("Next best" in ungarble.report.to_html(findings)) == (version == 3)
+    ungarble.scan(ORIGINAL[:3], out=old, overwrite=True)
+    assert ungarble.load_findings(old).passed
+
+
+def test_findings_of_version_4_keep_their_rivals():
+    findings = ungarble.load_findings(SAVED.with_name("version-4") / "findings")
+    (group,), damaged = findings.groups, ORIGINAL[:12] ^ 128
+    assert (ungarble.repair(damaged, findings) == ORIGINAL[:12]).all()
+    chosen = ungarble.repair(damaged, findings, rival={group.name: 1})
+    assert (chosen == ungarble.transforms.Overflow(8).undo(damaged)).all()
 
 
 def test_a_device_of_version_1_still_types():

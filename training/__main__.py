@@ -13,9 +13,10 @@ from training.tiny import scaled
 
 BUNDLED = Path(__file__).resolve().parents[1] / "src" / "ungarble" / "models"
 EXAMPLES, EPOCHS = 620_000, 6
-SEARCHES, PLANTINGS = 26_000, 7_000
+SEARCHES, PLANTINGS = 28_000, 5_400
+SCANS = 1_200
 BUFFERS = 1_470
-GLANCES, CLOSE_LOOKS = 32_768, 9_216
+COARSE_EXAMPLES, CLOSE_EXAMPLES = 32_768, 9_216
 
 Stage = Callable[[Path], None]
 """A stage writes its models into the folder that it is given."""
@@ -42,6 +43,16 @@ def decision(folder: Path) -> None:
     trials = membership.make_trials(sampler, scaled(PLANTINGS, 12), seed=3)
     membership.fit(trials, folder)
     decision.print_calibration(cases, decision.fit(cases, folder))
+
+
+def calibration(folder: Path) -> None:
+    """Fit the confidence to whole scans. It comes last, since a scan uses every other model."""
+    from training import calibration
+    from training.sampling import Sampler
+    from training.scans import run_scans
+
+    outcomes = run_scans(Sampler("calibration"), scaled(SCANS, 12), seed=6)
+    calibration.fit(outcomes, folder / "calibration.json")
 
 
 def buffers(folder: Path) -> None:
@@ -75,13 +86,13 @@ def vision(folder: Path) -> None:
     from training.vision import fitting, network
     from training.vision.examples import make_examples
     from ungarble.diagnosis.evidence.vision.loading import Vision, open_vision
-    from ungarble.diagnosis.evidence.vision.views import CLOSE, GLANCE
+    from ungarble.diagnosis.evidence.vision.views import CLOSE, COARSE
 
     opened = open_vision(True)
     assert isinstance(opened, Vision)
     assert opened.backbone
     sampler = Sampler("training", "calibration")
-    sizes = {GLANCE: scaled(GLANCES, 32), CLOSE: scaled(CLOSE_LOOKS, 16)}
+    sizes = {COARSE: scaled(COARSE_EXAMPLES, 32), CLOSE: scaled(CLOSE_EXAMPLES, 16)}
     examples = [make_examples(sampler, opened.backbone, *each, seed=5) for each in sizes.items()]
     network.export(fitting.train(examples), folder / "vision.onnx")
 
@@ -93,6 +104,7 @@ STAGES: dict[Stage, tuple[str, ...]] = {
     appearance: ("appearance",),
     faces: ("faces",),
     vision: ("vision",),
+    calibration: (),
 }
 """The stages in the order in which they run, and the ONNX models that each one writes."""
 
@@ -111,7 +123,7 @@ def run_stage(stage: Stage, output: Path) -> None:
         paths = [Path(folder, f"{model}.onnx") for model in STAGES[stage]]
         for path in paths:
             records.write_record(path, current_versions(path.stem))
-        for path in paths:
+        for path in Path(folder).iterdir():
             shutil.copyfile(path, output / path.name)
 
 

@@ -4,6 +4,7 @@ The false repairs that it finds for clean images are the valuable ones, so clean
 chosen as a scan would choose them: by the detector's odds.
 """
 
+import itertools
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -13,26 +14,50 @@ from typing import NamedTuple
 import numpy as np
 
 from training import planting
+from training.garbling import masked_by_xor
 from training.made import KINDS
 from training.parallel import on_all_cores
 from training.planting import Damage
-from training.sampling import Rng, Sampler
+from training.sampling import Rng, Sampler, compress
 from training.tiny import scaled
 from ungarble._core import Array
-from ungarble.diagnosis import search, thresholds
+from ungarble.diagnosis import thresholds
 from ungarble.diagnosis.evidence.code_length import coding_cost
 from ungarble.diagnosis.evidence.detector import detect
-from ungarble.diagnosis.evidence.judge import Judge
-from ungarble.diagnosis.faults.registry import registered
+from ungarble.diagnosis.evidence.extractor import Extractor
+from ungarble.diagnosis.faults import values
 from ungarble.diagnosis.hypothesis import Hypothesis, Suspects
+from ungarble.diagnosis.registry import registered
+from ungarble.diagnosis.search import find_finalists
+from ungarble.diagnosis.search.choice import gather_evidence
+from ungarble.diagnosis.search.gains import collect_proposals, measure_gains
 from ungarble.diagnosis.steps.discover.groups import FEWEST_IN_GROUP
-from ungarble.diagnosis.steps.discover.seeds import PEERS
-from ungarble.transforms import SYMMETRIES, Mismatch
+from ungarble.diagnosis.steps.discover.queries import PEERS
+from ungarble.transforms import SYMMETRIES, Doubled, Mismatch, Overflow, SignBit, steps_of
 
 CASES_IN_JOB = 50
-PLANS = {"clean": 0.47, "one image": 0.395, "a group": 0.082, "a scrambled group": 0.053}
+PLANS = {
+    "clean": 0.41,
+    "one image": 0.36,
+    "wrapped values": 0.09,
+    "a frame": 0.015,
+    "a group": 0.08,
+    "a scrambled group": 0.045,
+}
+DAMAGES = {
+    "one": 0.52,
+    "two": 0.1,
+    "turned": 0.07,
+    "on blocks": 0.04,
+    "in a region": 0.13,
+    "in some channels": 0.02,
+    "garbled": 0.12,
+}
+WITH_PEERS = 0.6  # the share of the single images, clean or not, that are searched within a set
+LOSSY_CLEAN = 0.2  # the share of the clean cases that go through a lossy format
 MOST_SAMPLES = 330_000  # of a damaged image: larger ones are slower, and no harder
-NEAR = 0.7  # the share of the samples that a repair must put right, to count as mending
+NEAR = 0.7  # the share of the misplaced samples that a repair must put right, to count as one
+NEAR_VALUES = 0.92  # the share of all samples, for a repair that infers their values
 LEVELS = 0.05  # of their range, by which samples that were converted may be off
 NEAR_SHIFT = 2  # pixels by which it may leave the whole picture off
 
@@ -51,15 +76,14 @@ class Case:
     family: str  # "clean" where nothing was planted
     evidence: Array  # (hypotheses, images, FIELDS)
     right: Array  # (hypotheses, images): the repair is the best that can come back
-    near: Array  # it mends the image, if perhaps not exactly
+    near: Array  # it restores most of the image, if perhaps not exactly
     damaged: Array  # (images,)
     names: list[str]  # of the hypotheses, for looking into a mistake
     truth: str = ""
 
 
 def make_cases(sampler: Sampler, count: int, seed: int) -> list[Case]:
-    """The outcomes of `count` searches, less those in which nothing saved any bits."""
-    _job(sampler, (seed, 1 << 30))  # compiles before the processes are forked
+    """Return the outcomes of `count` searches, less those in which nothing saved any bits."""
     seeds = [(seed, k) for k in range(count // scaled(CASES_IN_JOB, 5))]
     jobs = on_all_cores(partial(_job, sampler), seeds)
     return [case for job in jobs for case in job]
@@ -70,6 +94,10 @@ def _job(sampler: Sampler, seed: tuple[int, int]) -> list[Case]:
     for plan in rng.choice(list(PLANS), scaled(CASES_IN_JOB, 5), p=list(PLANS.values())):
         if plan == "clean":
             cases += _clean_cases(sampler, rng)
+        elif plan == "a frame":
+            cases += _frame_cases(sampler, rng)
+        elif plan == "wrapped values":
+            cases += _wrapped_cases(sampler, rng)
         else:
             cases += _damaged_cases(sampler, rng, plan)
     return cases
@@ -80,12 +108,12 @@ def _source(sampler: Sampler, rng: Rng, **shares: int) -> str:
 
 
 def _most_suspicious_first(images: Array) -> tuple[Array, Array]:
-    odds = detect(images).odds
+    odds = detect(images).log_odds
     return images[np.argsort(-odds)], -np.sort(-odds)
 
 
 def _clean_cases(sampler: Sampler, rng: Rng) -> list[Case]:
-    """The most suspicious of some clean images: alone or with its peers, and all as a group."""
+    """Search the most suspicious of some clean images, perhaps with peers, and all as a group."""
     source = _source(sampler, rng, packages=6, made=4, photographs=1, arrays=1)
     small = rng.random() < 0.65
     count = int(rng.choice([12, 32, 80] if small else [3, 6, 12])) // (1 + 2 * (source in KINDS))
@@ -93,19 +121,44 @@ def _clean_cases(sampler: Sampler, rng: Rng) -> list[Case]:
     images = images[(images != images[:, :1, :1]).any(axis=(1, 2, 3))]
     if not len(images) or min(images.shape[1:3]) < 8:
         return []
-    images, odds = _most_suspicious_first(images)
+    lossy = rng.random() < LOSSY_CLEAN and images.dtype == np.uint8 and images.shape[3] in (1, 3)
+    images, odds = _most_suspicious_first(compress(images, rng) if lossy else images)
     if odds[0] < thresholds.SEARCHED:
         return []
-    heard = 1 if rng.random() < 0.4 else np.clip((odds > thresholds.TRIED).sum(), 1, PEERS)
-    cases = _searched(source, "clean", [_Suspect(x) for x in images[:heard]])
+    assessed = max((odds > thresholds.TRIED).sum(), 1) if rng.random() < WITH_PEERS else 1
+    cases = _searched(source, "clean", [_Suspect(x) for x in images[:assessed]], lossy)
     if (odds > thresholds.GROUPED - 1).sum() >= FEWEST_IN_GROUP and small:
         cases += _searched(
             source,
             "clean",
             [_Suspect(x) for x in images[odds > thresholds.GROUPED - 1]],
+            lossy,
             together=True,
         )
     return cases
+
+
+def _frame_cases(sampler: Sampler, rng: Rng) -> list[Case]:
+    """Search a compressed picture of a video's size, damaged or else clean but suspicious."""
+    drawn = sampler.draw_frame(rng)
+    if detect(clean := compress(drawn.images, rng, 0.7)).log_odds[0] > thresholds.SEARCHED:
+        return _searched(drawn.source, "clean", [_Suspect(clean[0])], lossy=True)
+    done = planting.damage(drawn.images, rng, "one", registered("image"), lossy=1)
+    return _searched(drawn.source, done.family, _struck(done), done.lossy) if done else []
+
+
+def _wrapped_cases(sampler: Sampler, rng: Rng) -> list[Case]:
+    """Search a picture whose values wrapped round or were masked, where most wrong repairs are."""
+    source = _source(sampler, rng, photographs=8, packages=1)
+    images = sampler.draw(source, rng, 1, small=rng.random() < 0.25).images
+    if images.dtype != np.uint8 or images.size > MOST_SAMPLES:
+        return []
+    if rng.random() < 0.3:
+        return _searched(source, planting.OTHER, [_Suspect(masked_by_xor(images, rng)[0], True)])
+    while True:
+        done = planting.damage(images, rng, "one", [values.FAULT], lossy=0)
+        if not done or isinstance(done.transform, Overflow | Doubled | SignBit):
+            return _searched(source, done.family, _struck(done)) if done else []
 
 
 def _damaged_cases(sampler: Sampler, rng: Rng, plan: str) -> list[Case]:
@@ -113,67 +166,81 @@ def _damaged_cases(sampler: Sampler, rng: Rng, plan: str) -> list[Case]:
     scrambled, alone = plan == "a scrambled group", plan == "one image"
     small = scrambled or rng.random() < (0.4 if alone else 0.85)
     counts = [12, 20, 32, 50, 100] if scrambled else [4, 12, 32, 64] if small else [2, 4, 6]
-    drawn = sampler.draw(source, rng, 1 if alone else int(rng.choice(counts)), small)
+    size = 1 if alone and rng.random() > WITH_PEERS else int(rng.choice(counts))
+    drawn = sampler.draw(source, rng, size, small)
     faults = registered("group" if scrambled and rng.random() < 0.85 else "image")
-    how = "one" if scrambled else rng.choice(list(planting.SHARES), p=[0.72, 0.06, 0.07, 0.15])
-    count = len(drawn.images) * (drawn.images[0].size <= MOST_SAMPLES)
-    if not count:
+    how = "one" if scrambled else rng.choice(list(DAMAGES), p=list(DAMAGES.values()))
+    if drawn.images[0].size > MOST_SAMPLES:
         return []
+    count = 1 if alone else len(drawn.images)
     if plan == "a group" and rng.random() < 0.75:
         count = int(rng.integers(1, min(count, PEERS) + 1))
     if not drawn.pictures or not (done := planting.damage(drawn.images[:count], rng, how, faults)):
         return []
-    suspects, rest = _struck(done), drawn.images[count:]
-    if len(rest) and not done.lossy:  # their peers are clean, or have another fault of the family
-        family = [each for each in faults if each.name == done.family]
-        other = planting.damage(rest, rng, "one", family) if family and rng.random() < 0.3 else None
-        peers = _struck(other) if other else [*map(_Suspect, _most_suspicious_first(rest)[0])]
-        kind = (done.images.shape[1:], done.images.dtype)
-        suspects += [peer for peer in peers if (peer.image.shape, peer.image.dtype) == kind]
+    suspects = _struck(done)
+    if len(rest := drawn.images[count:]):
+        suspects += _draw_peers(rest, done, rng)
     cases = _searched(source, done.family, suspects, lossy=done.lossy, together=scrambled)
     return [
         replace(case, truth=done.transform.describe() if done.transform else "") for case in cases
     ]
 
 
+def _draw_peers(images: Array, done: Damage, rng: Rng) -> list[_Suspect]:
+    """Make the other suspects of a set: clean ones, or ones with another fault of the family.
+
+    If only clean cases had such peers, the trees would take a lone damaged image for a clean one.
+    """
+    family = [each for each in registered("image") if each.name == done.family]
+    strikes = family and not done.lossy and rng.random() < 0.2
+    if strikes and (other := planting.damage(images, rng, "one", family, lossy=0)):
+        return _struck(other)
+    if done.lossy and images.dtype == np.uint8 and images.shape[3] in (1, 3):
+        images = compress(images, rng)
+    images, odds = _most_suspicious_first(images)
+    return [*map(_Suspect, images[odds > thresholds.TRIED])]
+
+
 def _struck(done: Damage) -> list[_Suspect]:
     truths = done.transform.undo(done.images) if done.transform else [None] * len(done.images)
+    if done.original is not None:
+        truths = done.original
     return [_Suspect(x, True, truth) for x, truth in zip(done.images, truths, strict=True)]
 
 
 def _searched(
     source: str, family: str, suspects: list[_Suspect], lossy: bool = False, together: bool = False
 ) -> list[Case]:
-    """The search of the first suspect, or of all `together`."""
-    heard = np.array([each.image for each in suspects[:PEERS]])
+    """Search the first suspect, or all `together`."""
+    assessed = [each.image for each in suspects[:PEERS]]
     if together:
-        judges = [Judge(heard, lossy)]
+        extractors = [Extractor(np.array(assessed), lossy)]
         asked = Suspects([each.image for each in suspects])
-        hypotheses = search.proposed(registered("group"), asked, judges[0])
+        hypotheses = collect_proposals(registered("group"), asked, extractors[0])
     else:
-        judges = [Judge(each, lossy) for each in np.split(heard, [1]) if len(each)]
-        hypotheses = search.finalists(
-            registered("image"), Suspects([*heard]), judges[0], judges[1:]
-        )
-    return _case(source, family, hypotheses, judges, suspects[:PEERS])
+        kinds = itertools.groupby(assessed[1:], lambda image: (image.shape, image.dtype))
+        batches = [assessed[:1], *([*images] for _, images in kinds)]
+        extractors = [Extractor(np.array(batch), lossy) for batch in batches]
+        hypotheses = find_finalists(registered("image"), Suspects(assessed), extractors)
+    return _case(source, family, hypotheses, extractors, suspects[:PEERS])
 
 
 def _case(
     source: str,
     family: str,
     hypotheses: list[Hypothesis],
-    judges: Sequence[Judge],
+    extractors: Sequence[Extractor],
     suspects: list[_Suspect],
 ) -> list[Case]:
     if not hypotheses:
         return []
     right, near = np.zeros((2, len(hypotheses), len(suspects)), bool)
     for k, hypothesis in enumerate(hypotheses):
-        for row in np.flatnonzero(search.gains(hypothesis, judges)):
+        for row in np.flatnonzero(measure_gains(hypothesis, extractors)):
             image, _, truth = suspects[row]
             if truth is not None:
                 right[k, row], near[k, row] = _grade(hypothesis, image[None], truth)
-    evidence = search.evidence_of(hypotheses, judges)
+    evidence = gather_evidence(hypotheses, extractors)
     damaged = np.array([each.damaged for each in suspects])
     names = [each.transform.describe() for each in hypotheses]
     return [Case(source, family, evidence, right, near, damaged, names)]
@@ -193,7 +260,8 @@ def _grade(hypothesis: Hypothesis, damaged: Array, truth: Array) -> tuple[bool, 
                 return True, True
             if turned.shape[2] == truth.shape[2]:
                 shares.append(_agreement(turned, truth, NEAR_SHIFT * (name == "as-is")))
-    near = bool(max(shares) > NEAR + (1 - NEAR) * before)
+    infers = any(step.infers for step in steps_of(hypothesis.transform))
+    near = bool(max(shares) > max(NEAR + (1 - NEAR) * before, NEAR_VALUES if infers else 0))
     if hypothesis.faults[0].works_on == "group":  # a table may bend a picture that is plain to see
         given, found, true = (coding_cost(each)[0] for each in (damaged, repaired, truth[None]))
         near |= bool(given - found > NEAR * (given - true))

@@ -12,7 +12,7 @@ from torch import Tensor, nn
 
 from training.examples import CLASSES, Examples
 from ungarble._core import Array
-from ungarble.diagnosis.evidence.views import PLANES, SIDE, TRAITS, planes_of
+from ungarble.diagnosis.evidence.detector_inputs import PLANES, SIDE, TRAITS, expand_planes
 
 CROPS = 256  # in a batch
 RATE = 4e-3
@@ -69,7 +69,7 @@ def _batches(examples: list[Examples], rng: np.random.Generator) -> list[tuple[E
 
 
 def _inputs(examples: Examples, rows: Array) -> tuple[Tensor, Tensor]:
-    return torch.from_numpy(planes_of(examples.crops[rows])), torch.from_numpy(
+    return torch.from_numpy(expand_planes(examples.crops[rows])), torch.from_numpy(
         examples.traits[rows]
     )
 

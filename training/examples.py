@@ -7,18 +7,20 @@ import numpy as np
 
 from training.made import KINDS
 from training.parallel import on_all_cores
-from training.planting import FAULTS, OTHER, PALETTE, Damage, damage
-from training.sampling import Sampler
+from training.planting import FAULTS, LOSSY, OTHER, PALETTE, Damage, damage
+from training.sampling import Sampler, compress
 from training.tiny import scaled
 from ungarble._core import Array
 from ungarble.diagnosis.evidence.code_length import coding_cost
-from ungarble.diagnosis.evidence.views import views
+from ungarble.diagnosis.evidence.detector_inputs import prepare_inputs
+from ungarble.diagnosis.evidence.lossy_code import measure_lossy_cost
 from ungarble.transforms import Decoding
 
 CLASSES = ("clean", *(fault.name for fault in FAULTS), PALETTE, OTHER)
 REREADING = {fault.name: fault for fault in FAULTS if fault.rereads}
 DRAWS = 500  # of clean images, in one job
 SMALL = 0.64  # the share of them that are drawn small
+FRAMES, LOSSY_FRAMES = 0.025, 0.7  # shares: of the draws, and of those that are compressed
 PLANTED_IN_MADE = 0.5  # a damaged pattern is often just another pattern, and should pass for one
 VISIBLE = 24.0  # bits that a fault must add. A blank image is no worse for being rolled
 
@@ -35,7 +37,6 @@ class Examples:
 
 def make_examples(sampler: Sampler, count: int, seed: int) -> list[Examples]:
     """About `count` examples, over half of them clean: those of one crop, and those of four."""
-    _job(sampler, (seed, 0), 40)  # compiles before the processes are forked
     draws = scaled(DRAWS, 20)
     seeds = [(seed, job) for job in range(count // (2 * draws) + 1)]
     jobs = list(on_all_cores(partial(_job, sampler, draws=draws), seeds))
@@ -50,21 +51,24 @@ def _job(sampler: Sampler, seed: tuple[int, int], draws: int) -> list[list[Array
     rng = np.random.default_rng(seed)
     rows: dict[int, list[tuple[Array, Array, int, str]]] = {1: [], 4: []}
     for _ in range(draws):
-        drawn = sampler.draw(sampler.source(rng), rng, small=rng.random() < SMALL)
+        if frame := rng.random() < FRAMES:
+            drawn = sampler.draw_frame(rng)
+        else:
+            drawn = sampler.draw(sampler.source(rng), rng, small=rng.random() < SMALL)
         if (drawn.images == drawn.images[0, 0, 0]).all():
             continue
         labelled = [(drawn.images, "clean")]
         rare = drawn.source in KINDS and rng.random() > PLANTED_IN_MADE
         for _ in range(3 * (drawn.pictures and not rare)):
-            done = damage(drawn.images, rng)
+            done = damage(drawn.images, rng, lossy=LOSSY_FRAMES if frame else LOSSY)
             if done and _is_visible(done, drawn.images):
-                labelled = [
-                    (_unharmed(done, drawn.images, rng), "clean"),
-                    (done.images, done.family),
-                ]
+                clean = _unharmed(done, drawn.images, rng)
+                if frame and done.lossy:  # so that the codec is no sign of damage
+                    clean = compress(drawn.images, rng, 0.7)
+                labelled = [(clean, "clean"), (done.images, done.family)]
                 break
         for images, label in labelled:
-            seen = views(images)
+            seen = prepare_inputs(images)
             row = (seen.crops[0], seen.traits[0], CLASSES.index(label), drawn.source)
             rows[seen.crops.shape[1]].append(row)
     return [[np.array(column) for column in zip(*each, strict=True)] for each in rows.values()]
@@ -85,9 +89,15 @@ def _is_visible(done: Damage, clean: Array) -> bool:
     """Whether the damage lengthens the code. With no repair to compare with, the rate must rise."""
     if done.family in REREADING:  # it has seen to that itself, by its own code
         return bool(np.ptp(clean) > 0 and coding_cost(clean)[0] > 0.3 * clean[0, ..., 0].size)
-    if done.transform and not done.transform.loss and not done.lossy:
+    if done.lossy and done.transform:  # the codec has shortened the exact code, whatever the fault
+        repaired = done.transform.undo(done.images)
+        return bool(
+            measure_lossy_cost(done.images)[0] > 1.005 * measure_lossy_cost(repaired)[0] + 1
+        )
+    if done.transform and not done.transform.loss:
         clean = done.transform.undo(done.images)
-    before, after = (coding_cost(each)[0] / each.size for each in (clean, done.images))
+    cost = measure_lossy_cost if done.lossy and clean.dtype == np.uint8 else coding_cost
+    before, after = (cost(each)[0] / each.size for each in (clean, done.images))
     if done.transform is None and done.images.shape != clean.shape:
-        return bool(after > 0.5)
+        return bool(coding_cost(done.images)[0] > 0.5 * done.images.size)
     return bool((after - before) * clean.size > VISIBLE)

@@ -16,7 +16,7 @@ from training.parallel import on_all_cores
 from training.sampling import Rng, Sampler
 from training.tiny import scaled
 from ungarble._core import Array
-from ungarble.diagnosis.evidence.judge import Judge
+from ungarble.diagnosis.evidence.extractor import Extractor
 from ungarble.diagnosis.evidence.record import FIELDS
 from ungarble.diagnosis.hypothesis import Hypothesis
 
@@ -37,7 +37,6 @@ class Trial:
 
 def make_trials(sampler: Sampler, count: int, seed: int) -> list[Trial]:
     """The trials of `count` planted faults."""
-    _job(sampler, (seed, 1 << 30))  # compiles before the processes are forked
     seeds = [(seed, k) for k in range(count // scaled(DRAWS_IN_JOB, 3))]
     jobs = on_all_cores(partial(_job, sampler), seeds)
     return [trial for job in jobs for trial in job]
@@ -60,17 +59,17 @@ def _trials(sampler: Sampler, rng: Rng) -> list[Trial]:
         if not done or not done.transform:
             continue
         hypothesis = Hypothesis(done.transform, faults=(fault,))
-        tried = [(OWN, Judge(done.images, done.lossy)), (CLEAN, Judge(drawn.images))]
+        tried = [(OWN, Extractor(done.images, done.lossy)), (CLEAN, Extractor(drawn.images))]
         other = planting.damage(few, rng, "one", [fault])
         if other and other.transform and not _alike(hypothesis, other):
-            tried.append((OTHER, Judge(other.images, other.lossy)))
-        trials += [Trial(source, k, len(j.images), j.evidence(hypothesis)) for k, j in tried]
+            tried.append((OTHER, Extractor(other.images, other.lossy)))
+        trials += [Trial(source, k, len(j.images), j.extract(hypothesis)) for k, j in tried]
     return trials
 
 
 def _alike(hypothesis: Hypothesis, other: planting.Damage) -> bool:
     """Whether a repair does for another fault nearly what that fault's own repair does."""
-    if not Judge(other.images[:1]).gains(hypothesis)[0]:
+    if not Extractor(other.images[:1]).gains(hypothesis)[0]:
         return False
     ours, theirs = (each.undo(other.images[:1]) for each in (hypothesis.transform, other.transform))
     return ours.shape == theirs.shape and bool((ours == theirs).mean() > 0.9)
@@ -93,7 +92,7 @@ def fit(trials: list[Trial], folder: Path) -> None:
     sources = np.unique([trial.source for trial in trials], return_inverse=True)[1]
     offsets = np.log(counts[1:] / counts[OWN])
     ratios = decision.fit_stage(
-        rows, FIELDS, sources % decision.FOLDS, folder / "member.onnx", offsets
+        rows, FIELDS, sources % decision.FOLDS, folder / "member.onnx", decision.Growth(), offsets
     )
     _, clean_count, other_count = counts.astype(int)
     print(f"| Log ratio | Own | Of {clean_count} clean | Own | Of {other_count} others |")

@@ -2,9 +2,6 @@
 
 The record maps each set of features to its version. An ONNX model keeps it as JSON in its metadata,
 under `fitted_on`. Weights that are written in a module keep it there, as `FITTED_ON`.
-
-Version 0 stands for features that are older than the first recorded version. Such a model also has
-`predates`: the versions with which it is in use although it was not fitted on them.
 """
 
 import json
@@ -34,18 +31,17 @@ FEATURES = {
 IN_MODULES = {"buffers": penalties, "frames": frames, "gamut": gamut}
 
 
-def read_record(name: str) -> tuple[Versions, Versions]:
-    """Read the versions that a bundled model was fitted on, and those that it predates."""
+def read_record(name: str) -> Versions:
+    """Read the versions that a bundled model was fitted on."""
     if name in IN_MODULES:
-        return IN_MODULES[name].FITTED_ON, {}
+        return IN_MODULES[name].FITTED_ON
     metadata = model(name).get_modelmeta().custom_metadata_map
-    return json.loads(metadata.get("fitted_on", "{}")), json.loads(metadata.get("predates", "{}"))
+    return json.loads(metadata.get("fitted_on", "{}"))
 
 
 def find_outdated(name: str) -> list[str]:
     """List the sets of features whose current version a bundled model does not record."""
-    fitted_on, predates = read_record(name)
-    recorded = fitted_on | predates
+    recorded = read_record(name)
     return [each for each in FEATURES[name] if recorded.get(each) != read_reference(each)[0]]
 
 

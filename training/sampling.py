@@ -24,6 +24,7 @@ MOST_IMAGES, MOST_BYTES = 3000, 200e6  # of one source, in memory
 LONGEST = 512  # a larger image is shrunk or cropped to this
 SMALL_SIDES = (16, 16, 20, 22, 24, 28, 28, 32, 32, 32, 32, 32, 32, 40)
 LARGE_SIDES = (48, 48, 56, 64, 64, 64, 96, 96, 128, 128, 150, 160, 192, 224, 256, 320)
+FRAME_SHAPES = ((240, 320), (288, 352), (360, 480), (360, 640), (480, 640), (540, 720), (512, 512))
 SHARES = {"photographs": 0.27, "made": 0.3, "packages": 0.33, "arrays": 0.1}
 
 Rng = np.random.Generator
@@ -84,6 +85,17 @@ class Sampler:
         alike = [x for x in images if (x.shape, x.dtype) == (images[0].shape, images[0].dtype)]
         mirrored = np.array(alike)[:, :, :: rng.choice([1, -1])]
         return Drawn(source, np.ascontiguousarray(mirrored), source not in NO_PICTURES)
+
+    def draw_frame(self, rng: Rng) -> Drawn:
+        """Draw one RGB picture of a video's size, whose detail is soft for having been enlarged."""
+        shape = np.add(FRAME_SHAPES[rng.integers(len(FRAME_SHAPES))], rng.choice([0, 0, 2, 10]))
+        while True:
+            section = rng.choice(["photographs", "made", "packages"], p=[0.65, 0.2, 0.15])
+            drawn = self.draw(self.source(rng, section), rng, small=False)
+            image = drawn.images[0]
+            if drawn.pictures and image.dtype == np.uint8 and image.shape[2] == 3:
+                frame = _fitted(image, shape, 1, Image.Resampling.BICUBIC, rng)
+                return Drawn(drawn.source, frame[None], True)
 
     def make(self, kind: str, shape: Sequence[int], style: int, rng: Rng) -> Array:
         """One image of a made kind. Those of one `style` belong to one set."""
@@ -157,6 +169,14 @@ def through_video(image: Array, rate_factor: int) -> Array:
     packets = encoder.encode(given) + encoder.encode(None)
     (frame,) = (frame for packet in (*packets, None) for frame in decoder.decode(packet))
     return convert(frame, format="rgb24").to_ndarray()[:height, :width, :channels]
+
+
+def compress(images: Array, rng: Rng, video_share: float = 0.3) -> Array:
+    """Put grey or RGB bytes through JPEG or H.264, all at one random quality."""
+    video = rng.random() < video_share and min(images.shape[1:3]) >= 48
+    codec = through_video if video else through_jpeg
+    quality = int(rng.integers(18, 32) if video else rng.integers(70, 98))
+    return np.array([codec(image, quality) for image in images])
 
 
 def _restyled(image: Array, style: Rng, rng: Rng) -> Array:

@@ -21,7 +21,7 @@ from tests.planted import same
 from tests.real import cifar
 from ungarble.datasets import UNTOUCHED, Edit, Hints, open_source
 from ungarble.datasets.source import save_copy
-from ungarble.diagnosis.forms import find_form
+from ungarble.diagnosis.readings.forms import find_form
 from ungarble.transforms import Turn
 
 ORIGINAL = cifar()[:36]

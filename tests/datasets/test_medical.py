@@ -159,6 +159,11 @@ def test_one_slice_of_a_series_is_repaired_and_one_frame_of_a_file(tmp_path):
     assert same(pydicom.dcmread(result.out / "all.dcm").pixel_array, slices)
 
 
+def test_a_repair_that_leaves_the_orientation_open_is_not_applied():
+    path = Path(nibabel.__file__).parent / "tests" / "data" / "0.dcm"  # a ramp that wraps round
+    assert {group.repair for group in ungarble.scan(path).groups} <= {"suspected", "none"}
+
+
 def nifti(path, volume, kind=nibabel.Nifti1Image):
     image = kind(volume, AFFINE)
     image.header["descrip"] = b"a head"

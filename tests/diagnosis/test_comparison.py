@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from PIL import Image
+from skimage import data
 
 import ungarble
 from tests.files import write_folder
@@ -82,6 +83,46 @@ def test_one_image_is_never_judged():
 def test_a_group_with_clean_images_mixed_in_is_left_alone():
     damaged = with_fault("upside down", np.arange(1000) % 5 > 0)[:400]
     assert (ungarble.repair(damaged, reference=cifar()[400:]) == damaged).all()
+
+
+def crop_tissue(count):
+    """Return random crops of a stained section, in which every image shows the order of colours."""
+    section = data.immunohistochemistry()[:288, :288]
+    corners = np.random.default_rng(0).integers(0, len(section) - 64, (count, 2))
+    return np.array([section[y : y + 64, x : x + 64] for y, x in corners])
+
+
+@pytest.mark.parametrize("count", [0, 12, 40, 110])
+def test_scattered_images_are_repaired_where_a_reference_makes_each_decisive(count):
+    reference, original = np.split(crop_tissue(180), [60])
+    hit = np.random.default_rng(1).permutation(120)[:count]
+    damaged = with_fault("BGR", hit, original)
+    findings = ungarble.scan(damaged, reference=reference)
+    right = (ungarble.repair(damaged, findings) == original).all(axis=(1, 2, 3))
+    assert {group.fault for group in findings.groups if group.transform} <= {"channel-order"}
+    assert np.delete(right, hit).all()
+    assert right[hit].sum() >= 0.9 * count
+
+
+def test_clean_images_of_another_stain_are_not_changed_with_scattered_ones():
+    reference, original = np.split(crop_tissue(180), [60])
+    original[::10] = original[::10, ..., ::-1] * [0.3, 0.6, 1.0]
+    damaged = with_fault("BGR", np.s_[1::2], original)
+    assert (ungarble.repair(damaged, reference=reference) == original).all()
+
+
+def test_scattered_images_are_not_changed_where_one_image_says_little():
+    damaged = with_fault("BGR", np.s_[::3])[:120]
+    assert (ungarble.repair(damaged, reference=cifar()[400:]) == damaged).all()
+
+
+def test_one_camera_of_each_item_is_compared_as_a_run():
+    pairs = cifar()[:600].reshape(150, 4, 32, 32, 3)
+    items = [{"a": a, "b": b, "c": c, "wrist": 255 - d} for a, b, c, d in pairs]
+    findings = ungarble.scan(items)
+    (group,) = findings.groups
+    assert (group.fault, group.count) == ("negative", 150)
+    assert all("wrist" in findings.names[k] for k in group.indices)
 
 
 def test_a_large_minority_is_not_outvoted():

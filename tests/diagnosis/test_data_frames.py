@@ -40,7 +40,7 @@ def test_clean_findings_and_a_name_that_is_no_text_give_a_table():
 
 def test_frames_that_were_not_sampled_say_so(monkeypatch, tmp_path):
     sample = np.arange(12) % 5 == 1
-    monkeypatch.setattr("ungarble.diagnosis.diagnose.first_look", lambda _: sample)
+    monkeypatch.setattr("ungarble.diagnosis.diagnose.choose_first_frames", lambda _: sample)
     findings = ungarble.scan(cifar()[:12], out=tmp_path / "found")
     for each in (findings, ungarble.load_findings(tmp_path / "found")):
         assert each.to_dataframe()["skipped"].isna().tolist() == sample.tolist()

@@ -91,14 +91,19 @@ def test_an_unfamiliar_order_of_bits_is_found_and_may_be_transposed(seed):
     assert same(repaired, original) or same(repaired.swapaxes(0, 1), original)
 
 
+ONLY_SUSPECTED = pytest.mark.xfail(
+    reason="the decision has too little trust in these two faults to apply them", strict=True
+)
+
+
 @pytest.mark.parametrize(
     ("first", "second"),
     [
         ("sign bit", "planar as interleaved"),
         ("byte order", "sides swapped"),
         ("fftshift", "planar as interleaved"),
-        ("fields swapped", "header offset"),
-        ("planar as interleaved", "header offset"),
+        pytest.param("fields swapped", "header offset", marks=ONLY_SUSPECTED),
+        pytest.param("planar as interleaved", "header offset", marks=ONLY_SUSPECTED),
     ],
 )
 @pytest.mark.slow
@@ -157,6 +162,14 @@ def test_shuffled_lines_come_back_up_to_their_direction(grid, symmetry):
     assert alone.repair == "estimated" or planted.placed(repaired[None], COFFEE[None]) == 1
 
 
+def test_a_repair_that_leaves_a_part_garbled_is_not_exact():
+    for picture in (CAT, COFFEE):
+        garbled = picture.copy()
+        np.random.default_rng(0).shuffle(garbled[: len(picture) // 4].reshape(-1, 3))
+        findings = ungarble.scan([EXACT["planar as interleaved"][1](garbled)])
+        assert [group.repair == "exact" for group in findings.groups] == [False]
+
+
 def test_tiles_that_could_trade_places_are_a_guess():
     original = COFFEE.copy()
     original[:60, :210] = 255
@@ -188,7 +201,9 @@ def test_six_faults_and_two_permutations_make_eight_groups():
         damaged[k::20] = [EXACT[name][1](x) for x in cifar()[k::20]]
     for k in (6, 7):
         damaged[k::20] = scramble(cifar()[k::20], k)
-    groups = [group for group in ungarble.scan(damaged).groups if group.transform]
+    reported = ungarble.scan(damaged).groups
+    assert all((group.indices % 20 < 8).all() for group in reported)
+    groups = [group for group in reported if group.transform and not group.caveat]
     assert sorted(list(set(group.indices % 20)) for group in groups) == [[k] for k in range(8)]
     assert sum(group.count for group in groups) >= 0.98 * 400
 

@@ -8,7 +8,7 @@ from tests.planted import EXACT, scramble
 from ungarble.demo.garbled import cifar
 from ungarble.diagnosis.faults import scaling
 from ungarble.diagnosis.steps import assign
-from ungarble.diagnosis.steps.discover import seeds, strays
+from ungarble.diagnosis.steps.discover import queries, reassess
 
 
 @pytest.mark.parametrize(
@@ -23,19 +23,19 @@ def test_an_image_unlike_the_members_of_a_rare_cause_needs_more(odds, suits, cou
     """The odds are those of 200 members in a million thumbnails, and of a woven cloth's crops."""
     odds, suits = np.repeat([odds, suits], counts, axis=1)
     fits = assign.Fits(np.arange(len(odds)), odds, odds, suits)
-    assert np.flatnonzero(assign._joining(fits, 10**6)).tolist() == [*range(200)]
-    assert assign._joining(fits, 2 * len(odds)).all()
+    assert np.flatnonzero(assign._mark_joining(fits, 10**6)).tolist() == [*range(200)]
+    assert assign._mark_joining(fits, 2 * len(odds)).all()
 
 
 def test_a_cause_that_one_image_showed_is_decided_by_its_members(monkeypatch):
     images = cifar()[:300]
     images[:40] = [*map(EXACT["interlaced"][1], images[:40])]
-    monkeypatch.setattr(seeds, "PEER_SAMPLES", 0)  # so that each seed is heard alone
+    monkeypatch.setattr(queries, "PEER_SAMPLES", 0)  # so that each query is assessed alone
     (group,) = ungarble.scan(images).groups
-    monkeypatch.setattr(strays, "STRAYS", 0)
-    (unheard,) = ungarble.scan(images).groups
+    monkeypatch.setattr(reassess, "FEW", 0)
+    (alone,) = ungarble.scan(images).groups
     assert (group.indices.tolist(), group.repair) == ([*range(40)], "exact")
-    assert 1 - group.confidence < (1 - unheard.confidence) / 2
+    assert group.log_odds > alone.log_odds + np.log(2)
 
 
 def test_a_shuffled_picture_with_black_and_white_is_not_taken_for_a_rescaled_one():

@@ -1,4 +1,4 @@
-"""Images of many megapixels get a shorter hearing, and the same verdicts."""
+"""Images of many megapixels get fewer candidates, and the same verdicts."""
 
 import numpy as np
 import pytest
@@ -7,14 +7,14 @@ from skimage import data
 
 import ungarble
 from tests.planted import EXACT
-from ungarble.diagnosis.evidence.judge import Judge
+from ungarble.diagnosis.evidence.extractor import LARGE
 from ungarble.transforms import Overflow, wrapping
 
 
 @pytest.fixture(scope="module")
 def photograph():
     image = np.array(Image.fromarray(data.coffee()).resize((1440, 960), Image.BICUBIC))
-    assert Judge(image[None]).is_large
+    assert image.size > LARGE
     return image
 
 

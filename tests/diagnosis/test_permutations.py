@@ -102,7 +102,11 @@ def test_a_table_with_mistakes_is_never_called_sure(count):
     findings = ungarble.scan(damaged)
     right = placed(ungarble.repair(damaged, findings), original) == 1
     assert findings.groups
-    assert right or {group.repair for group in findings.groups} <= {"estimated", "none"}
+    assert right or {group.repair for group in findings.groups} <= {
+        "estimated",
+        "suspected",
+        "none",
+    }
 
 
 @pytest.mark.parametrize(

@@ -9,8 +9,8 @@ from skimage import data as samples
 from tests.planted import placed
 from tests.real import cifar, frozen
 from ungarble.diagnosis.evidence.detector import detect, families
-from ungarble.diagnosis.faults.registry import registered
 from ungarble.diagnosis.hypothesis import Suspects
+from ungarble.diagnosis.registry import registered
 from ungarble.transforms import Mismatch
 
 PICTURE = frozen(samples.chelsea()[None, ::2, ::2][:, :112, :160].copy())
@@ -43,7 +43,7 @@ def test_the_detector_sees_each_family_that_it_was_trained_on(family):
     (fault,) = (each for each in registered() if each.name == family)
     rng = np.random.default_rng(0)
     seen = [detect(fault.plant(PICTURE, rng).damaged) for _ in range(20)]
-    assert np.median([each.odds for each in seen]) > 3 > -3 > detect(PICTURE).odds
+    assert np.median([each.log_odds for each in seen]) > 3 > -3 > detect(PICTURE).log_odds
     assert np.median([each.belief(family) for each in seen]) > np.log(0.5)
 
 
@@ -62,5 +62,5 @@ def test_the_detector_takes_any_channels_and_type(store):
     interlaced = np.concatenate(
         [images[:, ::4], images[:, 1::4], images[:, 2::4], images[:, 3::4]], axis=1
     )
-    assert np.mean(detect(images).odds < 0) > 0.9
-    assert np.mean(detect(interlaced).odds > 0) > 0.9
+    assert np.mean(detect(images).log_odds < 0) > 0.9
+    assert np.mean(detect(interlaced).log_odds > 0) > 0.9

@@ -5,11 +5,11 @@ from PIL import Image
 from skimage import data as samples
 
 import ungarble
-from tests.planted import placed, same, scramble, sixteen_bits
+from tests.planted import padded, placed, same, scramble, sixteen_bits
 from tests.real import bundled, cifar, grey
 from ungarble.datasets import Hints
-from ungarble.diagnosis import forms
-from ungarble.diagnosis.forms import find_form
+from ungarble.diagnosis.readings import planes as plane_readings
+from ungarble.diagnosis.readings.forms import find_form
 
 COLOUR = cifar()[:200, :24]
 PICTURE = np.vstack([np.hstack(list(row)) for row in np.split(cifar()[:12], 3)])
@@ -112,6 +112,64 @@ def test_a_byte_swapped_slice_is_one_picture():
     assert same(ungarble.repair(original.byteswap()), original)
 
 
+CAMERA = samples.camera()[::4, ::4]
+DEEP = sixteen_bits(CAMERA)
+VALUE_FAULTS = {
+    "uint16 swapped": DEEP.byteswap(),
+    "12 bits swapped": (DEEP >> 4).byteswap(),
+    "int16 swapped": ((DEEP >> 4).astype("i2") - 2000).byteswap(),
+    "uint32 swapped": (DEEP * np.uint32(40_503)).byteswap(),
+    "float32 swapped": (DEEP / 65535).astype("f4").byteswap(),
+    "float64 swapped": (DEEP / 65535).byteswap(),
+    "sign": CAMERA ^ 128,
+    "overflow": (CAMERA * 1.7).astype(int).astype("u1"),
+    "floats as bytes": (CAMERA[:, :64] / 255).astype("f4").view("u1"),
+}
+
+
+@pytest.mark.parametrize("name", VALUE_FAULTS)
+def test_a_rolled_picture_with_a_fault_in_its_values_is_no_table(name):
+    form = find_form(np.roll(VALUE_FAULTS[name], (40, 32), (0, 1)), Hints())
+    assert (form.flat, form.rival) == (False, "")
+
+
+def test_a_rolled_and_byte_swapped_picture_is_restored():
+    original = sixteen_bits(grey(samples.chelsea())[::2, ::2])
+    assert same(ungarble.repair(np.roll(original, (40, 32), (0, 1)).byteswap()), original)
+
+
+def test_a_byte_swapped_table_shows_the_shape_of_its_images():
+    form = find_form(sixteen_bits(COLOUR).reshape(200, -1).byteswap(), Hints())
+    assert (form.axes, form.shape, form.flat) == ("hwc", (24, 32, 3), True)
+
+
+def test_a_table_of_scrambled_sparse_images_is_no_picture():
+    digits = scramble(bundled("mnist")[:300], 0).reshape(300, -1)
+    assert find_form(digits, Hints()).shape == (28, 28, 1)
+
+
+@pytest.mark.parametrize("factor", [3, 4])
+@pytest.mark.parametrize("kernel", [Image.Resampling.NEAREST, Image.Resampling.BICUBIC])
+def test_enlarged_grey_images_are_not_taken_for_interleaved_channels(factor, kernel):
+    size = (32 * factor, 24 * factor)
+    stack = np.stack([Image.fromarray(x).resize(size, kernel) for x in grey(COLOUR[:factor])])
+    form = find_form(stack, Hints())
+    assert (form.axes, form.rival) == ("hw", "")
+
+
+@pytest.mark.parametrize(
+    "planes",
+    [
+        CAT.transpose(0, 2, 1).reshape(3, 144, 216),
+        CAT.transpose(2, 0, 1).ravel("F").reshape(3, 144, 216),
+        CAT.transpose(2, 0, 1).reshape(CAT.shape).transpose(2, 0, 1),
+        padded(CAT).transpose(2, 0, 1),
+    ],
+)
+def test_damaged_planes_are_one_picture(planes):
+    assert find_form(planes, Hints()).axes == "chw"
+
+
 def test_a_tall_picture_is_not_cut_into_flat_images():
     tall = np.asarray(Image.fromarray(samples.camera()).resize((256, 1100)))
     assert not find_form(tall, Hints()).flat
@@ -119,8 +177,8 @@ def test_a_tall_picture_is_not_cut_into_flat_images():
 
 @pytest.mark.slow
 def test_nothing_is_changed_while_the_reading_is_open(monkeypatch):
-    monkeypatch.setattr(forms, "SHORTER_READING", 0.1)  # so that no reading wins clearly
-    monkeypatch.setattr("ungarble.diagnosis.diagnose.across_images", lambda *_: [])
+    monkeypatch.setattr(plane_readings, "SHORTER_READING", 0.1)  # so that no reading wins clearly
+    monkeypatch.setattr("ungarble.diagnosis.diagnose.find_mixed_axes", lambda *_: [])
     findings = ungarble.scan(damaged := CAT.reshape(3, 144, 216))
     assert findings.forms[""].rival == "--axes chw"
     assert {group.repair for group in findings.groups} <= {"suspected", "none"}

@@ -4,31 +4,29 @@ import numpy as np
 import pytest
 
 import ungarble
-from tests.files import write_folder
 from tests.real import cifar
-from ungarble.datasets.collections import open_plain
 from ungarble.diagnosis.evidence.vision import loading
 from ungarble.diagnosis.evidence.vision.states import BGR, PRIOR
-from ungarble.diagnosis.evidence.vision.survey import survey
-from ungarble.diagnosis.sight.lineup import Lineup
-from ungarble.diagnosis.steps.score import score
-from ungarble.execution.workers import Workers
+from ungarble.diagnosis.runs.backbone import CHAIN, choose_first, cut_cells
+from ungarble.diagnosis.runs.chain import locate_spans
+from ungarble.diagnosis.runs.order import order_images
 
 
 def surveyed(faulty, parts, strength=6.0, hinted=False):
-    """With a made-up backbone, which errs about one image in thirty. Also counts its glances."""
+    """With a made-up backbone, which errs about one image in thirty. Also counts its passes."""
     rng, asked = np.random.default_rng(0), []
 
-    def glance(positions):
+    def measure(positions):
         asked.extend(positions)
         told = rng.normal(-strength, strength / 3, (len(positions), *PRIOR.shape))
         told[np.arange(len(positions)), 0, BGR * faulty[positions]] = 0
-        return told - told.max(axis=(1, 2), keepdims=True)
+        return (told - told.max(axis=(1, 2), keepdims=True)).reshape(len(positions), -1)
 
-    found = survey(np.array(parts), lambda cells: np.add.reduceat(faulty, cells) * hinted, glance)
+    cells = cut_cells(borders := np.array(parts))
+    first = choose_first(borders, cells, np.add.reduceat(faulty, cells[:-1]) * hinted)
     marked = np.zeros(len(faulty), bool)
-    for stretch in found.stretches:
-        marked[stretch] = True
+    for span in locate_spans(CHAIN, borders, first, measure):
+        marked[span.positions] = True
     return marked, len(asked), (np.diff(np.searchsorted(np.sort(asked), parts)) == 0).sum()
 
 
@@ -53,20 +51,20 @@ def test_a_subfolder_is_found_to_its_borders():
 @pytest.mark.parametrize(("count", "hinted"), [(300, False), (50_000, True)])
 def test_the_ends_of_a_run_are_sought_out(count, hinted):
     faulty = among(count, np.s_[111:178])
-    marked, glances, _ = surveyed(faulty, [0, count], hinted=hinted)
+    marked, passes, _ = surveyed(faulty, [0, count], hinted=hinted)
     assert (marked != faulty).sum() <= 1
-    assert glances < 200
+    assert passes < 200
 
 
 def test_a_fault_of_the_whole_set_reaches_the_subfolders_that_were_not_seen():
-    marked, glances, unseen = surveyed(among(10_000, np.s_[:]), range(0, 10_001, 5))
+    marked, passes, unseen = surveyed(among(10_000, np.s_[:]), range(0, 10_001, 5))
     assert marked.mean() > 0.99
-    assert (glances < 750, unseen > 1000) == (True, True)
+    assert (passes < 750, unseen > 1000) == (True, True)
 
 
 def test_a_backbone_without_a_view_is_not_asked_again():
-    marked, glances, _ = surveyed(among(5000, np.s_[:]), [0, 5000], strength=0.0)
-    assert (marked.any(), glances < 70) == (False, True)
+    marked, passes, _ = surveyed(among(5000, np.s_[:]), [0, 5000], strength=0.0)
+    assert (marked.any(), passes < 70) == (False, True)
 
 
 @pytest.mark.parametrize(
@@ -78,10 +76,8 @@ def test_a_backbone_without_a_view_is_not_asked_again():
         (lambda i: chr(97 + i // 8) + chr(97 + i % 8), [range(48)]),
     ],
 )
-def test_subfolders_and_cameras_are_parts(name, parts, tmp_path):
-    write_folder(tmp_path, {name(i): x for i, x in enumerate(cifar()[:48])})
-    lineup = Lineup.of(score(open_plain(tmp_path), Workers(lambda *_: None)), np.arange(48))
-    found = np.split(lineup.order, lineup.parts[1:-1])
+def test_subfolders_and_cameras_are_parts(name, parts):
+    found = order_images([*map(name, range(48))], np.arange(48)).split(np.arange(48))
     assert [each.tolist() for each in found] == [list(each) for each in parts]
 
 

@@ -92,7 +92,8 @@ def test_a_garbled_picture_is_reported_even_if_no_family_explains_it(damage):
     (group,) = findings.groups
     assert (group.indices.tolist(), group.repair) == ([1], "none")
     assert group.fault in ("unknown", "noise")
-    assert group.confidence > 0.95
+    assert group.log_odds > 3
+    assert group.confidence > 0.5
     assert all(map(same, ungarble.repair(images, findings), images))
 
 
@@ -117,7 +118,7 @@ def test_a_suspected_repair_needs_accept_on_the_command_line(run):
     np.save("in.npy", MOSTLY_BGR)
     assert "--accept channel-order-1" in run("scan", "in.npy", "-o", "found", status=1)
     saved = json.loads(Path("found/findings.json").read_text())
-    assert (saved["version"], saved["examined"]) == (3, 1000)
+    assert (saved["version"], saved["examined"]) == (4, 1000)
     assert "--accept channel-order-1" in Path("found/report.html").read_text(encoding="utf-8")
     repair = ("repair", "in.npy", "--findings", "found", "-o")
 

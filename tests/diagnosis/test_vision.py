@@ -15,7 +15,8 @@ from tests.files import write_folder
 from tests.looks import mosaic, names, struck
 from tests.planted import scramble
 from tests.real import bundled, cifar, snapshots
-from ungarble.diagnosis.evidence.vision import loading, survey
+from ungarble.diagnosis.evidence.vision import loading
+from ungarble.diagnosis.runs import backbone, chain
 from ungarble.transforms import Raw
 from ungarble.transforms.pixel_formats import FORMATS
 
@@ -85,6 +86,30 @@ def test_clean_images_inside_a_damaged_subfolder_are_not_changed(tmp_path):
     assert not np.delete(changed, hit).any()
 
 
+@pytest.mark.parametrize("start", [200, 222])
+def test_a_subfolder_in_bgr_is_told_from_its_neighbour_with_u_for_v(start, tmp_path):
+    original = cifar()[start : start + 22]
+    folders = {
+        "a": cifar()[:22],
+        "b": struck("BGR", original),
+        "c": struck("U for V", cifar()[22:132]),
+    }
+    write_folder(tmp_path, {f"{k}/{i}": x for k in folders for i, x in enumerate(folders[k])})
+    findings = ungarble.scan(tmp_path)
+    found = {group.fault: group.indices.tolist() for group in findings.groups}
+    assert found == {"channel-order": [*range(22, 44)], "chroma-swap": [*range(44, 154)]}
+    repaired = ungarble.repair(tmp_path, findings, accept="channel-order-1")
+    assert (np.array(repaired[22:44]) == original).all()
+
+
+@pytest.mark.parametrize("name", ["BGR", "U for V"])
+def test_bgr_and_u_for_v_are_rivals_where_they_are_close(name):
+    (group,) = ungarble.scan(struck(name, cifar()[10:14])).groups
+    (rival,) = group.rivals
+    assert {group.transform.name, rival.transform.name} == {"bgr", "u-for-v"}
+    assert "fits nearly as well" in group.summary
+
+
 def test_one_camera_of_each_item_is_found():
     items = [{"top": a, "wrist": b[..., ::-1]} for a, b in cifar()[:80].reshape(40, 2, 32, 32, 3)]
     findings = ungarble.scan(items)
@@ -135,14 +160,15 @@ def test_normalised_floats_are_seen_as_pictures():
     assert names("BGR", *ungarble.scan(normalised(cifar()[:60, ..., ::-1])).groups)
 
 
-def test_near_copies_are_one_witness():
-    from ungarble.diagnosis.evidence.vision.panel import Panel
+def test_near_copies_count_as_one_image():
+    from ungarble.diagnosis.evidence.vision.observer import Observer
     from ungarble.diagnosis.evidence.vision.views import portrait
 
     def odds(images):
-        panel = Panel(loading.open_vision(True), lambda ks: ((k, portrait(images[k])) for k in ks))
-        panel.glance(range(len(images)))
-        return -panel.pooled(range(len(images)))[2, 0]
+        vision = loading.open_vision(True)
+        observer = Observer(vision, lambda ks: ((k, portrait(images[k])) for k in ks))
+        observer.look(range(len(images)))
+        return -observer.pool(range(len(images)))[2, 0]
 
     frames = [ASTRONAUT[k:, 2 * k :] for k in range(12)]
     assert 0 < odds(frames) < 1.5 * odds(frames[:1])
@@ -271,8 +297,9 @@ def test_the_backbone_is_not_loaded_where_it_has_nothing_to_judge():
 
 
 def test_unseen_subfolders_are_counted_beside_one_that_is_found(tmp_path, monkeypatch):
-    for name, value in {"MOST_PARTS": 2, "SPREAD": 2, "CELLS": 1, "FURTHER": 0}.items():
-        monkeypatch.setattr(survey, name, value)
+    for name, value in {"MOST_PARTS": 2, "SPREAD": 2, "CELLS": 1}.items():
+        monkeypatch.setattr(backbone, name, value)
+    monkeypatch.setattr(chain, "FURTHER", 0)
     damaged = cifar()[:400].copy()
     damaged[100:120] = struck("negative", damaged[100:120])
     findings = ungarble.scan(in_subfolders(tmp_path, damaged, 20))

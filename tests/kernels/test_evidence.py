@@ -128,17 +128,6 @@ def test_moved_pairs_are_measured_against_those_beside_them(move):
     assert_allclose(found.T, expected, 1e-4, 1e-5)
 
 
-def test_two_states_are_smoothed_as_by_summing_over_all_paths():
-    rng = np.random.default_rng(0)
-    evidence, switch = rng.normal(1, 3, 8), rng.uniform(0.01, 0.3, 8)
-    paths = np.array(list(np.ndindex((2,) * 8)))
-    weights = np.where(np.diff(paths, prepend=0), switch, 1 - switch).prod(axis=1)
-    weights *= np.exp(paths @ evidence) * np.where(paths[:, -1], switch[0], 1)
-    assert_allclose(
-        markov_kernel("smooth_two_states", evidence, switch), weights @ paths / weights.sum()
-    )
-
-
 def test_redrawn_states_are_smoothed_as_by_summing_over_all_paths():
     rng = np.random.default_rng(0)
     likelihoods, redrawn, shares = rng.random((5, 3)), rng.random(5), np.array([0.7, 0.2, 0.1])

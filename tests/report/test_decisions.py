@@ -26,7 +26,7 @@ from ungarble.demo.garbled import Demo
 from ungarble.diagnosis.findings.storage import write_findings
 from ungarble.diagnosis.hypothesis import Hypothesis
 from ungarble.report.page import page_of
-from ungarble.transforms import CHANNEL_ORDERS, TURNS, Roll, Turn
+from ungarble.transforms import CHANNEL_ORDERS, TURNS, Negative, Roll, Turn
 
 PATCHED = np.array([*map(patches, cifar()[:6]), *cifar()[6:12]])
 
@@ -236,3 +236,48 @@ def test_the_names_of_a_library_that_displays_a_result_are_not_the_users():
     mine = planted_findings(PATCHED, {"roll-1": ([0], Roll(1, 1))})
     exec(library, names := {"obj": mine})
     assert "ungarble.repair(PATCHED, mine)" in names["page"]
+
+
+def test_a_rival_is_previewed_chosen_and_oriented_on_the_page(page, run):
+    write_folder("in", rolled := Roll(0, 9).apply(cifar()[:4]))
+    rivals = (Hypothesis(Roll(0, 9), ("mirror",)), Hypothesis(Negative()))
+    faults = {"roll-1": (range(4), Hypothesis(Roll(0, 5), ("bgr",)))}
+    opened(page, saved(planted_findings("in", faults, rivals=rivals)))
+    previews = [shown(page.locator(f"label:has([name=rival][value='{k}']) img")) for k in range(3)]
+    assert np.array_equal(previews, [Roll(0, 5).undo(rolled), cifar()[:4], ~rolled])
+    assert page.locator("form.turn").is_hidden()
+
+    page.check("[value=bgr]")
+    page.check("[name=rival][value='1']")
+    page.check("[value=mirror]")
+    assert page.locator("form.order").is_hidden()
+    line = words(command(page, "Shell"))
+    assert line[-4:] == ["--rival", "roll-1=1", "--orient", "roll-1=mirror"]
+    result = run(*line, "--json", "--report", "done.html")
+    assert result["groups"][0]["repair"] == "estimated"
+    assert_as_promised(page, result["out"])
+    repair = executed(page.locator("#group-1 code").text_content())["repair"]
+    assert (repair(rolled[0]) == cifar()[0, :, ::-1]).all()
+
+    opened(page, Path("done.html"))
+    assert words(command(page, "Shell")) == words(first_command("done.html"))
+    assert words(command(page, "Shell"))[-4:] == line[-4:]
+    assert_as_promised(page, result["out"])
+    page.check("[name=rival][value='2']")
+    assert_as_promised(page, executed(command(page, "Python"))["repaired"].out)
+
+
+def test_a_rival_that_moves_labelled_images_waits_for_a_word_on_them(page, run):
+    write_folder("in/images", cifar()[:1])
+    Path("in/labels").mkdir()
+    Path("in/labels/0.txt").write_text("0 0.25 0.5 0.25 0.25\n")
+    faults, rivals = {"negative-1": ([0], Negative())}, (Hypothesis(Turn("mirror")),)
+    opened(page, saved(planted_findings("in", faults, rivals=rivals)))
+    assert page.locator("[value=move]").is_hidden()
+    page.check("[name=rival][value='1']")
+    assert page.locator("[value=accept]").is_hidden()
+    assert page.locator("[value=skip]").is_checked()
+    page.check("[value=move]")
+    out = run(*words(command(page, "Shell")), "--json")["out"]
+    assert_as_promised(page, out)
+    assert float(Path(out, "labels/0.txt").read_text().split()[1]) == 0.75

@@ -15,10 +15,10 @@ from PIL import Image
 
 from ungarble.datasets import Hints
 from ungarble.datasets.digests import spot_check
-from ungarble.diagnosis.findings.results import Arguments, Findings
+from ungarble.diagnosis.findings.results import Arguments, Findings, Group
 from ungarble.diagnosis.hypothesis import Hypothesis
+from ungarble.diagnosis.inspection import inspect_images
 from ungarble.diagnosis.scan import open_inputs
-from ungarble.diagnosis.steps.summarise.review import review
 from ungarble.execution.workers import Workers
 
 
@@ -37,7 +37,7 @@ def shown(images):
 def promised(card):
     """For each name on a card, the picture that the command is to write."""
     which = "first" if card.get_attribute("data-action") == "skip" else "last"
-    figures = card.locator(".follows").first
+    figures = card.locator(".follows:visible").first
     names = figures.locator("figcaption").evaluate_all("(all) => all.map((e) => e.firstChild.data)")
     pictures = shown(figures.locator(f"img:{which}-child"))
     return dict(zip(map(str.strip, names), pictures, strict=True))
@@ -73,8 +73,9 @@ def planted_findings(images, faults, **fields):
     source, groups = open_inputs(images, None, Hints(), {})[0], []
     for name, (indices, fault) in faults.items():
         hypothesis = fault if isinstance(fault, Hypothesis) else Hypothesis(fault)
-        seen = review(Workers(lambda *_: None), source, indices := np.array(indices), None)
-        groups.append(replace(seen.group(indices, hypothesis, ""), name=name, **fields))
+        stored = vars(inspect_images(source, np.array(indices), Workers(lambda *_: None)))
+        stored = {key: value for key, value in stored.items() if key != "tags"}
+        groups.append(Group(name, np.array(indices), hypothesis, **stored | fields))
     count = len(source.names)
     found = Findings(tuple(groups), source.names, np.ones(count), count, forms=source.forms)
     return replace(found, digest=spot_check(source), arguments=Arguments(images)).of(source)

@@ -10,7 +10,7 @@ import pytest
 from training import features, records
 from training.features import find_changes, read_reference, update_reference
 from training.features.probes import PROBES, Unavailable
-from ungarble.diagnosis.evidence import measures, views
+from ungarble.diagnosis.evidence import detector_inputs, measures
 from ungarble.diagnosis.evidence.reference import features as appearance
 from ungarble.recognition import poses
 
@@ -40,7 +40,7 @@ def test_the_features_are_those_of_their_recorded_version(name):
 
 @pytest.mark.parametrize("model", records.FEATURES)
 def test_a_model_records_the_current_version_of_its_features(model):
-    assert set(records.read_record(model)[0]) == set(records.FEATURES[model])
+    assert set(records.read_record(model)) == set(records.FEATURES[model])
     assert not records.find_outdated(model), f"refit {model}: see docs/models.md"
 
 
@@ -81,7 +81,7 @@ def test_a_change_to_the_code_of_one_feature_is_named(monkeypatch):
 
 
 def test_a_change_to_what_the_detector_sees_is_a_change_to_the_evidence_too(monkeypatch):
-    monkeypatch.setattr(views, "ONE_CROP", 30)
+    monkeypatch.setattr(detector_inputs, "ONE_CROP", 30)
     assert "plane 0" in changes("detector_views")
     assert "odds_before" in changes("evidence")
 

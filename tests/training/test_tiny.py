@@ -138,7 +138,8 @@ def test_a_stage_writes_models_like_the_bundled_ones_and_leaves_those_alone(stag
     before = read_protected()
     printed = run_tiny("training", stage.__name__, "--keep", tmp_path / "new")
     assert read_protected() == before
-    assert training.STAGES[stage] or "WEIGHTS = Traits(" in printed
+    expected_words = {"buffers": "WEIGHTS = Traits(", "calibration": "'slope'"}
+    assert training.STAGES[stage] or expected_words[stage.__name__] in printed
     for name in training.STAGES[stage]:
         expected = describe(model(name))
         session = onnxruntime.InferenceSession(tmp_path / "new" / f"{name}.onnx")

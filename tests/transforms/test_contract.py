@@ -32,6 +32,10 @@ STAGES = (
     p.Normalise(255, (0.5,), (0.25,)),
     p.Cast("float32"),
 )
+SCALINGS = (
+    t.Scaling(),
+    t.Scaling(255, (0.485, 0.456, 0.406), (0.229, 0.224, 0.225), arithmetic="float64"),
+)
 
 CASES = [
     (t.Permutation.random((24, 32), RNG), ANY),
@@ -126,6 +130,28 @@ CASES = [
     (t.Raw((24, 32, 1), "|u1"), (GREY,)),
     (t.Raw((24, 32, 1), "|u1", header=2, missing=100), (GREY,)),
     (t.Raw((24, 32, 1), "|u1", text_mode=True), (GREY // 8,)),
+    *(
+        (t.InView(t.Turned(view), fault), (COLOUR, GREY, ODD))
+        for view in ("flip", "transpose")
+        for fault in (t.Stride(5), t.Offset(54), t.NAMED["chw-as-hwc"])
+    ),
+    (t.Turned("transpose"), ANY),
+    *((t.InView(t.BlueFirst(way), t.Stride(2)), (COLOUR,)) for way in (False, True)),
+    (t.BlueFirst(True), (COLOUR,)),
+    (t.Blocks(2), (frozen(np.tile(COLOUR, 4)),)),
+    (t.InView(t.Blocks(4), t.Offset(96)), (COLOUR, GREY)),
+    (t.Region((30, 40), (2, 26), (5, 37)), ANY),
+    *(
+        (t.InView(t.Region((24, 32), rows, columns), fault), (COLOUR, GREY))
+        for rows, columns in (((8, 24), (0, 32)), ((0, 24), (0, 20)), ((2, 22), (4, 28)))
+        for fault in (t.Stride(5), t.SignBit(), t.NAMED["chw-as-hwc"])
+    ),
+    *((scaling, (COLOUR,)) for scaling in SCALINGS),
+    *(
+        (t.InView(scaling, fault), (frozen(scaling.apply(COLOUR)),))
+        for scaling in SCALINGS
+        for fault in (t.SignBit(), t.NAMED["chw-as-hwc"])
+    ),
     (t.chain(t.SignBit(), t.Turn("turn-left"), t.NAMED["swapped-sides"]), (COLOUR, GREY)),
     (t.chain(t.Negative(255), t.Stride(2), t.Offset(4)), (COLOUR,)),
 ]
@@ -136,7 +162,8 @@ every = pytest.mark.parametrize(
 
 
 def test_the_contract_covers_every_kind():
-    assert {transform.kind for transform, _ in CASES} == set(t.KINDS)
+    ours = {kind for kind, each in t.KINDS.items() if each.__module__.startswith("ungarble.")}
+    assert {transform.kind for transform, _ in CASES} == ours
 
 
 @every
@@ -242,3 +269,8 @@ def test_files_that_cannot_be_trusted_are_refused(tmp_path):
         make()
         with pytest.raises(ungarble.InputError, match=message):
             ungarble.load_transform(path)
+
+
+def test_a_kind_that_is_taken_is_refused():
+    with pytest.raises(TypeError, match="'roll' is taken by Roll"):
+        type("Other", (t.Transform,), {"kind": "roll"})

@@ -55,7 +55,7 @@ EOF
 
 def write(source: Source, path: Path) -> None:
     """Write the stand-in for a source at the path of its file or folder."""
-    if source.debian:
+    if source.debian or source.path.startswith("github/"):
         _write_sprites(path)
     else:
         (path.parent if path.suffix else path).mkdir(parents=True, exist_ok=True)
@@ -166,6 +166,10 @@ WRITERS: dict[str, Callable[[Path], object]] = {
     "cifar10": lambda path: _save_set(path, cifar()[:200]),
     "faces_orl": lambda path: _write_faces(path, 112, 92),
     "glyphs_other": lambda path: _save_set(path, bundled("mnist")[-24:]),
+    **dict.fromkeys(
+        ["monuseg", "membranes", "depth frames", "magnetic tiles", "manga", "camvid"],
+        lambda path: write_folder(path, _crop_photographs(2, 2)),
+    ),
     "raw": _write_dump,
     "gait": _write_heel_tracks,
     "gait_strides": _write_strides,

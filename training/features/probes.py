@@ -20,14 +20,15 @@ from ungarble.diagnosis.buffers.clues import Clues
 from ungarble.diagnosis.buffers.penalties import Traits
 from ungarble.diagnosis.buffers.seams import Profile, Rows
 from ungarble.diagnosis.buffers.search import readings
-from ungarble.diagnosis.evidence import decision, views
-from ungarble.diagnosis.evidence.judge import Judge
+from ungarble.diagnosis.evidence import assessment, detector_inputs
+from ungarble.diagnosis.evidence.extractor import Extractor
 from ungarble.diagnosis.evidence.record import FIELDS
 from ungarble.diagnosis.evidence.reference.features import describe
 from ungarble.diagnosis.evidence.vision import gamut, loading
 from ungarble.diagnosis.evidence.vision import views as vision_views
-from ungarble.diagnosis.faults.registry import registered
 from ungarble.diagnosis.hypothesis import Hypothesis
+from ungarble.diagnosis.registry import registered
+from ungarble.diagnosis.views.family import FaultInView
 from ungarble.recognition import finding, poses
 from ungarble.transforms import NAMED, Raw, Transform
 from ungarble.transforms.pixel_formats import FORMATS
@@ -74,13 +75,17 @@ def _project(arrays: Iterable[Array]) -> Array:
 
 
 def probe_detector_views() -> Values:
-    seen = [views.views(image[None]) for image in _images()]
-    planes = [views.planes_of(each.crops)[0] for each in seen]
-    traits = _by_column((s.traits[0] for s in seen), (f"trait {k}" for k in range(views.TRAITS)))
-    return traits | {f"plane {k}": _project(x[:, k] for x in planes) for k in range(views.PLANES)}
+    seen = [detector_inputs.prepare_inputs(image[None]) for image in _images()]
+    planes = [detector_inputs.expand_planes(each.crops)[0] for each in seen]
+    traits = _by_column(
+        (s.traits[0] for s in seen), (f"trait {k}" for k in range(detector_inputs.TRAITS))
+    )
+    return traits | {
+        f"plane {k}": _project(x[:, k] for x in planes) for k in range(detector_inputs.PLANES)
+    }
 
 
-def _repairs() -> Iterator[tuple[Judge, Hypothesis]]:
+def _repairs() -> Iterator[tuple[Extractor, Hypothesis]]:
     """Yield damaged images with their true repair, for each way in which evidence is measured."""
     families = {fault.name: fault for fault in registered()}
     small, photo = cifar()[:2], _photograph()[None, :96, :128]
@@ -101,19 +106,23 @@ def _repairs() -> Iterator[tuple[Judge, Hypothesis]]:
         ("values", NAMED["byteswap"], words),
         ("values", NAMED["sign"], small),
         ("values", NAMED["sign"], large),
+        ("values", NAMED["sign"], np.concatenate([photo[..., :2], photo[..., 2:] & 0x80], axis=3)),
     ]
     for family, transform, clean in cases:
-        yield Judge(transform.apply(clean)), Hypothesis(transform, faults=(families[family],))
+        yield Extractor(transform.apply(clean)), Hypothesis(transform, faults=(families[family],))
     chain = transforms.chain(NAMED["interlace"], NAMED["sign"])
     faults = (families["rows"], families["values"])
-    yield Judge(chain.apply(photo)), Hypothesis(chain, doubt="doubted", faults=faults)
+    yield Extractor(chain.apply(photo)), Hypothesis(chain, doubt="doubted", faults=faults)
+    region = FaultInView(families["rolls"], transforms.Region((96, 128), (32, 96), (0, 128)))
+    partly = transforms.InView(region.view, transforms.Roll(0, 50))
+    yield Extractor(partly.apply(photo)), Hypothesis(partly, faults=(region,), proof=0.5)
     planar = Hypothesis(NAMED["chw-as-hwc"], faults=(families["layout"],))
-    yield Judge(planar.transform.apply(photo), lossy=True), planar
+    yield Extractor(planar.transform.apply(photo), lossy=True), planar
 
 
 def probe_evidence() -> Values:
     """Measure the evidence for repairs. It includes the detector's outputs."""
-    rows = [judge.evidence(hypothesis) for judge, hypothesis in _repairs()]
+    rows = [extractor.extract(hypothesis) for extractor, hypothesis in _repairs()]
     assert all(map(len, rows)), "a true repair no longer saves any bits"
     return _by_column(np.concatenate(rows), FIELDS)
 
@@ -122,8 +131,8 @@ def probe_pooling() -> Values:
     """Pool made-up evidence and log-odds, for four rival repairs of seven images."""
     evidence = np.arange(4 * 7 * len(FIELDS)).reshape(4, 7, -1) ** 2 % 997 + 1.0
     odds = np.arange(4 * 7).reshape(4, 7) ** 2 % 31 / 3 - [[2], [4], [7], [14]]
-    rows = np.concatenate([decision.pool(evidence[:n], odds[:n])[0] for n in (1, 4)])
-    pooled = decision.Pooled._fields
+    rows = np.concatenate([assessment.pool(evidence[:n], odds[:n])[0] for n in (1, 4)])
+    pooled = assessment.Pooled._fields
     medians = {"medians": _project(rows[:, len(pooled) :])}
     return _by_column(rows[:, : len(pooled)], pooled) | medians
 

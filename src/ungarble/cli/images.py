@@ -49,6 +49,10 @@ def repair(
     accept: Annotated[
         list[str] | None, Option(metavar="GROUP", help="Apply this suspected repair too.")
     ] = None,
+    rival: Annotated[
+        list[str] | None,
+        Option(metavar="GROUP=1|2|3", help="Apply this rival in place of a group's repair."),
+    ] = None,
     annotations: Annotated[
         list[str] | None, Option(metavar="[GROUP=]move|stay", help=ANNOTATIONS_HELP)
     ] = None,
@@ -75,6 +79,7 @@ def repair(
         only=only or (),
         skip=skip or (),
         accept=accept or (),
+        rival=_parse_rivals(rival),
         annotations=_told(annotations or []),
         orient=_pairs("--orient", orient),
         known=truths,
@@ -122,6 +127,16 @@ def apply(
         show_applied(result)
 
     return Answer(result, show, negative=bool(result.missing))
+
+
+def _parse_rivals(texts: list[str] | None) -> dict[str, int]:
+    numbers = {}
+    for text in texts or ():
+        name, _, number = text.rpartition("=")
+        if not name or not number.isdecimal():
+            raise ungarble.InputError(f"--rival takes GROUP=NUMBER, such as roll-1=1, not {text!r}")
+        numbers[name] = int(number)
+    return numbers
 
 
 def _told(annotations: list[str]) -> Any:

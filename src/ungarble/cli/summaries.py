@@ -36,6 +36,9 @@ def show_findings(findings: Findings) -> None:
             say(f"{group.name}: {'; '.join(lines)}", "cyan")
         if command := findings.buffer_facts(group).get("command"):
             say(f"{group.name}: {command}", "cyan")
+        for number, rival in enumerate(group.as_json()["rivals"], 1):
+            chosen = " (chosen)" if number == group.chosen_rival else ""
+            say(f"{group.name}, rival {number}{chosen}: {rival['summary']}", "dim")
     show_skipped(findings.skipped)
     for note in findings.unchecked:
         say(note, "dim")
@@ -45,6 +48,8 @@ def show_scan(findings: Findings, out: Path | None) -> None:
     show_findings(findings)
     if out:
         say(f"The report is {out / 'report.html'}.")
+    if contested := next((group for group in findings.groups if group.rivals), None):
+        say(f"To apply a rival in place of a repair, name it as in --rival {contested.name}=1.")
     command = findings.repair_command()
     if any(group.transform and not group.caveat for group in findings.groups):
         say_next("To repair", *command)

@@ -8,8 +8,8 @@ import numpy as np
 
 from ungarble import transforms as t
 from ungarble._core import Array
-from ungarble.diagnosis.faults.registry import registered
 from ungarble.diagnosis.hypothesis import Suspects
+from ungarble.diagnosis.registry import registered
 from ungarble.transforms import Transform
 
 MOST = 0.7  # of the pairs must agree with a model

@@ -28,8 +28,8 @@ from ungarble.datasets.sequences import check_finished
 from ungarble.datasets.writing import Destination
 from ungarble.diagnosis.annotations import is_drawable
 from ungarble.diagnosis.annotations.following import Follower
-from ungarble.diagnosis.forms import find_form
 from ungarble.diagnosis.options import ApplyOptions
+from ungarble.diagnosis.readings.forms import find_form
 from ungarble.transforms import NAMED, Negative, Permutation, Raw, Roll, Transform, Turn, steps_of
 from ungarble.transforms.moves import moves_pixels
 from ungarble.transforms.raw import Undoing
@@ -65,7 +65,7 @@ class Applied(Displayed):
     written: Array = field(repr=False)  # the indices of the images that were changed
 
     def as_json(self) -> dict[str, Any]:
-        """What `ungarble apply --json` prints."""
+        """Return what `ungarble apply --json` prints."""
         lists = {key: [vars(each) for each in getattr(self, key)] for key in ("skipped", "missing")}
         return {"out": str(self.out), "changed": self.changed, "inexact": self.inexact} | lists
 

@@ -15,7 +15,7 @@ LISTED, NAMED = 8, 3  # groups and unread files; and the images of each group
 
 
 def check(images: Images, **options: Unpack[ScanOptions]) -> Findings:
-    """Raise an `AssertionError` that says what is wrong and how to mend it, unless a scan passes.
+    """Raise an `AssertionError` that says what is wrong and how to fix it, unless a scan passes.
 
     It fails too if no image could be examined, as when all are blank.
 

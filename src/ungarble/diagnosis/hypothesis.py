@@ -8,10 +8,18 @@ from typing import ClassVar, Literal, NamedTuple
 import numpy as np
 
 from ungarble._core import Array
-from ungarble.diagnosis import thresholds
-from ungarble.transforms import IDENTITIES, TURNS, Symmetry, Transform, chain, steps_of
+from ungarble.transforms import (
+    IDENTITIES,
+    TURNS,
+    InView,
+    Symmetry,
+    Transform,
+    View,
+    chain,
+    steps_of,
+)
 
-Scope = Literal["image", "group"]
+WorksOn = Literal["image", "group"]
 """What a fault is found from: one image, or many images of one shape."""
 
 Method = Literal["growth", "spectral"]
@@ -26,7 +34,8 @@ class Hypothesis:
         open: The turns and channel orders of the repair that may be the true picture.
         doubt: What else may be wrong with the repair, as a clause.
         faults: The family of each step of the transform. The search fills this in.
-        proof: Log odds of damage that its family has, from a sign which the decision cannot see.
+        proof: From 0 to 1, how strongly a sign that only its family knows shows damage. It is one
+            column of the evidence.
         twin: As common a mistake, whose repair is this one's transposed.
         rival: The explanation that came next, as a clause. Empty if the search met none, and
             None if no search has said.
@@ -42,28 +51,38 @@ class Hypothesis:
 
     @property
     def caveat(self) -> str:
-        """Why its images may be as they are on purpose, if so. It is then never applied unasked."""
-        return self.faults[0].caveat(self.transform)
+        """Say why its images may be as they are on purpose. It is then never applied unasked."""
+        return self.faults[0].caveat(self.inner.transform)
+
+    @property
+    def conclusive_view(self) -> View | None:
+        """Return the view that all of its faults struck in, if the samples themselves show it."""
+        transform = self.transform
+        return (
+            transform.view if isinstance(transform, InView) and transform.view.conclusive else None
+        )
+
+    @property
+    def inner(self) -> "Hypothesis":
+        """Return the hypothesis as it applies to the images in that view."""
+        if self.conclusive_view and isinstance(self.transform, InView):
+            return replace(self, transform=self.transform.fault)
+        return self
 
     @property
     def is_slow(self) -> bool:
-        """Whether its gain takes many times as long to measure as that of a move."""
+        """Tell whether its gain takes many times as long to measure as that of a move."""
         return self.faults[0].rereads or any(step.infers for step in steps_of(self.transform))
 
     @property
-    def least_odds(self) -> float:
-        """Those of damage, from which it is worth offering."""
-        return thresholds.LOOK_ALIKE if self.caveat else thresholds.SUSPECTED
-
-    @property
     def undecided(self) -> str:
-        """What is `open`, in words."""
+        """Say in words what is `open`."""
         turns, left = {turn.name for turn in TURNS}, set(self.open)
         words = {"which way round it is": left & turns, "the order of its colours": left - turns}
         return ", and ".join(said for said, names in words.items() if names)
 
     def turned(self, symmetry: Symmetry) -> "Hypothesis":
-        """The hypothesis whose repair is this one's, followed by `symmetry`."""
+        """Return the hypothesis whose repair is this one's, followed by `symmetry`."""
         if symmetry.name in IDENTITIES:
             return self
         if self.twin and symmetry.name == "transpose":
@@ -90,13 +109,18 @@ class Suspects:
 
 
 class Planted(NamedTuple):
-    """A transform, and the images that it damaged."""
+    """A transform and the images that it damaged.
+
+    `original` is the true repair, which is needed only if the transform's own `undo` may err.
+    """
 
     transform: Transform
     damaged: Array
+    original: Array | None = None
 
     @classmethod
     def by(cls, transform: Transform, images: Array) -> "Planted":
+        """Damage some images with a transform."""
         return cls(transform, transform.apply(images))
 
 
@@ -104,7 +128,7 @@ class Fault(ABC):
     """A family of faults. It proposes transforms, and leaves the choice to the decision."""
 
     name: ClassVar[str]
-    works_on: ClassVar[Scope] = "image"
+    works_on: ClassVar[WorksOn] = "image"
     commonness: ClassVar[float] = 1.0
     """How often it is planted in training, relative to other families."""
     rereads: ClassVar[bool] = False
@@ -113,8 +137,7 @@ class Fault(ABC):
 
     @abstractmethod
     def propose(self, suspects: Suspects) -> Iterable[Hypothesis]:
-        """The likeliest few hypotheses. Their near rivals belong here too, or a guess would
-        pass for exact."""
+        """Give the likeliest few hypotheses. Without their near rivals, a guess would be exact."""
 
     @abstractmethod
     def plant(self, images: Array, rng: np.random.Generator) -> Planted:
@@ -124,29 +147,29 @@ class Fault(ABC):
         """
 
     def marks(self, transform: Transform, images: Array) -> Array:
-        """How plainly each image bears this fault's marks: from 0, which rules it out, to 1."""
+        """Rate how plainly each image bears the fault's marks: from 0, which rules it out, to 1."""
         return np.ones(len(images))
 
     def preview(self, transform: Transform, images: Array) -> Array:
-        """The repair, in the form whose code length is measured."""
+        """Return the repair in the form whose code length is measured."""
         return transform.undo(images)
 
     def saving(self, transform: Transform, images: Array) -> Array:
-        """For a fault that rereads: the share of each image's code that the repair saves."""
+        """Measure the share of each image's code that the repair saves, if the fault rereads."""
         return np.zeros(len(images))
 
     def caveat(self, transform: Transform) -> str:
-        """Why images may be like this on purpose, if that keeps any repair at `suspected`."""
+        """Say why images may be like this on purpose, if that keeps any repair at `suspected`."""
         return ""
 
     def excuses(self, images: Array) -> Array:
-        """Marks the clean look-alikes, among images that the detector takes for this family's."""
+        """Mark the clean look-alikes, among images that the detector takes for this family's."""
         return np.zeros(len(images), bool)
 
     def subsets(self, images: Array) -> list[Array]:
-        """For a fault that works on a group: the rows of `images` that may share one transform."""
+        """List the rows of `images` that may share one transform, if the fault works on a group."""
         return []
 
     def preceded_by(self, first: Transform, second: Transform, channels: int) -> list[Transform]:
-        """What `second`, which showed once `first` was undone, would be if it had struck last."""
+        """List what `second`, which showed once `first` was undone, would be had it struck last."""
         return [second]

@@ -36,6 +36,7 @@ class RepairOptions(_Scanning, total=False):
     only: Iterable[str]
     skip: Iterable[str]
     accept: Iterable[str]
+    rival: Mapping[str, int] | None
     annotations: Literal["move", "stay"] | Mapping[str, str] | None
     orient: Mapping[str, str] | None
     known: Mapping[str, Images] | None

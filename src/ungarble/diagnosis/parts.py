@@ -17,8 +17,8 @@ from ungarble.transforms.storage import contents
 SAME_TABLE = 0.5
 
 
-def joined(names: Sequence[str], parts: Iterable[tuple[range, Findings]]) -> Findings:
-    """Groups with one repair and one verdict become one. The scores wait in a temporary file."""
+def join_parts(names: Sequence[str], parts: Iterable[tuple[range, Findings]]) -> Findings:
+    """Merge the groups that have one repair and one verdict. Scores go to a temporary file."""
     groups: list[Group] = []
     whole = Findings((), names, np.zeros(0, np.float32), 0)
     with tempfile.TemporaryFile() as file:
@@ -38,8 +38,8 @@ def joined(names: Sequence[str], parts: Iterable[tuple[range, Findings]]) -> Fin
         scores = np.memmap(file, np.float32, "r+")
     alike: dict[object, list[Group]] = {}
     for group in _orient_alike(groups):
-        alike.setdefault(_likeness(group), []).append(group)
-    return replace(whole, groups=tuple(map(_as_one, alike.values())), scores=scores)
+        alike.setdefault(_make_key(group), []).append(group)
+    return replace(whole, groups=tuple(map(_merge, alike.values())), scores=scores)
 
 
 def _orient_alike(groups: Sequence[Group]) -> list[Group]:
@@ -70,17 +70,19 @@ def _agree(transform: Transform, table: Permutation) -> bool:
     return bool(np.mean(transform.places == table.places) > SAME_TABLE)
 
 
-def _likeness(group: Group) -> object:
+def _make_key(group: Group) -> object:
     said = (group.fault, group.repair, group.remark, group.form)
     return said, (own := group.hypothesis) and (contents(own.transform), frozenset(own.open))
 
 
-def _as_one(groups: list[Group]) -> Group:
-    """With the doubts, the confidence and the evidence of the least sure."""
+def _merge(groups: list[Group]) -> Group:
+    """Merge groups, keeping the doubts, the confidence and the evidence of the least sure."""
     rows: dict[str, Any] = {
         name: np.concatenate([getattr(group, name) for group in groups])
         for name in ("indices", "digests", "lossy")
     }
     channels = groups[0].channels * all(each.channels == groups[0].channels for each in groups)
-    unsure = min(groups, key=lambda g: (not (g.hypothesis and g.hypothesis.doubt), g.confidence))
+    unsure = min(
+        groups, key=lambda g: (not (g.hypothesis and g.hypothesis.doubt), g.confidence or 0)
+    )
     return replace(unsure, **rows, channels=channels)

@@ -1,7 +1,7 @@
 """`repair`: copy a source, with the damage that a scan found undone."""
 
 import os
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Literal, Unpack, overload
@@ -46,9 +46,11 @@ from ungarble.diagnosis.findings.choices import (
     with_orientation,
 )
 from ungarble.diagnosis.findings.results import LISTED, Arguments, Findings, Group
-from ungarble.diagnosis.findings.storage import load_findings, write_csv
+from ungarble.diagnosis.findings.storage import load_findings
 from ungarble.diagnosis.hypothesis import Method
+from ungarble.diagnosis.manifest import write_manifest
 from ungarble.diagnosis.options import RepairOptions
+from ungarble.diagnosis.rivals import with_rivals
 from ungarble.diagnosis.scan import LISTING, open_inputs, scan_source
 from ungarble.transforms.raw import Undoing
 
@@ -92,7 +94,7 @@ class Repaired(Displayed):
         return "\n".join(map(printable, lines))
 
     def done_to(self, group: Group) -> str:
-        """What became of a group, in a few words."""
+        """Say what became of a group, in a few words."""
         if group.name not in self.applied:
             why = "not accepted" if group.caveat else "skipped" if group.transform else "no repair"
             return f"left as found ({why})"
@@ -101,7 +103,7 @@ class Repaired(Displayed):
         return "repaired"
 
     def as_json(self) -> dict[str, Any]:
-        """What `ungarble repair --json` prints."""
+        """Return what `ungarble repair --json` prints."""
         files = {"out": self.out, "manifest": self.manifest, "set_aside": self.set_aside}
         written = {key: path and str(path) for key, path in files.items()}
         done = {"changed": self.changed, "missing": [vars(each) for each in self.missing]}
@@ -156,6 +158,7 @@ def repair(
     only: Iterable[str] = (),
     skip: Iterable[str] = (),
     accept: Iterable[str] = (),
+    rival: Mapping[str, int] | None = None,
     annotations: Literal["move", "stay"] | Mapping[str, str] | None = None,
     orient: Mapping[str, str] | None = None,
     known: Mapping[str, Images] | None = None,
@@ -181,6 +184,8 @@ def repair(
         only: Repair just the groups with these names.
         skip: Leave the groups with these names as they are.
         accept: Apply the `suspected` repairs of the groups with these names too.
+        rival: For a group's name, the number of one of its `rivals`, from 1. That is applied in
+            place of its repair, also if the group is `suspected`, and is never called `exact`.
         annotations: For an accepted group whose masks and labels did not show where they were
             drawn: "move" if on the damaged pictures, and "stay" if on the right ones. A mapping
             says it for each group's name.
@@ -235,6 +240,7 @@ def repair(
         findings = ask_about_new_labels(findings, source)
     arguments = replace(findings.arguments, images=images)
     findings = replace(findings.of(source), arguments=arguments, scanned=scanned)
+    findings = with_rivals(findings, rival or {})
     findings = with_annotations_told(with_accepted(findings, _names(accept)), annotations)
     for name, truth in (known or {}).items():
         findings = with_known(findings, source, str(name), truth)
@@ -246,7 +252,7 @@ def repair(
         index: group.transform
         for group in wanted
         for index in group.indices.tolist()
-        if group.annotations == "move" and group.transform
+        if group.shown_annotations.get(index, group.annotations) == "move" and group.transform
     }
     found = Annotations(source, moving, is_mask) if moving else None
     follower = Follower(_edit(wanted, len(source.names)), source, found, moving, undo=True)
@@ -259,13 +265,7 @@ def repair(
         findings = _as_written(
             replace(findings, skipped=plan.omit_moved(findings.skipped)), outcome
         )
-        listed = [*_manifest(findings, plan.edit.labels, outcome, beside.set_aside)]
-        rows = [row[1:] for row in sorted([*listed, *_moved_along(findings, plan.masks)])]
-        rows += [(name, "", "exact", "labels moved with their images") for name in plan.files]
-        rows += [
-            (each.name, "", "none", f"not in the copy: {each.reason}") for each in outcome.missing
-        ]
-        write_csv(manifest, ("name", "group", "repair", "note"), rows)
+        write_manifest(manifest, findings, plan, outcome, beside.set_aside)
     set_aside = beside.set_aside if outcome.set_aside else None
     reshaped = f"left as it is: it no longer fits its array, so its repair is in {set_aside}"
     return Repaired(
@@ -293,7 +293,7 @@ def _names(names: Iterable[str]) -> Iterable[str]:
 
 
 def _wanted(findings: Findings, only: Iterable[str], skip: Iterable[str]) -> list[Group]:
-    """The groups to repair. Asking for a `suspected` one alone must not silently do nothing."""
+    """Select the groups to repair. Asking for a `suspected` one alone is an error."""
     named, skipped = findings.named(_names(only)), findings.named(_names(skip))
     for group in named:
         if group.caveat:
@@ -325,7 +325,7 @@ def _check_made_for(source: Source, findings: Findings) -> None:
 
 
 def _as_written(findings: Findings, outcome: Outcome) -> Findings:
-    """A format that alters what it is given makes a repair partial."""
+    """Mark a repair as partial where the format has altered what it was given."""
 
     def revised(group: Group) -> Group:
         inexact = np.isin(group.indices, list(outcome.inexact))
@@ -333,32 +333,3 @@ def _as_written(findings: Findings, outcome: Outcome) -> Findings:
 
     skipped = (*findings.skipped, *outcome.skipped)
     return replace(findings, groups=tuple(map(revised, findings.groups)), skipped=skipped)
-
-
-def _moved_along(
-    findings: Findings, followers: Mapping[int, int]
-) -> Iterator[tuple[int, str, str, str, str]]:
-    labels = findings.labels
-    for mask, image in followers.items():
-        group, note = findings.groups[labels[image]], f"a mask, moved with {findings.names[image]}"
-        yield mask, findings.names[mask], group.name, group.verdict(lossy=False), note
-
-
-def _manifest(
-    findings: Findings, labels: Array, outcome: Outcome, beside: Path
-) -> Iterator[tuple[int, str, str, str, str]]:
-    for group in findings.groups:
-        verdict = group.repair
-        for row, index in enumerate(group.indices.tolist()):
-            name = findings.names[index]
-            if verdict in ("none", "suspected"):
-                yield index, name, group.name, verdict, "left unchanged"
-            elif index in outcome.unwritten:
-                yield index, name, group.name, "none", outcome.unwritten[index]
-            elif labels[index] != UNTOUCHED:
-                note = f"left unchanged; its repair is in {beside.name}" * (
-                    index in outcome.set_aside
-                )
-                if index in outcome.renamed:
-                    note = f"written as {outcome.renamed[index]}"
-                yield index, name, group.name, group.verdict(lossy=group.lossy[row]), note

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import get_args
 
 from threadpoolctl import threadpool_limits
@@ -10,15 +11,17 @@ from ungarble._core import InputError, PathLike, Progress, silent
 from ungarble.datasets import BufferSource, Form, Hints, Images, Source, Stored, claim, open_source
 from ungarble.datasets.digests import spot_check
 from ungarble.datasets.sequences import is_unfinished
-from ungarble.diagnosis.buffers import scan_buffers
 from ungarble.diagnosis.diagnose import diagnose
+from ungarble.diagnosis.diagnose_buffers import scan_buffers
 from ungarble.diagnosis.evidence.vision.loading import open_vision
 from ungarble.diagnosis.findings.results import Arguments, Findings
 from ungarble.diagnosis.findings.storage import saved_files, write_findings
-from ungarble.diagnosis.forms import find_form
-from ungarble.diagnosis.hypothesis import Method, Suspects
-from ungarble.diagnosis.sight.righting import righted
+from ungarble.diagnosis.hypothesis import Method
+from ungarble.diagnosis.readings.forms import find_form
+from ungarble.diagnosis.rivals import keep_displaced, trim_rivals
+from ungarble.diagnosis.runs.orientation import resolve_orientation
 from ungarble.execution.cluster import open_workers
+from ungarble.execution.workers import Workers
 
 LISTING = "Listing the images"
 UNFINISHED = "Only the first images were read: pass a greater `limit` to read more."
@@ -88,7 +91,7 @@ def scan(
 def open_inputs(
     images: Images, reference: Images | None, hints: Hints, forms: Mapping[str, Form]
 ) -> tuple[Source, Source | None]:
-    """The source and the reference. `forms` are those that an earlier scan found."""
+    """Open the source and the reference. `forms` are those that an earlier scan found."""
 
     def form(key: str, array: Stored) -> Form:
         return (
@@ -114,20 +117,23 @@ def scan_source(
     scheduler: str | None,
     progress: Progress,
 ) -> Findings:
+    """Diagnose an open source, and record how it was read."""
     if (method := arguments.method) not in get_args(Method):
         raise InputError(f"no method is called {method!r}: choose {' or '.join(get_args(Method))}")
     progress("Preparing the scan", 0, 1)
     backbone = open_vision(arguments.vision)
     if isinstance(source, BufferSource):
         findings = scan_buffers(source, hints, progress)
-        findings = replace(findings, groups=righted(findings.groups, source, backbone))
+        orient = partial(resolve_orientation, source, backbone, Workers(progress), None)
+        groups = keep_displaced(findings.groups, [*map(orient, findings.groups)])
+        findings = replace(findings, groups=tuple(groups))
     else:
         # The sums of linear algebra depend on how many threads share them, and findings must not.
         with open_workers(scheduler, progress) as workers, threadpool_limits(1, "blas"):
-            findings = diagnose(source, reference, Suspects((), method), backbone, workers)
+            findings = diagnose(source, reference, method, backbone, workers)
+    findings = replace(findings, groups=trim_rivals(findings.groups))
     if is_unfinished(source):
         findings = replace(findings, unchecked=(*findings.unchecked, UNFINISHED))
     findings = replace(findings, hints=hints, forms=source.forms, digest=spot_check(source))
-    return replace(findings, vision=findings.vision or backbone.name, arguments=arguments).of(
-        source
-    )
+    findings = replace(findings, vision=findings.vision or backbone.name, arguments=arguments)
+    return findings.of(source)

@@ -8,20 +8,29 @@ from typing import Any
 
 import numpy as np
 
-from ungarble._core import counted
+from ungarble._core import Array, counted
 from ungarble.datasets import BufferSource, Source
 from ungarble.diagnosis.findings.results import Findings, Group
 from ungarble.diagnosis.repair import Repaired
 from ungarble.report.decisions import Decision
 from ungarble.report.evidence import evidence_blocks
 from ungarble.report.page import Block, Code, Pictures, Section, Table, Text, clipped
-from ungarble.report.samples import Budget, gallery, least_certain_first, read_shown, shown_of
+from ungarble.report.samples import (
+    Budget,
+    Shown,
+    gallery,
+    least_certain_first,
+    read_shown,
+    shown_of,
+)
+from ungarble.transforms import Transform
 from ungarble.transforms.raw import each_frame, raw_step
 
 WORDS, PICTURES = 1_000_000, 2_300_000  # bytes of all cards together
 LEAST_SHARE = 6000  # bytes of pictures, which pay for one small pair
 MARKUP = 3000  # bytes of a card's fixed text and its evidence
 LEAST_SAVING = 0.0015  # bits a sample; a score of 1.001 only marks an image as in a group
+PREVIEWS = 4  # images of each rival
 REASONS = 3  # for which images of one group were left
 SAVINGS = "Under each name is what its repair saves, in bits a sample: the more, the surer."
 RESHAPED = (
@@ -32,6 +41,7 @@ DECLINED = (
     "With the annotations moved, an image is left as found if they cannot follow it, as when a box "
     "would be cut in two. The command lists any such image."
 )
+RULED_OUT = "It cannot be chosen, since it would put masks out of line with their images."
 TRUST = {
     "exact": "Every sample comes back.",
     "up-to-symmetry": "Every sample comes back.",
@@ -63,26 +73,35 @@ class Card:
         escaped = len(lines) + 5 * sum(map(lines.count, "<>&'"))
         longest = max((len(each["script"]) for each in self.variants.values()), default=0)
         answers = 150 * len(self.variants)
+        rivals = self.scanned.as_json()["rivals"]
+        answers += sum(MARKUP // 4 + 2 * len(rival["summary"]) for rival in rivals)
         return MARKUP + answers + escaped + 2 * (longest + len(self.group.summary))
 
     @property
     def data(self) -> dict[str, Any]:
         """What the page's script needs to follow the choices."""
         about = {"count": self.group.count, "suspected": bool(self.scanned.caveat)}
-        return about | {"anchor": self.anchor, "variants": self.variants}
+        options = self.decision.options if self.decision else {}
+        offers = {number: option.list_answers() for number, option in options.items()}
+        return about | {"anchor": self.anchor, "variants": self.variants, "offers": offers}
 
     def section(self, budget: Budget) -> Section:
         group, decision = self.group, self.decision
         blocks: list[Block] = [*self._done(), Text(self._about())]
         questions = [*decision.questions()] if decision else []
         blocks += questions[:1]
-        blocks += [Text(DECLINED)] * (self.scanned.annotations in ("ask", "move"))
+        options = decision.options.values() if decision else ()
+        if any(option.base.annotations in ("ask", "move") for option in options):
+            blocks.append(Text(DECLINED))
         if self.findings.source:
             spare = min(budget.left // 8, 100_000)  # for the pictures of the evidence
             budget.left -= spare
             blocks += self._pictures(self.findings.source, budget)
             budget.left += spare
         blocks += questions[1:]
+        for number, rival in enumerate(self.scanned.as_json()["rivals"], 1):
+            if decision and number not in decision.options:
+                blocks.append(Text(f"Rival {number}: {rival['summary']} {RULED_OUT}"))
         blocks += evidence_blocks(self.findings, self.scanned, budget)
         blocks += self._code()
         title = f"{group.name}: {counted(group.count, 'image')}"
@@ -97,6 +116,8 @@ class Card:
         words += [f"It is only suspected: {group.caveat}."] * bool(group.caveat)
         words.append(TRUST[group.repair])
         words += [f"That adds --accept {group.name} to the command."] * bool(group.caveat)
+        if self.scanned.rivals and not group.chosen_rival:
+            words.append("Its rivals are below: choose one if its pictures are better.")
         if found and found.open:
             words.append(f"The evidence leaves open {found.undecided}: choose below.")
         return " ".join(words)
@@ -118,13 +139,15 @@ class Card:
             return
         scores = findings.scores[group.indices] if fault else np.zeros(group.count)
         some, order = least_certain_first(group.indices, scores)
-        change, span = (next(each_frame(fault)).undo, fault.span) if fault else (None, 1)
-        if not (shown := read_shown(source, some, budget, change, span)):
+        if not (shown := _read_repairs(source, some, budget, fault)):
             yield Text("Its images can no longer be read.")
             return
         shown = [replace(each, remark=self._remark(each.index)) for each in shown]
         note = SAVINGS * any(each.remark.startswith("saves") for each in shown)
         empty = Pictures("", (), labels=self._labels(buffers), note=note, follows=bool(fault))
+        rivals = self.decision.rivals if self.decision else {}
+        share = budget.left // (3 + len(rivals))  # for each rival, leaving the repair half or more
+        budget.left -= share * len(rivals)
         first, *details = gallery(empty, shown, budget)
         count = len(first.items)
         title = f"A sample of {count} of the {group.count:,}, {order}"
@@ -133,13 +156,31 @@ class Card:
         if (raw := raw_step(fault)) and raw.frames > 1:
             title += f", by the first of {raw.frames:,} frames"
         yield from (replace(first, title=title), *details)
+        previewed = np.array([each.index for each in shown[: max(count, 1)][-PREVIEWS:]])
+        for rival in rivals.values():
+            own = Budget(share)
+            yield from self._show_rival(source, rival, previewed, own)
+            budget.left += own.left
         if source.forms and not self.result and any(each.reshaped for each in shown):
             yield Text(RESHAPED)
 
-    def _labels(self, buffers: bool) -> tuple[str, ...]:
+    def _show_rival(
+        self, source: Source, rival: Group, indices: Array, budget: Budget
+    ) -> Iterator[Pictures]:
+        """Show a rival on the same images that preview the scan's own repair."""
+        if shown := _read_repairs(source, indices, budget, rival.transform):
+            number = rival.chosen_rival
+            labels = self._labels(isinstance(source, BufferSource), number)
+            empty = Pictures("", (), labels=labels, follows=True, rival=number)
+            first, *details = gallery(empty, shown, budget)
+            yield replace(first, title=f"Rival {number}, on {len(first.items)} of {rival.count:,}")
+            yield from details
+
+    def _labels(self, buffers: bool, rival: int = 0) -> tuple[str, ...]:
         if not self.decision:
             return ()
-        done = self.result and self.group.name in self.result.applied
+        applied = self.result and self.group.name in self.result.applied
+        done = applied and rival == self.group.chosen_rival
         after = "repaired" if done else "the repair, not applied" if self.result else "the repair"
         return (after,) if buffers else ("as found", after)
 
@@ -168,6 +209,15 @@ class Card:
         for key, label in labels.items():
             if any(each[key] for each in self.variants.values()):
                 yield Code(label, self.variants[self.decision.answers][key], key)
+
+
+def _read_repairs(
+    source: Source, indices: Array, budget: Budget, fault: Transform | None
+) -> list[Shown]:
+    """Read images with their repairs. A buffer is shown by its first frame."""
+    if fault is None:
+        return read_shown(source, indices, budget)
+    return read_shown(source, indices, budget, next(each_frame(fault)).undo, fault.span)
 
 
 def as_sections(cards: list[Card]) -> Iterator[Section]:

@@ -17,7 +17,7 @@ from ungarble.report.decisions import Decision, symmetry_tables
 from ungarble.report.page import CommandBar
 from ungarble.report.variables import variable_of
 
-KEYWORDS = ("skip", "accept", "orient", "annotations")
+KEYWORDS = ("skip", "accept", "rival", "orient", "annotations")
 
 
 @dataclass(frozen=True)
@@ -27,7 +27,7 @@ class Spelling:
     start: str
     idle_start: str  # for a repair of nothing, whose output may be of another kind
     options: Mapping[str, tuple[str, str, str]]  # what stands before, between and after the groups
-    value: tuple[str, str]  # what stands before and after a group's value
+    values: Mapping[str, tuple[str, str]]  # what stands before and after a group's value
     overwrite: str  # empty if nothing is written
     end: str
     quote: Callable[[str], str]
@@ -38,7 +38,7 @@ class Spelling:
         for decision in decisions:
             for keyword, value in _requests(decision):
                 name = self.quote(decision.group.name)
-                items[keyword].append(name + (value and value.join(self.value)))
+                items[keyword].append(name + (value and value.join(self.values[keyword])))
         return items
 
     def join(self, decisions: Sequence[Decision]) -> str:
@@ -62,6 +62,8 @@ def _requests(decision: Decision) -> Iterator[tuple[str, str]]:
     suspected = bool(decision.group.caveat)
     if decision.accepted == suspected:
         yield ("accept" if suspected else "skip"), ""
+    if decision.accepted and decision.rival:
+        yield "rival", str(decision.rival)
     if decision.accepted and (word := decision.orientations[decision.answers]):
         yield "orient", word
     if decision.action in ("move", "stay"):
@@ -115,7 +117,8 @@ def command_bar(
 def _shell(findings: Findings, outs: Sequence[Path | None]) -> Spelling:
     start, idle_start = (join_command(["ungarble", *findings.repair_command(out)]) for out in outs)
     options = {keyword: (f" --{keyword} ", f" --{keyword} ", "") for keyword in KEYWORDS}
-    return Spelling(start, idle_start, options, ("=", ""), " --overwrite", "", quote_word)
+    values = dict.fromkeys(KEYWORDS, ("=", ""))
+    return Spelling(start, idle_start, options, values, " --overwrite", "", quote_word)
 
 
 def _python(findings: Findings, outs: Sequence[Path | None]) -> Spelling:
@@ -124,10 +127,11 @@ def _python(findings: Findings, outs: Sequence[Path | None]) -> Spelling:
     start, idle_start = (
         opening + ", ".join([*arguments, *[f"out={str(out)!r}"] * bool(out)]) for out in outs
     )
-    brackets = dict(zip(KEYWORDS, ("[]", "[]", "{}", "{}"), strict=True))
+    brackets = dict(zip(KEYWORDS, ("[]", "[]", "{}", "{}", "{}"), strict=True))
     options = {keyword: (f", {keyword}={b[0]}", ", ", b[1]) for keyword, b in brackets.items()}
     overwrite = ", overwrite=True" * bool(outs[0])
-    return Spelling(start, idle_start, options, (": '", "'"), overwrite, ")", repr)
+    values = dict.fromkeys(KEYWORDS, (": '", "'")) | {"rival": (": ", "")}
+    return Spelling(start, idle_start, options, values, overwrite, ")", repr)
 
 
 def _arguments(findings: Findings) -> tuple[list[str], list[str]]:

@@ -1,8 +1,8 @@
 """What there is to decide about a group, and what each decision gives."""
 
 import itertools
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field, replace
 from functools import cached_property, reduce
 
 import numpy as np
@@ -27,10 +27,11 @@ LABELS = {
     "rgb": "As proposed",
     "bgr": "Red and blue exchanged",
 }
-ACTIONS = {"accept": "Accept the repair"}
-ANNOTATED_ACTIONS = {
+ACTIONS = {
+    "accept": "Accept the repair",
     "move": "Accept, and move the annotations: they were drawn on the images as found",
     "stay": "Accept, and keep the annotations: they were drawn on the right pictures",
+    "skip": "Skip",
 }
 
 
@@ -41,61 +42,101 @@ class Decision:
     group: Group  # as the scan found it
     settled: Group  # after the choices that the user has made already, if any
     accepted: bool
+    rivals: Mapping[int, Group] = field(default_factory=dict)  # the group under each, by its number
+
+    @property
+    def rival(self) -> int:
+        """Return the number of the chosen rival, or 0 for the scan's own repair."""
+        return self.settled.chosen_rival
+
+    @property
+    def base(self) -> Group:
+        """Return the group under the chosen repair, before any other choice."""
+        return self.rivals.get(self.rival, self.settled) if self.rival else self.group
+
+    @cached_property
+    def options(self) -> dict[int, "Decision"]:
+        """Return the decision under each repair that can be chosen, by its number."""
+        groups = {0: self.group, **self.rivals}
+        others = {number: replace(self, settled=group) for number, group in groups.items()}
+        return others | {self.rival: self}
 
     @property
     def action(self) -> str:
         if not self.accepted:
             return "skip"
-        return self.settled.annotations if self.group.annotations == "ask" else "accept"
+        return self.settled.annotations if self.base.annotations == "ask" else "accept"
 
     def chosen(self, family: str) -> str:
-        """The turn or channel order that the user has chosen. Empty while it is open."""
+        """Return the turn or channel order that the user has chosen, or "" while it is open."""
         identity, *_ = names = FAMILIES[family]
         applied = [SYMMETRIES[name] for name in self.settled.orientation if name in names]
         name = reduce(product, applied, SYMMETRIES[identity]).name
-        closed = _open(self.group, family) and not _open(self.settled, family)
+        closed = _open(self.base, family) and not _open(self.settled, family)
         return name if closed or name != identity else ""
 
     def offered(self, family: str) -> list[str]:
-        """The turns or channel orders to choose from. Empty if there is no choice."""
-        names = {*_open(self.group, family), self.chosen(family)} - {""}
+        """List the turns or channel orders to choose from, if there is a choice."""
+        names = {*_open(self.base, family), self.chosen(family)} - {""}
         identity = FAMILIES[family][0]
         return [name for name in FAMILIES[family] if names and name in {identity, *names}]
 
+    def list_answers(self) -> dict[str, list[str]]:
+        """List the answers to each question that apply under the chosen repair."""
+        accepting = ["move", "stay"] if self.base.annotations == "ask" else ["accept"]
+        answers = {"action": [*accepting, "skip"]}
+        for family in FAMILIES:
+            answers[family] = [*names, ""] if (names := self.offered(family)) else []
+        return answers
+
     def questions(self) -> Iterator[Choice]:
-        accepting = ANNOTATED_ACTIONS if self.group.annotations == "ask" else ACTIONS
-        yield Choice("action", "Your decision", accepting | {"skip": "Skip"}, self.action)
+        """Yield each question with the answers of every repair. The script hides the others'."""
+        possible = [option.list_answers() for option in self.options.values()]
+        actions = {k: v for k, v in ACTIONS.items() if any(k in own["action"] for own in possible)}
+        yield Choice("action", "Your decision", actions, self.action)
+        if len(self.options) > 1:
+            labels = {"0": "As proposed"}
+            for number, rival in enumerate(self.group.as_json()["rivals"], 1):
+                if number in self.options:
+                    labels[str(number)] = f"Rival {number}: {rival['summary']}"
+            yield Choice("rival", "Which repair is right?", labels, str(self.rival))
         for family, question in QUESTIONS.items():
-            if names := self.offered(family):
+            names = [n for n in FAMILIES[family] if any(n in own[family] for own in possible)]
+            if names:
                 answers = {name: LABELS.get(name, f"As {name.upper()}") for name in names}
                 yield Choice(family, question, answers | {"": "Leave it open"}, self.chosen(family))
 
     @cached_property
     def orientations(self) -> dict[str, str]:
-        """For each pair of answers, such as "mirror/", the word that `--orient` takes."""
-        pairs = itertools.product(*(["", *self.offered(family)] for family in FAMILIES))
-        words = {"/".join(pair): "+".join(filter(None, pair)) for pair in pairs}
-        if self.offered("order") and "as-is/" in words:
-            words["as-is/"] = ""  # that word alone would settle the colours too
+        """Map each set of answers, such as "0/mirror/", to the word that `--orient` takes."""
+        words = {}
+        for turn, order in itertools.product(*(["", *self.offered(each)] for each in FAMILIES)):
+            word = "+".join(filter(None, (turn, order)))
+            if word == "as-is" and self.offered("order"):
+                word = ""  # that word alone would settle the colours too
+            words[f"{self.rival}/{turn}/{order}"] = word
         return words
 
     @property
     def answers(self) -> str:
-        """The key in `orientations` of the present ones."""
-        return "/".join(map(self.chosen, FAMILIES))
+        """Return the key in `orientations` of the present answers."""
+        return "/".join([str(self.rival), *map(self.chosen, FAMILIES)])
 
     def variants(self, findings: Findings) -> dict[str, dict[str, str]]:
-        """For each pair of answers: the word for `--orient`, and the lines that go with it."""
-        alone, variants = replace(findings, groups=(self.group,)), {}
-        for answers, word in self.orientations.items():
-            (group,) = (with_orientation(alone, self.group.name, word) if word else alone).groups
-            playable = findings.origin.address and isinstance(group.transform, Raw)
-            player = findings.buffer_facts(group)["command"] if playable else None
-            variants[answers] = {
-                "orient": word,
-                "script": group.script or "",
-                "player": player or "",
-            }
+        """Map each set of answers to its word for `--orient` and the lines that go with it."""
+        variants = {}
+        for option in self.options.values():
+            alone = replace(findings, groups=(option.base,))
+            for answers, word in option.orientations.items():
+                oriented = with_orientation(alone, self.group.name, word) if word else alone
+                (group,) = oriented.groups
+                playable = findings.origin.address and isinstance(group.transform, Raw)
+                player = findings.buffer_facts(group)["command"] if playable else None
+                variants[answers] = {
+                    "orient": word,
+                    "script": group.script or "",
+                    "player": player or "",
+                }
         return variants
 
 

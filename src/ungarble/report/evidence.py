@@ -16,6 +16,7 @@ from ungarble.report.page import Block, Facts, Picture, Pictures, clipped
 from ungarble.report.pictures import LARGEST, address, marked, middle, reduced
 from ungarble.report.samples import Budget, read_shown, spread
 from ungarble.transforms import BayerPhase, Chain, ChromaSwap, Symmetry, Transform, steps_of
+from ungarble.transforms.views import list_moves
 
 STILL_PICTURES = ("mixed", "undecided", "disagreement", "exif")  # oddities that comparing finds
 MEASURED, COMPARED = 3, 8  # images: measured for a group that has no record, and shown beside one
@@ -38,19 +39,21 @@ BASES = {  # for the faults that no search of single images finds
 def evidence_blocks(findings: Findings, group: Group, budget: Budget) -> Iterator[Block]:
     """Only what bears on this kind of fault."""
     facts, pictures, source = dict[str, str](), list[Picture](), findings.source
-    if group.confidence is not None and group.transform and not findings.buffer_facts(group):
-        facts["Damage"] = (
-            f"The chance that these are damaged is put at {_chance(group.confidence)}."
-        )
+    # Older findings hold a confidence for raw buffers and oddities, which nothing calibrated.
+    weighed = group.transform or group.oddity in ("unknown", "unsolved")
+    if weighed and group.confidence is not None and not findings.buffer_facts(group):
+        chance = _chance(group.confidence)
+        facts["Damage"] = f"The chance that these are damaged is put at {chance}."
     facts |= _witnesses(findings, group)
     if source and group.transform and (image := _one_image(source, group)) is not None:
         with suppress(InputError):  # a chain whose moves do not fit the image by themselves
             name = f"image {clipped(findings.names[group.indices[0]])}"
             facts |= _seams(group, image, name, pictures)
             pictures += _losses(group.transform, image, name)
-    if group.hypothesis and (rival := group.hypothesis.rival) is not None:
-        alone = "No other repair that was tried came into question."
-        facts["Next best"] = f"{rival[0].upper()}{rival[1:]}." if rival else alone
+    if group.hypothesis and (next_best := group.hypothesis.rival):
+        facts["Next best"] = f"{next_best[0].upper()}{next_best[1:]}."
+    elif group.hypothesis and group.hypothesis.rival is not None and not group.rivals:
+        facts["Next best"] = "No other repair that was tried came into question."
     if facts:
         yield Facts("The evidence", facts)
     if pictures := budget.take(pictures):
@@ -101,7 +104,9 @@ def _measured(source: Source, group: Group) -> dict[str, str]:
     crops = [middle(image, LARGEST)[None] for batch in read for image in batch.images]
     if not (crops := [crop for crop in crops if min(crop.shape[1:3]) >= SMALLEST_SIDE]):
         return {}
-    odds, rate = np.median([(detect(x).odds[0], coding_cost(x)[0] / x.size) for x in crops], axis=0)
+    odds, rate = np.median(
+        [(detect(x).log_odds[0], coding_cost(x)[0] / x.size) for x in crops], axis=0
+    )
     return {
         "Detector": f"{LOOKS} {_chance(expit(odds))}.",
         "Code length": f"{LENGTH.format(rate)}, and no repair of it is supported.",
@@ -118,9 +123,7 @@ def _one_image(source: Source, group: Group) -> Array | None:
 
 def _seams(group: Group, image: Array, name: str, pictures: list[Picture]) -> dict[str, str]:
     """Where the repair parts neighbours. If those are lines, a picture of them is added."""
-    moves = (
-        tuple(step for step in steps_of(group.transform) if step.moves) if group.transform else ()
-    )
+    moves = list_moves(group.transform) if group.transform else ()
     if not (group.evidence and moves):
         return {}
     below, right = cut_pairs(Chain(moves), image)

@@ -80,6 +80,7 @@ class Pictures:
     note: str = ""
     total: int = 0  # of the items, where only the first are given
     follows: bool = False  # the last image of each item is a repair, and follows the choices
+    rival: int = 0  # the number of the repair that they follow; only the chosen one is in view
 
 
 @dataclass(frozen=True)
@@ -109,9 +110,9 @@ class Plot:
 
 @dataclass(frozen=True)
 class Choice:
-    """A question about a group. The answers to a "turn" or an "order" show what they give."""
+    """A question about a group. All answers but those to an "action" show what they give."""
 
-    kind: str  # "action", "turn" or "order"
+    kind: str  # "action", "rival", "turn" or "order"
     question: str
     answers: Mapping[str, str]  # the label of each value
     chosen: str

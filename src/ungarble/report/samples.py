@@ -125,7 +125,7 @@ def gallery(empty: Pictures, shown: Sequence[Shown], budget: Budget) -> Iterator
     detail = replace(largest, views=largest.details).picture(DETAIL)
     if budget.take([detail]):
         title = "The middle of one, pixel for pixel"
-        yield Pictures(title, [detail], "large", empty.labels, follows=empty.follows)
+        yield replace(empty, title=title, items=[detail], size="large", note="")
 
 
 def _fitting_side(image: Shown, count: int, room: int) -> int:

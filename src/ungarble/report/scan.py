@@ -13,6 +13,7 @@ from ungarble.datasets.origin import suffix_of
 from ungarble.diagnosis.findings.readings import how_read
 from ungarble.diagnosis.findings.results import Findings, Group, free_name
 from ungarble.diagnosis.repair import Repaired
+from ungarble.diagnosis.rivals import preview_rivals
 from ungarble.report.cards import WORDS, Card, as_sections
 from ungarble.report.commands import command_bar, runs_anywhere
 from ungarble.report.decisions import Decision
@@ -61,11 +62,11 @@ def _review(settled: Findings, result: Repaired | None) -> Page:
     """The page starts from the scan's own groups, with the user's choices so far as the answers."""
     scanned = settled.scanned or settled
     findings = runs_anywhere(replace(settled, groups=scanned.groups, scanned=scanned))
-    decisions = {
-        own.name: Decision(own, now, own.name in result.applied if result else _is_applied(now))
-        for own, now in zip(scanned.groups, settled.groups, strict=True)
-        if own.transform
-    }
+    decisions, rivals = {}, preview_rivals(findings)
+    for own, now in zip(scanned.groups, settled.groups, strict=True):
+        if own.transform:
+            accepted = own.name in result.applied if result else _is_applied(now)
+            decisions[own.name] = Decision(own, now, accepted, rivals[own.name])
     cards = list(_cards(findings, settled.groups, decisions, result))
     anchors = {card.group.name: card.anchor for card in cards}
     sections = list(as_sections(cards))

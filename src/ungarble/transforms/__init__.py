@@ -21,6 +21,7 @@ from ungarble.transforms.protocol import substitute as substitute
 from ungarble.transforms.raw import Raw
 from ungarble.transforms.responses import Curve, Pattern, Sensitivity
 from ungarble.transforms.rows import AlternateRows, FieldSwap, Interlace
+from ungarble.transforms.scaling import Scaling
 from ungarble.transforms.shifts import FftShift, Offset, Roll, Stride, Width
 from ungarble.transforms.storage import load_transform, save_transform
 from ungarble.transforms.symmetries import CHANNEL_ORDERS as CHANNEL_ORDERS
@@ -42,12 +43,16 @@ from ungarble.transforms.values import (
     Unextended,
     UnsignedView,
 )
+from ungarble.transforms.views import Blocks, BlueFirst, InView, Region, Turned, View
+from ungarble.transforms.views import list_faults as list_faults
 from ungarble.transforms.wrapping import Doubled, Overflow
 
 __all__ = [
     "AlternateRows",
     "Axes",
     "BayerPhase",
+    "Blocks",
+    "BlueFirst",
     "ByteSwap",
     "Chain",
     "ChannelOrder",
@@ -59,6 +64,7 @@ __all__ = [
     "FieldSwap",
     "Figure",
     "FloatBytes",
+    "InView",
     "Interlace",
     "Layout",
     "Mismatch",
@@ -71,8 +77,10 @@ __all__ = [
     "Permutation",
     "Pipeline",
     "Raw",
+    "Region",
     "Rescaled",
     "Roll",
+    "Scaling",
     "Sensitivity",
     "SignBit",
     "SignedView",
@@ -82,8 +90,10 @@ __all__ = [
     "Tiles",
     "Transform",
     "Turn",
+    "Turned",
     "Unextended",
     "UnsignedView",
+    "View",
     "Width",
     "chain",
     "load_transform",

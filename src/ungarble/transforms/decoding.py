@@ -8,13 +8,13 @@ import numpy as np
 
 from ungarble._core import Array
 from ungarble.transforms.decoding_code import bytes_code, picture_code, reordering_code, rows_code
-from ungarble.transforms.pixel_formats import PixelFormat, colours, pixel_format, with_red_for_blue
+from ungarble.transforms.formatted import Formatted
+from ungarble.transforms.pixel_formats import PixelFormat, colours, pixel_format
 from ungarble.transforms.pixel_formats.examples import as_picture, typical_shades
 from ungarble.transforms.pixel_formats.unclipping import blocks_of, unclipped
 from ungarble.transforms.pixel_formats.widening import Widening, is_shallow, rewidened
-from ungarble.transforms.protocol import Mismatch, Transform, chain, require
+from ungarble.transforms.protocol import Mismatch, require
 from ungarble.transforms.raw import Raw
-from ungarble.transforms.symmetries import ChannelOrder
 
 Kept = Literal["size", "width", "rows"]
 """What the decoder had right: the width and the height; the width, with as many rows as the bytes
@@ -22,7 +22,7 @@ gave; or the bytes of each row, with as many pixels as they gave."""
 
 
 @dataclass(frozen=True)
-class Decoding(Transform):
+class Decoding(Formatted):
     """A picture was written in one pixel format, and decoded in another.
 
     The repair writes the picture back as it was read, and reads those bytes as they were meant.
@@ -42,6 +42,7 @@ class Decoding(Transform):
     """
 
     kind: ClassVar[str] = "pixel-format"
+    format_field: ClassVar[str] = "written"
     moves: ClassVar[bool] = False
     written: str
     read: str
@@ -151,11 +152,6 @@ class Decoding(Transform):
             lost |= plane[: len(lost), : lost.shape[1]]
         shape = (len(images), *lost.shape, written.shape[2] - self.opaque)
         return np.broadcast_to(lost[..., None], shape)
-
-    def after(self, earlier: Transform) -> Transform:
-        if earlier == ChannelOrder("bgr") and (other := with_red_for_blue(self.true_form)):
-            return replace(self, written=other.name)
-        return chain(earlier, self)
 
     def describe(self) -> str:
         if self.late:

@@ -8,22 +8,22 @@ import numpy as np
 from ungarble._core import Array
 from ungarble.transforms.pipelines.pipeline import Pipeline
 from ungarble.transforms.pipelines.placing import Placing
-from ungarble.transforms.protocol import Mismatch, Transform, chain, steps_of
+from ungarble.transforms.protocol import Mismatch, Transform, chain
 from ungarble.transforms.resampling.linear import Linear
 from ungarble.transforms.symmetries import ChannelOrder, Turn
+from ungarble.transforms.views import list_moves
 
 MOST_SEAMS = 3  # of a picture's height and width together, in one that still looks like a picture
 
 
 def _moving(transform: Transform) -> Iterator[Transform]:
-    steps = steps_of(transform)
-    return filter(_moves, steps)
+    return filter(_moves, list_moves(transform))
 
 
 def _moves(step: Transform) -> bool:
     if isinstance(step, Pipeline):
         return any(isinstance(stage, Placing) for stage in step.stages)
-    return step.moves and not isinstance(step, ChannelOrder)
+    return not isinstance(step, ChannelOrder)
 
 
 def moves_pixels(transform: Transform) -> bool:

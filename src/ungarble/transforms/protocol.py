@@ -27,8 +27,10 @@ class Mismatch(InputError):
 class Transform(Protocol):
     """A fault: `apply` does its damage, and `undo` repairs it.
 
-    Each is a frozen dataclass of plain values and arrays, so that it can be saved. Images are (n,
-    height, width, channels), and are never written to.
+    Each is a frozen dataclass of plain values and arrays, so that it can be saved. It must be
+    hashable, so one with an array needs `eq=False`. Images are (n, height, width, channels). They
+    are never written to, and no result shares their memory. `apply` and `undo` raise `Mismatch`
+    for any shape or type that they cannot take.
 
     Example:
         >>> from ungarble.demo.garbled import cifar
@@ -50,7 +52,9 @@ class Transform(Protocol):
         """Each class that names a kind can be loaded from a file, wherever it is defined."""
         super().__init_subclass__()
         if "kind" in vars(cls):
-            KINDS.setdefault(cls.kind, cls)
+            known = KINDS.setdefault(cls.kind, cls)
+            if (known.__module__, known.__qualname__) != (cls.__module__, cls.__qualname__):
+                raise TypeError(f"the kind {cls.kind!r} is taken by {known.__qualname__}")
 
     @abstractmethod
     def apply(self, images: Array) -> Array:
@@ -105,6 +109,7 @@ class Transform(Protocol):
 
 
 def require(fits: bool | np.bool_, transform: Transform, needs: str, images: Array) -> None:
+    """Raise `Mismatch` unless `fits`. `needs` says what images the transform can take."""
     if not fits:
         shape = dimensions(images.shape[1:])
         raise Mismatch(f"this {transform.kind} needs {needs}, not {shape} of {images.dtype}")

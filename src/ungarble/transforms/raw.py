@@ -9,15 +9,9 @@ import numpy as np
 from numpy.lib.stride_tricks import as_strided
 
 from ungarble._core import Array, InputError, dimensions
-from ungarble.transforms.pixel_formats import (
-    Packing,
-    PixelFormat,
-    colours,
-    pixel_format,
-    with_red_for_blue,
-)
+from ungarble.transforms.formatted import Formatted
+from ungarble.transforms.pixel_formats import Packing, PixelFormat, colours, pixel_format
 from ungarble.transforms.protocol import Transform, chain, require, steps_of, substitute
-from ungarble.transforms.symmetries import ChannelOrder
 from ungarble.transforms.text_mode import TextMode
 
 
@@ -36,7 +30,7 @@ class Plane(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Raw(Transform):
+class Raw(Formatted):
     """A picture was dumped as one row of bytes: a header, and then frames of one or more planes.
 
     In the picture, the frames lie one below another.
@@ -62,6 +56,7 @@ class Raw(Transform):
     """
 
     kind: ClassVar[str] = "raw"
+    format_field: ClassVar[str] = "pixel_format"
     shape: tuple[int, int, int]
     dtype: str
     planar: bool = False
@@ -235,11 +230,6 @@ class Raw(Transform):
         ends[:, 0, -self.missing :, 0] = [[0], [255]]
         low, high = whole.undo(ends)
         return np.broadcast_to(low != high, pictures.shape)
-
-    def after(self, earlier: Transform) -> Transform:
-        if earlier == ChannelOrder("bgr") and (other := with_red_for_blue(self.form)):
-            return replace(self, pixel_format=other.name)
-        return chain(earlier, self)
 
     def describe(self) -> str:
         (height, width, _), dtype = self.shape, np.dtype(self.dtype)

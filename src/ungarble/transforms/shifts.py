@@ -5,7 +5,7 @@ from typing import ClassVar
 
 import numpy as np
 
-from ungarble._core import Array
+from ungarble._core import Array, counted
 from ungarble.transforms.protocol import Transform, require
 
 
@@ -173,8 +173,8 @@ class Stride(Transform):
         if self.aligned:
             return f"rows padded to a multiple of {self.padding} bytes were read as packed"
         if self.padding > 0:
-            return f"rows with {self.padding} bytes of padding were read as packed"
-        return f"packed rows were read as if each had {-self.padding} bytes of padding"
+            return f"rows with {counted(self.padding, 'byte')} of padding were read as packed"
+        return f"packed rows were read as if each had {counted(-self.padding, 'byte')} of padding"
 
     def code(self) -> str:
         if self.padding > 0:

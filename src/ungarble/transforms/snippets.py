@@ -1,6 +1,7 @@
 """A transform's one expression, written out as a person would: imports, then short lines."""
 
 import ast
+import itertools
 from collections.abc import Iterator
 
 IMPORTS = {"np": "import numpy as np", "rearrange": "from einops import rearrange"}
@@ -16,10 +17,34 @@ def imports(code: str) -> list[str]:
 
 def as_function(code: str) -> str:
     """The source of a module that defines `repair(x)`, which returns the expression `code`."""
-    lines = _Lines()
-    result = lines.shortened("x", lines.visit(ast.parse(code, mode="eval").body))
+    lines, tree = _Lines(), ast.parse(code, mode="eval").body
+    _rename_shadows(tree, set(), (f"piece{k}" for k in itertools.count(1)))
+    result = lines.shortened("x", lines.visit(tree))
     function = "\n    ".join(["def repair(x):", *lines.written, f"return {ast.unparse(result)}"])
     return "\n\n".join(filter(None, ["\n".join(imports(code)), function]))
+
+
+def _rename_shadows(node: ast.AST, needed: set[str], fresh: Iterator[str]) -> None:
+    """Rename each lambda's parameter whose assignment would overwrite a name that is `needed`."""
+    if isinstance(node, ast.Lambda):
+        for parameter in (each for each in node.args.args if each.arg in needed):
+            old, parameter.arg = parameter.arg, next(fresh)
+            for name in [each for each in _find_free(node.body) if each.id == old]:
+                name.id = parameter.arg
+    children = list(ast.iter_child_nodes(node))
+    for child in children:
+        # A lambda's arguments are worked out before its parameters are assigned.
+        others = [] if isinstance(child, ast.Lambda) else [x for x in children if x is not child]
+        _rename_shadows(child, needed | {name.id for x in others for name in _find_free(x)}, fresh)
+
+
+def _find_free(node: ast.AST) -> Iterator[ast.Name]:
+    """Yield the names in an expression that no lambda inside it binds."""
+    if isinstance(node, ast.Name):
+        yield node
+    bound = {each.arg for each in node.args.args} if isinstance(node, ast.Lambda) else set()
+    for child in ast.iter_child_nodes(node):
+        yield from (name for name in _find_free(child) if name.id not in bound)
 
 
 class _Lines(ast.NodeTransformer):

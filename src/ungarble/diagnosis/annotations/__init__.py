@@ -48,13 +48,13 @@ def with_annotations(groups: Sequence[Group], source: Source, workers: Workers) 
             parted += [_explain_asking(each, found, source) for each in decided]
     leading = {k for g in parted if g.annotations in (MOVE, ASK) for k in g.indices.tolist()}
     for group in moving:
-        mended = [
+        repaired = [
             mask in images
             and images[mask] not in leading
-            and _mends(group, source, mask, images[mask], repairs.get(images[mask]))
+            and _may_repair_mask(group, source, mask, images[mask], repairs.get(images[mask]))
             for mask in group.indices.tolist()
         ]
-        parted.append(_part(group, np.array(mended, bool)))
+        parted.append(_part(group, np.array(repaired, bool)))
     return [group for group in parted if group.count]
 
 
@@ -77,6 +77,8 @@ def ask_about_new_labels(findings: Findings, source: Source) -> Findings:
             group.transform, source, [k for k in group.indices.tolist() if k in labelled]
         )
     }
+    if not asked:
+        return findings  # the same object, by which a report finds the user's variable
     marked = (replace(g, annotations=ASK) if g in asked else g for g in findings.groups)
     return replace(findings, groups=tuple(marked))
 
@@ -193,9 +195,13 @@ def _settled(group: Group, choice: str, turns: Sequence[str]) -> Group:
     return replace(group, hypothesis=hypothesis, annotations=action, remark=remark)
 
 
-def _mends(group: Group, source: Source, mask: int, image: int, repair: Transform | None) -> bool:
-    """Whether a mask's own repair may be made. A garbled one is of no use as it is, but a turn or
-    a roll must bring it into line with its image."""
+def _may_repair_mask(
+    group: Group, source: Source, mask: int, image: int, repair: Transform | None
+) -> bool:
+    """Test whether a mask's own repair may be made.
+
+    A garbled mask is of no use as it is, but a turn or a roll must align it with its image.
+    """
     assert group.transform
     given, picture = _image(source, mask), _image(source, image)
     if given is None or picture is None:

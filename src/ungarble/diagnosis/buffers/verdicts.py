@@ -1,7 +1,7 @@
 """Whether the best reading of a buffer is a picture at all, and what it leaves in doubt."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -17,7 +17,9 @@ from ungarble.diagnosis.hypothesis import Hypothesis
 from ungarble.transforms import Raw
 from ungarble.transforms.pixel_formats import twin
 
-NEAR = 0.03  # behind the best reading's score, for a rival to be named
+NEAR = 0.03  # behind the best reading's score, for a runner-up to cast doubt on it
+OFFERED = 0.15  # likewise, for it to be a rival of a reading that is in doubt; set by hand
+RUNNERS_UP = 3
 # The step from one row to the next, over that to a row which is shifted along. Photographs have
 # 0.3 to 0.7, and sound, text and compressed bytes about 1.
 COHERENT, SURELY_COHERENT, PLAINLY_COHERENT = 0.88, 0.75, 0.55
@@ -28,22 +30,26 @@ BACKGROUND, ZERO_RUN = 1 / 3, 16  # a share of runs of so many zeros that paddin
 CHUNK, LAST_PIXELS = 1 << 22, 64  # bytes
 
 
-def explain(data: Array, clues: Clues) -> Hypothesis | None:
-    """The reading of a buffer, or None if its bytes fit no format."""
+@dataclass(frozen=True)
+class Explanation:
+    """The best reading of a buffer, and the others that come close. Each transform is a `Raw`."""
+
+    hypothesis: Hypothesis
+    rivals: tuple[Hypothesis, ...] = ()
+
+
+def explain(data: Array, clues: Clues) -> Explanation | None:
+    """Find the reading of a buffer, or return None if its bytes fit no format."""
     if clues.hints.shape:
         found = hinted_readings(data, clues)
-        return _hypothesis(data, found, clues) if found else _as_told(data, clues)
+        return _explain_best(data, found, clues) if found else Explanation(_as_told(data, clues))
     if not clues.told_format and (is_text(data) or is_sound(data)):
         return None
     filled = _without_unused_room(data)
     found = hinted_readings(filled, clues)
     if not found or not _is_picture(filled, found[0], clues):
         return None
-    hypothesis = _hypothesis(filled, found, clues)
-    if len(filled) == len(data):
-        return hypothesis
-    unused = "most of the bytes are zeros at the end, and are left out"
-    return replace(hypothesis, doubt="; ".join(filter(None, [hypothesis.doubt, unused])))
+    return _explain_best(filled, found, clues, truncated=len(filled) < len(data))
 
 
 def _without_unused_room(data: Array) -> Array:
@@ -72,17 +78,46 @@ def _is_picture(data: Array, best: Reading, clues: Clues) -> bool:
     return suiting and coherence_of(data, best.raw) <= coherent
 
 
-def _hypothesis(data: Array, found: Sequence[Reading], clues: Clues) -> Hypothesis:
-    best = found[0]
-    coherence = coherence_of(data, best.raw)
-    raw = _in_told_colours(Meanings(data, best.raw).coloured(best.raw), clues)
-    essence = _essence(data, best.raw)
-    rival = next((each for each in found[1:] if _essence(data, each.raw) != essence), None)
-    doubts = [*_open_choices(raw, clues), *_weak_points(data, best, rival, clues)]
-    doubts += ["its rows are less alike than a picture's"] * (coherence > SURELY_COHERENT)
-    swappable = raw.form.model == "rgb" and not clues.told_format
-    runner_up = f"that {rival.raw.describe()}" if rival else ""
-    return Hypothesis(raw, ("bgr",) * swappable, "; ".join(doubts), rival=runner_up)
+def _explain_best(
+    data: Array, found: Sequence[Reading], clues: Clues, truncated: bool = False
+) -> Explanation:
+    """Word the doubts about the first of these readings, and pick its rivals among the rest."""
+    best, others = found[0], _find_runners_up(data, found)
+    runner_up = others[0] if others else None
+    weaknesses = [*_weak_points(data, best, runner_up, clues)]
+    if coherence_of(data, best.raw) > SURELY_COHERENT:
+        weaknesses.append("its rows are less alike than a picture's")
+    if truncated:
+        weaknesses.append("most of the bytes are zeros at the end, and are left out")
+    hypothesis = _make_hypothesis(data, best.raw, clues, weaknesses)
+    raw, rivals = best.raw, []
+    # Red for blue in RGB is an orientation. In YUV or a mosaic, the twin is another repair.
+    if raw.form.model != "rgb" and not clues.told_format and (other := raw.exchange_colours()):
+        rivals.append(_make_hypothesis(data, other, clues))
+    if hypothesis.doubt:
+        close = (each for each in others if each.score < best.score + OFFERED)
+        rivals += [_make_hypothesis(data, each.raw, clues) for each in close]
+    words = f"that {runner_up.raw.describe()}" if runner_up else ""
+    return Explanation(replace(hypothesis, rival=words), tuple(rivals))
+
+
+def _find_runners_up(data: Array, found: Sequence[Reading]) -> list[Reading]:
+    """Return the next reading with other samples than the best, and any more that are close."""
+    seen, others = [_essence(data, found[0].raw)], list[Reading]()
+    for each in found[1:]:
+        if len(others) == RUNNERS_UP or (others and each.score >= found[0].score + OFFERED):
+            break
+        if (essence := _essence(data, each.raw)) not in seen:
+            seen.append(essence)
+            others.append(each)
+    return others
+
+
+def _make_hypothesis(data: Array, raw: Raw, clues: Clues, doubts: Sequence[str] = ()) -> Hypothesis:
+    """Give a reading its matrix and range, and say what it leaves open."""
+    raw = _in_told_colours(Meanings(data, raw).coloured(raw), clues)
+    orders = ("bgr",) if raw.form.model == "rgb" and not clues.told_format else ()
+    return Hypothesis(raw, orders, "; ".join([*_open_choices(raw, clues), *doubts]))
 
 
 def _in_told_colours(raw: Raw, clues: Clues) -> Raw:

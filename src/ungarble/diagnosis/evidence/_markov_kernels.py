@@ -1,40 +1,9 @@
-"""Forward-backward passes over the hidden Markov chains of `reference/` and `vision/`."""
+"""The forward-backward pass over the hidden Markov chain of `runs/chain.py`."""
 
 import cython
 import numpy as np
 from cython import double
-from cython.cimports.libc.math import exp
 from cython.cimports.ungarble._arithmetic import Index
-
-
-def smooth_two_states(evidence: cython.const[double][::1], switch: cython.const[double][::1]):
-    """Return each image's posterior probability of a fault.
-
-    `evidence` is each image's log likelihood ratio, and `switch` is the probability that the state
-    changes on the way to it. The chain is clean before its start and after its end.
-    """
-    count = evidence.shape[0]
-    result = np.empty(count)
-    chances: double[::1] = result
-    with cython.nogil:
-        odds: double = 0
-        for i in range(count):
-            odds = _advance(odds, switch[i]) * exp(evidence[i])
-            chances[i] = odds
-        odds = switch[0] if count else 0.0
-        for i in range(count - 1, -1, -1):
-            chances[i] = 1 - 1 / (1 + chances[i] * odds)
-            odds = _advance(odds * exp(evidence[i]), switch[i])
-    return result
-
-
-@cython.cfunc
-@cython.inline
-@cython.nogil
-@cython.exceptval(check=False)
-def _advance(odds: double, switch: double) -> double:
-    """Return the odds of a fault after one transition."""
-    return (odds * (1 - switch) + switch) / (odds * switch + 1 - switch)
 
 
 def smooth_redrawn_states(

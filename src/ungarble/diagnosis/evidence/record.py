@@ -35,6 +35,8 @@ class Evidence(NamedTuple, Generic[Number]):
     lost: Number  # the share of the picture that it leaves out
     doubted: Number  # by its own family
     marks: Number
+    proof: Number  # from a sign that only its family knows
+    extent: Number  # the share of the image that its view shows
     # The code length.
     gain: Number  # bits
     saving: Number  # as a share of the image's
@@ -80,6 +82,13 @@ class Evidence(NamedTuple, Generic[Number]):
     # How alike the detail of the channels is, from 0 to 1. Those of one picture agree.
     agreement_before: Number
     agreement_after: Number
+    # For a repair that moves nothing: shares of the samples, and of the steps between neighbours.
+    changed: Number
+    saturated: Number  # after the repair
+    steep_before: Number
+    steep_after: Number
+    steep_hue_before: Number  # in the differences between channels
+    steep_hue_after: Number
 
 
 FIELDS = Evidence._fields

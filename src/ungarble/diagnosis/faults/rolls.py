@@ -7,6 +7,7 @@ import numpy as np
 
 from ungarble._core import Array
 from ungarble.diagnosis.evidence.levels import compact_levels
+from ungarble.diagnosis.evidence.wrapping import list_possible_shifts
 from ungarble.diagnosis.hypothesis import Fault, Hypothesis, Planted, Suspects
 from ungarble.transforms import FftShift, Offset, Roll, Transform
 
@@ -36,14 +37,18 @@ class Rolls(Fault):
             _signed((line * row + right * channels) % buffer.size, buffer.size)
             for line in (0, -1, down, down - 1)
         }
+        across, downwards = list_possible_shifts(planes), list_possible_shifts(planes.mT)
         for roll in _rolls_near(downs, rights, height, width):
+            if (roll.right and 0 not in across) or (roll.down and 0 not in downwards):
+                continue
             vague = (roll.down and _seamless(planes, roll.down)) or (
                 roll.right and _seamless(planes.mT, roll.right)
             )
             yield Hypothesis(roll, doubt=VAGUE if vague else "")
         for samples in sorted(offsets - {0}):
             wrapped = _wraps(buffer, samples, row)
-            if wrapped or abs(samples) < len(buffer) * MOST_LOST:
+            joins = 1 in across if samples % row else 0 in downwards or not wrapped
+            if joins and (wrapped or abs(samples) < len(buffer) * MOST_LOST):
                 vague = _seamless(planes.mT, samples // channels)
                 yield Hypothesis(Offset(samples, wrapped), doubt=VAGUE * vague)
 

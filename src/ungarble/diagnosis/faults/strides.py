@@ -12,6 +12,7 @@ from ungarble.transforms import Stride, Width
 EXCERPT = 1 << 19  # samples that are enough to find the row length
 ALIGNMENTS = [2**power for power in range(1, 9)]
 BLUNT = 0.7  # of the break that the rows show as given: a true length has a sharper one
+BLURRED = 0.4  # of the variation beside it, under which the end of a row is padding
 SHORTEST_ROW = 12  # pixels
 
 
@@ -68,7 +69,7 @@ class Strides(Fault):
                 continue  # it would only straighten a slanted texture
             padding = length - width * pixel
             rows = samples.view(np.uint8)[: samples.nbytes // length * length].reshape(-1, length)
-            wider = length % pixel == 0 and padding > 0 and _is_picture(rows[:, width * pixel :])
+            wider = length % pixel == 0 and padding > 0 and _ends_in_picture(rows, padding)
             if 0 < abs(padding) < width * pixel and not wider:
                 yield Hypothesis(Stride(padding))
                 fitting = [size for size in ALIGNMENTS if -width * pixel % size == padding]
@@ -94,8 +95,15 @@ class Strides(Fault):
 FAULT = Strides()
 
 
-def _is_picture(columns: Array) -> bool:
-    """Padding is constant or random. A picture's rows differ, and least from their neighbours."""
-    rows = columns[:, :: columns.size // (8 * EXCERPT) + 1].astype(np.float32)
-    far = np.abs(rows - np.roll(rows, len(rows) // 2, axis=0)).mean()
-    return bool(np.abs(np.diff(rows, axis=0)).mean() < 0.8 * far)
+def _ends_in_picture(rows: Array, count: int) -> bool:
+    """Test whether the last `count` bytes of each row are part of the picture, and not padding.
+
+    Padding is constant or random. A picture's rows differ, and least from their neighbours. A codec
+    blurs some of the picture into constant padding, which still varies less than what it follows.
+    """
+    every = len(rows) * count // (8 * EXCERPT) + 1
+    before, ends = (
+        x[:, ::every].astype(np.float32) for x in (rows[:, -2 * count : -count], rows[:, -count:])
+    )
+    usual, far = (np.abs(x - np.roll(x, len(x) // 2, axis=0)).mean() for x in (before, ends))
+    return bool(far > BLURRED * usual and np.abs(np.diff(ends, axis=0)).mean() < 0.8 * far)

@@ -27,8 +27,7 @@ from ungarble.transforms import (
 _kernels = load_kernels("ungarble.diagnosis.faults._value_kernels")
 
 NEAR_CUT = 24  # of 256 values
-NARROWS = 6.0  # set by hand. In training, half of the swapped images had it, and no clean one
-UNBROKEN = 2.0  # likewise by hand, for a sign that a phase map of over one turn cannot have
+UNBROKEN = 0.5  # the proof of a sign that a phase map of over one turn cannot have
 MAY_BE_SIGNED = "they may instead be signed samples, to be viewed as such"
 
 
@@ -40,12 +39,12 @@ class Values(Fault):
         image = some_rows((whole := suspects.images[0])[None])[0]
         depth = 8 * image.itemsize
         if depth > 8:
-            yield Hypothesis(ByteSwap(), proof=NARROWS * bool(_narrows(ByteSwap(), image[None])[0]))
+            yield Hypothesis(ByteSwap(), proof=float(_narrows(ByteSwap(), image[None])[0]))
         if image.dtype.kind == "i":
             yield Hypothesis(SignedView(depth))
         if image.dtype.kind == "u":
             narrows = depth > 8 and _narrows(UnsignedView(depth), image[None])[0]
-            yield Hypothesis(UnsignedView(depth), proof=NARROWS * bool(narrows))
+            yield Hypothesis(UnsignedView(depth), proof=float(narrows))
             yield Hypothesis(Overflow(depth))
             # Wide samples may be signed in their own right, as may bytes that crowd round zero.
             signed = depth > 8 or _crowds_round_zero(image.view(np.int8) * 1.0)
@@ -75,7 +74,9 @@ class Values(Fault):
             (Overflow(), plain * gain + lift),
             (FloatBytes(int(rng.choice([4, 8])), float(rng.choice([1, 255]))), plain),
         ]
-        return Planted.by(*options[rng.integers(len(options))])
+        transform, true = options[rng.integers(len(options))]
+        original = true.clip(0, 255).astype(np.uint8) if transform.infers else None
+        return Planted(transform, transform.apply(true), original)
 
     def marks(self, transform: Transform, images: Array) -> Array:
         if isinstance(transform, ByteSwap):

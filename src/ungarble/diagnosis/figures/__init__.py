@@ -3,22 +3,22 @@
 import itertools
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import replace
 
 import numpy as np
 
 from ungarble._core import Array
 from ungarble.datasets import Batch, Form, Skipped, Source, chunked, readable
 from ungarble.datasets.source import ReadOnly, runs
+from ungarble.diagnosis.candidate import Candidate
+from ungarble.diagnosis.decision import MAY_BE_WRONG
 from ungarble.diagnosis.figures.panels import find_panels
 from ungarble.diagnosis.findings.results import Group
 from ungarble.diagnosis.hypothesis import Hypothesis
 from ungarble.diagnosis.steps.score import Scores
-from ungarble.diagnosis.steps.summarise.review import review
 from ungarble.execution.workers import Chunk, Workers
 from ungarble.transforms import Figure, chain
 
-ONLY_SHOWN = "these are figures, so mend the arrays that they show"
+ONLY_SHOWN = "these are figures, so repair the arrays that they show"
 GARBLED = "the picture in the figure looks garbled: scan the array that it shows"
 
 Panel = tuple[int, Figure]
@@ -36,23 +36,27 @@ class _Pictures(ReadOnly):
     def read(self, indices: Sequence[int]) -> Iterator[Batch | Skipped]:
         for index, own in itertools.groupby(indices, lambda k: self._panels[k][0]):
             for batch, k in itertools.product(readable(self._source, [index]), own):
-                picture = self._panels[k][1].undo(batch.images)
-                yield Batch(np.array([k]), picture, Form.plain(picture[0]), batch.lossy)
+                _, figure = self._panels[k]
+                picture = figure.undo(batch.images)
+                lossy = batch.lossy or not figure.enlarged  # shrinking smooths as a codec does
+                yield Batch(np.array([k]), picture, Form.plain(picture[0]), lossy)
 
 
-def in_figures(
+def examine_figures(
     scores: Scores, diagnose: Callable[[Source], Sequence[Group]], workers: Workers
-) -> tuple[Array, list[Group]]:
-    """The images that are figures, and the groups of those whose pictures are damaged."""
+) -> tuple[Array, list[Candidate]]:
+    """Return the images that are figures, and candidates for those that show a damaged picture."""
     chunks = chunked(scores.source, np.flatnonzero(scores.examined & scores.rows["margins"]))
-    found = workers.map(_panels_in, scores.source, chunks, "Looking into figures") if chunks else ()
+    found = (
+        workers.map(_find_in_chunk, scores.source, chunks, "Looking into figures") if chunks else ()
+    )
     panels = sorted(itertools.chain.from_iterable(found), key=lambda panel: panel[0])
     figures = np.unique([index for index, _ in panels]).astype(np.int64)
     inner = diagnose(_Pictures(scores.source, panels)) if panels else ()
-    return figures, list(_groups(scores.source, panels, inner, workers))
+    return figures, list(_propose(panels, inner))
 
 
-def _panels_in(source: Source, chunk: Chunk) -> list[Panel]:
+def _find_in_chunk(source: Source, chunk: Chunk) -> list[Panel]:
     return [
         (index, panel)
         for batch in readable(source, chunk)
@@ -61,14 +65,15 @@ def _panels_in(source: Source, chunk: Chunk) -> list[Panel]:
     ]
 
 
-def _groups(
-    source: Source, panels: Sequence[Panel], inner: Sequence[Group], workers: Workers
-) -> Iterator[Group]:
-    """A figure belongs to the first fault that it shows. One that may be meant is not reported,
-    and nor is noise, since figures show both on purpose."""
-    taken, garbled = set[int](), list[tuple[int, float]]()
+def _propose(panels: Sequence[Panel], inner: Sequence[Group]) -> Iterator[Candidate]:
+    """Propose each figure under the first fault that it shows.
+
+    Noise is left out, and so are pictures that may be clean, since figures show both on purpose.
+    """
+    taken, garbled = set[int](), list[int]()
     for group in sorted(inner, key=lambda group: not group.hypothesis):
-        if group.caveat or not (group.hypothesis or group.oddity == "unknown"):
+        meant = group.caveat and group.caveat != MAY_BE_WRONG
+        if meant or not (group.hypothesis or group.oddity == "unknown"):
             continue
         alike = defaultdict[Figure, list[int]](list)
         for index, figure in map(panels.__getitem__, group.indices):
@@ -77,13 +82,10 @@ def _groups(
                 alike[figure].append(index)
         for figure, members in alike.items():
             if (found := group.hypothesis) is None:
-                garbled += [(index, group.confidence or 0) for index in members]
+                garbled += members
                 continue
             hypothesis = Hypothesis(chain(found.transform, figure), found.open, found.doubt)
-            seen = review(workers, source, indices := np.array(members), None)
             remark = f"for the array, x = {group.code}" if group.code else ""
-            shown = seen.group(indices, hypothesis, ONLY_SHOWN)
-            yield replace(shown, remark=remark, confidence=group.confidence)
-    if garbled:
-        shown_in, confidences = zip(*sorted(garbled), strict=True)
-        yield Group("", np.array(shown_in), None, "unknown", GARBLED, float(np.median(confidences)))
+            indices = np.array(members)
+            yield Candidate(indices, hypothesis=hypothesis, remark=remark, caveat=ONLY_SHOWN)
+    yield Candidate(np.sort(garbled), oddity="unknown", remark=GARBLED)

@@ -4,6 +4,7 @@ The steps between pixels rise and fall with the period of its cells, which sugge
 place. The true grid explains the pixels to within their rounding.
 """
 
+import math
 from collections.abc import Iterator
 
 import numpy as np
@@ -15,14 +16,14 @@ from ungarble.transforms.figure import Figure, Span, fitted_cells
 LINES = 8  # that a grid is fitted to
 SUGGESTIONS, SPECTRUM = 5, 1 << 14
 FEWEST_CELLS = 8
+FOLDS = 6  # divides the number of cells of a picture that was shrunk
 LEAST_ENLARGED, MOST_SMOOTHED = 1.08, 3.2  # beyond that, Matplotlib repeats pixels
 ROUNDING = 0.8  # levels; rounding alone gives 0.29
 FALSE_GRID = 2.0  # times the misfit of the true one, when it is moved by half a cell
 
 
 def on_its_grid(image: Array, box: tuple[int, int, int, int], frame: int) -> Figure:
-    """The picture in a box, whose outer `frame` pixels are a line. If no grid fits, its pixels
-    are taken as they are."""
+    """Find the cells of the picture in a box, whose outer `frame` pixels are a line."""
     size, inset = (len(image), image.shape[1]), frame + 1
     top, left, bottom, right = np.add(box, inset * np.array([1, 1, -1, -1])).tolist()
     seen = image[top:bottom, left:right, :3].astype(np.float32)
@@ -30,8 +31,17 @@ def on_its_grid(image: Array, box: tuple[int, int, int, int], frame: int) -> Fig
         across = grid(seen.swapaxes(0, 1), left, frame)
         if across and (down := grid(seen, top, frame)):
             return Figure(size, down, across, grid is _smoothed)
-    rows, columns = (Span(a, b, b - a, a, b) for a, b in ((top, bottom), (left, right)))
-    return Figure(size, rows, columns)
+    return Figure(size, _span_shrunken(top, bottom, frame), _span_shrunken(left, right, frame))
+
+
+def _span_shrunken(first: int, end: int, frame: int) -> Span:
+    """Span a picture whose own size is lost, with about one cell for each pixel.
+
+    A reshape folds a picture into halves or thirds, which must still start on whole cells.
+    """
+    reach, drawn = 1 + frame / 2, 0.5 * bool(frame)
+    start, stop = first - reach - drawn, end + reach - drawn
+    return Span(start, stop, FOLDS * math.ceil((stop - start) / FOLDS), first, end)
 
 
 def _steps(seen: Array) -> Array:

@@ -15,10 +15,11 @@ from ungarble._core import Array, InputError, PathLike, counted, dimensions, pri
 from ungarble._display import Displayed
 from ungarble.datasets import UNTOUCHED, Form, Hints, Images, Origin, Skipped, Source
 from ungarble.datasets.writing import SideFiles
+from ungarble.diagnosis.candidate import Scope
 from ungarble.diagnosis.evidence.record import Evidence
 from ungarble.diagnosis.findings.columns import categories, pandas_module, texts
 from ungarble.diagnosis.hypothesis import Hypothesis, Method
-from ungarble.transforms import Transform, Turn, steps_of, substitute
+from ungarble.transforms import Symmetry, Transform, Turn, list_faults, steps_of, substitute
 from ungarble.transforms.players import ffplay_command
 from ungarble.transforms.raw import raw_step
 from ungarble.transforms.snippets import as_function
@@ -40,13 +41,16 @@ class Group:
     Attributes:
         name: Such as "layout-1". The options of `repair` take it.
         indices: The places of its images in `Findings.names`.
-        confidence: The chance that they are damaged; None in files of version 1.
+        confidence: The chance that they are damaged, or None where nothing has calibrated it.
         caveat: Why they may be as their owner wants them, which makes a repair `suspected`.
         evidence: The numbers behind a search's verdict, for a typical image.
         annotations: If the repair moves annotated images, what the annotations do: "stay", "move",
             or "ask" if the user must say.
         channels: Of every one of its images; 0 if they differ, or if that is unknown.
         orientation: The symmetries that the user has applied to the repair.
+        rivals: Up to three other repairs that come close, the closest first. Each has a
+            `transform`, and `repair` takes its number, counting from 1.
+        chosen_rival: The number of the rival that the user has made the repair, or 0.
 
     Example:
         >>> from ungarble.demo.garbled import cifar
@@ -69,6 +73,12 @@ class Group:
     annotations: str = ""
     channels: int = 0
     orientation: tuple[str, ...] = ()
+    rivals: tuple[Hypothesis, ...] = field(default=(), repr=False)
+    scope: Scope | None = field(default=None, repr=False)  # not saved, and nor is the next
+    log_odds: float = field(default=0.0, repr=False)  # from which the confidence was calibrated
+    chosen_rival: int = 0
+    # Under a chosen rival: by index, what an image's own masks show, which overrides `annotations`.
+    shown_annotations: Mapping[int, str] = field(default_factory=dict, repr=False)
 
     def __repr__(self) -> str:
         found = f"{self.name} ({self.repair}), {counted(self.count, 'image')}"
@@ -87,7 +97,9 @@ class Group:
     @property
     def fault(self) -> str:
         """The kind of fault, such as "roll"; several are joined by "+"."""
-        return "+".join(s.kind for s in steps_of(self.transform)) if self.transform else self.oddity
+        return (
+            "+".join(s.kind for s in list_faults(self.transform)) if self.transform else self.oddity
+        )
 
     @property
     def repair(self) -> Verdict:
@@ -119,14 +131,15 @@ class Group:
                 clauses.append(f"the evidence leaves open {hypothesis.undecided} ({options})")
             if self.caveat:
                 clauses.append(f"the repair is applied only with --accept: {self.caveat}")
-        return " ".join(f"{c[0].upper()}{c[1:]}." for c in (*clauses, self.remark) if c)
+        return _join_sentences([*clauses, self.remark])
 
     @property
     def code(self) -> str | None:
         """The repair as an expression in `x`, one damaged image as the source stores it."""
-        transform, form, raw = self.transform, self.form, raw_step(self.transform)
-        if transform is None:
-            return None
+        return self._write_code(self.transform) if self.transform else None
+
+    def _write_code(self, transform: Transform) -> str | None:
+        form, raw = self.form, raw_step(transform)
         if raw and raw.frames > 1 and any(isinstance(step, Turn) for step in steps_of(transform)):
             return None  # the code of a turn takes one frame
         code = transform.code_for(form.axes, self.channels) if form else transform.code()
@@ -146,7 +159,19 @@ class Group:
             "confidence": self.confidence and round(self.confidence, 4),
             "orientations": list(self.hypothesis.open if self.hypothesis else ()),
             "annotations": self.annotations or None,
+            "rivals": self._describe_rivals(),
         }
+
+    def _describe_rivals(self) -> list[dict[str, str | None]]:
+        entries, said = [], {self.transform.describe()} if self.transform else set()
+        for number, rival in enumerate(self.rivals, 1):
+            clauses = [rival.transform.describe(), rival.transform.loss]
+            if clauses[0] in said and number != self.chosen_rival:
+                clauses.append("it is another repair of the same kind")
+            said.add(clauses[0])
+            code = self._write_code(rival.transform)
+            entries.append({"summary": _join_sentences(clauses), "code": code})
+        return entries
 
 
 class Tally(NamedTuple):
@@ -368,6 +393,10 @@ class Findings(Displayed):
         """For a group of raw buffers: its format, size and frames, and a line that plays one."""
         if not (raw := raw_step(group.transform)):
             return {}
+        # A player cannot undo a rearrangement, but a turn or a channel order leaves a picture.
+        playable = all(
+            step is raw or isinstance(step, Symmetry) for step in steps_of(group.transform or raw)
+        )
         path = self.origin.address or "FILE"
         if self.origin.folder:
             path = posixpath.join(path, self.names[group.indices[0]])
@@ -375,7 +404,7 @@ class Findings(Displayed):
             "pixel_format": raw.pixel_format or None,
             "shape": list(raw.shape[:2]),
             "frames": raw.frames,
-            "command": ffplay_command(raw, path),
+            "command": ffplay_command(raw, path) if playable else None,
         }
 
     def as_json(self) -> dict[str, Any]:
@@ -400,6 +429,10 @@ def free_name(stem: Path, suffix: str, taken: Path | None = None) -> Path:
         if not any(map(os.path.lexists, (out, *SideFiles.of(out))))
         and not (taken and taken.absolute().is_relative_to(out.absolute()))
     )
+
+
+def _join_sentences(clauses: Iterable[str]) -> str:
+    return " ".join(f"{clause[0].upper()}{clause[1:]}." for clause in clauses if clause)
 
 
 def _as_words(keyword: str, value: object) -> Iterator[str]:

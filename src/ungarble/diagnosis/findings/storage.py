@@ -1,4 +1,4 @@
-"""Findings on disk: `findings.json`, `images.csv`, and a transform for each group."""
+"""Findings on disk: `findings.json`, `images.csv`, and the transforms of each group and rival."""
 
 import csv
 import json
@@ -18,7 +18,7 @@ from ungarble.diagnosis.findings.results import Findings, Group
 from ungarble.diagnosis.hypothesis import Hypothesis
 from ungarble.transforms import load_transform, save_transform
 
-FORMAT = Format("findings", 3)
+FORMAT = Format("findings", 4)
 
 
 def write_csv(path: Path, header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
@@ -49,6 +49,11 @@ def write_findings(findings: Findings, folder: Path) -> None:
         }
         if group.transform:
             save_transform(group.transform, folder / f"{group.name}.npz")
+        for number, rival in enumerate(group.rivals, 1):
+            entry["rivals"][number - 1] |= {"orientations": rival.open, "doubt": rival.doubt}
+            path = folder / _name_rival_file(group.name, number)
+            path.parent.mkdir(exist_ok=True)
+            save_transform(rival.transform, path)
     scores = [f"{score:.3f}" for score in findings.scores.tolist()]
     origin = findings.origin.absolute()
     record |= {
@@ -71,6 +76,9 @@ def saved_files(folder: Path) -> list[str]:
     try:
         FORMAT.check(record := json.loads((folder / "findings.json").read_bytes()))
         transforms = [f"{group['name']}.npz" for group in record["groups"]]
+        for group in record["groups"]:
+            numbers = range(1, len(group.get("rivals", ())) + 1)
+            transforms += [_name_rival_file(group["name"], number) for number in numbers]
     except (OSError, LookupError, TypeError, ValueError):
         return []
     return ["findings.json", "images.csv", "report.html", *transforms]
@@ -97,7 +105,7 @@ def load_findings(path: PathLike) -> Findings:
     try:
         record = json.loads(file.read_bytes())
         FORMAT.check(record)
-        for migrate in (_from_version_1, _from_version_2)[record["version"] - 1 :]:
+        for migrate in (_from_version_1, _from_version_2, _from_version_3)[record["version"] - 1 :]:
             record = migrate(record)
         hints = record["hints"] | {"shape": tuple(record["hints"]["shape"] or ()) or None}
         return Findings(
@@ -137,6 +145,23 @@ def _from_version_2(record: dict[str, Any]) -> dict[str, Any]:
     return record | {"groups": [added | group for group in record["groups"]]}
 
 
+def _from_version_3(record: dict[str, Any]) -> dict[str, Any]:
+    """Add an empty list of rivals. Version 3 had only words for one, which stay under `rival`."""
+    return record | {"groups": [{"rivals": []} | group for group in record["groups"]]}
+
+
+def _name_rival_file(group: str, number: int) -> str:
+    return f"rivals/{group}.{number}.npz"
+
+
+def _load_rivals(group: dict[str, Any], folder: Path) -> tuple[Hypothesis, ...]:
+    rivals = []
+    for number, entry in enumerate(group["rivals"], 1):
+        transform = load_transform(folder / _name_rival_file(group["name"], number))
+        rivals.append(Hypothesis(transform, tuple(entry["orientations"]), entry["doubt"]))
+    return tuple(rivals)
+
+
 def _known(evidence: Evidence[float]) -> dict[str, float]:
     """JSON has no NaN."""
     return {name: value for name, value in evidence._asdict().items() if np.isfinite(value)}
@@ -170,4 +195,5 @@ def _group(record: dict[str, Any], folder: Path, images: int) -> Group:
         lossy=np.isin(indices, record["lossy"]),
         annotations=record.get("annotations") or "",
         channels=record["channels"],
+        rivals=_load_rivals(record, folder),
     )

@@ -1,6 +1,6 @@
 """Decide, for each image, whether a fault of value also struck its alpha channel.
 
-The search judges a repair by the colours. But `x ^ 128` strikes all channels and
+The search measures a repair by the colours. But `x ^ 128` strikes all channels and
 `x[..., :3] ^= 128` does not, and the wrong one of the two repairs would make a picture transparent.
 """
 
@@ -15,14 +15,16 @@ from ungarble.datasets import Source, chunked, readable
 from ungarble.diagnosis.findings.results import Group
 from ungarble.execution.workers import Chunk, Workers
 from ungarble.transforms import (
+    Chain,
     Doubled,
+    InView,
     Negative,
     Overflow,
     Rescaled,
     SignBit,
     Transform,
     chain,
-    steps_of,
+    list_faults,
 )
 from ungarble.transforms.alpha import CHANNELS_WITH_ALPHA
 
@@ -39,7 +41,7 @@ def split_by_alpha(groups: Sequence[Group], source: Source, workers: Workers) ->
 
 def _split(group: Group, source: Source, workers: Workers) -> Iterator[Group]:
     hypothesis = group.hypothesis
-    steps = steps_of(hypothesis.transform) if hypothesis else ()
+    steps = list_faults(hypothesis.transform) if hypothesis else ()
     if (
         hypothesis is None
         or group.channels not in (0, *CHANNELS_WITH_ALPHA)
@@ -67,8 +69,11 @@ def _split(group: Group, source: Source, workers: Workers) -> Iterator[Group]:
 
 
 def _with_alpha(transform: Transform, spared: bool) -> Transform:
-    steps = steps_of(transform)
-    return chain(*(replace(s, alpha=spared) if isinstance(s, SpareAlpha) else s for s in steps))
+    if isinstance(transform, InView):
+        return replace(transform, fault=_with_alpha(transform.fault, spared))
+    if isinstance(transform, Chain):
+        return chain(*(_with_alpha(step, spared) for step in transform.steps))
+    return replace(transform, alpha=spared) if isinstance(transform, SpareAlpha) else transform
 
 
 def _classify_chunk(
@@ -79,7 +84,7 @@ def _classify_chunk(
         if batch.cmyk or batch.images.shape[3] not in CHANNELS_WITH_ALPHA:
             continue
         struck, spared = (
-            _plausibility(_with_alpha(transform, each).undo(batch.images)[..., -1])
+            _measure_plausibility(_with_alpha(transform, each).undo(batch.images)[..., -1])
             for each in (False, True)
         )
         leads = [struck > spared + CLEAR_LEAD, spared > struck + CLEAR_LEAD]
@@ -87,7 +92,7 @@ def _classify_chunk(
     return results
 
 
-def _plausibility(alpha: Array) -> Array:
+def _measure_plausibility(alpha: Array) -> Array:
     """Return the share of opaque or clear pixels in each plane, or 0 if all of it is clear."""
     opaque = (1, 255) if alpha.dtype.kind == "f" else np.iinfo(alpha.dtype).max
     at_ends = np.isin(alpha, opaque) | (alpha == 0)

@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import NamedTuple
@@ -11,11 +11,13 @@ import numpy as np
 
 from ungarble._core import Array
 from ungarble.datasets import UNTOUCHED, Source, chunked, readable
-from ungarble.diagnosis import search, thresholds
-from ungarble.diagnosis.evidence.decision import NO_GAIN, image_odds, membership
-from ungarble.diagnosis.evidence.judge import WITH_EVIDENCE, Judge
+from ungarble.diagnosis import thresholds
+from ungarble.diagnosis.candidate import Candidate
+from ungarble.diagnosis.evidence.assessment import NO_GAIN, assess_images, assess_membership
+from ungarble.diagnosis.evidence.extractor import WITH_EVIDENCE, Extractor
 from ungarble.diagnosis.evidence.record import FIELDS
-from ungarble.diagnosis.search import STILL_DAMAGED, Cause, clearly_more
+from ungarble.diagnosis.search.choice import Cause
+from ungarble.diagnosis.search.gains import measure_gains, saves_clearly_more
 from ungarble.diagnosis.steps.score import Scores
 from ungarble.execution.workers import Chunk, Workers
 
@@ -38,13 +40,28 @@ class Assignment:
     def members(self, label: int) -> Array:
         return np.flatnonzero(self.labels == label)
 
+    def propose(self) -> Iterator[Candidate]:
+        """Yield a candidate for each cause."""
+        for label, cause in enumerate(self.causes):
+            yield Candidate(
+                self.members(label),
+                "repair",
+                cause.assessment.damaged,
+                cause.hypothesis,
+                cause.assessment.repairs,
+                cause.assessment.exact,
+                () if cause.is_sure else cause.rivals,
+                caveat=cause.hypothesis.caveat,
+                evidence=cause.assessment.evidence,
+            )
+
 
 class Fits(NamedTuple):
     """Some images, and how a cause fits each."""
 
     indices: Array
     gains: Array  # the bits that its repair saves
-    odds: Array  # the log ratio for having it, given that others do
+    log_odds: Array  # the log ratio for having it, given that others do
     suits: Array  # the odds that the repair is right, from this image alone
 
     @classmethod
@@ -64,36 +81,38 @@ class Found:
     founders: Fits
 
     @classmethod
-    def among(cls, cause: Cause, indices: Array, judges: Sequence[Judge]) -> "Found":
-        """`indices` are those of the images that the decision heard."""
-        gains = search.gains(cause.hypothesis, judges)
-        heard = Fits(indices, gains, np.full(len(indices), np.inf), cause.decision.suits)
-        return cls(cause, heard.where(cause.decision.founders))
+    def among(cls, cause: Cause, indices: Array, extractors: Sequence[Extractor]) -> "Found":
+        """Pick the founders of a cause among the images, of these `indices`, that were assessed."""
+        gains = measure_gains(cause.hypothesis, extractors)
+        assessed = Fits(indices, gains, np.full(len(indices), np.inf), cause.assessment.suits)
+        return cls(cause, assessed.where(cause.assessment.founders))
 
 
-def fit(cause: Cause, judge: Judge, least: Array | float = 0) -> Fits:
-    """How a cause fits each of a judge's images, by their rows.
+def fit(cause: Cause, extractor: Extractor, least: Array | float = 0) -> Fits:
+    """Measure how a cause fits each of an extractor's images, by their rows.
 
-    An image that a near rival fits clearly better has its own fault, and so gets no odds. Nor
-    does one on which it saves no more than `least`.
+    An image that a near rival fits clearly better has its own fault, and so gets no log-odds. Nor
+    does one on which the repair saves no more than `least` bits.
     """
-    gains = judge.gains(cause.hypothesis)
-    (odds, suits), heard = np.full((2, len(gains)), NO_GAIN, np.float32), gains > least
-    evidence = judge.evidence(cause.hypothesis, heard)
-    odds[heard], suits[heard] = membership(evidence), image_odds(evidence)
+    gains = extractor.gains(cause.hypothesis)
+    log_odds, suits = np.full((2, len(gains)), NO_GAIN, np.float32)
+    evidence = extractor.extract(cause.hypothesis, tried := gains > least)
+    log_odds[tried], suits[tried] = assess_membership(evidence), assess_images(evidence)
     # The bytes of one wrong format code shorter in many others, and noise gains bits by chance.
     # So then the repair must suit the image itself too.
     rereads = cause.hypothesis.faults[0].rereads
-    wary, mended = np.zeros((2, len(gains)), bool)
-    wary[heard] = (evidence[:, ROUGHNESS] > thresholds.STILL_NOISE) | rereads
-    odds[wary & (suits < (0 if rereads else thresholds.UNSUITED))] = NO_GAIN
-    mended[heard] = evidence[:, AFTER] < STILL_DAMAGED  # so well that no slow rival is tried
+    wary, restored = np.zeros((2, len(gains)), bool)
+    wary[tried] = (evidence[:, ROUGHNESS] > thresholds.STILL_NOISE) | rereads
+    log_odds[wary & (suits < (0 if rereads else thresholds.UNSUITED))] = NO_GAIN
+    restored[tried] = evidence[:, AFTER] < thresholds.STILL_DAMAGED
     for slow, rivals in itertools.groupby(cause.rivals, lambda each: each.is_slow):
-        if len(rows := np.flatnonzero((odds > 0) & ~(mended & slow))):
-            members = judge if len(rows) == len(gains) else Judge(judge.images[rows], judge.lossy)
+        # A slow rival is not tried on an image that the repair leaves without any damage.
+        if len(rows := np.flatnonzero((log_odds > 0) & ~(restored & slow))):
+            whole = len(rows) == len(gains)
+            members = extractor if whole else Extractor(extractor.images[rows], extractor.lossy)
             rival = np.max([members.gains(each) for each in rivals], axis=0)
-            odds[rows[clearly_more(rival, gains[rows])]] = NO_GAIN
-    return Fits(np.arange(len(gains)), gains, odds, suits)
+            log_odds[rows[saves_clearly_more(rival, gains[rows])]] = NO_GAIN
+    return Fits(np.arange(len(gains)), gains, log_odds, suits)
 
 
 def assign(
@@ -101,28 +120,29 @@ def assign(
 ) -> Assignment:
     """Add new causes. One takes an image from another only if it saves clearly more bits."""
     labels, best = earlier.labels.copy(), earlier.gains.copy()
-    for k, fits in enumerate(_tried(scores, new, workers)):
-        indices, gains, _, _ = fits.where(_joining(fits, int(scores.examined.sum())))
-        better = (labels[indices] == UNTOUCHED) | clearly_more(gains, best[indices])
+    for k, fits in enumerate(_try_causes(scores, new, workers)):
+        indices, gains, _, _ = fits.where(_mark_joining(fits, int(scores.examined.sum())))
+        better = (labels[indices] == UNTOUCHED) | saves_clearly_more(gains, best[indices])
         labels[indices[better]], best[indices[better]] = len(earlier.causes) + k, gains[better]
     return Assignment((*earlier.causes, *(each.cause for each in new)), labels, best)
 
 
-def _joining(fits: Fits, examined: int) -> Array:
-    """The rarer a cause, the more an image needs; and more again if it is unlike the others.
+def _mark_joining(fits: Fits, examined: int) -> Array:
+    """Mark the images that join a cause.
 
+    The rarer a cause, the more evidence an image needs, and more again if it is unlike the others.
     Look-alikes would make it seem commoner and fainter, so both are judged anew from who is left.
     """
-    joining, before = fits.odds > thresholds.FITS, np.inf
+    joining, before = fits.log_odds > thresholds.FITS, np.inf
     while joining.sum() < before:
         outnumbered = np.log(max(examined / (before := joining.sum()) - 1, 0.01))
         shortfall = np.quantile(fits.suits[joining], 0.75) - thresholds.ATYPICAL - fits.suits
         doubt = shortfall.clip(0, max((1 - thresholds.RARITY) * outnumbered, 0))
-        joining = fits.odds > thresholds.MEMBER + thresholds.RARITY * outnumbered + doubt
+        joining = fits.log_odds > thresholds.MEMBER + thresholds.RARITY * outnumbered + doubt
     return joining
 
 
-def _tried(scores: Scores, new: Sequence[Found], workers: Workers) -> list[Fits]:
+def _try_causes(scores: Scores, new: Sequence[Found], workers: Workers) -> list[Fits]:
     """Try each cause on the plain suspects, and then on fainter ones, as far as it may reach."""
     founded: dict[int, float] = {}
     for found in new:
@@ -131,8 +151,10 @@ def _tried(scores: Scores, new: Sequence[Found], workers: Workers) -> list[Fits]
     fits = [each.founders for each in new]
 
     def try_between(low: float, high: float, which: list[int]) -> None:
-        chunks = chunked(scores.source, np.flatnonzero((scores.odds > low) & (scores.odds <= high)))
-        step = partial(_fits, [new[k] for k in which], founded)
+        chunks = chunked(
+            scores.source, np.flatnonzero((scores.log_odds > low) & (scores.log_odds <= high))
+        )
+        step = partial(_fit_chunk, [new[k] for k in which], founded)
         if not chunks:
             return
         held = WITH_EVIDENCE * max(math.prod(shape) for shape, _ in scores.kinds)
@@ -142,30 +164,32 @@ def _tried(scores: Scores, new: Sequence[Found], workers: Workers) -> list[Fits]
 
     try_between(high := thresholds.GROUPED, np.inf, [*range(len(new))])
     firm = any(each.cause.is_firm for each in new)
-    reaches = [_reach(scores.odds[each.indices[each.odds > thresholds.FITS]]) for each in fits]
+    reaches = [
+        _find_reach(scores.log_odds[each.indices[each.log_odds > thresholds.FITS]]) for each in fits
+    ]
     for low in sorted({each for each in reaches if each < high and firm}, reverse=True):
         try_between(low, high, [k for k, reach in enumerate(reaches) if reach <= low])
         high = low
     return fits
 
 
-def _reach(odds: Array) -> float:
-    """The detector's odds down to which a cause is tried, given those of its members so far."""
-    if len(odds) < TELLING:
+def _find_reach(log_odds: Array) -> float:
+    """Return the detector's log-odds down to which a cause is tried, given those of its members."""
+    if len(log_odds) < TELLING:
         return thresholds.TRIED
-    return max(float(np.floor(odds.min() - thresholds.FAINTER)), thresholds.TRIED)
+    return max(float(np.floor(log_odds.min() - thresholds.FAINTER)), thresholds.TRIED)
 
 
-def _fits(
+def _fit_chunk(
     new: Sequence[Found], founded: Mapping[int, float], source: Source, chunk: Chunk
 ) -> list[Fits]:
-    """For each cause, the images that it may fit, but for its founders and those of a better."""
+    """Return the images that each cause may fit, but for its founders and those of a better."""
     parts: list[list[Fits]] = [[] for _ in new]
     for batch in readable(source, chunk):
-        judge = Judge(batch.images, batch.lossy)
+        extractor = Extractor(batch.images, batch.lossy)
         least = np.array([founded.get(index, 0) for index in batch.indices.tolist()])
         for found, own in zip(new, parts, strict=True):
             if not (known := np.isin(batch.indices, found.founders.indices)).all():
-                fits = fit(found.cause, judge, np.where(known, np.inf, least))
-                own.append(fits._replace(indices=batch.indices).where(fits.odds > 0))
+                fits = fit(found.cause, extractor, np.where(known, np.inf, least))
+                own.append(fits._replace(indices=batch.indices).where(fits.log_odds > 0))
     return [Fits.joined(own) for own in parts]

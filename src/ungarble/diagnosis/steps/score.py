@@ -8,12 +8,13 @@ import numpy as np
 
 from ungarble._core import Array
 from ungarble.datasets import Batch, Skipped, Source
-from ungarble.diagnosis.evidence.detector import SMALLEST_SIDE, detect
+from ungarble.diagnosis.evidence.detector import SMALLEST_SIDE
 from ungarble.diagnosis.evidence.margins import have_margins
 from ungarble.diagnosis.evidence.measures import disorder, flatness
 from ungarble.diagnosis.evidence.reference.features import FEATURES, describe
 from ungarble.diagnosis.evidence.reference.table import FeatureFile, Features
 from ungarble.diagnosis.faults.scaling import signatures
+from ungarble.diagnosis.suspicion import detect_in_views
 from ungarble.execution.workers import Chunk, Workers
 
 LEAST_KNOWN = 0.5  # the share of finite samples; with a quarter, a wrong width went unseen
@@ -25,7 +26,7 @@ Kind = tuple[tuple[int, ...], str]
 
 ROW = np.dtype(
     [
-        ("odds", "f4"),  # the detector's, of damage
+        ("log_odds", "f4"),  # the detector's, of damage
         ("family", "u1"),  # its likeliest
         ("disorder", "f2"),  # how like noise the image is, from 0 to about 1
         ("upright", "?"),  # it is displayed as stored, and no tag says which way round it is
@@ -50,7 +51,7 @@ class Scores:
     contradictions: dict[int, str]  # of a medical file's tags
 
     def without(self, indices: Array) -> "Scores":
-        """As if these images had been skipped."""
+        """Return the scores as if these images had been skipped."""
         if not len(indices):
             return self
         kind = self.kind.copy()
@@ -62,12 +63,12 @@ class Scores:
         return self.kind >= 0
 
     @cached_property
-    def odds(self) -> Array:
-        """Minus infinity for an image that was skipped."""
-        return np.where(self.examined, self.rows["odds"], -np.inf).astype(np.float32)
+    def log_odds(self) -> Array:
+        """Return the detector's log-odds, or minus infinity for an image that was skipped."""
+        return np.where(self.examined, self.rows["log_odds"], -np.inf).astype(np.float32)
 
     def shapes(self, indices: Array | int) -> Array:
-        """Height, width and channels of these images; ones where one was skipped."""
+        """Return the height, width and channels of these images, or ones for a skipped one."""
         return self._shapes[self.kind[indices]]
 
     def shaped(self, test: Callable[[Array], Array]) -> Array:
@@ -79,7 +80,7 @@ class Scores:
         return np.array([*(shape for shape, _ in self.kinds), (1, 1, 1)], np.int64)
 
     def by_kind(self, indices: Array, fewest: int) -> Iterator[Array]:
-        """These images, parted by shape and type, where there are enough of one kind."""
+        """Split these images by shape and type, where there are enough of one kind."""
         members = indices[np.argsort(self.kind[indices], kind="stable")]
         parts = np.split(members, np.flatnonzero(np.diff(self.kind[members])) + 1)
         return (part for part in parts if len(part) >= fewest)
@@ -137,8 +138,8 @@ def _score_chunk(source: Source, chunk: Chunk) -> list[_Part | Skipped]:
 
 def _part(batch: Batch, skipped: list[int]) -> _Part:
     images = np.delete(batch.images, skipped, axis=0) if skipped else batch.images
-    rows, detection = np.zeros(len(images), ROW), detect(images)
-    rows["odds"], rows["family"] = detection.odds, detection.beliefs.argmax(axis=1)
+    rows, detection = np.zeros(len(images), ROW), detect_in_views(images)
+    rows["log_odds"], rows["family"] = detection.log_odds, detection.beliefs.argmax(axis=1)
     rows["disorder"], rows["medical"] = disorder(detection.measures), bool(batch.tags)
     rows["flat"] = flatness(detection.measures) > FLAT
     rows["upright"] = batch.orientation == 1 and not batch.tags

@@ -1,97 +1,100 @@
-"""Groups that need no search: images whose values give their fault away."""
+"""Mistakes in scaling to bytes, which need no search because the sample values give them away."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 
 import numpy as np
 
-from ungarble._core import Array, expit
+from ungarble._core import Array
 from ungarble.diagnosis import thresholds
-from ungarble.diagnosis.evidence.decision import rarity
+from ungarble.diagnosis.candidate import Candidate
+from ungarble.diagnosis.decision import estimate_prior
 from ungarble.diagnosis.evidence.reference.appearance import preference
-from ungarble.diagnosis.evidence.reference.weighing import FEWEST_COMPARED
+from ungarble.diagnosis.evidence.reference.gaussian import FEWEST_COMPARED
 from ungarble.diagnosis.faults import scaling
-from ungarble.diagnosis.findings.results import Group
 from ungarble.diagnosis.hypothesis import Hypothesis
 from ungarble.diagnosis.steps.score import Scores
-from ungarble.diagnosis.steps.summarise.review import review
-from ungarble.execution.workers import Workers
-from ungarble.transforms import Negative, Rescaled, Transform
+from ungarble.transforms import Negative, Rescaled
 
-MARKS = (scaling.RESCALED, scaling.AT_BOTH_ENDS)
-BOTH_ENDS = 3.0  # added to the odds, since a white that overflowed leaves black at 0
-SURE = 0.999  # of a signature that chance does not give
-WITNESSES = 6  # on each side, of an image that has no zeros to tell by
-PLAINLY = 0.75  # the odds of a negative, which few clean photographs exceed
-LOOKS = 2.4  # from those odds to a likelihood ratio: they lie near 2 or -2, and spread by 1.3
-FAINTLY = 3.0  # the same ratio, for a few zeros among whites
+WRAPPED = (scaling.RESCALED, scaling.AT_BOTH_ENDS)  # the signatures of a second scaling by 255
+NEIGHBOURS = 6  # on each side of an image that has no zeros of its own to tell by
 ALL_ALIKE = 10  # how much likelier it is that a fault struck all of a set than a part
+# The rest are log-odds or log likelihood ratios, and were set by hand.
+CONCLUSIVE = 7.0  # of a signature that chance does not give
+WRAPPED_ZEROS = 2.0  # of zeros that wrapped round, which an overflowed white leaves too
+FEW_ZEROS = 3.0  # of a few zeros among whites
+BOTH_ENDS = 3.0  # of samples at both ends, since a white that overflowed leaves black at 0
+NEGATIVE = 0.75  # from the appearance model, that an image is a negative. Few clean ones exceed it
+APPEARANCE_WEIGHT = 2.4  # turns that output into a ratio: it lies near 2 or -2, and spreads by 1.3
+
 NO_ZEROS = "they lie among such images, but have no zeros that would show it"
 SHOWN_SO = "tensors are also saved like this on purpose, to be looked at"
 OR_OVERFLOWED = "they may instead be pictures whose white overflowed to 0"
 
 
-def by_signature(scores: Scores, workers: Workers, referenced: bool) -> list[Group]:
-    """A whole set that may be rescaled is better compared with a reference, if there is one."""
-
-    def group(members: Array, transform: Transform, caveat: str, confidence: float) -> Group:
-        seen = review(workers, scores.source, members, None)
-        return replace(seen.group(members, Hypothesis(transform), caveat), confidence=confidence)
-
-    def bearing(*signatures: int) -> Array:
-        return np.flatnonzero(scores.examined & np.isin(scores.rows["signature"], signatures))
-
-    rounded = bearing(scaling.ROUNDED)
-    groups = [Group("", rounded, None, "rounded", scaling.ROUNDED_REMARK, confidence=SURE)]
+def find_scaling_mistakes(scores: Scores, has_reference: bool) -> Iterator[Candidate]:
+    """Propose the images that were rounded in 0..1, saved while normalised, or scaled twice."""
+    rounded = _select(scores, scaling.ROUNDED)
+    yield Candidate(rounded, "values", CONCLUSIVE, oddity="rounded", remark=scaling.ROUNDED_REMARK)
     for number, standard in enumerate(scaling.STANDARDS):
-        if len(members := bearing(scaling.STANDARDISED + number)):
-            groups.append(group(members, standard, SHOWN_SO, SURE))
-    whole = not len(bearing(scaling.TRUE_ZEROS)) and scores.examined.sum() >= FEWEST_COMPARED
-    marked = bearing(*MARKS)[: 0 if referenced and whole else None]
-    # Those marks lie in the neighbours of zeros, which a shuffled picture has by chance.
-    marked = marked[scores.rows["disorder"][marked] < thresholds.NOISE]
-    for members, caveat, confidence in _rescaled(scores, marked):
-        groups.append(group(members, Rescaled(), caveat, confidence))
-    return groups
+        members = _select(scores, scaling.STANDARDISED + number)
+        yield Candidate(members, "values", CONCLUSIVE, Hypothesis(standard), caveat=SHOWN_SO)
+    has_true_zeros = len(_select(scores, scaling.TRUE_ZEROS)) > 0
+    if has_reference and not has_true_zeros and scores.examined.sum() >= FEWEST_COMPARED:
+        return  # if the whole set may be scaled twice, the reference is the better evidence
+    wrapped = _select(scores, *WRAPPED)
+    # That signature lies in the neighbours of zeros, which a garbled picture may have by chance.
+    orderly = (scores.rows["disorder"] < thresholds.NOISE) & (scores.log_odds < thresholds.GARBLED)
+    if len(wrapped := wrapped[orderly[wrapped]]):
+        yield from _propose_rescaled(scores, wrapped)
 
 
-def _looks(scores: Scores, indices: Array) -> Array:
-    """The odds that each is a negative."""
+def _select(scores: Scores, *signatures: int) -> Array:
+    return np.flatnonzero(scores.examined & np.isin(scores.rows["signature"], signatures))
+
+
+def _measure_negativity(scores: Scores, indices: Array) -> Array:
+    """Return the appearance model's log-odds that each image is a negative."""
     rows = (row for block in scores.features[indices].blocks() for row in block)
     return np.array([preference(row[None], [Negative()]) for row in rows])
 
 
-def _rescaled(scores: Scores, marked: Array) -> Iterator[tuple[Array, str, float]]:
-    """Their zeros show that something wrapped round, and their looks that they are negatives."""
-    if not len(marked):
-        return
-    looks = _looks(scores, marked[:: len(marked) // 200 + 1]).mean()
-    looks += BOTH_ENDS * np.mean(scores.rows["signature"][marked] == scaling.AT_BOTH_ENDS)
-    odds = looks * np.sqrt(min(len(marked), 16)) + rarity(len(marked) / scores.examined.sum())
-    if odds > 2 * PLAINLY:
-        sure, unsure = _fellows(scores, len(marked))
-        yield np.union1d(marked, sure), "", float(expit(thresholds.APPLIED + odds))
-        yield from [(unsure, NO_ZEROS, 0.5)] * bool(len(unsure))
-    elif looks > PLAINLY or odds > thresholds.PREFERRED:
-        yield marked, OR_OVERFLOWED, float(expit(looks))
+def _propose_rescaled(scores: Scores, wrapped: Array) -> Iterator[Candidate]:
+    """Detect uint8 images that were multiplied by 255 again, which makes all but zeros negative."""
+    each_image = _measure_negativity(scores, wrapped[:: len(wrapped) // 200 + 1]).mean()
+    each_image += BOTH_ENDS * np.mean(scores.rows["signature"][wrapped] == scaling.AT_BOTH_ENDS)
+    appearance = each_image * np.sqrt(min(len(wrapped), 16))
+    appearance += estimate_prior(len(wrapped) / scores.examined.sum())
+    log_odds, hypothesis = float(WRAPPED_ZEROS + appearance), Hypothesis(Rescaled())
+    if log_odds > thresholds.APPLIED:
+        sure, unsure = _find_without_zeros(scores, len(wrapped))
+        yield Candidate(np.union1d(wrapped, sure), "values", log_odds, hypothesis)
+        yield Candidate(unsure, None, hypothesis=hypothesis, caveat=NO_ZEROS)
+    elif each_image > NEGATIVE or appearance > thresholds.PREFERRED:
+        yield Candidate(wrapped, "values", log_odds, hypothesis, caveat=OR_OVERFLOWED)
 
 
-def _fellows(scores: Scores, marked: int) -> tuple[Array, Array]:
-    """Of the images with too few zeros to tell by, those that are rescaled too, and that may be.
+def _find_without_zeros(scores: Scores, wrapped_count: int) -> tuple[Array, Array]:
+    """Judge the images with too few zeros to tell by, from their neighbours and their appearance.
 
-    One without any must lie among rescaled ones, with no clean image near.
+    One without any zeros must lie among rescaled images, with no clean one near.
+
+    Returns:
+        Those that were rescaled too, and those that may have been.
     """
     of_bytes = np.array([dtype == "uint8" and shape[2] in (1, 3) for shape, dtype in scores.kinds])
     signature = np.where(scores.examined & of_bytes[scores.kind], scores.rows["signature"], -1.0)
-    told = np.flatnonzero(np.isin(signature, (*MARKS, scaling.TRUE_ZEROS)))
-    untold = np.flatnonzero(np.isin(signature, (scaling.NONE, scaling.FAINT)))
-    clean = np.cumsum([0, *(signature[told] == scaling.TRUE_ZEROS)])
-    places = np.searchsorted(told, untold)
-    first, last = (places - WITNESSES).clip(0), (places + WITNESSES).clip(max=len(told))
-    among = (clean[first] == clean[last]) & (len(untold) <= 4 * len(told))
-    untold, among = (each[among | (signature[untold] == scaling.FAINT)] for each in (untold, among))
+    known = np.flatnonzero(np.isin(signature, (*WRAPPED, scaling.TRUE_ZEROS)))
+    unknown = np.flatnonzero(np.isin(signature, (scaling.NONE, scaling.FAINT)))
+    clean_before = np.cumsum([0, *(signature[known] == scaling.TRUE_ZEROS)])
+    places = np.searchsorted(known, unknown)
+    first, last = (places - NEIGHBOURS).clip(0), (places + NEIGHBOURS).clip(max=len(known))
+    surrounded = (clean_before[first] == clean_before[last]) & (len(unknown) <= 4 * len(known))
+    eligible = surrounded | (signature[unknown] == scaling.FAINT)
+    unknown, surrounded = unknown[eligible], surrounded[eligible]
     # Most clean photographs have true zeros, so a set without any is likely to be all alike.
-    prior = np.where(among, np.log(WITNESSES if clean[-1] else ALL_ALIKE * (marked + 2)), -PLAINLY)
-    odds = prior + FAINTLY * (signature[untold] == scaling.FAINT) + LOOKS * _looks(scores, untold)
-    sure = odds > thresholds.APPLIED
-    return untold[sure], untold[~sure & among & (odds > 0)]
+    support = NEIGHBOURS if clean_before[-1] else ALL_ALIKE * (wrapped_count + 2)
+    log_odds = np.where(surrounded, np.log(support), -NEGATIVE)
+    log_odds += FEW_ZEROS * (signature[unknown] == scaling.FAINT)
+    log_odds += APPEARANCE_WEIGHT * _measure_negativity(scores, unknown)
+    sure = log_odds > thresholds.APPLIED
+    return unknown[sure], unknown[~sure & surrounded & (log_odds > 0)]

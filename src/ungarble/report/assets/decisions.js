@@ -2,14 +2,15 @@
 
 const { spellings, groups, others, turns, orders } = JSON.parse(document.getElementById("decisions").textContent);
 const bar = document.getElementById("command");
-const KEYWORDS = ["skip", "accept", "orient", "annotations"];
+const KEYWORDS = ["skip", "accept", "rival", "orient", "annotations"];
 const PREVIEWS = 4; // images under each answer
 const counted = (count, noun) => `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
 
 /** The options that a group needs, each with its value. */
-function* requests({ action, suspected, variants, answers }) {
+function* requests({ action, rival, suspected, variants, answers }) {
   const accepted = action !== "skip";
   if (accepted === suspected) yield [suspected ? "accept" : "skip", ""];
+  if (accepted && rival !== "0") yield ["rival", rival];
   if (accepted && variants[answers].orient) yield ["orient", variants[answers].orient];
   if (action === "move" || action === "stay") yield ["annotations", action];
 }
@@ -20,7 +21,7 @@ function showCommand() {
   const items = structuredClone(spelling.fixed);
   groups.forEach((group, k) => {
     for (const [keyword, value] of requests(group)) {
-      items[keyword].push(spelling.names[k] + (value && spelling.value.join(value)));
+      items[keyword].push(spelling.names[k] + (value && spelling.values[keyword].join(value)));
     }
   });
   const options = KEYWORDS.map((keyword) => {
@@ -59,6 +60,20 @@ function oriented({ original, tag }, turn, order) {
   return context.canvas.toDataURL();
 }
 
+/** Hides the answers that do not apply to a repair. If one of those was checked, another takes its place. */
+function offer(card, offers) {
+  for (const [kind, values] of Object.entries(offers)) {
+    const inputs = [...card.querySelectorAll(`[name=${kind}]`)];
+    if (!inputs.length) continue;
+    inputs[0].form.hidden = !values.length;
+    for (const input of inputs) input.parentElement.hidden = !values.includes(input.value);
+    if (inputs.some((input) => input.checked && values.includes(input.value))) continue;
+    // Whether annotations move is never answered for the user.
+    const fallback = kind !== "action" ? "" : values.includes("accept") ? "accept" : "skip";
+    inputs.find((input) => input.value === fallback).checked = true;
+  }
+}
+
 /** Makes a group follow its card, and returns a promise that its pictures do. */
 async function follow(group) {
   const card = document.getElementById(group.anchor);
@@ -67,12 +82,20 @@ async function follow(group) {
     image,
     original: Object.assign(new Image(), { src: image.src }),
     tag: image.parentElement.dataset.turn ?? "as-is",
+    gallery: image.closest("[data-rival]"),
   }));
 
-  function decide() {
-    Object.assign(group, { action: answer("action"), answers: `${answer("turn")}/${answer("order")}` });
+  function decide({ target } = {}) {
+    const rival = answer("rival") || "0";
+    if (target?.name === "rival") {
+      for (const open of card.querySelectorAll(':is([name=turn], [name=order])[value=""]')) open.checked = true;
+    }
+    offer(card, group.offers[rival]);
+    Object.assign(group, { action: answer("action"), rival, answers: `${rival}/${answer("turn")}/${answer("order")}` });
     card.dataset.action = group.action;
-    card.querySelector(".fate").value = `The command ${group.action === "skip" ? "leaves these as found" : "repairs these"}.`;
+    const repairing = rival === "0" ? "repairs these" : `applies rival ${rival}, which is never called exact`;
+    card.querySelector(".fate").value = `The command ${group.action === "skip" ? "leaves these as found" : repairing}.`;
+    for (const gallery of card.querySelectorAll("[data-rival]")) gallery.hidden = gallery.dataset.rival !== rival;
     for (const block of card.querySelectorAll("[data-follows]")) {
       const text = group.variants[group.answers][block.dataset.follows];
       block.querySelector("code").textContent = text;
@@ -81,11 +104,13 @@ async function follow(group) {
   }
 
   function draw() {
-    const chosen = { turn: answer("turn"), order: answer("order") };
-    for (const repair of repairs) repair.image.src = oriented(repair, chosen.turn, chosen.order);
-    const sample = repairs.filter(({ image }) => image.closest(".follows") === card.querySelector(".follows"));
-    for (const input of card.querySelectorAll(':is([name=turn], [name=order]):not([value=""])')) {
-      const { turn, order } = { ...chosen, [input.name]: input.value };
+    const chosen = { rival: group.rival, turn: answer("turn"), order: answer("order") };
+    for (const repair of repairs.filter(({ gallery }) => !gallery.hidden)) {
+      repair.image.src = oriented(repair, chosen.turn, chosen.order);
+    }
+    for (const input of card.querySelectorAll(':is([name=rival], [name=turn], [name=order]):not([value=""])')) {
+      const { rival, turn, order } = { ...(input.name === "rival" ? {} : chosen), [input.name]: input.value };
+      const sample = repairs.filter(({ gallery }) => gallery === card.querySelector(`[data-rival="${rival}"]`));
       const strip = input.parentElement.querySelector("span") ?? input.parentElement.appendChild(document.createElement("span"));
       strip.replaceChildren(
         ...sample.slice(-PREVIEWS).map((repair) => Object.assign(new Image(), { src: oriented(repair, turn, order), alt: "" })),
@@ -94,11 +119,11 @@ async function follow(group) {
   }
 
   decide();
-  card.addEventListener("change", () => {
-    decide();
+  card.addEventListener("change", (event) => {
+    decide(event);
     showCommand();
   });
-  if (!card.querySelector(".turn, .order")) return;
+  if (!card.querySelector(".rival, .turn, .order")) return;
   await Promise.all(repairs.map(({ original }) => new Promise((done) => original.addEventListener("load", done))));
   card.addEventListener("change", draw);
   draw();

@@ -2,20 +2,6 @@
 
 from ungarble.transforms.pixel_formats.format import PixelFormat
 from ungarble.transforms.pixel_formats.packing import Packing
-from ungarble.transforms.pixel_formats.table import (
-    FORMATS,
-    known_as,
-    pixel_format,
-    twin,
-    with_red_for_blue,
-)
+from ungarble.transforms.pixel_formats.table import FORMATS, known_as, pixel_format, twin
 
-__all__ = [
-    "FORMATS",
-    "Packing",
-    "PixelFormat",
-    "known_as",
-    "pixel_format",
-    "twin",
-    "with_red_for_blue",
-]
+__all__ = ["FORMATS", "Packing", "PixelFormat", "known_as", "pixel_format", "twin"]

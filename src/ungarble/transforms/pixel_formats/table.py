@@ -211,7 +211,3 @@ def _by_storage() -> dict[object, list[PixelFormat]]:
     for each in _NAMED.values():
         alike.setdefault((each.planes, each.mosaic, each.depth, each.high), []).append(each)
     return alike
-
-
-def with_red_for_blue(given: PixelFormat) -> PixelFormat | None:
-    return twin(given) if given.model == "rgb" else None

@@ -1,1 +1,1 @@
-"""The one comparison: a group against clean images, for faults that leave a picture a picture."""
+"""Measure how images differ from clean ones, for faults that leave a picture a picture."""

@@ -11,7 +11,7 @@ from ungarble.transforms import Symmetry
 
 
 def preference(features: Array, faults: Sequence[Symmetry]) -> float:
-    """The mean log odds that images with these features look more usual with the faults undone."""
+    """Return the mean log-odds that these images look more usual with the faults undone."""
     repaired = features = features.astype(np.float32)
     for fault in faults:
         repaired = repaired @ undoing(fault)

@@ -19,7 +19,7 @@ FEATURES: int = _kernels.FEATURES
 
 
 def describe(images: Array, exif_orientation: int = 1) -> Array:
-    """(n, FEATURES), of the images as they are displayed."""
+    """Return the (n, FEATURES) features of the images as they are displayed."""
     count, height, width, channels = images.shape
     rows = np.ascontiguousarray(to_bytes(images)).reshape(count, height, width * channels)
     features = _kernels.describe_images(rows, channels)
@@ -30,7 +30,7 @@ def describe(images: Array, exif_orientation: int = 1) -> Array:
 
 @cache
 def undoing(fault: Symmetry) -> Array:
-    """The matrix that takes the features of damaged images to those of their repair."""
+    """Return the matrix that takes the features of damaged images to those of their repair."""
     probes, inverse = _probes()
     return (inverse @ describe(fault.undo(probes))).astype(np.float32)
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from ungarble._core import Array
 from ungarble.diagnosis.evidence.reference.features import FEATURES
-from ungarble.diagnosis.evidence.reference.weighing import thinned
+from ungarble.diagnosis.evidence.reference.gaussian import thin
 
 ROW_BYTES = 2 * FEATURES
 BLOCK = 1 << 13  # rows that are read at a time
@@ -26,7 +26,7 @@ class FeatureFile:
         self._file.write(rows.astype(np.float16).tobytes())
 
     def blocks(self, indices: Array) -> Iterator[Array]:
-        """The rows with these indices, which are in order."""
+        """Yield the rows with these indices, which are in order."""
         for part in np.split(indices, np.flatnonzero(np.diff(indices // BLOCK)) + 1):
             first, last = (int(part[0]), int(part[-1])) if len(part) else (0, -1)
             self._file.seek(first * ROW_BYTES)
@@ -44,12 +44,12 @@ class Features:
     def __len__(self) -> int:
         return len(self.indices)
 
-    def __getitem__(self, which: Array) -> "Features":
+    def __getitem__(self, which: Array | slice) -> "Features":
         return Features(self.file, self.indices[which])
 
     def blocks(self) -> Iterator[Array]:
         return self.file.blocks(self.indices)
 
     def sample(self) -> Array:
-        """As many of them as are worth using."""
-        return np.concatenate(list(self.file.blocks(thinned(self.indices))))
+        """Read as many of them as are worth using."""
+        return np.concatenate(list(self.file.blocks(thin(self.indices))))

@@ -1,1 +1,1 @@
-"""What a picture shows: a pretrained backbone, our heads on it, and the weighing of their word."""
+"""What a picture shows: a pretrained backbone, our heads on it, and the pooling of their output."""

@@ -53,7 +53,7 @@ def _under(prefix: str, weights: Mapping[str, Tensor]) -> dict[str, Tensor]:
 
 
 def _layer(weights: Mapping[str, Tensor]) -> nn.Module:
-    """The scale of each branch is folded into its last weights."""
+    """Build one layer, with the scale of each branch folded into its last weights."""
     state: dict[str, Tensor] = {}
     for part in ("weight", "bias"):
         inputs = [weights[f"attention.attention.{k}.{part}"] for k in ("query", "key", "value")]

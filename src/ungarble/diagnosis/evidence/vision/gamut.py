@@ -12,7 +12,7 @@ MOST = 3.0
 
 
 def odds_of_u_for_v(picture: Array) -> float:
-    """Against BGR, for RGB bytes with one of the two.
+    """Return the log-odds against BGR, for RGB bytes with one of the two.
 
     Undoing a true U for V leaves no colour out of range. That is held against how many would be,
     had the same scene been stored in BGR.
@@ -24,6 +24,6 @@ def odds_of_u_for_v(picture: Array) -> float:
 
 
 def _impossible(images: Array) -> float:
-    """The share of the pixels that have not clipped, and whose repair is no colour."""
+    """Return the share of the pixels that have not clipped, and whose repair is no colour."""
     whole = (np.abs(images - 127.5) < 125).all(axis=3)
     return float((whole & (np.abs(ChromaSwap().undo(images) - 127.5) > 129.5).any(axis=3)).mean())

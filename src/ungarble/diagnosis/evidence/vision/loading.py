@@ -34,7 +34,7 @@ TURNED_OFF = "turn vision on"
 NOT_FETCHED = f"go online to download {NAME}, or name its folder with --backbone"
 
 
-class Sight(NamedTuple):
+class Prediction(NamedTuple):
     """What the heads make of one view. The first three are log probabilities."""
 
     turn: Array
@@ -52,7 +52,7 @@ class Vision:
         self.name: str | None = None  # until it has seen a picture
 
     def __reduce__(self) -> tuple[type["Vision"], tuple[Path | None]]:
-        """A worker of a cluster loads the weights for itself."""
+        """Leave the weights out, since a worker of a cluster loads them for itself."""
         return Vision, (self._file,)
 
     @cached_property
@@ -62,8 +62,8 @@ class Vision:
             optional(library, "vision", "the backbone")
         return _loaded(file) if (file := self._file or _from_hub()) else None
 
-    def see(self, views: Sequence[Array]) -> Iterator[Sight]:
-        """The views are squares of one size."""
+    def predict(self, views: Sequence[Array]) -> Iterator[Prediction]:
+        """Run the backbone and the heads on views, which are squares of one size."""
         assert self.backbone
         for start in range(0, len(views), BATCH):
             self.name = NAME
@@ -74,7 +74,7 @@ class Vision:
                 "places": places(colours.shape[1]),
                 "colours": colours / np.float32(255) - 0.5,
             }
-            yield from map(Sight, *model("vision").run(None, inputs))
+            yield from map(Prediction, *model("vision").run(None, inputs))
 
 
 @dataclass(frozen=True)

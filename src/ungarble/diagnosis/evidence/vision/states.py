@@ -40,13 +40,13 @@ AS_IS = State()
 
 
 def way_up(turn: Turn) -> int:
-    """The place in TURNS of this turn, or of its mirror image."""
+    """Return the place in TURNS of this turn, or of its mirror image."""
     return (TURNS + MIRRORED).index(turn) % len(TURNS)
 
 
 @cache
 def once_undone(undone: State) -> tuple[Array, Array]:
-    """What becomes of each turn and each colouring when these are undone. It may be UNKNOWN."""
+    """Return what each turn and colouring becomes when these are undone. It may be UNKNOWN."""
     probe = np.tile([[150, 120, 100], [90, 130, 120]], (1, 4, 2, 1)).astype(np.uint8)
     known = [each.apply(probe).astype(int) for each in COLOURS]
     left = [COLOURS[undone.colour].undo(each.astype(np.uint8)) for each in known]

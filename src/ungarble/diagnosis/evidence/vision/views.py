@@ -10,8 +10,8 @@ from ungarble._core import Array
 from ungarble.diagnosis.evidence.levels import to_bytes
 
 PATCH = 14
-GLANCE, CLOSE, CLOSEST = 98, 168, 224  # sides, in pixels. They cost as 1 to 3 to 6
-THUMBNAIL = 80  # under this side, a close look shows no more than a glance
+COARSE, CLOSE, CLOSEST = 98, 168, 224  # sides, in pixels. They cost as 1 to 3 to 6
+THUMBNAIL = 80  # under this side, a close pass shows no more than a coarse one
 KEPT = 2 * CLOSE  # the longest side that is worth keeping in memory
 
 
@@ -35,9 +35,9 @@ def square(picture: Array, side: int) -> Array:
 
 
 def portrait(image: Array) -> Array:
-    """The largest view that is worth having of an image."""
+    """Return the largest view that is worth having of an image."""
     side = math.sqrt(image.shape[0] * image.shape[1])
-    return square(shown(image), GLANCE if side <= THUMBNAIL else CLOSE if side <= 128 else CLOSEST)
+    return square(shown(image), COARSE if side <= THUMBNAIL else CLOSE if side <= 128 else CLOSEST)
 
 
 def patch_colours(views: Array) -> Array:

@@ -1,4 +1,4 @@
-"""Complete a rough grid and move its stray pixels home.
+"""Complete a rough grid and move its misplaced pixels to their places.
 
 Two kinds of move are tried in turn on the cells that fit worst: one optimal assignment of their
 pixels, and emptying them to refill them from their rim. A move is kept region by region, where it

@@ -1,6 +1,6 @@
 """Search the table for the format that some bytes were written in, given how they were decoded.
 
-Bytes resemble those one row on, which rules out most formats at a glance. The others are tried on a
+Bytes resemble those one row on, which quickly rules out most formats. The others are tried on a
 few rows, the best of those are coded, and the best of those are asked if their samples suit them.
 """
 

@@ -7,10 +7,10 @@ far slower, get what is left.
 from dataclasses import dataclass, field, replace
 from functools import partial
 
-from ungarble.diagnosis.hypothesis import Suspects
+from ungarble.diagnosis.hypothesis import Method
 from ungarble.diagnosis.steps.assign import Assignment, Found
-from ungarble.diagnosis.steps.discover.groups import GroupSearch, from_groups
-from ungarble.diagnosis.steps.discover.seeds import SeedSearch, choose_seeds, from_seeds
+from ungarble.diagnosis.steps.discover.groups import GroupSearch, search_groups
+from ungarble.diagnosis.steps.discover.queries import QuerySearch, choose_queries, search_queries
 from ungarble.diagnosis.steps.score import Scores
 from ungarble.execution.workers import Workers
 
@@ -22,7 +22,7 @@ class Discovery:
     """What a round of discovery found, and what the next one need not try again."""
 
     found: tuple[Found, ...] = ()
-    seeds: SeedSearch = field(default_factory=SeedSearch)
+    queries: QuerySearch = field(default_factory=QuerySearch)
     groups: GroupSearch = field(default_factory=GroupSearch)
 
 
@@ -31,22 +31,25 @@ def discover(
     assignment: Assignment,
     earlier: Discovery,
     reference: Scores | None,
-    options: Suspects,
+    method: Method,
     workers: Workers,
 ) -> Discovery:
-    """One round, which ends with the first of three searches that finds anything: the plain seeds,
-    the groups, and the seeds that were put off. `options` carries the user's method."""
+    """Run one round, which ends with the first of three searches that finds anything.
+
+    These are of the plainly damaged images, of groups, and of the images that were put off.
+    """
     if len(assignment.causes) >= MOST_CAUSES:
         return replace(earlier, found=())
-    chosen = choose_seeds(scores, assignment, earlier.seeds)
-    search = partial(from_seeds, scores, assignment.causes, options=options, workers=workers)
+    chosen = choose_queries(scores, assignment, earlier.queries)
+    search = partial(search_queries, scores, assignment.causes, workers=workers)
     # Only a cause that is likely to be applied can have kept others out of the last sample.
-    hidden = not earlier.found or any(each.cause.is_firm for each in earlier.found)
-    if (seeds := search(chosen * hidden, earlier.seeds, patient=False)).found:
-        return Discovery(seeds.found, seeds, earlier.groups)
-    groups = from_groups(scores, assignment, earlier.groups, reference, options, workers.progress)
+    may_hide_more = not earlier.found or any(each.cause.is_firm for each in earlier.found)
+    queries = search(chosen if may_hide_more else [], earlier.queries, patient=False)
+    if queries.found:
+        return Discovery(queries.found, queries, earlier.groups)
+    groups = search_groups(scores, assignment, earlier.groups, reference, method, workers.progress)
     if groups.found:
-        return Discovery(groups.found, seeds, groups)
-    put_off = [seed for seed in chosen if seed.doubtful or seed.crowd is not None]
-    seeds = search(put_off, seeds, patient=True)
-    return Discovery(seeds.found, seeds, groups)
+        return Discovery(groups.found, queries, groups)
+    put_off = [query for query in chosen if query.doubtful or query.crowd is not None]
+    queries = search(put_off, queries, patient=True)
+    return Discovery(queries.found, queries, groups)

@@ -9,13 +9,14 @@ import numpy as np
 
 from ungarble._core import Array, Progress
 from ungarble.datasets import UNTOUCHED
-from ungarble.diagnosis import search, thresholds
-from ungarble.diagnosis.evidence.judge import Judge
-from ungarble.diagnosis.faults.registry import registered
-from ungarble.diagnosis.hypothesis import Fault, Suspects
-from ungarble.diagnosis.search import Cause
+from ungarble.diagnosis import thresholds
+from ungarble.diagnosis.evidence.extractor import Extractor
+from ungarble.diagnosis.hypothesis import Fault, Method, Suspects
+from ungarble.diagnosis.registry import registered
+from ungarble.diagnosis.search.choice import Cause, choose
+from ungarble.diagnosis.search.gains import collect_proposals
 from ungarble.diagnosis.steps.assign import Assignment, Found, fit
-from ungarble.diagnosis.steps.discover.seeds import PEERS, is_new
+from ungarble.diagnosis.steps.discover.queries import PEERS, is_new
 from ungarble.diagnosis.steps.score import Scores
 from ungarble.execution.workers import gather
 
@@ -34,57 +35,62 @@ class GroupSearch:
     related: tuple[Array, ...] = ()  # sets of images that seem to share a fault that was not found
 
 
-def from_groups(
+def search_groups(
     scores: Scores,
     assignment: Assignment,
     earlier: GroupSearch,
     reference: Scores | None,
-    options: Suspects,
+    method: Method,
     progress: Progress,
 ) -> GroupSearch:
     """Peel causes off the suspects of each shape, but for those that are surely explained."""
-    suspects, reserve = _candidates(scores, assignment)
+    suspects, reserve = _mark_suspects(scores, assignment)
     clean = reference or scores
-    sound = clean.odds < thresholds.GROUPED
+    sound = clean.log_odds < thresholds.GROUPED
     sound &= clean.examined & (reference is not None or assignment.labels == UNTOUCHED)
     found, tried, related = list[Found](), set(earlier.tried), list(earlier.related)
     for members in scores.by_kind(np.flatnonzero(suspects), 2):
-        indices, images = _with_reserve(scores, members, reserve)
-        options = replace(options, clean=partial(_template, clean, sound, images.shape[1:]))
+        indices, images = _sample_with_reserve(scores, members, reserve)
+        sampled = Suspects([*images], method, partial(_fetch_clean, clean, sound, images.shape[1:]))
         for fault in registered("group"):
             left = suspects[indices]
             subsets = fault.subsets(images[: left.sum()])
-            for rows in _unclaimed([*subsets, np.arange(len(images))], left):
+            for rows in _list_unclaimed([*subsets, np.arange(len(images))], left):
                 progress("Recovering permutations", int((~left).sum()), len(left))
                 if (key := indices[rows].tobytes()) in tried:
                     continue
                 tried.add(key)
-                if solved := _solve(fault, images, rows, options):
-                    cause, heard, claimed = solved
+                if solved := _solve(fault, images, rows, sampled):
+                    cause, assessed, claimed = solved
                     left[claimed] = False
-                    if is_new(cause, assignment.causes, judges := [Judge(images[heard])]):
-                        found.append(Found.among(cause, indices[heard], judges))
+                    if is_new(
+                        cause, assignment.causes, extractors := [Extractor(images[assessed])]
+                    ):
+                        found.append(Found.among(cause, indices[assessed], extractors))
             related += [indices[rows[left[rows]]] for rows in subsets]
             progress("Recovering permutations", len(left), len(left))
     return GroupSearch(tuple(found), frozenset(tried), tuple(related))
 
 
-def _candidates(scores: Scores, assignment: Assignment) -> tuple[Array, Array]:
+def _mark_suspects(scores: Scores, assignment: Assignment) -> tuple[Array, Array]:
     """Mark the suspects, and a reserve of images that start no search but may help to finish one.
 
     A large image shows any other fault by itself, so only those like noise are worth the cost.
     """
-    hypotheses = enumerate(each.hypothesis for each in assignment.causes)
-    settled = [k for k, each in hypotheses if not each.doubt or each.faults[0].works_on == "group"]
+    settled = [
+        label
+        for label, cause in enumerate(assignment.causes)
+        if cause.is_sure or cause.hypothesis.faults[0].works_on == "group"
+    ]
     small = scores.shaped(lambda shapes: shapes[:, :2].prod(axis=1) <= SMALL_PIXELS)
-    suspects = (scores.odds > thresholds.GROUPED) & ~np.isin(assignment.labels, settled)
+    suspects = (scores.log_odds > thresholds.GROUPED) & ~np.isin(assignment.labels, settled)
     suspects &= small | (scores.rows["disorder"] > thresholds.NOISE)
-    faint = (scores.odds > thresholds.TRIED) & (assignment.labels == UNTOUCHED)
+    faint = (scores.log_odds > thresholds.TRIED) & (assignment.labels == UNTOUCHED)
     return suspects, small & faint & ~suspects
 
 
-def _with_reserve(scores: Scores, members: Array, reserve: Array) -> tuple[Array, Array]:
-    """A sample of the members. If they are few, some of the reserve follow them."""
+def _sample_with_reserve(scores: Scores, members: Array, reserve: Array) -> tuple[Array, Array]:
+    """Read a sample of the members. If they are few, some of the reserve follow them."""
     indices, images = sample(scores, members)
     alike = np.flatnonzero(reserve & (scores.kind == scores.kind[members[0]]))
     if not (FEWEST_IN_GROUP <= len(indices) < ENOUGH_IN_GROUP and len(alike)):
@@ -93,26 +99,28 @@ def _with_reserve(scores: Scores, members: Array, reserve: Array) -> tuple[Array
     return np.concatenate([indices, more_indices]), np.concatenate([images, more_images])
 
 
-def _unclaimed(subsets: list[Array], left: Array) -> Iterator[Array]:
-    """What is left of each subset by the time that its turn comes, if that is enough."""
+def _list_unclaimed(subsets: list[Array], left: Array) -> Iterator[Array]:
+    """Yield what is left of each subset by the time that its turn comes, if that is enough."""
     return (rows[left[rows]] for rows in subsets if left[rows].sum() >= FEWEST_IN_GROUP)
 
 
 def _solve(
-    fault: Fault, images: Array, rows: Array, options: Suspects
+    fault: Fault, images: Array, rows: Array, sampled: Suspects
 ) -> tuple[Cause, Array, Array] | None:
     """Fit a cause to some rows, and again to those that it claims, if they are others.
 
-    Returns the cause, the rows that the decision heard, and the rows that it claims.
+    Returns the cause, the rows that were assessed, and the rows that it claims.
     """
     solved = None
     for _ in range(3):
-        judge = Judge(images[heard := rows[:: -(-len(rows) // PEERS)]])
-        proposals = search.proposed([fault], replace(options, images=list(images[rows])), judge)
-        if not (cause := search.choose(proposals, [judge])):
+        extractor = Extractor(images[assessed := rows[:: -(-len(rows) // PEERS)]])
+        proposals = collect_proposals(
+            [fault], replace(sampled, images=list(images[rows])), extractor
+        )
+        if not (cause := choose(proposals, [extractor])):
             break
-        claimed = np.flatnonzero(fit(cause, Judge(images)).odds > thresholds.FITS)
-        solved, same = (cause, heard, claimed), len(np.intersect1d(rows, claimed))
+        claimed = np.flatnonzero(fit(cause, Extractor(images)).log_odds > thresholds.FITS)
+        solved, same = (cause, assessed, claimed), len(np.intersect1d(rows, claimed))
         if not proposals[0].doubt or same > 0.9 * max(len(rows), len(claimed)):
             break
         if len(rows := claimed) < FEWEST_IN_GROUP:
@@ -121,7 +129,7 @@ def _solve(
 
 
 def sample(scores: Scores, indices: Array, most: int = MOST_IN_GROUP) -> tuple[Array, Array]:
-    """As many of these images, all of one shape, as a sample may hold; and their indices."""
+    """Read as many images of one shape as a sample may hold. Return indices and images."""
     fitting = max(GROUP_SAMPLES // int(scores.shapes(indices[0]).prod()), FEWEST_IN_GROUP)
     read = gather(
         scores.source, np.random.default_rng(0).permutation(indices)[: min(most, fitting)]
@@ -129,8 +137,8 @@ def sample(scores: Scores, indices: Array, most: int = MOST_IN_GROUP) -> tuple[A
     return np.concatenate([b.indices for b in read]), np.concatenate([b.images for b in read])
 
 
-def _template(clean: Scores, sound: Array, shape: tuple[int, ...]) -> Array | None:
-    """Clean images of this shape, if there are enough."""
+def _fetch_clean(clean: Scores, sound: Array, shape: tuple[int, ...]) -> Array | None:
+    """Read clean images of this shape, if there are enough."""
     fitting = np.flatnonzero(sound & clean.shaped(lambda shapes: (shapes == shape).all(axis=1)))
     if len(fitting) < 4 * FEWEST_IN_GROUP or math.prod(shape[:2]) > TEMPLATE_PIXELS:
         return None

@@ -1,0 +1,91 @@
+"""Gather the evidence for rival repairs, and choose the one that the fitted trees prefer."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ungarble._core import Array
+from ungarble._threads import map_large
+from ungarble.diagnosis import thresholds
+from ungarble.diagnosis.decision import is_worth_reporting
+from ungarble.diagnosis.evidence.assessment import Assessment, assess, pick_best
+from ungarble.diagnosis.evidence.extractor import WITH_EVIDENCE, Extractor
+from ungarble.diagnosis.evidence.record import FIELDS
+from ungarble.diagnosis.hypothesis import Hypothesis
+from ungarble.diagnosis.search.gains import measure_gains
+from ungarble.diagnosis.search.shortlist import NEAR_RIVAL
+from ungarble.diagnosis.suspicion import detect_in_bands
+
+PARTLY_GARBLED = "a part of the repaired picture still looks garbled"
+AS_SIMPLE = 16  # bits by which a near rival may be longer to state
+
+
+@dataclass(frozen=True)
+class Cause:
+    """A hypothesis, its assessment, and its near rivals, the closest first."""
+
+    hypothesis: Hypothesis
+    assessment: Assessment
+    rivals: tuple[Hypothesis, ...] = ()
+
+    @property
+    def is_firm(self) -> bool:
+        """Tell whether its images count as damaged, if enough of the set has it."""
+        return self.assessment.damaged > thresholds.APPLIED
+
+    @property
+    def is_sure(self) -> bool:
+        """Tell whether nothing casts doubt on any sample of its repair."""
+        return self.assessment.exact >= thresholds.EXACT and not self.hypothesis.doubt
+
+
+def gather_evidence(hypotheses: Sequence[Hypothesis], extractors: Sequence[Extractor]) -> Array:
+    """Return (hypotheses, images, FIELDS), with NaN for an image that a repair saves nothing on."""
+
+    def tabulate(hypothesis: Hypothesis) -> Array:
+        gains = measure_gains(hypothesis, extractors)
+        rows = np.full((len(gains), len(FIELDS)), np.nan, np.float32)
+        rows[gains > 0] = np.concatenate([each.extract(hypothesis) for each in extractors])
+        return rows
+
+    samples = WITH_EVIDENCE * extractors[0].images.size
+    return np.stack(list(map_large(tabulate, hypotheses, samples)))
+
+
+def choose(hypotheses: Sequence[Hypothesis], extractors: Sequence[Extractor]) -> Cause | None:
+    """Return the best of rival hypotheses, unless the decision would not report it in any set."""
+    hypotheses = [each for each in hypotheses if measure_gains(each, extractors).any()]
+    if not hypotheses:
+        return None
+    assessments = assess(gather_evidence(hypotheses, extractors))
+    winner = pick_best(np.array([(each.damaged, each.repairs, each.exact) for each in assessments]))
+    hypothesis, assessment = hypotheses[winner], assessments[winner]
+    if not is_worth_reporting(assessment.damaged, assessment.repairs, bool(hypothesis.caveat)):
+        return None
+    gains = np.array([measure_gains(x, extractors)[assessment.members].sum() for x in hypotheses])
+    shares = gains / gains[winner]
+    others = [k for k in np.argsort(-shares, kind="stable") if k != winner and shares[k] > 0]
+    longest = hypothesis.transform.bits + AS_SIMPLE
+    near = (hypotheses[k] for k in others if shares[k] > NEAR_RIVAL)
+    rivals = tuple(each for each in near if each.transform.bits < longest)
+    words = _describe_next(hypothesis, hypotheses[others[0]], shares[others[0]]) if others else ""
+    cause = Cause(replace(hypothesis, rival=words), assessment, rivals)
+    return _inspect_repair(cause, extractors[0]) if cause.is_sure else cause
+
+
+def _inspect_repair(cause: Cause, query: Extractor) -> Cause:
+    """Doubt a repair that would be called exact, if it leaves a part of the picture garbled."""
+    hypothesis = cause.hypothesis
+    if query.lossy or hypothesis.transform.loss or not query.gains(hypothesis)[0]:
+        return cause
+    if detect_in_bands(query.undo(hypothesis.transform).images[0]) < thresholds.BAND_GARBLED:
+        return cause
+    return replace(cause, hypothesis=replace(hypothesis, doubt=PARTLY_GARBLED))
+
+
+def _describe_next(hypothesis: Hypothesis, rival: Hypothesis, share: float) -> str:
+    words = rival.transform.describe()
+    if words == hypothesis.transform.describe():
+        return f"another repair of this kind, which saves {share:.0%} as many bits"
+    return f"that {words}; its repair saves {share:.0%} as many bits"

@@ -1,0 +1,52 @@
+"""The last step of a scan: rank the images, and put the groups in order and name them."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ungarble._core import Array, expit
+from ungarble.diagnosis.findings.results import Findings, Group
+from ungarble.diagnosis.steps.score import Scores
+
+
+@dataclass(frozen=True)
+class Summary:
+    """What the searches have found in a source."""
+
+    groups: Sequence[Group]  # as yet without names
+    gains: Array  # the bits that its repair saves on each image
+    unchecked: tuple[str, ...] = ()
+
+
+def summarise(scores: Scores, summary: Summary) -> Findings:
+    """Make the findings, as yet without names.
+
+    A blank image counts as examined if it shares the fault of its volume.
+    """
+    names, examined = scores.source.names, scores.examined.copy()
+    ranking = expit(scores.log_odds).round(3)
+    for group in summary.groups:
+        samples = scores.shapes(group.indices).prod(axis=1)
+        ranking[group.indices] = 1.001 + summary.gains[group.indices] / samples
+        examined[group.indices] = True
+    blank = {names[index] for index in np.flatnonzero(examined & ~scores.examined).tolist()}
+    skipped = tuple(each for each in scores.skipped if each.name not in blank)
+    groups = tuple(group for group in summary.groups if group.count)
+    return Findings(groups, (), ranking, int(examined.sum()), skipped, summary.unchecked)
+
+
+def name_groups(groups: Iterable[Group]) -> tuple[Group, ...]:
+    """Sort applied repairs before suspected ones and the rest, each by size, and number them."""
+
+    def rank(group: Group) -> tuple[bool, bool, int, int]:
+        return group.hypothesis is None, bool(group.caveat), -group.count, int(group.indices[0])
+
+    counts: Counter[str] = Counter()
+    result = []
+    for group in sorted((group for group in groups if group.count), key=rank):
+        stem = group.fault.replace("+", "-")
+        counts[stem] += 1
+        result.append(replace(group, name=f"{stem}-{counts[stem]}"))
+    return tuple(result)
