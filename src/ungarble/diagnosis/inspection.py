@@ -14,7 +14,7 @@ from ungarble.execution.workers import Chunk, Workers
 
 @dataclass(frozen=True)
 class Inspection:
-    """How some images are stored.
+    """A record of how some images are stored.
 
     Attributes:
         digests: One for each image, by which a repair knows that it has not changed since.

@@ -25,7 +25,7 @@ SEARCHED = 3  # dumps of one size that are searched, to find the reading that th
 
 @dataclass(frozen=True)
 class Proposals:
-    """What the search of a source's buffers hands to the decision."""
+    """The result of searching a source's raw buffers, which is handed to the decision."""
 
     source: BufferSource
     examined: Array  # marks the buffers that could be read

@@ -22,7 +22,7 @@ POOLED = (-3.0, 1.0)  # the range of the log-odds from which an image is pooled 
 
 
 class Pooled(NamedTuple):
-    """What the images that a repair fits show together, for it and for its best rival."""
+    """Statistics over the images that a repair fits, for it and for its best rival."""
 
     members: float
     share: float  # of the images that it was tried on

@@ -24,7 +24,7 @@ _SIGNED_LOG = (np.sign(_STEPS) * np.log1p(np.abs(_STEPS)) / 2.5).astype(np.float
 
 @dataclass(frozen=True)
 class Inputs:
-    """What the detector sees of some images.
+    """The detector's inputs for a batch of images.
 
     Attributes:
         crops: (n, 1 or 4, 5, SIDE, SIDE) uint8: three colours, alpha and a mask.

@@ -46,7 +46,7 @@ NONE_VIEWABLE = "the backbone has no view on these images, so"
 
 @dataclass(frozen=True)
 class RunSearch:
-    """What the search for runs gives.
+    """The result of the search for runs of turned or recoloured images.
 
     Attributes:
         candidates: For the decision. They share no image.

@@ -11,7 +11,7 @@ from ungarble.transforms import Symmetry, Transform
 
 @dataclass(frozen=True)
 class Cause:
-    """What the images of one candidate share.
+    """The cause that the images of one candidate share.
 
     Attributes:
         faults: In the order in which they struck. Empty until something has named them.

@@ -11,7 +11,7 @@ do not depend on the machine or its load. The more suspicious an image is, the m
 
 import heapq
 import itertools
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -60,17 +60,18 @@ def search_chains(
     serial, spent = itertools.count(), 0
     suspicion = float(detect_in_views(query.images).log_odds[0])
     deserved = (FEWEST_ASKED + max(suspicion, 0) ** 2) * query.images.size
+    evident = find_evident_views(query.images)
 
     def enqueue(node: _Node, leads: list[Hypothesis]) -> None:
-        for bits, child in _list_children(node, leads):
+        for bits, child in _list_children(node, leads, evident):
             heapq.heappush(queue, (bits, next(serial), child))
 
     enqueue(_Node(query), found)
-    evident = [_Node(query, view=view) for view in find_evident_views(query.images)]
     while queue:
         *_, node = heapq.heappop(queue)
         # A view that the image itself shows is searched in full, whatever was found without it.
-        solved = node not in evident and found and _leaves_no_damage(found[0], query)
+        in_full = node.view in evident and not node.undone
+        solved = not in_full and found and _leaves_no_damage(found[0], query)
         solution = found[0] if solved else None
         budget = min(BUDGET_IF_SOLVED if solution else BUDGET, deserved)
         if spent + query.images.size > budget:
@@ -108,13 +109,14 @@ def _leaves_no_damage(hypothesis: Hypothesis, query: Extractor) -> bool:
     return bool(query.undo(hypothesis.transform).detection.log_odds[0] < thresholds.STILL_DAMAGED)
 
 
-def _list_children(node: _Node, leads: list[Hypothesis]) -> Iterator[tuple[float, _Node]]:
+def _list_children(
+    node: _Node, leads: list[Hypothesis], evident: Container[View]
+) -> Iterator[tuple[float, _Node]]:
     """Yield the nodes that are one view or one repair further, with the bits that state each."""
     picture = node.picture
     if node.undone:
         return
     if not node.view:
-        evident = find_evident_views(picture.images)
         for view in find_views(picture.images[0]):
             yield view.bits * (view not in evident), _Node(picture, view=view)
     if node.shown.detection.log_odds[0] < 0:

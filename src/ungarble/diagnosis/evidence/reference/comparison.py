@@ -36,7 +36,7 @@ _Found = tuple[Symmetry, tuple[str, ...], float]  # a fault, what it leaves open
 
 @dataclass(frozen=True)
 class Difference:
-    """How a group differs from the clean images.
+    """The difference between a group and the clean images.
 
     Attributes:
         faults: Undoing them makes the group like the clean images.

@@ -53,7 +53,7 @@ class Query(NamedTuple):
 
 @dataclass(frozen=True)
 class QuerySearch:
-    """What the search of single images has found in a round, and what it need not try again."""
+    """The causes that a round of searches has found, and the images not to search again."""
 
     found: tuple[Found, ...] = ()
     done: frozenset[int] = frozenset()
