@@ -14,8 +14,9 @@ from PIL import Image
 
 from tests.files import write_folder
 from tests.motion import walks
+from tests.planted import tiles
 from tests.real import bundled, cifar
-from training.data.manifest import Source
+from training.data.manifest import SOURCES, Source
 from ungarble._core import Array
 from ungarble.demo.keyboard import letters
 from ungarble.transforms import Raw
@@ -55,7 +56,7 @@ EOF
 
 def write(source: Source, path: Path) -> None:
     """Write the stand-in for a source at the path of its file or folder."""
-    if source.debian or source.path.startswith("github/"):
+    if source.debian:
         _write_sprites(path)
     else:
         (path.parent if path.suffix else path).mkdir(parents=True, exist_ok=True)
@@ -116,6 +117,10 @@ def _write_dump(path: Path) -> None:
     Raw.of(FORMATS["yuv420p"], 480, 640).apply(frame).tofile(path / "640x480_I420.yuv")
 
 
+def _write_jigsaw(path: Path) -> None:
+    write_folder(path, {"jigsaw": tiles(_crop_photographs(1, 3)[0], 8, 8)}, ".jpg")
+
+
 def _walk() -> tuple[Array, Array]:
     return walks.stepping(walks.along(1.3 * np.arange(5)), STRIDE_SECONDS)
 
@@ -166,10 +171,12 @@ WRITERS: dict[str, Callable[[Path], object]] = {
     "cifar10": lambda path: _save_set(path, cifar()[:200]),
     "faces_orl": lambda path: _write_faces(path, 112, 92),
     "glyphs_other": lambda path: _save_set(path, bundled("mnist")[-24:]),
-    **dict.fromkeys(
-        ["monuseg", "membranes", "depth frames", "magnetic tiles", "manga", "camvid"],
-        lambda path: write_folder(path, _crop_photographs(2, 2)),
-    ),
+    **{
+        name: lambda path: write_folder(path, _crop_photographs(2, 2))
+        for name, source in SOURCES.items()
+        if source.path.startswith("github/")
+    },
+    "wild": _write_jigsaw,
     "raw": _write_dump,
     "gait": _write_heel_tracks,
     "gait_strides": _write_strides,
