@@ -29,6 +29,7 @@ vector_kernels = [
   'devices/marks/_mark_kernels.py',
   'diagnosis/buffers/_entropy_kernels.py',
   'diagnosis/evidence/_code_length_kernels.py',
+  'diagnosis/evidence/_map_kernels.py',
   'diagnosis/evidence/_measure_kernels.py',
   'diagnosis/evidence/_seam_kernels.py',
   'diagnosis/evidence/reference/_feature_kernels.py',

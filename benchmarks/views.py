@@ -138,7 +138,7 @@ CASES = {
         "layout",
     ),
     "2-D `uint16`, rolled and byte-swapped": (roll_and_swap, "byte-order+roll"),
-    "`x ^ 0x5A`, which no family has": (lambda x: x ^ 0x5A, "unknown"),
+    "`x ^ 0x5A`": (lambda x: x ^ 0x5A, "bits"),
 }
 
 

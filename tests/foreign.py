@@ -1,4 +1,4 @@
-"""Damage from outside the catalogue, of families that no model was trained on.
+"""Damage from outside the catalogue, of families that the detector was not trained on.
 
 Each function takes one RGB photograph.
 """

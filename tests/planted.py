@@ -1,6 +1,11 @@
 """Faults as people make them, written in plain NumPy so that they owe nothing to the product."""
 
+import io
+import zlib
+
 import numpy as np
+from PIL import Image
+from scipy import ndimage
 
 
 def scramble(images, seed):
@@ -147,4 +152,81 @@ STILL_A_PICTURE = {
     "upside down": lambda images: images[:, ::-1],
     "transposed": lambda images: images.swapaxes(1, 2),
     "negative": lambda images: 255 - images,
+}
+
+
+def exchange_bits(x, one, other):
+    return x ^ ((x >> one ^ x >> other) & 1) * np.uint8(1 << one | 1 << other)
+
+
+def filter_by_paeth(x):
+    """PNG's fourth filter, as its specification states it."""
+    padded = np.pad(x.astype(int), ((1, 0), (1, 0), (0, 0)))
+    a, b, c = padded[1:, :-1], padded[:-1, 1:], padded[:-1, :-1]
+    pa, pb, pc = abs(b - c), abs(a - c), abs(a + b - 2 * c)
+    return (x - np.where((pa <= pb) & (pa <= pc), a, np.where(pb <= pc, b, c))).astype("u1")
+
+
+def inflate_png(x):
+    """The data of a real PNG after zlib, with each scanline as one grey row."""
+    Image.fromarray(x).save(file := io.BytesIO(), "PNG")
+    data, stream, at = file.getvalue(), b"", 8
+    while at < len(data):
+        length = int.from_bytes(data[at : at + 4])
+        stream += data[at + 8 : at + 8 + length] * (data[at + 4 : at + 8] == b"IDAT")
+        at += length + 12
+    return np.frombuffer(zlib.decompress(stream), "u1").reshape(len(x), -1)
+
+
+def deepen(x, depth):
+    """One channel of `depth` bits, as smooth as a depth map."""
+    smooth = ndimage.gaussian_filter(x.mean(axis=2), 1.5)
+    return (smooth * 2 ** (depth - 8)).astype("u2" if depth <= 16 else "u4")
+
+
+def split_bytes(values, *shifts):
+    return np.dstack([values >> shift for shift in shifts]).astype("u1")
+
+
+def roll_plane(x, channel, shift, axis):
+    planes = [*np.moveaxis(x, 2, 0)]
+    planes[channel] = np.roll(planes[channel], shift, axis)
+    return np.dstack(planes)
+
+
+def tear(x, share, shift):
+    row = int(share * len(x))
+    return np.vstack([x[:row], np.roll(x[row:], shift, axis=1)])
+
+
+# Like EXACT, for the families that the detector was not trained on. Each is under its group's name.
+SMALL_FAMILIES = {
+    "predictor": {
+        "TIFF's predictor": (keep, lambda x: np.diff(x, axis=1, prepend=np.uint8(0))),
+        "PNG's filter Up": (keep, lambda x: np.diff(x, axis=0, prepend=np.uint8(0))),
+        "PNG's filter Paeth": (keep, filter_by_paeth),
+    },
+    "png-scanlines": {"the inflated data of a PNG": (keep, inflate_png)},
+    "packed-values": {
+        "16 bits as grey and alpha": (lambda x: deepen(x, 16), lambda x: split_bytes(x, 8, 0)),
+        "13 bits in red and green": (lambda x: deepen(x, 13), lambda x: split_bytes(x, 0, 8, 15)),
+        "24 bits in RGB": (lambda x: deepen(x, 24), lambda x: split_bytes(x, 16, 8, 0)),
+    },
+    "bits": {
+        "bits 5 and 6 exchanged": (keep, lambda x: exchange_bits(x, 5, 6)),
+        "bits 3 and 4 exchanged": (keep, lambda x: exchange_bits(x, 3, 4)),
+        "bits 1 and 7 exchanged": (keep, lambda x: exchange_bits(x, 1, 7)),
+        "bit 5 inverted": (keep, lambda x: x ^ 0x20),
+        "bits 4 and 6 inverted": (keep, lambda x: x ^ 0x50),
+        "nibbles exchanged": (keep, lambda x: x << 4 | x >> 4),
+    },
+    "tear": {
+        "the lower half rolled": (keep, lambda x: tear(x, 0.5, 24)),
+        "the lowest quarter rolled": (keep, lambda x: tear(x, 0.75, -50)),
+    },
+    "displaced-plane": {
+        "red rolled by 6 pixels": (keep, lambda x: roll_plane(x, 0, 6, 1)),
+        "green rolled on both axes": (keep, lambda x: roll_plane(x, 1, (9, -14), (0, 1))),
+        "blue read 100 bytes early": (keep, lambda x: roll_plane(x, 2, 100, None)),
+    },
 }

@@ -14,7 +14,6 @@ from typing import NamedTuple
 import numpy as np
 
 from training import planting
-from training.garbling import masked_by_xor
 from training.made import KINDS
 from training.parallel import on_all_cores
 from training.planting import Damage
@@ -23,7 +22,7 @@ from training.tiny import scaled
 from ungarble._core import Array
 from ungarble.diagnosis import thresholds
 from ungarble.diagnosis.evidence.code_length import coding_cost
-from ungarble.diagnosis.evidence.detector import detect
+from ungarble.diagnosis.evidence.detector import families
 from ungarble.diagnosis.evidence.extractor import Extractor
 from ungarble.diagnosis.faults import values
 from ungarble.diagnosis.hypothesis import Hypothesis, Suspects
@@ -33,13 +32,15 @@ from ungarble.diagnosis.search.choice import gather_evidence
 from ungarble.diagnosis.search.gains import collect_proposals, measure_gains
 from ungarble.diagnosis.steps.discover.groups import FEWEST_IN_GROUP
 from ungarble.diagnosis.steps.discover.queries import PEERS
+from ungarble.diagnosis.suspicion import detect_in_views
 from ungarble.transforms import SYMMETRIES, Doubled, Mismatch, Overflow, SignBit, steps_of
 
 CASES_IN_JOB = 50
 PLANS = {
     "clean": 0.41,
-    "one image": 0.36,
-    "wrapped values": 0.09,
+    "one image": 0.33,
+    "a new family": 0.05,
+    "wrapped values": 0.07,
     "a frame": 0.015,
     "a group": 0.08,
     "a scrambled group": 0.045,
@@ -108,7 +109,7 @@ def _source(sampler: Sampler, rng: Rng, **shares: int) -> str:
 
 
 def _most_suspicious_first(images: Array) -> tuple[Array, Array]:
-    odds = detect(images).log_odds
+    odds = detect_in_views(images).log_odds
     return images[np.argsort(-odds)], -np.sort(-odds)
 
 
@@ -141,20 +142,18 @@ def _clean_cases(sampler: Sampler, rng: Rng) -> list[Case]:
 def _frame_cases(sampler: Sampler, rng: Rng) -> list[Case]:
     """Search a compressed picture of a video's size, damaged or else clean but suspicious."""
     drawn = sampler.draw_frame(rng)
-    if detect(clean := compress(drawn.images, rng, 0.7)).log_odds[0] > thresholds.SEARCHED:
+    if detect_in_views(clean := compress(drawn.images, rng, 0.7)).log_odds[0] > thresholds.SEARCHED:
         return _searched(drawn.source, "clean", [_Suspect(clean[0])], lossy=True)
     done = planting.damage(drawn.images, rng, "one", registered("image"), lossy=1)
     return _searched(drawn.source, done.family, _struck(done), done.lossy) if done else []
 
 
 def _wrapped_cases(sampler: Sampler, rng: Rng) -> list[Case]:
-    """Search a picture whose values wrapped round or were masked, where most wrong repairs are."""
+    """Search a picture whose values wrapped round, where most wrong repairs are."""
     source = _source(sampler, rng, photographs=8, packages=1)
     images = sampler.draw(source, rng, 1, small=rng.random() < 0.25).images
     if images.dtype != np.uint8 or images.size > MOST_SAMPLES:
         return []
-    if rng.random() < 0.3:
-        return _searched(source, planting.OTHER, [_Suspect(masked_by_xor(images, rng)[0], True)])
     while True:
         done = planting.damage(images, rng, "one", [values.FAULT], lossy=0)
         if not done or isinstance(done.transform, Overflow | Doubled | SignBit):
@@ -163,12 +162,14 @@ def _wrapped_cases(sampler: Sampler, rng: Rng) -> list[Case]:
 
 def _damaged_cases(sampler: Sampler, rng: Rng, plan: str) -> list[Case]:
     source = _source(sampler, rng, photographs=14, packages=6, arrays=3, made=1)
-    scrambled, alone = plan == "a scrambled group", plan == "one image"
-    small = scrambled or rng.random() < (0.4 if alone else 0.85)
+    scrambled, alone = plan == "a scrambled group", plan in ("one image", "a new family")
+    small = scrambled or rng.random() < {"one image": 0.4, "a new family": 0.1}.get(plan, 0.85)
     counts = [12, 20, 32, 50, 100] if scrambled else [4, 12, 32, 64] if small else [2, 4, 6]
     size = 1 if alone and rng.random() > WITH_PEERS else int(rng.choice(counts))
     drawn = sampler.draw(source, rng, size, small)
     faults = registered("group" if scrambled and rng.random() < 0.85 else "image")
+    if plan == "a new family":  # which only the map can see, as it is with that of a plugin
+        faults = [each for each in faults if each.name not in families()] or faults
     how = "one" if scrambled else rng.choice(list(DAMAGES), p=list(DAMAGES.values()))
     if drawn.images[0].size > MOST_SAMPLES:
         return []
@@ -177,6 +178,8 @@ def _damaged_cases(sampler: Sampler, rng: Rng, plan: str) -> list[Case]:
         count = int(rng.integers(1, min(count, PEERS) + 1))
     if not drawn.pictures or not (done := planting.damage(drawn.images[:count], rng, how, faults)):
         return []
+    if not done.transform and done.images.shape == drawn.images[:count].shape:
+        done = replace(done, original=drawn.images[:count])  # some garblings can be undone
     suspects = _struck(done)
     if len(rest := drawn.images[count:]):
         suspects += _draw_peers(rest, done, rng)

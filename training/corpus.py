@@ -66,10 +66,14 @@ def _prepare(entry: manifest.Source, role: Role) -> Source:
     return Source(name, role, _fill(cache, files), cache)
 
 
+def find_cache() -> Path:
+    """Return the folder for whatever is derived from the data. It may be deleted at any time."""
+    return tiny.scratch() or platformdirs.user_cache_path("ungarble-corpus")
+
+
 def _cache_folder(name: str, checksum: str) -> Path:
     """Name a cache folder after the data too, so that other data never meets a stale entry."""
-    root = tiny.scratch() or platformdirs.user_cache_path("ungarble-corpus")
-    (folder := root / f"{name} {checksum[:16]}").mkdir(parents=True, exist_ok=True)
+    (folder := find_cache() / f"{name} {checksum[:16]}").mkdir(parents=True, exist_ok=True)
     return folder
 
 

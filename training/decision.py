@@ -25,7 +25,7 @@ TABLE = 500  # bits of a statement. An image belongs to such a table even if a f
 # More of these can only speak for a repair, or only against it. That keeps the trees sane on
 # images unlike any that they were fitted on.
 FOR = (
-    *("agreement_after", "proof", "extent"),
+    *("agreement_after", "proof", "extent", "suits"),
     *("gain", "saving", "marks", "odds_before", "odds_drop", "family_before", "healed", "surer"),
     *("members", "share", "median_odds", "best_odds", "total_odds", "net_gain", "preferring"),
     *("lead", "lead_share", "lead_spread", "plausible_lead_share", "plausible_lead_spread"),

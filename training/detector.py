@@ -2,7 +2,6 @@
 
 import json
 import time
-from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
@@ -10,6 +9,7 @@ import onnx
 import torch
 from torch import Tensor, nn
 
+from training import checkpoints
 from training.examples import CLASSES, Examples
 from ungarble._core import Array
 from ungarble.diagnosis.evidence.detector_inputs import PLANES, SIDE, TRAITS, expand_planes
@@ -74,8 +74,8 @@ def _inputs(examples: Examples, rows: Array) -> tuple[Tensor, Tensor]:
     )
 
 
-def train(examples: list[Examples], epochs: int) -> Iterator[Network]:
-    """Yields the network after each epoch."""
+def train(examples: list[Examples], epochs: int) -> Network:
+    """Train the network for some epochs."""
     torch.manual_seed(0)
     rng = np.random.default_rng(0)
     network = Network(np.concatenate([each.traits for each in examples]))
@@ -84,7 +84,7 @@ def train(examples: list[Examples], epochs: int) -> Iterator[Network]:
     steps = epochs * len(_batches(examples, rng))
     schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, RATE, steps, pct_start=0.08)
     weights = torch.tensor([CLEAN_WEIGHT] + [1.0] * (len(CLASSES) - 1))
-    for epoch in range(epochs):
+    for epoch in checkpoints.resume(train, epochs, network, optimiser, schedule, rng, key=steps):
         network.train()
         started, losses = time.perf_counter(), []
         for each, rows in _batches(examples, rng):
@@ -107,7 +107,7 @@ def train(examples: list[Examples], epochs: int) -> Iterator[Network]:
             f"epoch {epoch + 1}: loss {np.mean(losses):.4f}, {time.perf_counter() - started:.0f} s",
             flush=True,
         )
-        yield network.eval()
+    return network.eval()
 
 
 def export(network: Network, path: Path) -> None:

@@ -72,11 +72,6 @@ def values_mixed_up(images: Array, rng: Rng) -> Array:
     return rng.permutation(256).astype(np.uint8)[images]
 
 
-def masked_by_xor(images: Array, rng: Rng) -> Array:
-    """Flip the same bits of every sample. A key near 0x80 would be a sign fault, or nearly."""
-    return images ^ np.uint8(rng.choice([key for key in range(16, 240) if not 112 <= key < 144]))
-
-
 def mixed_across_images(images: Array, rng: Rng) -> Array:
     """The axis of a batch, a clip or a volume, reshaped in among those of the picture."""
     count, reach = int(rng.choice([2, 3, 4, 5, 8, 12, 16, 24, 32])), rng.choice([1, 2, 50])
@@ -108,6 +103,6 @@ def garbled_and_resized(images: Array, rng: Rng) -> Array:
 
 GARBLINGS: tuple[Callable[[Array, Rng], Array], ...] = (
     *(palette_indices, palette_indices, palette_indices, inserted_bytes, decoded_and_compressed),
-    *(jittered_rows, tiles_turned, values_mixed_up, masked_by_xor),
+    *(jittered_rows, tiles_turned, values_mixed_up),
     *(mixed_across_images, garbled_and_resized, garbled_and_resized),
 )

@@ -16,8 +16,10 @@ from training.parallel import on_all_cores
 from training.sampling import Rng, Sampler
 from training.tiny import scaled
 from ungarble._core import Array
+from ungarble.diagnosis.evidence.assessment import assess_images
 from ungarble.diagnosis.evidence.extractor import Extractor
 from ungarble.diagnosis.evidence.record import FIELDS
+from ungarble.diagnosis.faults import permutation
 from ungarble.diagnosis.hypothesis import Hypothesis
 
 DRAWS_IN_JOB = 50
@@ -60,9 +62,11 @@ def _trials(sampler: Sampler, rng: Rng) -> list[Trial]:
             continue
         hypothesis = Hypothesis(done.transform, faults=(fault,))
         tried = [(OWN, Extractor(done.images, done.lossy)), (CLEAN, Extractor(drawn.images))]
-        other = planting.damage(few, rng, "one", [fault])
-        if other and other.transform and not _alike(hypothesis, other):
-            tried.append((OTHER, Extractor(other.images, other.lossy)))
+        # A repair gains bits on its family's other faults, and by chance on noise and on the rest.
+        for family in (fault, planting.random_fault(rng), permutation.FAULT):
+            other = planting.damage(few, rng, "one", [family])
+            if other and other.transform and not _alike(hypothesis, other):
+                tried.append((OTHER, Extractor(other.images, other.lossy)))
         trials += [Trial(source, k, len(j.images), j.extract(hypothesis)) for k, j in tried]
     return trials
 
@@ -82,8 +86,9 @@ def fit(trials: list[Trial], folder: Path) -> None:
     """
     lengths = [len(trial.evidence) for trial in trials]
     states = np.repeat([trial.state for trial in trials], lengths)
+    evidence = np.concatenate([trial.evidence for trial in trials])
     rows = decision.Rows(
-        values=np.concatenate([trial.evidence for trial in trials]),
+        values=np.column_stack([evidence, assess_images(evidence)]),
         targets=np.column_stack([states == OWN] * 2),
         weights=1.0 * np.column_stack([states != OTHER, states != CLEAN]),
         cases=np.repeat(range(len(trials)), lengths),
@@ -92,7 +97,12 @@ def fit(trials: list[Trial], folder: Path) -> None:
     sources = np.unique([trial.source for trial in trials], return_inverse=True)[1]
     offsets = np.log(counts[1:] / counts[OWN])
     ratios = decision.fit_stage(
-        rows, FIELDS, sources % decision.FOLDS, folder / "member.onnx", decision.Growth(), offsets
+        rows,
+        (*FIELDS, "suits"),
+        sources % decision.FOLDS,
+        folder / "member.onnx",
+        decision.Growth(),
+        offsets,
     )
     _, clean_count, other_count = counts.astype(int)
     print(f"| Log ratio | Own | Of {clean_count} clean | Own | Of {other_count} others |")

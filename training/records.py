@@ -16,6 +16,7 @@ Versions = dict[str, int]
 
 FEATURES = {
     "detector": ("detector_views",),
+    "map": ("map_inputs",),
     "image": ("evidence",),
     "group": ("evidence", "pooling"),
     "member": ("evidence",),

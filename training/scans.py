@@ -17,7 +17,7 @@ from training.sampling import Rng, Sampler
 from training.tiny import scaled
 from ungarble._core import Array, InputError
 from ungarble.diagnosis.faults.scaling import STANDARDS
-from ungarble.diagnosis.findings.results import Group
+from ungarble.diagnosis.findings.group import Group
 from ungarble.transforms import ChannelOrder, Negative, Rescaled, Transform, Turn
 
 SCANS_IN_JOB = 20

@@ -25,8 +25,8 @@ if TYPE_CHECKING:
     from ungarble.diagnosis.evidence.smoothness import deviance as deviance
     from ungarble.diagnosis.evidence.smoothness import deviance_ratio as deviance_ratio
     from ungarble.diagnosis.evidence.smoothness import permutation_test as permutation_test
+    from ungarble.diagnosis.findings.group import Group as Group
     from ungarble.diagnosis.findings.results import Findings as Findings
-    from ungarble.diagnosis.findings.results import Group as Group
     from ungarble.diagnosis.findings.results import Tally as Tally
     from ungarble.diagnosis.findings.storage import load_findings as load_findings
     from ungarble.diagnosis.repair import Repaired as Repaired

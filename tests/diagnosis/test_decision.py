@@ -72,7 +72,9 @@ def test_only_the_decision_and_the_reader_of_saved_findings_make_groups():
 
 
 @pytest.mark.parametrize("key", [0x5A, 0xA5, 0x3C, 0xC3])
-def test_a_mask_that_no_family_knows_is_never_applied(key):
+def test_a_mask_is_named_and_never_wrongly_applied(key):
     for picture in snapshots()[:3]:
-        groups = ungarble.scan([picture ^ np.uint8(key)]).groups
-        assert {group.repair for group in groups} <= {"none", "suspected"}
+        findings = ungarble.scan(images := [picture ^ np.uint8(key)])
+        (group,), (repaired,) = findings.groups, ungarble.repair(images, findings)
+        assert (group.fault, group.repair) in [("bits", "suspected"), ("bits", "estimated")]
+        assert np.array_equal(repaired, picture if group.repair == "estimated" else images[0])

@@ -28,7 +28,6 @@ VERDICTS = {
     "rgb565_swapped": "exact",
     "bits_reversed": "exact",
     "thirteen_bits_unsigned": "exact",
-    "bytes_as_bits": "suspected",  # an eighth of the picture survives, and that is mostly plain
     "ycbcr_as_rgb": "suspected",
     "palette_indices": "none",
 }

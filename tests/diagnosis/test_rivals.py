@@ -13,7 +13,7 @@ from tests.files import read_csv, read_image, snapshot, write_folder
 from tests.planted import same
 from tests.real import cifar
 from tests.report.using import planted_findings
-from ungarble.diagnosis.findings.results import Group
+from ungarble.diagnosis.findings.group import Group
 from ungarble.diagnosis.findings.storage import write_findings
 from ungarble.diagnosis.hypothesis import Hypothesis
 from ungarble.diagnosis.rivals import keep_displaced, trim_rivals

@@ -54,8 +54,10 @@ def test_rivals_are_told_apart_as_far_as_they_can_be(make, verdict):
 
 @pytest.mark.parametrize("photograph", [COFFEE, PILOT], ids=["coffee", "pilot"])
 @pytest.mark.slow
-def test_differences_are_not_exactly_a_picture_with_the_wrong_sign(photograph):
-    assert "exact" not in outcome([foreign.png_filter_left_in(photograph)])[0]
+def test_differences_are_a_predictor_and_not_a_picture_with_the_wrong_sign(photograph):
+    findings = ungarble.scan(images := [foreign.png_filter_left_in(photograph)])
+    assert [group.fault for group in findings.groups] == ["predictor"]
+    assert same(ungarble.repair(images, findings)[0], photograph)
 
 
 def test_a_grey_picture_read_as_colour_is_not_cut_into_planes():
@@ -81,7 +83,7 @@ def test_bytes_scaled_again_are_not_taken_for_a_negative():
     "damage",
     [
         foreign.spiral_order,
-        foreign.nibbles_swapped,
+        foreign.rows_sorted,
         foreign.png_filter_undone_twice,
         foreign.repeating_key,
     ],

@@ -15,7 +15,8 @@ from PIL import Image
 
 from ungarble.datasets import Hints
 from ungarble.datasets.digests import spot_check
-from ungarble.diagnosis.findings.results import Arguments, Findings, Group
+from ungarble.diagnosis.findings.group import Group
+from ungarble.diagnosis.findings.results import Arguments, Findings
 from ungarble.diagnosis.hypothesis import Hypothesis
 from ungarble.diagnosis.inspection import inspect_images
 from ungarble.diagnosis.scan import open_inputs

@@ -16,6 +16,7 @@ import pytest
 from tests.files import snapshot
 from training import __main__ as training
 from training import features, records
+from training.stages import STAGES
 from ungarble.diagnosis.evidence.vision.loading import Vision
 from ungarble.models import model
 
@@ -78,7 +79,7 @@ ENTRIES = [*BENCHMARKS, "training.__main__", "training.data.__main__", "training
 
 def test_no_benchmark_or_stage_is_left_out_of_the_tiny_runs():
     assert find_uncovered(MODULES, ENTRIES) == [], "give these to `run`, or add them to `STAGES`"
-    written = {name for models in training.STAGES.values() for name in models}
+    written = {name for stage in STAGES for name in stage.models}
     assert written == records.FEATURES.keys() - records.IN_MODULES.keys()
 
 
@@ -123,7 +124,7 @@ def test_each_part_of_a_benchmark_prints_a_table(module):
 
 
 @pytest.mark.tiny
-@pytest.mark.parametrize("stage", training.STAGES, ids=lambda stage: stage.__name__)
+@pytest.mark.parametrize("stage", STAGES, ids=lambda stage: stage.name)
 def test_a_stage_writes_models_like_the_bundled_ones_and_leaves_those_alone(stage, tmp_path):
     import onnxruntime
 
@@ -136,11 +137,11 @@ def test_a_stage_writes_models_like_the_bundled_ones_and_leaves_those_alone(stag
         return [(each.name, each.type, len(each.shape)) for each in ends]
 
     before = read_protected()
-    printed = run_tiny("training", stage.__name__, "--keep", tmp_path / "new")
+    printed = run_tiny("training", stage.name, "--keep", tmp_path / "new")
     assert read_protected() == before
     expected_words = {"buffers": "WEIGHTS = Traits(", "calibration": "'slope'"}
-    assert training.STAGES[stage] or expected_words[stage.__name__] in printed
-    for name in training.STAGES[stage]:
+    assert stage.models or expected_words[stage.name] in printed
+    for name in stage.models:
         expected = describe(model(name))
         session = onnxruntime.InferenceSession(tmp_path / "new" / f"{name}.onnx")
         assert describe(session) == expected

@@ -11,6 +11,12 @@ import ungarble
 from tests.planted import same
 from tests.real import cifar, frozen
 from ungarble import transforms as t
+from ungarble.diagnosis.faults.bits import Bits
+from ungarble.diagnosis.faults.displaced_planes import DisplacedPlane
+from ungarble.diagnosis.faults.low_bytes import LowByte
+from ungarble.diagnosis.faults.packed_values import Packed
+from ungarble.diagnosis.faults.predictors import Predictor, Scanlines
+from ungarble.diagnosis.faults.tears import Tear
 from ungarble.transforms import pipelines as p
 from ungarble.transforms.passes import ADAM7, halving, in_turn
 from ungarble.transforms.resampling import Canvas, Linear, Resize, Rotation
@@ -152,6 +158,19 @@ CASES = [
         for scaling in SCALINGS
         for fault in (t.SignBit(), t.NAMED["chw-as-hwc"])
     ),
+    *((Predictor(name), (COLOUR, GREY, ALPHA)) for name in ("Sub", "Up", "Average", "Paeth")),
+    (Predictor("Sub"), (DEEP,)),
+    (Scanlines(), (COLOUR, GREY)),
+    (Scanlines(3), (COLOUR,)),
+    (Packed((1, 0), (0, 0, 9)), (DEEP[..., :1],)),
+    (Packed((2, 0, 1), (0, 0, 0, 255)), (DEEP[..., :1].astype("u4") * 199,)),
+    (LowByte(), (frozen(GREY // 2 + np.uint16(200)),)),
+    (Bits((0, 1, 2, 3, 4, 6, 5, 7)), (COLOUR, GREY)),
+    (Bits(tuple(range(8)), 0x5A, alpha=True), (ALPHA,)),
+    (Bits((7, 6, 5, 4, 3, 2, 1, 0), 0x21), (COLOUR,)),
+    (Bits((0, 9, *range(2, 9), 1, *range(10, 16))), (DEEP,)),
+    *((Tear(*rows, 5), ANY) for rows in ((9, 24), (0, 9))),
+    *((DisplacedPlane(1, -3, 5, way), (COLOUR, ALPHA)) for way in ("roll", "offset", "cut")),
     (t.chain(t.SignBit(), t.Turn("turn-left"), t.NAMED["swapped-sides"]), (COLOUR, GREY)),
     (t.chain(t.Negative(255), t.Stride(2), t.Offset(4)), (COLOUR,)),
 ]
@@ -181,7 +200,7 @@ def test_undo_brings_back_all_that_is_not_declared_lost(transform, images):
         ):
             assert np.median(np.abs(repaired * 1.0 - images)[~lost]) <= 1
         else:
-            inferred = isinstance(transform, t.Overflow | t.Doubled)
+            inferred = isinstance(transform, t.Overflow | t.Doubled | LowByte)
             assert right[~lost].mean() > 0.7 if inferred else right[~lost].all()
     else:
         assert same(repaired, images)
@@ -200,8 +219,9 @@ def test_the_code_does_what_undo_does(transform, images):
     damaged = transform.apply(images)
     if (code := transform.code()) is None:
         tabled = (t.Permutation, t.Tiles, t.Pattern, t.Sensitivity, t.Curve, t.Pipeline, Linear)
-        decoded = (t.Decoding, t.ChromaSwap, t.BayerPhase)
-        assert isinstance(transform, (*tabled, *decoded, t.Overflow, t.Doubled, t.Figure))
+        decoded = (t.Decoding, t.ChromaSwap, t.BayerPhase, Predictor, Scanlines)
+        inferred = (t.Overflow, t.Doubled, LowByte)
+        assert isinstance(transform, (*tabled, *decoded, *inferred, t.Figure))
         return
     pair = damaged[0], transform.undo(damaged)[0]
     x, expected = (each[..., 0] if each.shape[2] == 1 else each for each in pair)

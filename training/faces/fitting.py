@@ -7,6 +7,7 @@ import torch
 from skimage import data, feature
 from torch.nn import functional
 
+from training import checkpoints
 from training.faces.examples import Rng, random_moves, tiles, windows
 from training.faces.network import Network
 from training.faces.portraits import Portrait, portraits
@@ -85,8 +86,8 @@ def _loss(network: Network, faces: dict[str, Array], things: list[Array], rng: R
     return deciding + 6 * functional.smooth_l1_loss(outputs[:FACES, 1:], wanted, beta=0.02)
 
 
-def train(sampler: Sampler) -> Iterator[Network]:
-    """The network after each round."""
+def train(sampler: Sampler) -> Network:
+    """Train the network through all rounds."""
     torch.manual_seed(0)
     rng, network, known = np.random.default_rng(0), Network(), portraits()
     faces = {
@@ -97,7 +98,9 @@ def train(sampler: Sampler) -> Iterator[Network]:
     plain = [tiles(each, _anywhere(each, rng, 4)) for each in _things(sampler, rng, 2 * pictures)]
     plain += [_beside(face, rng) for each in known.values() for face in each[:300] * 2]
     things, faces["photographs"] = [np.concatenate(plain)], faces["lfw"]
-    for number, steps in enumerate(scaled(ROUNDS, (2, 2, 2))):
+    rounds = scaled(ROUNDS, (2, 2, 2))
+    for number in checkpoints.resume(train, len(rounds), network, rng, things, faces):
+        steps = rounds[number]
         if number:
             mistakes, _ = _found(network, _things(sampler, rng, number * pictures), PROPOSED, 2)
             if len(mistakes):
@@ -113,4 +116,4 @@ def train(sampler: Sampler) -> Iterator[Network]:
             _loss(network, faces, things, rng).backward()
             optimiser.step()
             schedule.step()
-        yield network
+    return network

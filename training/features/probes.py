@@ -21,7 +21,9 @@ from ungarble.diagnosis.buffers.penalties import Traits
 from ungarble.diagnosis.buffers.seams import Profile, Rows
 from ungarble.diagnosis.buffers.search import readings
 from ungarble.diagnosis.evidence import assessment, detector_inputs
+from ungarble.diagnosis.evidence.detector import detect
 from ungarble.diagnosis.evidence.extractor import Extractor
+from ungarble.diagnosis.evidence.map_inputs import PLANES, prepare_map_inputs
 from ungarble.diagnosis.evidence.record import FIELDS
 from ungarble.diagnosis.evidence.reference.features import describe
 from ungarble.diagnosis.evidence.vision import gamut, loading
@@ -83,6 +85,14 @@ def probe_detector_views() -> Values:
     return traits | {
         f"plane {k}": _project(x[:, k] for x in planes) for k in range(detector_inputs.PLANES)
     }
+
+
+def probe_map_inputs() -> Values:
+    large = np.tile(_photograph(), (3, 5, 1))
+    seen = [prepare_map_inputs(x[None], detect(x[None])) for x in (*_images(), large, large[:30])]
+    facts = _by_column((x.facts[0] for x in seen), (f"fact {k}" for k in range(seen[0].facts.size)))
+    planes = {f"plane {k}": _project(x.grids[0, k] for x in seen) for k in range(PLANES)}
+    return facts | planes | {"detector": np.array([x.opinions[0, 0] for x in seen])}
 
 
 def _repairs() -> Iterator[tuple[Extractor, Hypothesis]]:
@@ -220,6 +230,7 @@ def probe_gamut() -> Values:
 
 PROBES: dict[str, Callable[[], Values]] = {
     "detector_views": probe_detector_views,
+    "map_inputs": probe_map_inputs,
     "evidence": probe_evidence,
     "pooling": probe_pooling,
     "appearance": probe_appearance,

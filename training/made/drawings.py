@@ -14,7 +14,7 @@ LETTERS = list("eeettaaooiinnsshrdlucmfwypvbgk     .,0123456789ETAW|-_/")
 
 
 @cache
-def _font(name: str, size: int) -> ImageFont.FreeTypeFont:
+def load_font(name: str, size: int) -> ImageFont.FreeTypeFont:
     return ImageFont.truetype(
         str(resources.files("matplotlib") / f"mpl-data/fonts/ttf/{name}.ttf"), size
     )
@@ -24,7 +24,7 @@ def text(c: Canvas) -> Array:
     paper, ink = c.pick(("white", "black"), ("black", "white"), (c.colour(), c.colour()))
     page = Image.new("RGB", c.shape[::-1], paper)
     draw, size = ImageDraw.Draw(page), c.pick(8, 10, 12, 16, 24)
-    draw.fontmode, font = c.pick("1", "L", "L"), _font(c.pick(*FONTS), size)
+    draw.fontmode, font = c.pick("1", "L", "L"), load_font(c.pick(*FONTS), size)
     lines = ["".join(c.rng.choice(LETTERS, 2 * c.width // size)) for _ in range(c.pick(1, 3, 3))]
     ruled = c.chance(0.2)
     for row, top in enumerate(range(c.pick(0, 4), c.height, size + c.pick(1, 4, 8))):

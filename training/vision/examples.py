@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from training import checkpoints
 from training.made import KINDS as MADE
 from training.made.canvas import as_bytes, resized
 from training.sampling import Rng, Sampler, through_jpeg
@@ -39,6 +40,7 @@ class Examples:
     labels: Array  # with the fields of LABEL
 
 
+PARTS = 4  # in which the examples are made, and kept
 LABEL = np.dtype(
     [
         ("turn", "i8"),
@@ -55,11 +57,14 @@ def make_examples(
     sampler: Sampler, backbone: Backbone, side: int, count: int, seed: int
 ) -> Examples:
     rng, tokens, colours, labels = np.random.default_rng(seed), [], [], []
-    for _ in range(count // 16):
-        views, own = zip(*(_example(sampler, side, rng) for _ in range(16)), strict=True)
-        tokens.append(np.rint(backbone.tokens(np.array(views)) / STEP).clip(-127, 127).astype("i1"))
-        colours.append(patch_colours(np.array(views)))
-        labels += own
+    batches = np.array_split(range(count // 16), PARTS)
+    for part in checkpoints.resume(make_examples, PARTS, rng, tokens, colours, labels, key=side):
+        for _ in batches[part]:
+            views, own = zip(*(_example(sampler, side, rng) for _ in range(16)), strict=True)
+            steps = np.rint(backbone.tokens(np.array(views)) / STEP)
+            tokens.append(steps.clip(-127, 127).astype("i1"))
+            colours.append(patch_colours(np.array(views)))
+            labels += own
     return Examples(np.concatenate(tokens), np.concatenate(colours), np.array(labels, LABEL))
 
 

@@ -7,6 +7,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import cross_entropy
 
+from training import checkpoints
 from training.tiny import scaled
 from training.vision.examples import COLOUR_SHARES, STEP, Examples
 from training.vision.network import Heads
@@ -43,7 +44,7 @@ def fit(parts: Sequence[Part]) -> Heads:
     epochs, batch = scaled((EPOCHS, BATCH), (1, 8))
     steps = epochs * sum(len(rows) // batch for _, rows in parts)
     schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, RATE, steps, pct_start=0.1)
-    for _ in range(epochs):
+    for _ in checkpoints.resume(fit, epochs, heads, optimiser, schedule, rng, key=steps):
         batches = [
             (each, some)
             for each, rows in parts

@@ -10,7 +10,8 @@ from PIL import Image
 from ungarble._core import Array, Progress
 from ungarble.datasets import Origin
 from ungarble.diagnosis.findings import storage
-from ungarble.diagnosis.findings.results import Findings, Group
+from ungarble.diagnosis.findings.group import Group
+from ungarble.diagnosis.findings.results import Findings
 from ungarble.diagnosis.repair import repair
 from ungarble.diagnosis.scan import scan
 from ungarble.transforms import NAMED, Permutation

@@ -12,7 +12,7 @@ Scope = Literal["repair", "garbling", "values", "axes", "run"]
 """The kind of evidence behind a candidate. Each has a calibration of its own.
 
 - `repair`: what a repair does to the code length, the seams and the detector.
-- `garbling`: the detector alone, for damage that no family explains.
+- `garbling`: the map alone, for damage that no family explains.
 - `values`: the sample values that a mistake in scaling leaves.
 - `axes`: the smoothness of a whole array under another order of its axes.
 - `run`: the comparison with clean images and the backbone, for turns and false colours.
@@ -36,6 +36,7 @@ class Candidate:
         remark: A clause for the end of the summary.
         caveat: Why the images may be as their owner wants them, however strong the evidence is.
         evidence: The measurements of a typical image, in the scope `repair`.
+        damage: A record of `findings.damage.DAMAGE` for each image, if the map has located it.
     """
 
     indices: Array
@@ -49,3 +50,4 @@ class Candidate:
     remark: str = ""
     caveat: str = ""
     evidence: Evidence[float] | None = None
+    damage: Array | None = None

@@ -6,7 +6,8 @@ from typing import Unpack
 from ungarble._core import printable
 from ungarble._shell import join_command
 from ungarble.datasets import Images
-from ungarble.diagnosis.findings.results import Findings, Group
+from ungarble.diagnosis.findings.group import Group
+from ungarble.diagnosis.findings.results import Findings
 from ungarble.diagnosis.options import ScanOptions
 from ungarble.diagnosis.scan import scan
 from ungarble.transforms.snippets import imports

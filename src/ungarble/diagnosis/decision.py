@@ -19,7 +19,7 @@ from ungarble.datasets import Source
 from ungarble.diagnosis import thresholds
 from ungarble.diagnosis.candidate import Candidate, Scope
 from ungarble.diagnosis.faults.tags import contradicted
-from ungarble.diagnosis.findings.results import Group
+from ungarble.diagnosis.findings.group import Group
 from ungarble.diagnosis.hypothesis import Hypothesis
 from ungarble.diagnosis.inspection import Inspection, inspect_images
 from ungarble.execution.workers import Workers
@@ -59,7 +59,8 @@ def decide(candidates: Iterable[Candidate], scores: Searched, workers: Workers) 
         group = Group("", candidate.indices, None, candidate.oddity, candidate.remark, confidence)
         group = replace(group, scope=candidate.scope, log_odds=log_odds)
         if (hypothesis := candidate.hypothesis) is None:
-            groups.append(group)
+            damage = group.damage if candidate.damage is None else candidate.damage
+            groups.append(replace(group, damage=damage))
         elif is_worth_reporting(log_odds, candidate.repairs, bool(candidate.caveat)):
             inspection = inspect_images(scores.source, candidate.indices, workers)
             groups.append(_add_repair(group, candidate, hypothesis, log_odds, inspection))
@@ -70,6 +71,11 @@ def is_worth_reporting(damaged: float, repairs: float, has_caveat: bool) -> bool
     """Test whether a repair with these log-odds is offered to the user at all."""
     least = thresholds.LOOK_ALIKE if has_caveat else thresholds.SUSPECTED
     return damaged >= least and repairs >= thresholds.REPAIRS
+
+
+def is_worth_applying(damaged: float, repairs: float) -> bool:
+    """Test whether a repair that loses nothing would be applied, with these log-odds."""
+    return damaged >= thresholds.APPLIED and repairs >= thresholds.SURELY_REPAIRS
 
 
 def estimate_prior(share: float) -> float:

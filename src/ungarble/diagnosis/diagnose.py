@@ -19,7 +19,8 @@ from ungarble.diagnosis.decision import decide
 from ungarble.diagnosis.evidence.reference.comparison import Comparison
 from ungarble.diagnosis.evidence.vision.loading import Blind, Vision
 from ungarble.diagnosis.figures import examine_figures
-from ungarble.diagnosis.findings.results import Findings, Group
+from ungarble.diagnosis.findings.group import Group
+from ungarble.diagnosis.findings.results import Findings
 from ungarble.diagnosis.hypothesis import Method
 from ungarble.diagnosis.parts import join_parts
 from ungarble.diagnosis.runs import find_runs

@@ -131,6 +131,8 @@ class Fault(ABC):
     works_on: ClassVar[WorksOn] = "image"
     commonness: ClassVar[float] = 1.0
     """How often it is planted in training, relative to other families."""
+    work: ClassVar[float] = 1.0
+    """What `propose` usually costs the budget of a search. One that gives up quickly costs less."""
     rereads: ClassVar[bool] = False
     """Its repair reads the bytes as other samples, so it gives its own `saving` and is never one
     of two faults in a row."""
@@ -163,7 +165,7 @@ class Fault(ABC):
         return ""
 
     def excuses(self, images: Array) -> Array:
-        """Mark the clean look-alikes, among images that the detector takes for this family's."""
+        """Mark the clean look-alikes of this family's faults, among images that look garbled."""
         return np.zeros(len(images), bool)
 
     def subsets(self, images: Array) -> list[Array]:

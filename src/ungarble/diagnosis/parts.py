@@ -8,7 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from ungarble.diagnosis.findings.results import Findings, Group
+from ungarble.diagnosis.findings.group import Group
+from ungarble.diagnosis.findings.results import Findings
 from ungarble.transforms import CHANNEL_ORDERS, TURNS, Permutation, Transform
 from ungarble.transforms.storage import contents
 
@@ -79,7 +80,7 @@ def _merge(groups: list[Group]) -> Group:
     """Merge groups, keeping the doubts, the confidence and the evidence of the least sure."""
     rows: dict[str, Any] = {
         name: np.concatenate([getattr(group, name) for group in groups])
-        for name in ("indices", "digests", "lossy")
+        for name in ("indices", "digests", "lossy", "damage")
     }
     channels = groups[0].channels * all(each.channels == groups[0].channels for each in groups)
     unsure = min(

@@ -13,6 +13,7 @@ from ungarble._core import Array
 from ungarble.datasets import BufferSource, Hints, readable
 from ungarble.diagnosis import thresholds
 from ungarble.diagnosis.candidate import Candidate
+from ungarble.diagnosis.decision import is_worth_applying
 from ungarble.diagnosis.evidence.code_length import coding_cost
 from ungarble.diagnosis.evidence.detector import detect
 from ungarble.diagnosis.evidence.extractor import Extractor
@@ -40,7 +41,7 @@ def split_rearranged(candidate: Candidate, source: BufferSource, hints: Hints) -
             continue
         faults = [fault for fault in registered("image") if not fault.rereads]
         cause = explain(faults, Suspects([*picture.images]), [picture])
-        if cause and cause.is_firm and cause.assessment.repairs > thresholds.SURELY_REPAIRS:
+        if cause and is_worth_applying(cause.assessment.damaged, cause.assessment.repairs):
             repaired = cause.hypothesis.transform.undo(picture.images)
             found.append((coding_cost(repaired)[0] / repaired.size, reading, cause))
     if not found:

@@ -6,6 +6,7 @@ from ungarble._core import Array
 from ungarble._plugins import FAULTS, plugins
 from ungarble.diagnosis.bundled import MODULES
 from ungarble.diagnosis.hypothesis import Fault, WorksOn
+from ungarble.diagnosis.signs import Sign
 from ungarble.transforms import View
 
 
@@ -13,6 +14,11 @@ def registered(works_on: WorksOn | None = None) -> list[Fault]:
     """List the `FAULT` of each module that has one, or those that work on one kind of input."""
     families = (module.FAULT for module in _list_modules() if hasattr(module, "FAULT"))
     return [fault for fault in families if works_on in (None, fault.works_on)]
+
+
+def list_signs() -> list[Sign]:
+    """List the `SIGN` of each module that has one."""
+    return [module.SIGN for module in _list_modules() if hasattr(module, "SIGN")]
 
 
 def find_views(image: Array) -> list[View]:

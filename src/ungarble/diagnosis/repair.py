@@ -45,7 +45,8 @@ from ungarble.diagnosis.findings.choices import (
     with_known,
     with_orientation,
 )
-from ungarble.diagnosis.findings.results import LISTED, Arguments, Findings, Group
+from ungarble.diagnosis.findings.group import Group
+from ungarble.diagnosis.findings.results import LISTED, Arguments, Findings
 from ungarble.diagnosis.findings.storage import load_findings
 from ungarble.diagnosis.hypothesis import Method
 from ungarble.diagnosis.manifest import write_manifest

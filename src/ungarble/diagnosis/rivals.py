@@ -9,7 +9,8 @@ import numpy as np
 from ungarble._core import InputError, counted, silent
 from ungarble.diagnosis.annotations import with_annotations
 from ungarble.diagnosis.annotations.fits import ASK, MOVE, STAY
-from ungarble.diagnosis.findings.results import Findings, Group
+from ungarble.diagnosis.findings.group import Group
+from ungarble.diagnosis.findings.results import Findings
 from ungarble.execution.workers import Workers
 from ungarble.transforms.moves import moves_pixels
 from ungarble.transforms.storage import contents

@@ -15,16 +15,8 @@ GROUPED = -1.0
 """Above this it is searched for a permutation. 96% or more of scrambled pictures lie above 0."""
 IN_VIEW = 0.0
 """Above this, as it looks in a view, an image is searched in that view."""
-TURNED = -5.5
-"""Above this it is also shown to the detector flipped and transposed. About 1 clean photograph in 8
-lies above, and 95% of those with a fault of a bottom-up or column-major buffer."""
-TURNED_PRIOR, MOST_IF_TURNED = -2.0, 1.0
-"""What is added to the log-odds of a turned image, and the most that they may then be."""
 GARBLED = 2.5
 """Above this it is reported even without a cause. Under 2% of any clean source lie above 2."""
-BAND_GARBLED = 3.0
-"""Above this, in any quarter of its result, a repair is not exact. The worst of 391 clean
-photographs has 2.2 in its rows, and 43 that were left half garbled have 4.4 or more."""
 NOISE = 0.8
 """A garbled image is called noise if neighbours differ by this share of what distant pixels do.
 Shuffled pixels give 1, less a margin for the sampling error of a small image."""
@@ -79,9 +71,6 @@ FITS = 4.0
 THIS_FAULT = 0.5
 """The likelihood ratio that a member needs over another fault of the family. Calibration: 99% of
 members are above 0, and 3% of the others."""
-STILL_NOISE, UNSUITED = 0.95, -4.0
-"""An image does not join if its repair is as rough as this and the first stage's log-odds as low.
-Calibration: 0.6% of members are."""
 FOUNDER = 4.0
 """The first stage's log-odds above which an image that a cause was found from joins it in any case.
 It is as strict as APPLIED."""
@@ -92,9 +81,10 @@ LEAST_GAIN = 8.0
 CLEAR_BITS, CLEAR_SPREAD, CLEAR_SHARE = 12.0, 2.0, 0.02
 """One repair clearly beats another by these bits, roots of its gain, or share of it. The code of
 two equally good arrangements of n samples differs by about the root of n."""
-LOSSY_SHARE = 0.2
-"""The share by which a view or a second fault must add to the gain of an image from a lossy format.
-In H.264 frames of calibration photographs, false second faults added up to 17%."""
+ROUGH_SHARE = 0.2
+"""The share by which a view or a second fault must add to a gain that is only roughly measured:
+that of an image from a lossy format, or of a wrong pixel format. In H.264 frames of calibration
+photographs, false second faults added up to 17%."""
 SHORTER_READING = 0.97
 """Of another reading's code, for an array to be read so. Less is within the margin above."""
 CHANNELS_AGREE = 0.15

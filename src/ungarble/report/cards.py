@@ -10,7 +10,8 @@ import numpy as np
 
 from ungarble._core import Array, counted
 from ungarble.datasets import BufferSource, Source
-from ungarble.diagnosis.findings.results import Findings, Group
+from ungarble.diagnosis.findings.group import Group
+from ungarble.diagnosis.findings.results import Findings
 from ungarble.diagnosis.repair import Repaired
 from ungarble.report.decisions import Decision
 from ungarble.report.evidence import evidence_blocks

@@ -8,7 +8,8 @@ from functools import cached_property, reduce
 import numpy as np
 
 from ungarble.diagnosis.findings.choices import with_orientation
-from ungarble.diagnosis.findings.results import Findings, Group
+from ungarble.diagnosis.findings.group import Group
+from ungarble.diagnosis.findings.results import Findings
 from ungarble.report.page import Choice
 from ungarble.transforms import CHANNEL_ORDERS, SYMMETRIES, TURNS, Raw, Turn
 from ungarble.transforms.symmetries import product

@@ -8,24 +8,35 @@ import numpy as np
 from ungarble._core import Array, InputError, expit
 from ungarble._scipy import ndimage
 from ungarble.datasets import BufferSource, Source, batches
-from ungarble.diagnosis.evidence.code_length import coding_cost
-from ungarble.diagnosis.evidence.detector import SMALLEST_SIDE, detect
+from ungarble.diagnosis.evidence.damage_map import map_damage, scale_cells
+from ungarble.diagnosis.evidence.detector import detect
 from ungarble.diagnosis.evidence.seams import cut_pairs
-from ungarble.diagnosis.findings.results import Findings, Group
+from ungarble.diagnosis.findings.damage import describe_region
+from ungarble.diagnosis.findings.group import Group
+from ungarble.diagnosis.findings.results import Findings
 from ungarble.report.page import Block, Facts, Picture, Pictures, clipped
-from ungarble.report.pictures import LARGEST, address, marked, middle, reduced
+from ungarble.report.pictures import LARGEST, address, marked, reduced, tinted
 from ungarble.report.samples import Budget, read_shown, spread
-from ungarble.transforms import BayerPhase, Chain, ChromaSwap, Symmetry, Transform, steps_of
+from ungarble.transforms import (
+    EXIF_TURNS,
+    BayerPhase,
+    Chain,
+    ChromaSwap,
+    Symmetry,
+    Transform,
+    steps_of,
+)
 from ungarble.transforms.views import list_moves
 
 STILL_PICTURES = ("mixed", "undecided", "disagreement", "exif")  # oddities that comparing finds
-MEASURED, COMPARED = 3, 8  # images: measured for a group that has no record, and shown beside one
+MAPPED, COMPARED = 4, 8  # images: whose map is drawn, and that are shown beside a group
 MOST_SAMPLES = 20_000_000  # of an image whose seams and losses are traced
 DENSE = 0.25  # the share of neighbours parted, from which seams are no longer lines
 NAMED_LINES = 6
 UNEXPLAINED = ("unknown", "unsolved", "noise")
 LOOKS = "By looks alone, a typical image is damaged with a chance of"
 LENGTH = "A typical image takes {:.1f} bits a sample to store"
+BY_MAP = "A network that has learnt what damage looks like. No repair that was tried is supported."
 BLIND = "A turned or recoloured picture is as smooth as any, so the code length is no help."
 BASES = {  # for the faults that no search of single images finds
     "raw": "Of all formats, sizes and strides that were tried, this one codes the bytes best.",
@@ -50,6 +61,9 @@ def evidence_blocks(findings: Findings, group: Group, budget: Budget) -> Iterato
             name = f"image {clipped(findings.names[group.indices[0]])}"
             facts |= _seams(group, image, name, pictures)
             pictures += _losses(group.transform, image, name)
+    if source and len(group.damage):
+        with suppress(InputError, OSError):  # the source has changed since the scan
+            pictures += _draw_maps(findings, source, group)
     if group.hypothesis and (next_best := group.hypothesis.rival):
         facts["Next best"] = f"{next_best[0].upper()}{next_best[1:]}."
     elif group.hypothesis and group.hypothesis.rival is not None and not group.rivals:
@@ -93,24 +107,22 @@ def _witnesses(findings: Findings, group: Group) -> dict[str, str]:
     if group.transform:
         basis = BASES.get(steps_of(group.transform)[-1].kind)
         return {"Found by": basis} if basis else {}
-    if group.oddity not in UNEXPLAINED or isinstance(findings.source, BufferSource | None):
+    if group.oddity not in UNEXPLAINED or isinstance(findings.source, BufferSource):
         return {}
-    return _measured(findings.source, group)
+    return {"Found by": BY_MAP}
 
 
-def _measured(source: Source, group: Group) -> dict[str, str]:
-    """For garbled images without a repair, of which the scan keeps no record."""
-    read = batches(source, spread(group.indices, MEASURED))
-    crops = [middle(image, LARGEST)[None] for batch in read for image in batch.images]
-    if not (crops := [crop for crop in crops if min(crop.shape[1:3]) >= SMALLEST_SIDE]):
-        return {}
-    odds, rate = np.median(
-        [(detect(x).log_odds[0], coding_cost(x)[0] / x.size) for x in crops], axis=0
-    )
-    return {
-        "Detector": f"{LOOKS} {_chance(expit(odds))}.",
-        "Code length": f"{LENGTH.format(rate)}, and no repair of it is supported.",
-    }
+def _draw_maps(findings: Findings, source: Source, group: Group) -> Iterator[Picture]:
+    """Tint a few images by where the map sees damage."""
+    for batch in batches(source, spread(group.indices, MAPPED)):
+        seen = map_damage(batch.images, detect(batch.images))
+        turn = EXIF_TURNS[batch.orientation]
+        for index, image, cells in zip(batch.indices, batch.images, seen.cells, strict=True):
+            record = group.damage[np.searchsorted(group.indices, index)]
+            found = f"{record['appearance']} {describe_region(record)}"
+            shown = turn.apply(tinted(reduced(image, LARGEST), scale_cells(cells))[None])[0]
+            caption = f"In pink, the damage in {clipped(findings.names[index])}: {found}"
+            yield Picture(caption, [address(shown)])
 
 
 def _one_image(source: Source, group: Group) -> Array | None:

@@ -15,7 +15,8 @@ from ungarble.diagnosis.faults.permutation.spectral import (
     embedding,
     mutual_neighbours,
 )
-from ungarble.diagnosis.findings.results import Findings, Group
+from ungarble.diagnosis.findings.group import Group
+from ungarble.diagnosis.findings.results import Findings
 from ungarble.report.page import (
     COLOURS,
     GREY,

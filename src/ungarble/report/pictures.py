@@ -54,6 +54,14 @@ def marked(image: Array, mask: Array) -> Array:
     return shown
 
 
+def tinted(image: Array, weights: Array) -> Array:
+    """Blend the mark's colour into an image, by weights from 0 to 1 on a coarser grid."""
+    shown = Image.fromarray(np.ascontiguousarray(visible(image)))
+    mask = Image.fromarray((140 * weights).astype(np.uint8))
+    shown.paste(MARK, mask=mask.resize(shown.size, Image.Resampling.BILINEAR))
+    return np.asarray(shown)
+
+
 def signed(plane: Array) -> Array:
     """Blue below zero and red above it."""
     reach = np.quantile(np.abs(plane), 0.995) or 1

@@ -10,8 +10,9 @@ import numpy as np
 from ungarble._core import counted
 from ungarble.datasets import BufferSource, Skipped
 from ungarble.datasets.origin import suffix_of
+from ungarble.diagnosis.findings.group import Group
 from ungarble.diagnosis.findings.readings import how_read
-from ungarble.diagnosis.findings.results import Findings, Group, free_name
+from ungarble.diagnosis.findings.results import Findings, free_name
 from ungarble.diagnosis.repair import Repaired
 from ungarble.diagnosis.rivals import preview_rivals
 from ungarble.report.cards import WORDS, Card, as_sections

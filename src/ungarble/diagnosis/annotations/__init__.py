@@ -17,7 +17,8 @@ from ungarble.datasets.labels import Annotations
 from ungarble.diagnosis import thresholds
 from ungarble.diagnosis.annotations.alignment import alignment, is_mask
 from ungarble.diagnosis.annotations.fits import ASK, MOVE, STAY, Fits, choices, fits_of
-from ungarble.diagnosis.findings.results import Findings, Group
+from ungarble.diagnosis.findings.group import Group
+from ungarble.diagnosis.findings.results import Findings
 from ungarble.execution.workers import Chunk, Workers
 from ungarble.transforms import SYMMETRIES, Transform, Turn
 from ungarble.transforms.moves import geometry, leaves_a_picture, moves_pixels

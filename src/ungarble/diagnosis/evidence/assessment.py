@@ -101,14 +101,16 @@ def assess_images(evidence: Array) -> Array:
     return log_odds
 
 
-def assess_membership(evidence: Array) -> Array:
+def assess_membership(evidence: Array, suits: Array) -> Array:
     """Return the log likelihood ratio of an image with a known fault to a clean one, for each row.
 
-    It is NO_GAIN where another fault explains the evidence as well.
+    `suits` are the log-odds of the first stage. The result is NO_GAIN where another fault explains
+    the evidence as well.
     """
     if not len(evidence):
         return np.zeros(0)
-    over_clean, over_others = model("member").run(None, {"rows": evidence})[0].T
+    rows = np.column_stack([evidence, suits])
+    over_clean, over_others = model("member").run(None, {"rows": rows})[0].T
     return np.where(over_others > THIS_FAULT, over_clean, NO_GAIN)
 
 

@@ -25,6 +25,11 @@ def coding_cost(images: Array) -> Array:
     return (_kernels.code_bytes if planes.dtype == np.uint8 else _kernels.code_floats)(planes)
 
 
+def measure_unranked_cost(images: Array) -> Array:
+    """Count the bits of each image's own values, which must be whole numbers of up to 24 bits."""
+    return _kernels.code_floats(np.ascontiguousarray(np.moveaxis(images, 3, 1), np.float32))
+
+
 def joint_cost(images: Array) -> float:
     """The bits of all images on one scale of levels, which is fair between ways to cut them."""
     count, height, width, channels = images.shape

@@ -11,7 +11,8 @@ import numpy as np
 from ungarble._core import Array
 from ungarble.diagnosis.evidence import changes, measures
 from ungarble.diagnosis.evidence.code_length import coding_cost, variation
-from ungarble.diagnosis.evidence.detector import SMALLEST_SIDE, Detection, detect
+from ungarble.diagnosis.evidence.damage_map import estimate_garbling
+from ungarble.diagnosis.evidence.detector import SMALLEST_SIDE, Detection, detect, families
 from ungarble.diagnosis.evidence.gaps import fill_gaps, find_gaps, keep_moves
 from ungarble.diagnosis.evidence.levels import some_rows
 from ungarble.diagnosis.evidence.lossy_code import measure_lossy_cost, needs_coarse_code
@@ -178,6 +179,20 @@ class Extractor:
         return detect(self.images)
 
     @cached_property
+    def map_odds(self) -> float:
+        """Return the map's log-odds for the first image, or the detector's for a thumbnail."""
+        return float(estimate_garbling(self.images, self.detection)[0])
+
+    @property
+    def suspicion(self) -> float:
+        """Return the higher of the detector's and the map's log-odds for the first image."""
+        return max(float(self.detection.log_odds[0]), self.map_odds)
+
+    def estimate_odds(self, family: str) -> float:
+        """Return the first image's log-odds of damage, from a network that can see this family."""
+        return float(self.detection.log_odds[0]) if family in families() else self.map_odds
+
+    @cached_property
     def _spacing(self) -> int:
         return math.isqrt(self.images[0].size // THINNED) + 1
 
@@ -231,6 +246,9 @@ class Extractor:
             # The few crops of a large image would miss the outlines that such a fault leaves.
             shown, repaired = shown._thinned, shown._thin(repaired)
         before, after = shown._detect(rows), detect(repaired)
+        if fault.name not in families():  # the detector was not trained on it
+            before = replace(before, log_odds=estimate_garbling(_take(shown.images, rows), before))
+            after = replace(after, log_odds=estimate_garbling(repaired, after))
         return {
             "extent": extent,
             "odds_before": before.log_odds,

@@ -49,7 +49,7 @@ def _places(shape: tuple[int, ...]) -> Array:
 
 
 def _detail(images: Array) -> Array:
-    """The sign of the mixed derivative, which straight bars and borders do not have."""
+    """Take the sign of the mixed derivative, which straight bars and borders do not have."""
     count, _, width, channels = images.shape
     pixels, (rows, columns) = images.reshape(count, -1, channels), _places(images.shape[1:])
     twists = np.zeros((count, len(rows), channels), "i2" if images.itemsize == 1 else "f4")
@@ -65,7 +65,7 @@ def _bear(detail: Array, marks: Array) -> Array:
 
 
 def find_overlays(images: Array) -> Iterator[Overlay]:
-    """The patterns that some of these images, all of one shape, have in common."""
+    """Find the patterns that some of these images, all of one shape, have in common."""
     detail = _detail(images)
     free = np.ones(len(detail), bool)
     leading = _leading_components(detail + np.float32(1e-3), 3)

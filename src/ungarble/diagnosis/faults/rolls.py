@@ -80,7 +80,7 @@ FAULT = Rolls()
 
 
 def _rolls_near(downs: list[int], rights: list[int], height: int, width: int) -> list[Roll]:
-    """A thin frame round the picture puts the sharpest step beside the seam, and not on it."""
+    """List the rolls at and beside the seams, since a thin frame moves the sharpest step."""
     down, right = downs[0], rights[0]
     near = [(down + i, right + j) for i, j in ((0, 1), (0, -1), (1, 0), (-1, 0))]
     near += [(0, right + k) for k in (1, -1)] + [(down + k, 0) for k in (1, -1)]
@@ -90,7 +90,7 @@ def _rolls_near(downs: list[int], rights: list[int], height: int, width: int) ->
 
 
 def _cuts(planes: Array) -> list[int]:
-    """The rows at which the picture most likely starts, the likeliest first.
+    """List the rows at which the picture most likely starts, the likeliest first.
 
     Across a true seam the step is large all along, and the detail of one side says nothing of the
     other's. Across an edge within the picture, mostly only one of these holds.
@@ -113,7 +113,7 @@ def _cuts(planes: Array) -> list[int]:
 
 
 def _seamless(planes: Array, row: int) -> bool:
-    """Whether the step into a row is no larger than a plain background or frame would give."""
+    """Test whether the step into a row is no larger than a plain background or frame would give."""
     around = planes[:, np.array([row - 1, row]) % planes.shape[1]].astype(np.float32)
     return bool(np.abs(np.diff(around, axis=1)).mean() < 0.02 * planes[0, ::8, ::8].max())
 
@@ -123,20 +123,23 @@ def _signed(shift: int, length: int) -> int:
 
 
 def _seams(steps: Array, reach: int = 1) -> Array:
-    """The places of a circular profile, from the one that stands out most above its sides."""
+    """Sort the places of a circular profile by how far they stand out above their sides."""
     sides = (np.roll(steps, reach) + np.roll(steps, -reach)) / 2
     return np.argsort(sides - steps, kind="stable")
 
 
 def _trailing_mean(values: Array, length: int) -> Array:
-    """The mean of the `length` values that start at each place of a circular buffer."""
+    """Average the `length` values that start at each place of a circular buffer."""
     sums = np.cumsum(np.concatenate([[0], values, values[:length]]), dtype=np.float64)
     return (sums[length:-1] - sums[: len(values)]) / length
 
 
 def _offsets(buffer: Array, row: int, channels: int) -> set[int]:
-    """A picture that starts at sample k has a seam before k + i * row, and one above its first
-    row. The first gives k within a row, and the second gives the row."""
+    """Find the likeliest starts of the picture in a buffer.
+
+    A picture that starts at sample k has a seam before k + i * row, and one above its first row.
+    The first gives k within a row, and the second gives the row.
+    """
 
     def steps(places: Array, lag: int) -> Array:
         here, there = (buffer.take(places - k, mode="wrap") for k in (0, lag))
@@ -156,7 +159,7 @@ def _offsets(buffer: Array, row: int, channels: int) -> set[int]:
 
 
 def _wraps(buffer: Array, samples: int, row: int) -> bool:
-    """Whether the samples that a repair moves to the far end continue the picture there."""
+    """Test whether the samples that a repair moves to the far end continue the picture there."""
     picture = np.roll(buffer, -samples)[:: 1 if samples > 0 else -1]
     moved = min(abs(samples), row)
     end = picture[: len(picture) - abs(samples) + moved]

@@ -48,7 +48,7 @@ FAULT = Rows()
 
 
 def _likely_shifts(grey: Array) -> list[int]:
-    """The shifts of the odd rows at which they best match the even rows above and below."""
+    """Find the shifts at which the odd rows best match the even rows above and below."""
     width = grey.shape[1]
     spectra = np.fft.rfft(np.diff(grey, axis=1, append=grey[:, -1:]), axis=1)
     pairs = spectra[1:] * spectra[:-1].conj()
@@ -61,7 +61,7 @@ def _likely_shifts(grey: Array) -> list[int]:
 
 
 def _with_wrap_checked(grey: Array, fault: AlternateRows) -> AlternateRows:
-    """Whether what came in at one end of a row is what went out at the other."""
+    """Test whether what came in at one end of a row is what went out at the other."""
     lossy = AlternateRows(fault.parity, fault.shift, wrapped=False)
     image = grey[None, :, :, None]
     repaired, ends = fault.undo(image)[0, ..., 0], lossy.lost(image)[0, ..., 0].any(axis=0)

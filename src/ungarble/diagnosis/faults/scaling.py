@@ -31,7 +31,7 @@ ROUNDED_REMARK = (
 
 
 def signatures(images: Array) -> Array:
-    """That of each image."""
+    """Return the signature of each image."""
     found = np.zeros(len(images), np.uint8)
     if images.dtype == np.uint8 and images.shape[3] in (1, 3):
         count, height, width, channels = images.shape
@@ -55,8 +55,10 @@ def _is_rounded(image: Array) -> bool:
 
 @cache
 def _tables(channels: int) -> tuple[Array, Array, Array]:
-    """The bytes that each standard can give in each channel, for each way in which floats may be
-    rounded; how rare such a byte is, as a logarithm; and the signature of each table."""
+    """Tabulate the bytes that each standard can give in each channel, however floats are rounded.
+
+    Also return how rare such a byte is, as a logarithm, and the signature of each table.
+    """
     tables, numbers = [], []
     for number, standard in enumerate(STANDARDS):
         for kind in (np.float32, np.float64) if len(standard.mean) == channels else ():

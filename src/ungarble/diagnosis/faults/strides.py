@@ -17,7 +17,7 @@ SHORTEST_ROW = 12  # pixels
 
 
 def row_lengths(buffer: Array, step: int, count: int = 3) -> list[int]:
-    """The likeliest lengths of a row, for a buffer whose pixels are `step` samples apart."""
+    """Find the likeliest lengths of a row, in a buffer whose pixels are `step` samples apart."""
     start = max(len(buffer) - EXCERPT, 0) // 2
     excerpt = buffer[start : start + EXCERPT].astype(np.float32)
     detail = excerpt[step:] - excerpt[:-step]

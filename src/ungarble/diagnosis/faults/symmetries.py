@@ -43,12 +43,12 @@ def can_strike(faults: Sequence[Transform], channels: Array, upright: Array) -> 
 
 
 def variant(faults: Sequence[Transform], shape: tuple[int, ...], dtype: str) -> str:
-    """A word that is the same for images which one transform serves."""
+    """Return a word that is the same for images which one transform serves."""
     return f"{dtype} {shape[2] in (2, 4)}" if _has(faults, Negative) else ""
 
 
 def fitted(fault: Step, extremes: Array) -> Step | Negative:
-    """The fault, for images whose darkest and brightest pixels are `extremes`: (2, channels).
+    """Fit a fault to images whose darkest and brightest pixels are `extremes`: (2, channels).
 
     A negative needs to know what white is.
     """
@@ -64,7 +64,7 @@ def fitted(fault: Step, extremes: Array) -> Step | Negative:
 def explain(
     faults: Sequence[Transform], open_: tuple[str, ...], extremes: Array, batches: Sequence[Array]
 ) -> Hypothesis:
-    """The transform for a group with these faults, some of whose images are in `batches`.
+    """Make the transform for a group with these faults, some of whose images are in `batches`.
 
     Bytes that were multiplied by 255 differ from a negative by one level, and in their zeros, which
     stay zeros. So the code tells the two apart, unless there are none.

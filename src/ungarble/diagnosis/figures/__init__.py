@@ -12,7 +12,7 @@ from ungarble.datasets.source import ReadOnly, runs
 from ungarble.diagnosis.candidate import Candidate
 from ungarble.diagnosis.decision import MAY_BE_WRONG
 from ungarble.diagnosis.figures.panels import find_panels
-from ungarble.diagnosis.findings.results import Group
+from ungarble.diagnosis.findings.group import Group
 from ungarble.diagnosis.hypothesis import Hypothesis
 from ungarble.diagnosis.steps.score import Scores
 from ungarble.execution.workers import Chunk, Workers

@@ -9,8 +9,9 @@ import numpy as np
 from ungarble._core import Array, InputError, counted
 from ungarble.datasets import Images, Source
 from ungarble.datasets.collections import collect
+from ungarble.diagnosis.findings.group import Group
 from ungarble.diagnosis.findings.previews import repaired_image
-from ungarble.diagnosis.findings.results import Findings, Group
+from ungarble.diagnosis.findings.results import Findings
 from ungarble.diagnosis.hypothesis import Hypothesis
 from ungarble.transforms import CHANNEL_ORDERS, IDENTITIES, SYMMETRIES, TURNS, ChannelOrder, Turn
 from ungarble.transforms.raw import each_frame

@@ -7,7 +7,7 @@ from ungarble.diagnosis.findings.results import Findings
 
 
 def how_read(findings: Findings) -> Iterator[str]:
-    """A remark for each reading that an array's shape does not settle."""
+    """Give a remark for each reading that an array's shape does not settle."""
     for form in dict.fromkeys(findings.forms.values()):
         if form.flat:
             read = f"Each row was read as an image of {dimensions(form.sizes)} ({form.axes})."

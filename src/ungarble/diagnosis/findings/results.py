@@ -7,171 +7,27 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from ungarble._core import Array, InputError, PathLike, counted, dimensions, printable
+from ungarble._core import Array, InputError, PathLike, counted, dimensions
 from ungarble._display import Displayed
 from ungarble.datasets import UNTOUCHED, Form, Hints, Images, Origin, Skipped, Source
 from ungarble.datasets.writing import SideFiles
-from ungarble.diagnosis.candidate import Scope
-from ungarble.diagnosis.evidence.record import Evidence
 from ungarble.diagnosis.findings.columns import categories, pandas_module, texts
-from ungarble.diagnosis.hypothesis import Hypothesis, Method
-from ungarble.transforms import Symmetry, Transform, Turn, list_faults, steps_of, substitute
+from ungarble.diagnosis.findings.group import Group
+from ungarble.diagnosis.hypothesis import Method
+from ungarble.transforms import Symmetry, steps_of
 from ungarble.transforms.players import ffplay_command
 from ungarble.transforms.raw import raw_step
-from ungarble.transforms.snippets import as_function
 
 if TYPE_CHECKING:
     import pandas
 
-Verdict = Literal["exact", "up-to-symmetry", "estimated", "partial", "suspected", "none"]
-GARBLED = ("unknown", "unsolved", "palette", "rounded", "tag")  # damage that has no repair
-LONGEST_CODE = 600  # characters; nobody reads a longer expression
+ODD = ("noise", "pattern", "mixed", "undecided", "disagreement", "exif")  # unusual, not damaged
 LISTED = 20  # groups, when findings are printed
 UNSAMPLED = "it is a frame of a long video, and a sample of those showed nothing"
-
-
-@dataclass(frozen=True, eq=False, repr=False)
-class Group:
-    """Images that have one thing wrong with them.
-
-    Attributes:
-        name: Such as "layout-1". The options of `repair` take it.
-        indices: The places of its images in `Findings.names`.
-        confidence: The chance that they are damaged, or None where nothing has calibrated it.
-        caveat: Why they may be as their owner wants them, which makes a repair `suspected`.
-        evidence: The numbers behind a search's verdict, for a typical image.
-        annotations: If the repair moves annotated images, what the annotations do: "stay", "move",
-            or "ask" if the user must say.
-        channels: Of every one of its images; 0 if they differ, or if that is unknown.
-        orientation: The symmetries that the user has applied to the repair.
-        rivals: Up to three other repairs that come close, the closest first. Each has a
-            `transform`, and `repair` takes its number, counting from 1.
-        chosen_rival: The number of the rival that the user has made the repair, or 0.
-
-    Example:
-        >>> from ungarble.demo.garbled import cifar
-        >>> (group,) = ungarble.scan(ungarble.apply("chw-as-hwc", cifar()[:3])).groups
-        >>> group.name, group.repair, group.indices.tolist()
-        ('layout-1', 'exact', [0, 1, 2])
-    """
-
-    name: str
-    indices: Array
-    hypothesis: Hypothesis | None = field(repr=False)  # None where no repair is supported
-    oddity: str = field(default="", repr=False)  # what such a group has, in a word
-    remark: str = field(default="", repr=False)  # why it has no repair; or what the user settled
-    confidence: float | None = None
-    caveat: str = ""
-    evidence: Evidence[float] | None = None
-    form: Form | None = field(default=None, repr=False)  # how the source stores these images
-    digests: Array = field(default_factory=lambda: np.zeros(0, np.uint64), repr=False)
-    lossy: Array = field(default_factory=lambda: np.zeros(0, bool), repr=False)
-    annotations: str = ""
-    channels: int = 0
-    orientation: tuple[str, ...] = ()
-    rivals: tuple[Hypothesis, ...] = field(default=(), repr=False)
-    scope: Scope | None = field(default=None, repr=False)  # not saved, and nor is the next
-    log_odds: float = field(default=0.0, repr=False)  # from which the confidence was calibrated
-    chosen_rival: int = 0
-    # Under a chosen rival: by index, what an image's own masks show, which overrides `annotations`.
-    shown_annotations: Mapping[int, str] = field(default_factory=dict, repr=False)
-
-    def __repr__(self) -> str:
-        found = f"{self.name} ({self.repair}), {counted(self.count, 'image')}"
-        return printable(f"<Group {found}: {self.summary}>")
-
-    @property
-    def count(self) -> int:
-        """The number of its images."""
-        return len(self.indices)
-
-    @property
-    def transform(self) -> Transform | None:
-        """The fault. Its `undo` repairs these images."""
-        return self.hypothesis.transform if self.hypothesis else None
-
-    @property
-    def fault(self) -> str:
-        """The kind of fault, such as "roll"; several are joined by "+"."""
-        return (
-            "+".join(s.kind for s in list_faults(self.transform)) if self.transform else self.oddity
-        )
-
-    @property
-    def repair(self) -> Verdict:
-        """How far to trust the repair."""
-        return self.verdict(lossy=bool(self.lossy.any()))
-
-    def verdict(self, *, lossy: bool) -> Verdict:
-        """How far to trust the repair of one image, whose format may have altered it."""
-        if self.hypothesis is None:
-            return "none"
-        if self.caveat:
-            return "suspected"
-        if lossy or self.hypothesis.transform.loss:
-            return "partial"
-        if self.hypothesis.doubt:
-            return "estimated"
-        return "up-to-symmetry" if self.hypothesis.open else "exact"
-
-    @property
-    def summary(self) -> str:
-        """What happened to the images, and any doubt about it, in sentences."""
-        clauses = []
-        if hypothesis := self.hypothesis:
-            clauses = [hypothesis.transform.describe(), hypothesis.transform.loss, hypothesis.doubt]
-            if self.lossy.any():
-                clauses.append("a lossy format has altered the samples as well")
-            if hypothesis.open:
-                options = ", ".join(hypothesis.open)
-                clauses.append(f"the evidence leaves open {hypothesis.undecided} ({options})")
-            if self.caveat:
-                clauses.append(f"the repair is applied only with --accept: {self.caveat}")
-        return _join_sentences([*clauses, self.remark])
-
-    @property
-    def code(self) -> str | None:
-        """The repair as an expression in `x`, one damaged image as the source stores it."""
-        return self._write_code(self.transform) if self.transform else None
-
-    def _write_code(self, transform: Transform) -> str | None:
-        form, raw = self.form, raw_step(transform)
-        if raw and raw.frames > 1 and any(isinstance(step, Turn) for step in steps_of(transform)):
-            return None  # the code of a turn takes one frame
-        code = transform.code_for(form.axes, self.channels) if form else transform.code()
-        if code and form and form.flat:
-            code = substitute("x.ravel()", substitute(code, f"x.reshape{form.sizes}"))
-        return code if code and len(code) <= LONGEST_CODE else None
-
-    @property
-    def script(self) -> str | None:
-        """`code` as the source of a module that defines `repair(x)`, with its imports."""
-        return as_function(code) if (code := self.code) else None
-
-    def as_json(self) -> dict[str, Any]:
-        """Its entry in what `ungarble scan --json` prints."""
-        names = ("name", "count", "fault", "repair", "summary", "code")
-        return {name: getattr(self, name) for name in names} | {
-            "confidence": self.confidence and round(self.confidence, 4),
-            "orientations": list(self.hypothesis.open if self.hypothesis else ()),
-            "annotations": self.annotations or None,
-            "rivals": self._describe_rivals(),
-        }
-
-    def _describe_rivals(self) -> list[dict[str, str | None]]:
-        entries, said = [], {self.transform.describe()} if self.transform else set()
-        for number, rival in enumerate(self.rivals, 1):
-            clauses = [rival.transform.describe(), rival.transform.loss]
-            if clauses[0] in said and number != self.chosen_rival:
-                clauses.append("it is another repair of the same kind")
-            said.add(clauses[0])
-            code = self._write_code(rival.transform)
-            entries.append({"summary": _join_sentences(clauses), "code": code})
-        return entries
 
 
 class Tally(NamedTuple):
@@ -278,7 +134,7 @@ class Findings(Displayed):
         """How many images were examined, and what they were found to be."""
         counts = Counter[str]()
         for group in self.groups:
-            damaged = group.hypothesis or group.oddity in GARBLED
+            damaged = group.hypothesis or group.oddity not in ODD
             counts["suspected" if group.caveat else "damaged" if damaged else "odd"] += group.count
         files = self.besides_images(self.unread)
         unexamined = len(self.names) - self.examined + len(files)
@@ -287,7 +143,7 @@ class Findings(Displayed):
         )
 
     def besides_images(self, skipped: Sequence[Skipped]) -> list[Skipped]:
-        """Those of some that were skipped which are not among `names`."""
+        """Select the skipped files that are not among `names`."""
         wanted = {each.name for each in skipped}
         images = wanted.intersection(self.names) if wanted else wanted
         return [each for each in skipped if each.name not in images]
@@ -303,7 +159,7 @@ class Findings(Displayed):
         return not self.groups and not self.unread
 
     def to_dataframe(self) -> "pandas.DataFrame":
-        """A table with a row for each of `names`, in their order. It needs the `tables` extra.
+        """Make a table with a row for each of `names`, in order. It needs the `tables` extra.
 
         Returns:
             The columns `name`; `group`, `fault`, `repair` and `confidence`, which are missing for
@@ -333,7 +189,7 @@ class Findings(Displayed):
         )
 
     def _reasons_to_skip(self) -> tuple[list[str], Array]:
-        """The reasons, and for each image the place of its own among them, or -1."""
+        """List the reasons, and for each image the place of its own among them, or -1."""
         reasons, places = [each.reason for each in self.skipped], np.full(len(self.names), -1)
         if named := {each.name: place for place, each in enumerate(self.skipped)}:
             places[:] = [named.get(name, -1) for name in self.names]
@@ -345,7 +201,7 @@ class Findings(Displayed):
         return replace(self, source=source, origin=source.origin)
 
     def named(self, names: Iterable[str]) -> list[Group]:
-        """The groups with these names."""
+        """Return the groups with these names."""
         groups = {group.name: group for group in self.groups}
         try:
             return [groups[name] for name in names]
@@ -369,7 +225,7 @@ class Findings(Displayed):
         return bool(self.origin.address) and isinstance(reference, str | os.PathLike | None)
 
     def spare_output(self, *, idle: bool = False) -> Path:
-        """A free name for a repaired copy: beside the source, or else in the working folder.
+        """Find a free name for a repaired copy: beside the source, or else in the working folder.
 
         A raw buffer becomes a picture, unless the repair is `idle` and changes nothing.
         """
@@ -383,14 +239,14 @@ class Findings(Displayed):
         return free_name(first, suffix, self.folder)
 
     def repair_command(self, out: Path | None = None) -> list[str]:
-        """The arguments of the command that repairs the source, or `SOURCE` if that is unknown."""
+        """List the arguments that repair the source, with `SOURCE` for it if it is unknown."""
         source, out = self.origin.address or "SOURCE", out or self.spare_output()
         options = {"findings": self.folder} if self.folder else self.options
         words = (word for option in options.items() for word in _as_words(*option))
         return ["repair", _operand(source), "-o", _operand(out), *words]
 
     def buffer_facts(self, group: Group) -> dict[str, Any]:
-        """For a group of raw buffers: its format, size and frames, and a line that plays one."""
+        """Give the format, size and frames of raw buffers, and a command that plays one."""
         if not (raw := raw_step(group.transform)):
             return {}
         # A player cannot undo a rearrangement, but a turn or a channel order leaves a picture.
@@ -408,7 +264,7 @@ class Findings(Displayed):
         }
 
     def as_json(self) -> dict[str, Any]:
-        """What `ungarble scan --json` prints."""
+        """Return what `ungarble scan --json` prints."""
         return {
             "images": len(self.names),
             **self.tally._asdict(),
@@ -421,7 +277,7 @@ class Findings(Displayed):
 
 
 def free_name(stem: Path, suffix: str, taken: Path | None = None) -> Path:
-    """The first of `stem`, `stem-2` and so on, with `suffix`, where a copy can be written."""
+    """Return the first of `stem`, `stem-2` and so on, with `suffix`, that a copy can take."""
     numbers = itertools.chain([""], (f"-{number}" for number in itertools.count(2)))
     return next(
         out
@@ -431,12 +287,8 @@ def free_name(stem: Path, suffix: str, taken: Path | None = None) -> Path:
     )
 
 
-def _join_sentences(clauses: Iterable[str]) -> str:
-    return " ".join(f"{clause[0].upper()}{clause[1:]}." for clause in clauses if clause)
-
-
 def _as_words(keyword: str, value: object) -> Iterator[str]:
-    """A keyword of `repair`, as the command line has it."""
+    """Spell a keyword of `repair` for the command line."""
     option = keyword.replace("_", "-")
     if isinstance(value, bool):
         yield f"--{option}" if value else f"--no-{option}"
@@ -445,5 +297,5 @@ def _as_words(keyword: str, value: object) -> Iterator[str]:
 
 
 def _operand(path: object) -> str:
-    """A path that a command cannot take for an option."""
+    """Write a path so that a command cannot take it for an option."""
     return f"./{path}" if str(path).startswith("-") else str(path)

@@ -14,7 +14,9 @@ from ungarble._display import Displayed
 from ungarble._saved import Format
 from ungarble.datasets import Form, Hints, Origin, Skipped
 from ungarble.diagnosis.evidence.record import FIELDS, Evidence
-from ungarble.diagnosis.findings.results import Findings, Group
+from ungarble.diagnosis.findings.damage import read_damage
+from ungarble.diagnosis.findings.group import Group
+from ungarble.diagnosis.findings.results import Findings
 from ungarble.diagnosis.hypothesis import Hypothesis
 from ungarble.transforms import load_transform, save_transform
 
@@ -22,7 +24,7 @@ FORMAT = Format("findings", 4)
 
 
 def write_csv(path: Path, header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
-    """A cell that a spreadsheet would run as a formula gets a leading apostrophe."""
+    """Write a table. A cell that a spreadsheet would run gets a leading apostrophe."""
     with path.open("w", newline="", encoding="utf-8", errors="backslashreplace") as file:
         writer = csv.writer(file)
         writer.writerow(header)
@@ -72,7 +74,7 @@ def write_findings(findings: Findings, folder: Path) -> None:
 
 
 def saved_files(folder: Path) -> list[str]:
-    """The names that the findings in a folder take up, if it holds any."""
+    """List the names that the findings in a folder take up, if it holds any."""
     try:
         FORMAT.check(record := json.loads((folder / "findings.json").read_bytes()))
         transforms = [f"{group['name']}.npz" for group in record["groups"]]
@@ -177,7 +179,8 @@ def _group(record: dict[str, Any], folder: Path, images: int) -> Group:
     if not ((indices >= 0) & (indices < images)).all() or Path(name).name != name:
         raise InputError(f"the group {name!r} is malformed")
     if record["repair"] == "none":
-        return Group(name, indices, None, record["fault"], record["remark"], record["confidence"])
+        group = Group(name, indices, None, record["fault"], record["remark"], record["confidence"])
+        return replace(group, damage=read_damage(record.get("damage")))
     transform = load_transform(folder / f"{name}.npz")
     return Group(
         name,

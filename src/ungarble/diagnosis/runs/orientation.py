@@ -19,8 +19,8 @@ from ungarble.diagnosis.evidence.vision.observer import Observer
 from ungarble.diagnosis.evidence.vision.states import BGR, COLOURS, PRIOR, U_FOR_V, way_up
 from ungarble.diagnosis.evidence.vision.views import portrait
 from ungarble.diagnosis.faults import symmetries
+from ungarble.diagnosis.findings.group import Group
 from ungarble.diagnosis.findings.previews import repaired_image
-from ungarble.diagnosis.findings.results import Group
 from ungarble.diagnosis.hypothesis import Hypothesis
 from ungarble.diagnosis.runs.backbone import is_viewable
 from ungarble.diagnosis.runs.order import sample_evenly

@@ -12,7 +12,7 @@ import numpy as np
 from ungarble._core import Array
 from ungarble.diagnosis.evidence.extractor import Extractor
 from ungarble.diagnosis.hypothesis import Fault, Hypothesis, Suspects
-from ungarble.diagnosis.registry import find_views
+from ungarble.diagnosis.registry import find_evident_views, find_views
 from ungarble.diagnosis.search.chains import search_chains
 from ungarble.diagnosis.search.choice import Cause, choose
 from ungarble.diagnosis.search.shortlist import add_second_opinions, shortlist
@@ -30,8 +30,9 @@ def explain(
         extractors: That of the query image alone, and then those of the others.
     """
     query = extractors[0].images
-    if not (view := next((each for each in find_views(query[0]) if each.conclusive), None)):
+    if not any(view.conclusive for view in find_evident_views(query)):
         return choose(find_finalists(faults, suspects, extractors), extractors)
+    view = next(each for each in find_views(query[0]) if each.conclusive)
     presented = [_present(extractor, view) for extractor in extractors]
     images = [image for extractor in presented for image in extractor.images]
     if not (cause := explain(faults, replace(suspects, images=images), presented)):

@@ -23,7 +23,6 @@ from ungarble.diagnosis.registry import find_evident_views, find_views
 from ungarble.diagnosis.search.extents import narrow, spare_padding
 from ungarble.diagnosis.search.gains import collect_proposals, keep_gaining, measure_net_gain
 from ungarble.diagnosis.search.shortlist import differ_by_turn, group_by_family
-from ungarble.diagnosis.suspicion import detect_in_views
 from ungarble.diagnosis.views.family import FaultInView
 from ungarble.transforms import View, chain, steps_of
 
@@ -57,10 +56,10 @@ def search_chains(
     """Return every repair that was found to shorten the query image's code, the best first."""
     found = _ask_all(faults, suspects, query)
     queue: list[tuple[float, int, _Node]] = []
-    serial, spent = itertools.count(), 0
-    suspicion = float(detect_in_views(query.images).log_odds[0])
-    deserved = (FEWEST_ASKED + max(suspicion, 0) ** 2) * query.images.size
+    serial, spent = itertools.count(), 0.0
     evident = find_evident_views(query.images)
+    suspicion = max(each.suspicion for each in (query, *map(query.present, evident)))
+    deserved = (FEWEST_ASKED + max(suspicion, 0) ** 2) * query.images.size
 
     def enqueue(node: _Node, leads: list[Hypothesis]) -> None:
         for bits, child in _list_children(node, leads, evident):
@@ -79,7 +78,7 @@ def search_chains(
         asked = _select_families(faults, node, solution, suspicion)
         if not asked:
             continue
-        spent += len(asked) * query.images.size
+        spent += sum(each.work for each in asked) * query.images.size
         alone = replace(suspects, images=[*node.picture.images])
         leads = collect_proposals(asked, alone, node.picture)
         found = _add_better(found, _extend(node, leads), query)
@@ -93,20 +92,25 @@ def _ask_all(faults: Sequence[Fault], suspects: Suspects, query: Extractor) -> l
     likely = _list_likely(faults, query)
     leads = collect_proposals(likely, suspects, query)
     remaining = query.undo(leads[0].transform) if leads else query
-    if remaining.detection.log_odds[0] > 0:
+    if remaining.suspicion > 0:
         leads += collect_proposals([each for each in faults if each not in likely], suspects, query)
     return sorted(leads, key=lambda each: -measure_net_gain(each, [query]))
 
 
 def _list_likely(faults: Sequence[Fault], picture: Extractor) -> list[Fault]:
     """List the families of which the detector gives the picture a chance worth the work."""
-    detection = picture.detection
-    least = np.log(thresholds.UNLIKELY_FAMILY) + np.logaddexp(0, -detection.log_odds[0])
-    return [fault for fault in faults if detection.belief(fault.name)[0] > least]
+    return [
+        fault
+        for fault in faults
+        if picture.detection.belief(fault.name)[0]
+        - np.logaddexp(0, -picture.estimate_odds(fault.name))
+        > np.log(thresholds.UNLIKELY_FAMILY)
+    ]
 
 
 def _leaves_no_damage(hypothesis: Hypothesis, query: Extractor) -> bool:
-    return bool(query.undo(hypothesis.transform).detection.log_odds[0] < thresholds.STILL_DAMAGED)
+    repaired = query.undo(hypothesis.transform)
+    return repaired.detection.log_odds[0] < thresholds.STILL_DAMAGED and repaired.map_odds < 0
 
 
 def _list_children(
@@ -119,7 +123,7 @@ def _list_children(
     if not node.view:
         for view in find_views(picture.images[0]):
             yield view.bits * (view not in evident), _Node(picture, view=view)
-    if node.shown.detection.log_odds[0] < 0:
+    if node.shown.suspicion < 0:
         return
     leads = _drop_readings(leads)
     for lead, *_ in _select_promising(leads, node.shown):
@@ -153,8 +157,7 @@ def _select_families(
         least = thresholds.IN_VIEW - min(suspicion, 0)
     elif node.view:
         least = thresholds.IN_VIEW
-    if not faults or node.shown.detection.log_odds[0] < least:
-        return []
+    faults = [each for each in faults if node.shown.estimate_odds(each.name) >= least]
     likely = _list_likely(faults, node.shown)
     return [FaultInView(each, node.view) for each in likely] if node.view else likely
 
@@ -193,8 +196,8 @@ def _add_better(
         rivals = found if each.faults[0].rereads else _drop_readings(found)
         best = max(measure_net_gain(rivals[0], [query]), 0) if rivals else 0
         margin = thresholds.CLEAR_BITS
-        if query.lossy:  # a repair scatters the codec's errors, and another step can gather them
-            margin += thresholds.LOSSY_SHARE * best
+        if query.lossy or each.faults[0].rereads:
+            margin += thresholds.ROUGH_SHARE * best
         elif sum(step.moves for step in steps_of(each.transform)) > 1:
             margin += np.sqrt(best)  # two moves have many more ways to gain by chance than one
         if measure_net_gain(each, [query]) > best + margin:
@@ -204,9 +207,11 @@ def _add_better(
 
 
 def _can_join(first: Hypothesis, second: Hypothesis) -> bool:
-    """Refuse two lossy steps, or a lossy one and a change of values: they could make anything."""
-    steps = (first.transform, second.transform)
-    return sum(bool(each.loss) for each in steps) <= any(each.moves for each in steps)
+    """Refuse two lossy steps, and two changes of values unless they are lossless and unlike."""
+    losses = sum(bool(each.transform.loss) for each in (first, second))
+    if first.transform.moves or second.transform.moves:
+        return losses < 2
+    return not losses and first.transform.kind != second.transform.kind
 
 
 def _join(first: Hypothesis, second: Hypothesis, channels: int) -> list[Hypothesis]:

@@ -15,7 +15,6 @@ from ungarble.diagnosis.evidence.record import FIELDS
 from ungarble.diagnosis.hypothesis import Hypothesis
 from ungarble.diagnosis.search.gains import measure_gains
 from ungarble.diagnosis.search.shortlist import NEAR_RIVAL
-from ungarble.diagnosis.suspicion import detect_in_bands
 
 PARTLY_GARBLED = "a part of the repaired picture still looks garbled"
 AS_SIMPLE = 16  # bits by which a near rival may be longer to state
@@ -75,11 +74,11 @@ def choose(hypotheses: Sequence[Hypothesis], extractors: Sequence[Extractor]) ->
 
 
 def _inspect_repair(cause: Cause, query: Extractor) -> Cause:
-    """Doubt a repair that would be called exact, if it leaves a part of the picture garbled."""
+    """Doubt a repair that would be called exact, if the map finds its result garbled."""
     hypothesis = cause.hypothesis
     if query.lossy or hypothesis.transform.loss or not query.gains(hypothesis)[0]:
         return cause
-    if detect_in_bands(query.undo(hypothesis.transform).images[0]) < thresholds.BAND_GARBLED:
+    if query.undo(hypothesis.transform).map_odds < thresholds.GARBLED:
         return cause
     return replace(cause, hypothesis=replace(hypothesis, doubt=PARTLY_GARBLED))
 

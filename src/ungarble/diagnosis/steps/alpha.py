@@ -7,28 +7,17 @@ The search measures a repair by the colours. But `x ^ 128` strikes all channels 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 
 from ungarble._core import Array
 from ungarble.datasets import Source, chunked, readable
-from ungarble.diagnosis.findings.results import Group
+from ungarble.diagnosis.findings.group import Group
 from ungarble.execution.workers import Chunk, Workers
-from ungarble.transforms import (
-    Chain,
-    Doubled,
-    InView,
-    Negative,
-    Overflow,
-    Rescaled,
-    SignBit,
-    Transform,
-    chain,
-    list_faults,
-)
+from ungarble.transforms import Chain, InView, Negative, Transform, chain, list_faults
 from ungarble.transforms.alpha import CHANNELS_WITH_ALPHA
 
-SpareAlpha = Negative | SignBit | Rescaled | Overflow | Doubled
 CLEAR_LEAD = 0.1  # the share of pixels by which one repair must give the likelier alpha
 NO_ALPHA, STRUCK, SPARED, UNDECIDED = range(4)
 IN_DOUBT = "the last channel may or may not have had the fault too"
@@ -45,7 +34,7 @@ def _split(group: Group, source: Source, workers: Workers) -> Iterator[Group]:
     if (
         hypothesis is None
         or group.channels not in (0, *CHANNELS_WITH_ALPHA)
-        or not any(isinstance(step, SpareAlpha) for step in steps)
+        or not any(hasattr(step, "alpha") for step in steps)
     ):
         yield group
         return
@@ -73,7 +62,8 @@ def _with_alpha(transform: Transform, spared: bool) -> Transform:
         return replace(transform, fault=_with_alpha(transform.fault, spared))
     if isinstance(transform, Chain):
         return chain(*(_with_alpha(step, spared) for step in transform.steps))
-    return replace(transform, alpha=spared) if isinstance(transform, SpareAlpha) else transform
+    sparing: Any = transform  # any dataclass with this field, as `transforms.alpha` describes
+    return replace(sparing, alpha=spared) if hasattr(transform, "alpha") else transform
 
 
 def _classify_chunk(

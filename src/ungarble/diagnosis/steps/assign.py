@@ -21,7 +21,7 @@ from ungarble.diagnosis.search.gains import measure_gains, saves_clearly_more
 from ungarble.diagnosis.steps.score import Scores
 from ungarble.execution.workers import Chunk, Workers
 
-ROUGHNESS, AFTER = FIELDS.index("roughness_after"), FIELDS.index("odds_after")
+AFTER = FIELDS.index("odds_after")
 TELLING = 50  # members, from which their odds show how faint a cause can be
 
 
@@ -97,13 +97,9 @@ def fit(cause: Cause, extractor: Extractor, least: Array | float = 0) -> Fits:
     gains = extractor.gains(cause.hypothesis)
     log_odds, suits = np.full((2, len(gains)), NO_GAIN, np.float32)
     evidence = extractor.extract(cause.hypothesis, tried := gains > least)
-    log_odds[tried], suits[tried] = assess_membership(evidence), assess_images(evidence)
-    # The bytes of one wrong format code shorter in many others, and noise gains bits by chance.
-    # So then the repair must suit the image itself too.
-    rereads = cause.hypothesis.faults[0].rereads
-    wary, restored = np.zeros((2, len(gains)), bool)
-    wary[tried] = (evidence[:, ROUGHNESS] > thresholds.STILL_NOISE) | rereads
-    log_odds[wary & (suits < (0 if rereads else thresholds.UNSUITED))] = NO_GAIN
+    suits[tried] = assess_images(evidence)
+    log_odds[tried] = assess_membership(evidence, suits[tried])
+    restored = np.zeros(len(gains), bool)
     restored[tried] = evidence[:, AFTER] < thresholds.STILL_DAMAGED
     for slow, rivals in itertools.groupby(cause.rivals, lambda each: each.is_slow):
         # A slow rival is not tried on an image that the repair leaves without any damage.

@@ -14,6 +14,7 @@ from ungarble.diagnosis.evidence.measures import disorder, flatness
 from ungarble.diagnosis.evidence.reference.features import FEATURES, describe
 from ungarble.diagnosis.evidence.reference.table import FeatureFile, Features
 from ungarble.diagnosis.faults.scaling import signatures
+from ungarble.diagnosis.registry import list_signs
 from ungarble.diagnosis.suspicion import detect_in_views
 from ungarble.execution.workers import Chunk, Workers
 
@@ -26,7 +27,7 @@ Kind = tuple[tuple[int, ...], str]
 
 ROW = np.dtype(
     [
-        ("log_odds", "f4"),  # the detector's, of damage
+        ("log_odds", "f4"),  # of damage: the detector's, or the map's if those are higher
         ("family", "u1"),  # its likeliest
         ("disorder", "f2"),  # how like noise the image is, from 0 to about 1
         ("upright", "?"),  # it is displayed as stored, and no tag says which way round it is
@@ -34,6 +35,7 @@ ROW = np.dtype(
         ("flat", "?"),  # it is mostly regions of one value, as a mask is
         ("margins", "?"),  # it may be a figure
         ("signature", "u1"),  # of a mistake in scaling
+        ("sign", "u1"),  # the number of a sign of loss, counting from 1
     ]
 )
 
@@ -64,7 +66,7 @@ class Scores:
 
     @cached_property
     def log_odds(self) -> Array:
-        """Return the detector's log-odds, or minus infinity for an image that was skipped."""
+        """Return the log-odds of damage, or minus infinity for an image that was skipped."""
         return np.where(self.examined, self.rows["log_odds"], -np.inf).astype(np.float32)
 
     def shapes(self, indices: Array | int) -> Array:
@@ -144,6 +146,10 @@ def _part(batch: Batch, skipped: list[int]) -> _Part:
     rows["flat"] = flatness(detection.measures) > FLAT
     rows["upright"] = batch.orientation == 1 and not batch.tags
     rows["margins"] = have_margins(images)
+    for number, sign in enumerate(list_signs(), 1):
+        if (tested := detection.log_odds > sign.least_odds).any():
+            marks = sign.recognise(images if tested.all() else images[tested])
+            rows["sign"][np.flatnonzero(tested)[marks]] = number
     if not batch.lossy:  # which blurs every signature
         rows["signature"] = signatures(images)
     return _Part(

@@ -10,7 +10,7 @@ from ungarble.datasets import UNTOUCHED, Block, Source, batches
 from ungarble.diagnosis import thresholds
 from ungarble.diagnosis.evidence.code_length import coding_cost
 from ungarble.diagnosis.evidence.lossy_code import measure_lossy_cost, needs_coarse_code
-from ungarble.diagnosis.findings.results import Group
+from ungarble.diagnosis.findings.group import Group
 from ungarble.diagnosis.steps.assign import Assignment
 from ungarble.diagnosis.steps.score import Scores
 from ungarble.transforms import Mismatch, Transform

@@ -7,7 +7,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ungarble._core import Array, expit
-from ungarble.diagnosis.findings.results import Findings, Group
+from ungarble.diagnosis.findings.group import Group
+from ungarble.diagnosis.findings.results import Findings
 from ungarble.diagnosis.steps.score import Scores
 
 

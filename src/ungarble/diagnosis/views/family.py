@@ -24,7 +24,7 @@ class FaultInView(Fault):
     view: View
 
     def __post_init__(self) -> None:
-        vars(self).update(name=self.family.name, rereads=self.family.rereads)
+        vars(self).update(name=self.family.name, rereads=self.family.rereads, work=self.family.work)
 
     def propose(self, suspects: Suspects) -> Iterator[Hypothesis]:
         query = suspects.images[0][None]

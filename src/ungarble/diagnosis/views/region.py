@@ -5,6 +5,8 @@ from collections.abc import Iterator
 import numpy as np
 
 from ungarble._core import Array
+from ungarble.diagnosis.evidence.damage_map import locate_damage, map_damage
+from ungarble.diagnosis.evidence.detector import detect
 from ungarble.diagnosis.views._seams import SEAM, measure_seams, measure_steps
 from ungarble.transforms import Region
 
@@ -16,11 +18,12 @@ SEAMS = 2  # along each axis: the region's own border, and one that its fault ha
 FEWEST_TILES, SMALLEST_TILE = 3, 8
 HARM = 1.0  # the sum over rows of the log ratio by which a repair changes their steps
 NEAR_LINES = np.arange(-1, 4)  # rows from the turn of that sum, at which a region may start or stop
+REACH = 0.09  # of a side, by which the map may be off: about two of its cells
 VARIED = 0.5  # of the pixels round a letterboxed picture differ from the next
 
 
 def find_views(image: Array) -> list[Region]:
-    """Return the regions that a plain border, a grid of seams or a single seam marks out."""
+    """Return the regions that a plain border, a grid of seams, the map or one seam marks out."""
     height, width = size = image.shape[:2]
     if min(size) < 2 * SMALLEST_SIDE:
         return []
@@ -28,6 +31,7 @@ def find_views(image: Array) -> list[Region]:
     boxes = [
         (_trim_border(image), _trim_border(image.swapaxes(0, 1))),
         (_fit_whole_tiles(down), _fit_whole_tiles(across)),
+        *_follow_map(image),
         *((rows, (0, width)) for rows in _split(down)),
         *(((0, height), columns) for columns in _split(across)),
     ]
@@ -88,6 +92,26 @@ def find_narrower_views(image: Array, repaired: Array) -> list[Region]:
         for start, stop in spans
         if 0 <= start <= stop - SMALLEST_SIDE and stop <= height and stop - start < height
     ]
+
+
+def _follow_map(image: Array) -> Iterator[tuple[Span, Span]]:
+    """Yield the rectangle in which the map sees damage, with its sides moved onto seams."""
+    seen = map_damage(image[None], detect(image[None]))
+    if seen.log_odds[0] > 0:
+        top, left, bottom, right = locate_damage(seen.cells[0], image.shape)
+        rows = _snap(image[:, left:right], (top, bottom))
+        yield rows, _snap(image[slice(*rows)].swapaxes(0, 1), (left, right))
+
+
+def _snap(strip: Array, rows: Span) -> Span:
+    """Move each end of some rows to where the steps rise most, or to the edge if that is near."""
+    height, steps = len(strip), measure_steps(strip)
+    reach, starts = int(REACH * height), []
+    for start, inwards in ((rows[0], steps), (height - rows[1], steps[::-1])):
+        lines = np.arange(max(start - reach, 3), min(start + reach, height - 1) + 1)
+        rises = inwards[lines - 1] - np.maximum(inwards[lines - 2], inwards[lines - 3])
+        starts.append(0 if start < reach and rises.max() < SEAM else int(lines[rises.argmax()]))
+    return starts[0], max(height - starts[1], starts[0] + 2)
 
 
 def _trim_border(image: Array) -> Span:

@@ -35,7 +35,7 @@ class PixelFormats(Fault):
         image, found = suspects.images[0], list[tuple[float, Decoding, WrittenBack]]()
         for decoder in readers(image) if min(image.shape[:2]) >= SMALLEST_SIDE else ():
             back = WrittenBack(image, decoder)
-            decodings = [*likely_decodings(back)]
+            decodings = [each for each in likely_decodings(back) if not _joins_channels(each)]
             if decoder.read in ("nv12", "yuv420p"):
                 decodings += back.edges.likely(decoder)
             found += [(round(back.saving(each), 3), each, back) for each in decodings]
@@ -78,6 +78,12 @@ class PixelFormats(Fault):
 
 
 FAULT = PixelFormats()
+
+
+def _joins_channels(decoding: Decoding) -> bool:
+    """Test for 16-bit grey in grey and alpha, which is done on purpose: see `packed_values.py`."""
+    form = decoding.true_form
+    return decoding.read == "ya8" and form.channels == 1 and np.dtype(form.dtype).itemsize == 2
 
 
 def _essence(decoding: Decoding) -> object:

@@ -1,0 +1,1 @@
+"""The map of damage: its examples, its network and its training."""
