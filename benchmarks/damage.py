@@ -20,9 +20,9 @@ from training.parallel import on_all_cores
 from training.tiny import few, scaled
 from ungarble.transforms import InView, Region
 
-PICTURES = 20  # for each kind
+PICTURES, FEW_PAGES = 10, 5  # for each kind
 PAGES = ("python-skimage-doc", "grass-doc", "manga")
-LONGEST = 640  # pixels, to which a page is cropped
+LONGEST = 480  # pixels, to which a page is cropped
 RIGHT_OVERLAP = 0.5  # of the union of the true and the reported rectangle
 AUGMENTED = 256  # pictures for each recipe
 WILD = ("cat_map", "cut_off", "grafted_header", "jigsaw", "two_starts", "damaged")
@@ -46,9 +46,9 @@ def pages():
     return drawn(np.array([*found, None], object)[:-1], len(found), 1)
 
 
-def tabulate(titles, judge):
+def tabulate(titles, judge, count=PICTURES):
     """Print, for each kind of damage, the shares of its pictures that `judge` counts."""
-    kinds, count = few(unseen.KINDS), scaled(PICTURES, 1)
+    kinds, count = few(unseen.KINDS), scaled(count, 1)
     cases = [(kind, k * count + n) for k, kind in enumerate(kinds) for n in range(count)]
     results = np.array(list(on_all_cores(lambda k: judge(*cases[k]), range(len(cases)))))
     header("Kind", *titles)
@@ -81,7 +81,7 @@ def in_photographs():
 
 def in_pages():
     pool = pages()
-    tabulate(WHOLE_TITLES, lambda *case: judge_whole(pool, *case))
+    tabulate(WHOLE_TITLES, lambda *case: judge_whole(pool, *case), FEW_PAGES)
 
 
 def find_region(group, size):
@@ -130,14 +130,14 @@ def wild():
 
 def augmentations():
     """Each recipe's pictures are scanned as one set, and the first few each alone."""
-    header("Recipe", "Pictures", "Flagged", "Changed", "Flagged of 40 that are scanned alone")
+    header("Recipe", "Pictures", "Flagged", "Changed", "Flagged of 20 that are scanned alone")
     rng, totals, pool = np.random.default_rng(0), np.zeros(4, int), photographs()
     for make in few(augmented.RECIPES):
         draws = np.transpose([rng.permutation(len(pool)) for _ in range(4)])
         images = [make([pool[k] for k in some], rng) for some in draws[: scaled(AUGMENTED, 4)]]
         groups = ungarble.scan(images).groups
         changed = sum(group.count for group in groups if group.repair in APPLIED)
-        alone = sum(scan_alone(x) is not None for x in images[:40])
+        alone = sum(scan_alone(x) is not None for x in images[:20])
         totals += (counts := (len(images), sum(group.count for group in groups), changed, alone))
         row(make.__name__.replace("_", " "), *counts)
     row("all", *totals)
@@ -162,7 +162,7 @@ def small_families():
     header("Fault", "Photographs", "Bit-exact", "Reported", "Wrongly applied", "Wrongly `exact`")
     for salt, (family, faults) in enumerate(few(SMALL_FAMILIES.items())):
         for name, fault in few(faults.items()):
-            pool = some_photographs(salt, 30)
+            pool = some_photographs(salt, 20)
             judged = on_all_cores(lambda x, a=(family, *fault): judge_family(*a, x), pool)
             restored, reported, *wrong = np.sum(list(judged), axis=0)
             row(name, len(pool), *(f"{n / len(pool):.0%}" for n in (restored, reported)), *wrong)
@@ -189,7 +189,7 @@ def losses():
     """Faults that destroy samples, and so can at best be named."""
     header("Fault", "Answers")
     for salt, (name, damage) in enumerate(few(LOSSES.items())):
-        groups = (scan_alone(damage(x)) for x in some_photographs(salt, 30))
+        groups = (scan_alone(damage(x)) for x in some_photographs(salt, 20))
         answers = Counter(
             f"{group.fault} ({group.repair})" if group else "clean" for group in groups
         )

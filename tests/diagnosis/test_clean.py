@@ -40,9 +40,10 @@ def test_a_sensors_mosaic_is_no_shared_pattern():
 
 
 @pytest.mark.slow
-def test_heights_packed_into_channels_are_seldom_taken_for_noise():
+def test_heights_packed_into_channels_are_only_suspected():
     heights = unusual.packed_heights(np.random.default_rng(0), cifar()[:60])
-    assert sum(group.count for group in ungarble.scan(heights).groups) < 6
+    groups = ungarble.scan(heights).groups
+    assert {(group.fault, group.repair) for group in groups} == {("packed-values", "suspected")}
 
 
 def test_photographs_raise_nothing():

@@ -174,7 +174,9 @@ def test_tiles_that_could_trade_places_are_a_guess():
     original = COFFEE.copy()
     original[:60, :210] = 255
     original[20:24, 20:24] = 0  # a speck inside one of three white tiles
-    assert diagnose(planted.tiles(original))[0].repair == "estimated"
+    (group,) = ungarble.scan([planted.tiles(original)]).groups
+    assert (group.fault, group.repair) in [("tiles", "estimated"), ("tiles", "suspected")]
+    assert group.rivals
 
 
 @pytest.mark.parametrize("name", ["planar as interleaved", "sides swapped", "fftshift", "patches"])

@@ -83,7 +83,7 @@ def test_bytes_scaled_again_are_not_taken_for_a_negative():
     "damage",
     [
         foreign.spiral_order,
-        foreign.rows_sorted,
+        foreign.dct_coefficients,
         foreign.png_filter_undone_twice,
         foreign.repeating_key,
     ],

@@ -190,7 +190,7 @@ class Extractor:
 
     def estimate_odds(self, family: str) -> float:
         """Return the first image's log-odds of damage, from a network that can see this family."""
-        return float(self.detection.log_odds[0]) if family in families() else self.map_odds
+        return float(self.detection.log_odds[0]) if family in families() else self.suspicion
 
     @cached_property
     def _spacing(self) -> int:
@@ -246,14 +246,18 @@ class Extractor:
             # The few crops of a large image would miss the outlines that such a fault leaves.
             shown, repaired = shown._thinned, shown._thin(repaired)
         before, after = shown._detect(rows), detect(repaired)
-        if fault.name not in families():  # the detector was not trained on it
-            before = replace(before, log_odds=estimate_garbling(_take(shown.images, rows), before))
-            after = replace(after, log_odds=estimate_garbling(repaired, after))
+        odds = np.array([before.log_odds, after.log_odds])
+        if fault.name not in families():  # the detector was not trained on it, and may miss it
+            given = _take(shown.images, rows)
+            mapped = np.array(
+                [estimate_garbling(given, before), estimate_garbling(repaired, after)]
+            )
+            odds = np.where(mapped[0] - mapped[1] > odds[0] - odds[1], mapped, odds)
         return {
             "extent": extent,
-            "odds_before": before.log_odds,
-            "odds_after": after.log_odds,
-            "odds_drop": before.log_odds - after.log_odds,
+            "odds_before": odds[0],
+            "odds_after": odds[1],
+            "odds_drop": odds[0] - odds[1],
             "family_before": before.belief(fault.name),
             "family_after": after.belief(fault.name),
             "flatness": measures.flatness(after.measures),

@@ -16,6 +16,7 @@ from ungarble.transforms.protocol import Transform, require
 SAMPLED = 200_000  # samples
 FILLED = 200  # of the 256 values, that a byte takes if the one above it varies
 ROUGHER = 1.5  # times the steps of the byte above it, that a byte has at the least
+ROUGHEST = 24  # the mean step of the highest byte, which must be a picture. Noise has 64
 ON_PURPOSE = "depths and heights are also packed into channels on purpose"
 
 
@@ -119,16 +120,23 @@ def _find_packings(image: Array) -> Iterator[Packed]:
     varying = [k for k, own in enumerate(counts) if np.count_nonzero(own) > 1]
     if len(varying) not in (2, 3):
         return
-    steps = {k: np.abs(np.diff(planes[k]).view(np.int8) * 1.0).mean() for k in varying}
+    steps = {k: max(map(_measure_step, (planes[k], planes[k].T))) for k in varying}
     order = sorted(varying, key=steps.__getitem__)
     if steps[order[1]] < ROUGHER * steps[order[0]] or not all(
         _is_level(counts[k]) for k in order[1:]
     ):
         return
+    if steps[order[0]] > ROUGHEST:
+        return
     spare = tuple(0 if k in order else int(plane[0, 0]) for k, plane in enumerate(planes))
     yield Packed(tuple(order), spare)
     if len(order) == 3 and steps[order[2]] < ROUGHER * steps[order[1]]:  # both are like noise
         yield Packed((order[0], order[2], order[1]), spare)
+
+
+def _measure_step(plane: Array) -> float:
+    """Return the mean step along the rows of bytes that wrap round."""
+    return float(np.abs(np.diff(plane).astype(np.int8) * 1.0).mean())
 
 
 def _is_level(counts: Array) -> bool:

@@ -40,11 +40,12 @@ def find_garbled(
         return Candidate(members, "garbling", typical, oddity=oddity, remark=remark, damage=damage)
 
     log_odds = np.where(unexplained, scores.log_odds, -np.inf)
-    mapped = _map_images(scores, np.flatnonzero(log_odds > thresholds.GARBLED), workers)
+    noise = unexplained & (scores.rows["disorder"] > thresholds.NOISE)
+    # The map may clear a suspect that has structure. Noise has none to tell a texture by.
+    mapped = _map_images(scores, np.flatnonzero((log_odds > thresholds.GARBLED) & ~noise), workers)
     log_odds[mapped["index"]] = mapped["log_odds"]
     garbled = log_odds >= _find_least_reported(log_odds, int(scores.examined.sum()))
     garbled = unexplained & extend_over_shots(scores, garbled)
-    noise = unexplained & (scores.rows["disorder"] > thresholds.NOISE)
     # One small image of noise passes for a texture. Many, which are mostly suspect, do not.
     noise &= garbled | (
         noise.sum() > MANY and np.median(scores.log_odds[noise]) > thresholds.NOISY_SET
