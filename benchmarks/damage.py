@@ -4,8 +4,11 @@ The kinds of damage are those of `tests/unseen.py`, on which no model was traine
 """
 
 import io
+import sys
 from collections import Counter
+from contextlib import nullcontext
 from functools import cache
+from unittest.mock import patch
 
 import numpy as np
 from PIL import Image
@@ -18,9 +21,10 @@ from tests.planted import SMALL_FAMILIES, deepen, same
 from training.data import files, locate
 from training.parallel import on_all_cores
 from training.tiny import few, scaled
+from ungarble.diagnosis.steps.discover import queries
 from ungarble.transforms import InView, Region
 
-PICTURES, FEW_PAGES = 10, 5  # for each kind
+PICTURES = 20  # for each kind
 PAGES = ("python-skimage-doc", "grass-doc", "manga")
 LONGEST = 480  # pixels, to which a page is cropped
 RIGHT_OVERLAP = 0.5  # of the union of the true and the reported rectangle
@@ -29,7 +33,10 @@ WILD = ("cat_map", "cut_off", "grafted_header", "jigsaw", "two_starts", "damaged
 
 
 def scan_alone(image):
-    return next(iter(ungarble.scan([np.ascontiguousarray(image)]).groups), None)
+    """Return an image's group, if it gets one. The search can only add to what is reported."""
+    without_search = patch.object(queries, "explain", return_value=None)
+    with without_search if "--no-search" in sys.argv else nullcontext():
+        return next(iter(ungarble.scan([np.ascontiguousarray(image)]).groups), None)
 
 
 @cache
@@ -46,9 +53,9 @@ def pages():
     return drawn(np.array([*found, None], object)[:-1], len(found), 1)
 
 
-def tabulate(titles, judge, count=PICTURES):
+def tabulate(titles, judge):
     """Print, for each kind of damage, the shares of its pictures that `judge` counts."""
-    kinds, count = few(unseen.KINDS), scaled(count, 1)
+    kinds, count = few(unseen.KINDS), scaled(PICTURES, 1)
     cases = [(kind, k * count + n) for k, kind in enumerate(kinds) for n in range(count)]
     results = np.array(list(on_all_cores(lambda k: judge(*cases[k]), range(len(cases)))))
     header("Kind", *titles)
@@ -81,7 +88,7 @@ def in_photographs():
 
 def in_pages():
     pool = pages()
-    tabulate(WHOLE_TITLES, lambda *case: judge_whole(pool, *case), FEW_PAGES)
+    tabulate(WHOLE_TITLES, lambda *case: judge_whole(pool, *case))
 
 
 def find_region(group, size):
@@ -197,4 +204,13 @@ def losses():
 
 
 if __name__ == "__main__":
-    run(in_photographs, in_pages, in_a_tenth, wild, augmentations, small_families, losses)
+    run(
+        in_photographs,
+        in_pages,
+        in_a_tenth,
+        wild,
+        augmentations,
+        small_families,
+        losses,
+        **{"no-search": "skip the search for a repair of single pictures, which is slow"},
+    )

@@ -89,7 +89,8 @@ class Tears(Fault):
                 scores = matches + sharpness[sign * shifts]
                 scores[shifts == 0] = -np.inf
                 best = int(scores.argmax())
-                if (lead := scores[best] - matches[len(matches) // 2] - sharpness[0]) > 0:
+                lead = scores[best] - matches[len(matches) // 2] - sharpness[0]
+                if lead > 0 and sharpness[sign * shifts[best]] > sharpness[0]:
                     tear = Tear(start, stop, sign * int(shifts[best]))
                     yield Hypothesis(tear, proof=float(min(lead / CLEAR, 1)))
 
