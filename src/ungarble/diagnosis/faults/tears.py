@@ -25,6 +25,8 @@ UNIQUE = 0.6  # of the best correlation, that any other shift may reach
 BROKEN = 0.75  # of the correlation of the rows beside it, under which a row may start a tear
 # These are standard deviations, by which a shift stands out: in all, and in each half of a row.
 CLEAR, HALF_CLEAR = 8.0, 3.0
+SHARP = 5.0  # by which the seam of rolled rows must stand out. Edges in a picture seldom do
+NO_SEAM = "those rows show no clear seam, so they may not have wrapped round"
 
 
 @dataclass(frozen=True)
@@ -92,7 +94,8 @@ class Tears(Fault):
                 lead = scores[best] - matches[len(matches) // 2] - sharpness[0]
                 if lead > 0 and sharpness[sign * shifts[best]] > sharpness[0]:
                     tear = Tear(start, stop, sign * int(shifts[best]))
-                    yield Hypothesis(tear, proof=float(min(lead / CLEAR, 1)))
+                    doubt = NO_SEAM if sharpness[tear.right] < SHARP else ""
+                    yield Hypothesis(tear, doubt=doubt, proof=float(min(lead / CLEAR, 1)))
 
     def plant(self, images: Array, rng: np.random.Generator) -> Planted:
         _, height, width, _ = images.shape
