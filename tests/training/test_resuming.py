@@ -5,8 +5,6 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-pytest.importorskip("joblib")
-
 from training import __main__ as training
 from training import checkpoints, fingerprints, inputs, tiny
 from training.parallel import on_all_cores
