@@ -17,7 +17,7 @@ import ungarble
 from benchmarks.common import drawn, header, row, run
 from benchmarks.corpus import APPLIED, photographs, some_photographs
 from tests import augmented, unseen
-from tests.planted import SMALL_FAMILIES, deepen, same
+from tests.planted import SMALL_FAMILIES, cut_jpeg, deepen, same
 from training.data import files, locate
 from training.parallel import on_all_cores
 from training.tiny import few, scaled
@@ -175,16 +175,10 @@ def small_families():
             row(name, len(pool), *(f"{n / len(pool):.0%}" for n in (restored, reported)), *wrong)
 
 
-def cut_jpeg(x):
-    """Decode a JPEG whose second half is missing, as a lenient decoder does."""
-    Image.fromarray(x).save(file := io.BytesIO(), "JPEG", quality=90)
-    return np.asarray(Image.open(io.BytesIO(file.getvalue()[: file.tell() // 2] + b"\xff\xd9")))
-
-
 LOSSES = {
     "11 bits cut to their low byte": lambda x: deepen(x, 11).astype("u1"),
     "bit 4 stuck at 1": lambda x: x | 16,
-    "half of a JPEG": cut_jpeg,
+    "half of a JPEG": lambda x: cut_jpeg(x, 0.5),
     "a buffer that ends in zeros": lambda x: np.where(
         np.arange(x.size) < 0.6037 * x.size, x.ravel(), 0
     ).reshape(x.shape),

@@ -178,6 +178,13 @@ def inflate_png(x):
     return np.frombuffer(zlib.decompress(stream), "u1").reshape(len(x), -1)
 
 
+def cut_jpeg(x, kept):
+    """Decode a JPEG of which only a share is left, as a lenient decoder does."""
+    Image.fromarray(x).save(file := io.BytesIO(), "JPEG", quality=90)
+    data = file.getvalue()[: int(kept * file.tell())]
+    return np.asarray(Image.open(io.BytesIO(data + b"\xff\xd9")))
+
+
 def deepen(x, depth):
     """One channel of `depth` bits, as smooth as a depth map."""
     smooth = ndimage.gaussian_filter(x.mean(axis=2), 1.5)

@@ -1,7 +1,5 @@
 """Predictors, packed values, bits, tears, displaced planes, and the signs of lost samples."""
 
-import io
-
 import numpy as np
 import pytest
 from PIL import Image
@@ -12,6 +10,7 @@ from tests import augmented
 from tests.files import write_folder
 from tests.planted import (
     SMALL_FAMILIES,
+    cut_jpeg,
     deepen,
     exchange_bits,
     inflate_png,
@@ -73,17 +72,12 @@ def test_the_low_bytes_of_a_smooth_surface_are_unwrapped_on_request():
     assert np.unique(repaired - depth, return_counts=True)[1].max() > 0.98 * depth.size
 
 
-def cut_jpeg(x):
-    Image.fromarray(x).save(file := io.BytesIO(), "JPEG", quality=90)
-    return np.asarray(Image.open(io.BytesIO(file.getvalue()[: file.tell() * 2 // 5] + b"\xff\xd9")))
-
-
 @pytest.mark.parametrize(
     ("damaged", "fault", "words"),
     [
         (CAT | 16, "stuck-bit", "Bit 4 of every sample is stuck at 1"),
         (deepen(CAT, 12) & ~np.uint16(128), "stuck-bit", "Bit 7 of every sample is stuck at 0"),
-        (cut_jpeg(CAT), "filled-tail", "ends early"),
+        (cut_jpeg(CAT, 0.4), "filled-tail", "ends early"),
         (CAT * (np.arange(CAT.size) < 130_000).reshape(CAT.shape), "filled-tail", "ends early"),
         (np.vstack([CAT[:120, 16:], CAT[120:, :-16]]), "torn-frame", "vertical sync"),
     ],

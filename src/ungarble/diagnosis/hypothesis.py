@@ -132,7 +132,7 @@ class Fault(ABC):
     commonness: ClassVar[float] = 1.0
     """How often it is planted in training, relative to other families."""
     work: ClassVar[float] = 1.0
-    """What `propose` usually costs the budget of a search. One that gives up quickly costs less."""
+    """A call of `propose` is charged this much to the search's budget. A quick family sets less."""
     rereads: ClassVar[bool] = False
     """Its repair reads the bytes as other samples, so it gives its own `saving` and is never one
     of two faults in a row."""

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from ungarble._core import Array
-from ungarble.diagnosis.evidence.damage_map import is_thumbnail, map_damage
+from ungarble.diagnosis.evidence.damage_map import estimate_garbling
 from ungarble.diagnosis.evidence.detector import Detection, detect
 from ungarble.diagnosis.registry import find_evident_views
 
@@ -23,8 +23,8 @@ def detect_in_views(images: Array) -> Detection:
     looks = []
     for rows, shown, is_whole in present_evident_views(images):
         detection = detect(shown)
-        if is_whole and not is_thumbnail(shown):
-            log_odds = np.maximum(detection.log_odds, map_damage(shown, detection).log_odds)
+        if is_whole:
+            log_odds = np.maximum(detection.log_odds, estimate_garbling(shown, detection))
             detection = replace(detection, log_odds=log_odds)
         looks.append((rows, detection))
     return looks[0][1] if len(looks) == 1 else _keep_worst(looks)

@@ -27,7 +27,7 @@ AT_ONCE = 8  # images, whose planes fit in the cache of a processor
 FAINT = ((-4.0, -1.0, 2.5), (3.0, 2.0, 0.0))
 """Some log-odds of the network, and what is taken off each. It learnt much damage that hardly
 shows, so it is less sure of a clean picture than the detector is. This puts both on one scale."""
-THUMBNAIL = 64 * 64  # pixels
+THUMBNAIL = 64 * 64  # pixels, up to which the detector's crops cover most of an image
 
 
 @dataclass(frozen=True)
@@ -37,11 +37,6 @@ class DamageMap:
     log_odds: Array  # that it is garbled
     appearances: Array  # if it is, the chance of each of APPEARANCES
     cells: Array  # (n, rows, columns): the log-odds that each part of it is struck
-
-
-def is_thumbnail(images: Array) -> bool:
-    """Tell whether images are so small that the detector's crops cover most of each."""
-    return images.shape[1] * images.shape[2] <= THUMBNAIL
 
 
 def map_damage(images: Array, detection: Detection) -> DamageMap:
@@ -56,7 +51,9 @@ def map_damage(images: Array, detection: Detection) -> DamageMap:
 
 def estimate_garbling(images: Array, detection: Detection) -> Array:
     """Return the map's log-odds of damage. For thumbnails, the detector's stand in for them."""
-    return detection.log_odds if is_thumbnail(images) else map_damage(images, detection).log_odds
+    if images.shape[1] * images.shape[2] <= THUMBNAIL:
+        return detection.log_odds
+    return map_damage(images, detection).log_odds
 
 
 def scale_cells(cells: Array) -> Array:

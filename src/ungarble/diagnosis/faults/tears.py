@@ -83,19 +83,8 @@ class Tears(Fault):
         seams = steps - np.maximum(np.roll(steps, 1, axis=1), np.roll(steps, -1, axis=1))
         for row in _find_breaks(detail := _measure_detail(grey)):
             matches = _correlate(detail[row], detail[row - 1])
-            for start, stop, sign in ((row, len(grey), 1), (0, row, -1)):
-                # Rolled rows have a seam where the two sides of the picture meet, and none at 0.
-                own, shifts = seams[start:stop], np.arange(len(matches)) - len(matches) // 2
-                sharpness = own.mean(axis=0)
-                sharpness = (sharpness - np.median(sharpness)) / (sharpness.std() + 0.01)
-                scores = matches + sharpness[sign * shifts]
-                scores[shifts == 0] = -np.inf
-                best = int(scores.argmax())
-                lead = scores[best] - matches[len(matches) // 2] - sharpness[0]
-                if lead > 0 and sharpness[sign * shifts[best]] > sharpness[0]:
-                    tear = Tear(start, stop, sign * int(shifts[best]))
-                    doubt = NO_SEAM if sharpness[tear.right] < SHARP else ""
-                    yield Hypothesis(tear, doubt=doubt, proof=float(min(lead / CLEAR, 1)))
+            yield from _propose_roll(matches, seams, row, len(grey), 1)
+            yield from _propose_roll(matches, seams, 0, row, -1)
 
     def plant(self, images: Array, rng: np.random.Generator) -> Planted:
         _, height, width, _ = images.shape
@@ -128,6 +117,25 @@ class TornFrame(Sign):
 
 
 FAULT, SIGN = Tears(), TornFrame()
+
+
+def _propose_roll(
+    matches: Array, seams: Array, start: int, stop: int, sign: int
+) -> Iterator[Hypothesis]:
+    """Propose the roll of some rows that best joins them to the rest and explains a seam in them.
+
+    Rolled rows have a seam where the two sides of the picture meet, and none at column 0. `sign` is
+    1 if they lie below the break whose correlations are `matches`, and -1 if above.
+    """
+    sharpness, middle = seams[start:stop].mean(axis=0), len(matches) // 2
+    sharpness = (sharpness - np.median(sharpness)) / (sharpness.std() + 0.01)
+    shifts = sign * (np.arange(len(matches)) - middle)
+    scores = matches + sharpness[shifts]
+    scores[middle] = -np.inf
+    right, lead = int(shifts[scores.argmax()]), scores.max() - matches[middle] - sharpness[0]
+    if lead > 0 and sharpness[right] > sharpness[0]:
+        doubt = NO_SEAM if sharpness[right] < SHARP else ""
+        yield Hypothesis(Tear(start, stop, right), doubt=doubt, proof=float(min(lead / CLEAR, 1)))
 
 
 def _measure_detail(grey: Array) -> Array:

@@ -29,9 +29,9 @@ NEXT_STEPS: dict[Appearance, str] = {
 }
 
 
-def find_commonest(damage: Array) -> Appearance:
-    """Return the appearance that most images of a group have."""
-    return Counter(damage["appearance"].tolist()).most_common(1)[0][0]
+def _count_appearances(damage: Array) -> list[tuple[Appearance, int]]:
+    """Count the images of a group that have each appearance, the commonest first."""
+    return Counter(damage["appearance"].tolist()).most_common()
 
 
 def describe_region(record: Any) -> str:
@@ -46,7 +46,7 @@ def describe_damage(damage: Array) -> list[str]:
     """Return clauses on a group's appearance and place, and on the next thing to try."""
     if not len(damage):
         return []
-    counts = Counter(damage["appearance"].tolist()).most_common()
+    counts = _count_appearances(damage)
     looks = ", ".join(f"{name} in {count:,}" for name, count in counts)
     places = {*map(describe_region, damage[:: len(damage) // 100 + 1])}
     place = places.pop() if len(places) == 1 else "in places that the report shows"
@@ -59,7 +59,7 @@ def summarise_damage(damage: Array) -> dict[str, Any] | None:
     if not len(damage):
         return None
     return {
-        "next_step": NEXT_STEPS[find_commonest(damage)],
+        "next_step": NEXT_STEPS[_count_appearances(damage)[0][0]],
         "appearances": damage["appearance"].tolist(),
         "regions": damage["region"].tolist(),
         "shares": damage["share"].astype(float).round(3).tolist(),

@@ -92,7 +92,7 @@ class Group:
 
     @property
     def repair(self) -> Verdict:
-        """How far to trust the repair."""
+        """Say how far to trust the repair."""
         return self.verdict(lossy=bool(self.lossy.any()))
 
     def verdict(self, *, lossy: bool) -> Verdict:
@@ -109,7 +109,7 @@ class Group:
 
     @property
     def summary(self) -> str:
-        """What happened to the images, and any doubt about it, in sentences."""
+        """Say what happened to the images, and any doubt about it, in sentences."""
         clauses = []
         if hypothesis := self.hypothesis:
             clauses = [hypothesis.transform.describe(), hypothesis.transform.loss, hypothesis.doubt]

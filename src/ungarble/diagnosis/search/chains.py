@@ -99,13 +99,12 @@ def _ask_all(faults: Sequence[Fault], suspects: Suspects, query: Extractor) -> l
 
 def _list_likely(faults: Sequence[Fault], picture: Extractor) -> list[Fault]:
     """List the families of which the detector gives the picture a chance worth the work."""
-    return [
-        fault
-        for fault in faults
-        if picture.detection.belief(fault.name)[0]
-        - np.logaddexp(0, -picture.estimate_odds(fault.name))
-        > np.log(thresholds.UNLIKELY_FAMILY)
-    ]
+
+    def is_likely(name: str) -> bool:
+        log_damaged = -np.logaddexp(0, -picture.estimate_odds(name))
+        return picture.detection.belief(name)[0] + log_damaged > np.log(thresholds.UNLIKELY_FAMILY)
+
+    return [fault for fault in faults if is_likely(fault.name)]
 
 
 def _leaves_no_damage(hypothesis: Hypothesis, query: Extractor) -> bool:

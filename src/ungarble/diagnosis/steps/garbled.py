@@ -36,7 +36,7 @@ def find_garbled(
 
     def propose(members: Array, oddity: str, remark: str) -> Candidate:
         typical = float(np.median(log_odds[members])) if len(members) else 0
-        damage = _map_images(scores, members, workers)["damage"] if oddity == "unknown" else None
+        damage = _list_damage(scores, members, mapped, workers) if oddity == "unknown" else None
         return Candidate(members, "garbling", typical, oddity=oddity, remark=remark, damage=damage)
 
     log_odds = np.where(unexplained, scores.log_odds, -np.inf)
@@ -69,12 +69,18 @@ def _find_least_reported(log_odds: Array, examined: int) -> float:
     return float(log_odds[log_odds > needed].min(initial=np.inf))
 
 
+def _list_damage(scores: Scores, members: Array, mapped: Array, workers: Workers) -> Array:
+    """Return each member's record. Only frames that joined with their shot need mapping."""
+    rest = _map_images(scores, np.setdiff1d(members, mapped["index"]), workers)
+    rows = np.concatenate([mapped[np.isin(mapped["index"], members)], rest])
+    return rows["damage"][np.argsort(rows["index"])]
+
+
 def _map_images(scores: Scores, indices: Array, workers: Workers) -> Array:
-    """Read some images again, and return a row of MAPPED for each, in their order."""
+    """Read some images again, and return a row of MAPPED for each."""
     chunks = chunked(scores.source, indices)
     parts = workers.map(_map_chunk, scores.source, chunks, "Locating damage") if chunks else ()
-    rows = np.concatenate([np.zeros(0, MAPPED), *parts])
-    return rows[np.argsort(rows["index"])]
+    return np.concatenate([np.zeros(0, MAPPED), *parts])
 
 
 def _map_chunk(source: Source, chunk: Chunk) -> Array:

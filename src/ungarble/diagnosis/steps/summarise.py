@@ -14,7 +14,7 @@ from ungarble.diagnosis.steps.score import Scores
 
 @dataclass(frozen=True)
 class Summary:
-    """What the searches have found in a source."""
+    """The searches of one source hand over their groups and gains in this form."""
 
     groups: Sequence[Group]  # as yet without names
     gains: Array  # the bits that its repair saves on each image
