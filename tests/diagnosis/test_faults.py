@@ -170,11 +170,20 @@ def test_a_repair_that_leaves_a_part_garbled_is_not_exact():
         assert [group.repair == "exact" for group in findings.groups] == [False]
 
 
-def test_tiles_that_could_trade_places_are_a_guess():
+def make_alike_tiles():
     original = COFFEE.copy()
     original[:60, :210] = 255
     original[20:24, 20:24] = 0  # a speck inside one of three white tiles
-    (group,) = ungarble.scan([planted.tiles(original)]).groups
+    return planted.tiles(original)
+
+
+@pytest.mark.xfail(reason="a rival that differs in one speck makes it `suspected`", strict=True)
+def test_tiles_that_could_trade_places_are_a_guess():
+    assert diagnose(make_alike_tiles())[0].repair == "estimated"
+
+
+def test_tiles_that_could_trade_places_are_not_exact_and_have_a_rival():
+    (group,) = ungarble.scan([make_alike_tiles()]).groups
     assert (group.fault, group.repair) in [("tiles", "estimated"), ("tiles", "suspected")]
     assert group.rivals
 
