@@ -205,9 +205,10 @@ def _draw_peers(images: Array, done: Damage, rng: Rng) -> list[_Suspect]:
 
 
 def _struck(done: Damage) -> list[_Suspect]:
-    truths = done.transform.undo(done.images) if done.transform else [None] * len(done.images)
-    if done.original is not None:
-        truths = done.original
+    truths = [None] * len(done.images) if done.original is None else done.original
+    if done.transform and done.original is None:
+        with suppress(Mismatch):  # compression may have destroyed what the repair needs
+            truths = done.transform.undo(done.images)
     return [_Suspect(x, True, truth) for x, truth in zip(done.images, truths, strict=True)]
 
 

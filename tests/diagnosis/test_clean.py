@@ -7,6 +7,7 @@ from PIL import Image
 import ungarble
 from tests import regular, unusual
 from tests.real import SETS, bundled, cifar, large
+from ungarble.diagnosis.faults.overlays import find_overlays
 
 
 def repairs(findings):
@@ -32,6 +33,12 @@ def test_classes_in_order_raise_nothing(name):
     """But for one striped dress, whose rows the detector takes for garbled."""
     groups = ungarble.scan(bundled(name)[np.argsort(bundled(name, "labels"))]).groups
     assert [(g.fault, g.count) for g in groups] in ([], [("unknown", 1)] * (name == "fashion"))
+
+
+def test_copies_of_a_few_pictures_share_no_pattern():
+    textures = np.random.default_rng(0).integers(-12, 12, (4, 128, 128, 1))
+    pictures = cifar()[:4].repeat(4, axis=1).repeat(4, axis=2).clip(12, 243) + textures
+    assert not list(find_overlays(pictures.astype("u1").repeat(6, axis=0)))
 
 
 def test_a_sensors_mosaic_is_no_shared_pattern():

@@ -5,6 +5,7 @@ agree wherever the pattern has detail of its own. How much to take off cannot be
 pairs, so such a group is reported and left as it is.
 """
 
+import zlib
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import lru_cache
@@ -22,6 +23,7 @@ AGREEMENT = 0.8  # the mean sign at such a place; aligned faces and digits stay 
 SAME_SCENE = 0.55  # a correlation between images that makes shared detail no surprise
 MOST_PLACES = 20_000
 FAINT = 0.025  # of the range; every sensor has a pattern below this
+SMOOTH = 0.2  # the correlation of neighbouring pixels under a pattern. Embeddings have none
 MARGIN = 2  # pixels; frames and resampling mark the border alike in any picture
 
 
@@ -67,6 +69,12 @@ def _bear(detail: Array, marks: Array) -> Array:
 def find_overlays(images: Array) -> Iterator[Overlay]:
     """Find the patterns that some of these images, all of one shape, have in common."""
     detail = _detail(images)
+    # Copies of one picture agree everywhere, so each counts once.
+    distinct = sorted({zlib.crc32(row): k for k, row in enumerate(detail)}.values())
+    if len(distinct) < FEWEST_BEARERS:
+        return
+    if len(distinct) < len(images):
+        images, detail = images[distinct], detail[distinct]
     free = np.ones(len(detail), bool)
     leading = _leading_components(detail + np.float32(1e-3), 3)
     extremes = [np.argsort(sign * each)[:FEWEST_BEARERS] for each in leading for sign in (1, -1)]
@@ -83,7 +91,8 @@ def find_overlays(images: Array) -> Iterator[Overlay]:
                 free & _bear(detail, marks) & (np.count_nonzero(marks) >= MARKS)
             )
         else:
-            if len(members) >= FEWEST_BEARERS and _is_overlay(images[members[:60]], marks):
+            some = images[members[:60]]
+            if len(members) >= FEWEST_BEARERS and _is_overlay(some, marks) and _show_pictures(some):
                 free[members] = False
                 yield Overlay(images.shape[1:], marks)
 
@@ -110,3 +119,10 @@ def _is_overlay(images: Array, marks: Array) -> bool:
         float(images.max()) - float(images.min())
     )
     return bool(visible and max(beside) < 0.1 * np.count_nonzero(marks) and likeness < SAME_SCENE)
+
+
+def _show_pictures(images: Array) -> bool:
+    """Test whether the images, less what they share, are smooth along their rows."""
+    rows = np.nan_to_num(images[:, :: len(images[0]) // 32 + 1].astype(np.float32)).mean(axis=3)
+    rows -= rows.mean(axis=0)
+    return bool((rows[..., 1:] * rows[..., :-1]).mean() > SMOOTH * (rows**2).mean())

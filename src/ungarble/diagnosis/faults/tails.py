@@ -51,6 +51,8 @@ SIGN = FilledTail()
 def _ends_in_step(image: Array) -> bool:
     """Test whether the picture ends on a line with one step, which is deeper on the left."""
     fill, width = image[-1, -1], image.shape[1]
+    if len(fill) in (2, 4) and fill.any() and not fill[-1]:
+        return False  # a colour under transparent pixels, which an editor left and no decoder
     rows = np.flatnonzero((image[:, :: width // 64] != fill).any(axis=(1, 2)))
     if not len(rows) or (end := int(rows[-1]) + 1) < 3:
         return False

@@ -25,6 +25,7 @@ UNIQUE = 0.6  # of the best correlation, that any other shift may reach
 BROKEN = 0.75  # of the correlation of the rows beside it, under which a row may start a tear
 # These are standard deviations, by which a shift stands out: in all, and in each half of a row.
 CLEAR, HALF_CLEAR = 8.0, 3.0
+SUPPORT = 19  # columns that bear a shift out. In drawings, most false ones have fewer
 SHARP = 5.0  # by which the seam of rolled rows must stand out. Edges in a picture seldom do
 NO_SEAM = "those rows show no clear seam, so they may not have wrapped round"
 
@@ -178,6 +179,8 @@ def _is_torn(image: Array) -> bool:
         agree = min(left[best], right[best]) > HALF_CLEAR and both[best] - both[middle] > CLEAR
         elsewhere = both[np.abs(np.arange(len(both)) - best) > 4 * SHORTEST_SHIFT].max()
         is_unique = elsewhere < UNIQUE * both[best]  # a repeating pattern fits at many shifts
-        if agree and is_unique and abs(best - middle) >= SHORTEST_SHIFT:
+        products = detail[row] * np.roll(detail[row - 1], best - middle)
+        is_supported = products.sum() ** 2 > SUPPORT * (products**2).sum()  # not by a few edges
+        if agree and is_unique and is_supported and abs(best - middle) >= SHORTEST_SHIFT:
             return True
     return False
