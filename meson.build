@@ -39,6 +39,7 @@ vector_kernels = [
   'transforms/_sampling_kernels.py',
 ]
 scalar_kernels = [
+  'datasets/codecs/jpeg/_huffman_kernels.py',
   'diagnosis/evidence/_markov_kernels.py',
   'diagnosis/evidence/_view_kernels.py',
   'diagnosis/faults/_value_kernels.py',

@@ -13,6 +13,7 @@ from tests.real import cifar, frozen
 from ungarble import transforms as t
 from ungarble.diagnosis.faults.bits import Bits
 from ungarble.diagnosis.faults.displaced_planes import DisplacedPlane
+from ungarble.diagnosis.faults.files import FileDamage
 from ungarble.diagnosis.faults.low_bytes import LowByte
 from ungarble.diagnosis.faults.packed_values import Packed
 from ungarble.diagnosis.faults.predictors import Predictor, Scanlines
@@ -182,7 +183,8 @@ every = pytest.mark.parametrize(
 
 def test_the_contract_covers_every_kind():
     ours = {kind for kind, each in t.KINDS.items() if each.__module__.startswith("ungarble.")}
-    assert {transform.kind for transform, _ in CASES} == ours
+    of_files = {each.kind for each in FileDamage.__subclasses__()}  # which take no samples
+    assert {transform.kind for transform, _ in CASES} == ours - of_files
 
 
 @every

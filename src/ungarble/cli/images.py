@@ -71,7 +71,9 @@ def repair(
     """Write a copy with the damage undone. Scans first, unless given findings."""
     truths = _pairs("--known", known)
     saved = findings.parent if findings and findings.name == "findings.json" else findings
-    job.claim_report(source, saved, options["reference"], *truths.values(), out=out)
+    job.claim_report(
+        source, saved, options["reference"], options["like"], *truths.values(), out=out
+    )
     result = ungarble.repair(
         source,
         findings,

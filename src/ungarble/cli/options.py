@@ -53,6 +53,10 @@ def _scan_keywords(
     reference: Annotated[
         str | None, Option(metavar="CLEAN", help="Clean images to compare with.")
     ] = None,
+    like: Annotated[
+        Path | None,
+        Option(metavar="INTACT.jpg", help="A file from the same camera, for a lost JPEG header."),
+    ] = None,
     shape: Shape = None,
     axes: Axes = None,
     raw: Annotated[
@@ -84,6 +88,7 @@ def _scan_keywords(
 ) -> dict[str, Any]:
     return {
         "reference": reference,
+        "like": like,
         "shape": shape,
         "axes": axes,
         "raw": raw,

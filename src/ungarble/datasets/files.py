@@ -18,7 +18,16 @@ from ungarble.datasets.foreign import is_nameless, passed_over
 from ungarble.datasets.form import Form
 from ungarble.datasets.limits import check_file_size
 from ungarble.datasets.origin import Origin
-from ungarble.datasets.source import BATCH_SAMPLES, UNTOUCHED, Batch, Block, Edit, Outcome, Skipped
+from ungarble.datasets.source import (
+    BATCH_SAMPLES,
+    UNTOUCHED,
+    Batch,
+    Block,
+    Edit,
+    Outcome,
+    Skipped,
+    Source,
+)
 
 MOST_FILES = 512  # in one chunk
 MOST_BYTES = 1 << 21
@@ -99,6 +108,10 @@ class FileSource:
         check_file_size(self.store.sizes[position])
         return self.store.load(position)
 
+    def load_file(self, index: int) -> bytes:
+        """Return the bytes of the file that holds an image."""
+        return self._load(*self.locate([index]))
+
     def locate(self, indices: Sequence[int]) -> list[int]:
         """Return the position in the store of the file that holds each image."""
         return (np.searchsorted(self._firsts, indices, "right") - 1).tolist()
@@ -137,6 +150,9 @@ class FileSource:
     def edited(self, edit: Edit) -> list[Array | None]:
         copies: list[Array | None] = []
         for index, picture in self._decode(range(len(self.names))):
+            if change := edit.of_file(index):
+                copies.append(next(codecs.decode(change.rewrite(self.load_file(index)))).pixels)
+                continue
             pixels = None if isinstance(picture, Skipped) else picture.pixels
             untouched = pixels is None or edit.labels[index] == UNTOUCHED
             copies.append(pixels if untouched else edit.of_one(index)(pixels))  # type: ignore[arg-type]
@@ -170,12 +186,19 @@ class FileSource:
         changes, old = {page: edit.of_one(first + page) for page in pages}, None
         try:
             self._references.check(position, old := self._load(position))
+            if change := edit.of_file(first):
+                return change.rewrite(old), Outcome()
             data, altered = codecs.rewrite(old, changes)
         except (OSError, InputError) as error:
             if isinstance(error, OSError) and old is not None:  # the file itself was read
                 raise
             return None, Outcome.left(self.store.names[position], (first + k for k in pages), error)
         return data, Outcome(inexact={first + page for page in altered})
+
+
+def load_file(source: Source, index: int) -> bytes | None:
+    """Return the bytes of the file that holds an image of any source, or None if no file does."""
+    return source.load_file(index) if hasattr(source, "load_file") else None
 
 
 def in_batches(

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from ungarble.datasets.files import load_file
 from ungarble.datasets.names import names_of
 from ungarble.datasets.origin import Origin, inside
 from ungarble.datasets.source import Batch, Edit, Outcome, Skipped, Source, save_copy
@@ -53,6 +54,10 @@ class JoinedSource:
     def _name(self, index: int) -> str:
         path, part = self._parts[number := bisect.bisect(self._starts, index) - 1]
         return _named(path, part, part.names[index - self._starts[number]])
+
+    def load_file(self, index: int) -> bytes | None:
+        _, part = self._parts[number := bisect.bisect(self._starts, index) - 1]
+        return load_file(part, index - self._starts[number])
 
     def read(self, indices: Sequence[int]) -> Iterator[Batch | Skipped]:
         numbers = np.searchsorted(self._starts, indices, "right") - 1

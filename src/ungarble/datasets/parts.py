@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import pairwise
 
+from ungarble.datasets.files import load_file
 from ungarble.datasets.names import names_of
 from ungarble.datasets.source import Batch, Block, ReadOnly, Skipped, Source
 
@@ -38,6 +39,9 @@ class Part(ReadOnly):
             for image, masks in source.masks.items()
             if image in run
         }
+
+    def load_file(self, index: int) -> bytes | None:
+        return load_file(self._source, index + self._start)
 
     def read(self, indices: Sequence[int]) -> Iterator[Batch | Skipped]:
         for item in self._source.read([index + self._start for index in indices]):

@@ -88,6 +88,16 @@ class Skipped:
 
 
 @dataclass(frozen=True)
+class FileChange:
+    """A change that takes the bytes of an image file, and not its samples."""
+
+    rewrite: Callable[[bytes], bytes]
+
+    def __call__(self, images: Array) -> Array:
+        raise InputError("the repair is for a damaged file, and these images are not files")
+
+
+@dataclass(frozen=True)
 class Edit:
     """Changes to make while copying: image `i` goes through `changes[labels[i]]`."""
 
@@ -116,6 +126,11 @@ class Edit:
             return form.to_stored(self.changes[self.labels[index]](form.to_images(pixels[None])))[0]
 
         return change
+
+    def of_file(self, index: int) -> FileChange | None:
+        """Return the change for an image, if that takes the bytes of its file."""
+        change = None if self.labels[index] == UNTOUCHED else self.changes[self.labels[index]]
+        return change if isinstance(change, FileChange) else None
 
     def part(self, start: int, count: int) -> "Edit":
         indices = range(start, start + count) if self.cells else ()

@@ -8,7 +8,7 @@ from ungarble._core import Array
 from ungarble.diagnosis.evidence.record import Evidence
 from ungarble.diagnosis.hypothesis import Hypothesis
 
-Scope = Literal["repair", "garbling", "values", "axes", "run"]
+Scope = Literal["repair", "garbling", "values", "axes", "run", "file"]
 """The kind of evidence behind a candidate. Each has a calibration of its own.
 
 - `repair`: what a repair does to the code length, the seams and the detector.
@@ -16,6 +16,7 @@ Scope = Literal["repair", "garbling", "values", "axes", "run"]
 - `values`: the sample values that a mistake in scaling leaves.
 - `axes`: the smoothness of a whole array under another order of its axes.
 - `run`: the comparison with clean images and the backbone, for turns and false colours.
+- `file`: the rules and checksums of a file's format, and the seams of a JPEG's blocks.
 """
 
 

@@ -28,6 +28,7 @@ MAY_BE_CLEAN = "clean images can look like this too"
 MAY_BE_WRONG = "the images are damaged, but this repair may well be wrong"
 TAGGED = "a medical file is not changed on a guess, nor against the pixel format that it states"
 OTHER_FORM = "the array may hold its images otherwise: pass {} if it does, or --shape if not"
+MOSTLY_LOST = "so much is made up that a valid file would hide the loss"
 TOO_SLIGHT = "the evidence is too slight to be sure of every sample"
 
 
@@ -61,6 +62,11 @@ def decide(candidates: Iterable[Candidate], scores: Searched, workers: Workers) 
         if (hypothesis := candidate.hypothesis) is None:
             damage = group.damage if candidate.damage is None else candidate.damage
             groups.append(replace(group, damage=damage))
+        elif candidate.scope == "file":  # its patches know their files, which may not decode
+            caveat = candidate.caveat or (MAY_BE_CLEAN if log_odds < thresholds.APPLIED else "")
+            digests, lossy = (np.zeros(group.count, kind) for kind in (np.uint64, bool))
+            group = replace(group, digests=digests, lossy=lossy)
+            groups.append(replace(group, hypothesis=hypothesis, caveat=caveat))
         elif is_worth_reporting(log_odds, candidate.repairs, bool(candidate.caveat)):
             inspection = inspect_images(scores.source, candidate.indices, workers)
             groups.append(_add_repair(group, candidate, hypothesis, log_odds, inspection))

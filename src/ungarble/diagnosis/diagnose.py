@@ -29,6 +29,7 @@ from ungarble.diagnosis.steps.alpha import split_by_alpha
 from ungarble.diagnosis.steps.assign import Assignment, assign
 from ungarble.diagnosis.steps.discover import Discovery, discover
 from ungarble.diagnosis.steps.discover.reassess import reassess_causes
+from ungarble.diagnosis.steps.files import find_damaged_files
 from ungarble.diagnosis.steps.score import Scores, score
 from ungarble.diagnosis.steps.sequences import (
     add_nearby_frames,
@@ -47,12 +48,13 @@ SAMPLED = "Of long videos, {:,} frames were not read, since a sample of them sho
 def diagnose(
     source: Source,
     reference: Source | None,
+    like: Sequence[bytes],
     method: Method,
     vision: Vision | Blind,
     workers: Workers,
 ) -> Findings:
     """Examine a source, in parts if it is very large, and check what its annotations allow."""
-    examine = partial(_examine, reference, method, vision)
+    examine = partial(_examine, reference, like, method, vision)
     if len(parts := parts_of(source)) == 1:
         findings = examine(source, workers)
     else:
@@ -70,6 +72,7 @@ def diagnose(
 
 def _examine(
     reference: Source | None,
+    like: Sequence[bytes],
     method: Method,
     vision: Vision | Blind,
     source: Source,
@@ -86,7 +89,9 @@ def _examine(
     wanted, read = choose_first_frames(source), np.zeros(len(source.names), bool)
     while (wanted != read).any():
         scores, read = score(source, workers, wanted), wanted
-        summary = _explain(scores, clean, method, vision, workers)
+        files = decide(find_damaged_files(scores, like, workers), scores, workers)
+        summary = _explain(scores.without(_list_members(files)), clean, method, vision, workers)
+        summary = replace(summary, groups=[*files, *summary.groups])
         wanted = add_nearby_frames(source, read, summary.groups)
     edges = np.flatnonzero(np.diff(read, prepend=True, append=True)).tolist()
     unsampled = tuple(zip(edges[::2], edges[1::2], strict=True))

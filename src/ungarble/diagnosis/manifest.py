@@ -5,6 +5,7 @@ from pathlib import Path
 
 from ungarble.datasets import UNTOUCHED, Outcome
 from ungarble.diagnosis.annotations.following import Plan
+from ungarble.diagnosis.faults.files import FileDamage
 from ungarble.diagnosis.findings.results import Findings
 from ungarble.diagnosis.findings.storage import write_csv
 
@@ -40,7 +41,8 @@ def _list_images(
             elif index in outcome.unwritten:
                 yield index, group.name, "none", outcome.unwritten[index]
             elif plan.edit.labels[index] != UNTOUCHED:
-                note = ""
+                damage = group.transform
+                note = damage.patches[row].story if isinstance(damage, FileDamage) else ""
                 if index in outcome.renamed:
                     note = f"written as {outcome.renamed[index]}"
                 elif index in outcome.set_aside:

@@ -18,6 +18,7 @@ class _Common(TypedDict, total=False):
 
 class _Scanning(_Common, total=False):
     reference: Images | None
+    like: PathLike | None
     raw: bool
     dtype: str | None
     pixel_format: str | None

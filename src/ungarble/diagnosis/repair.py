@@ -33,12 +33,15 @@ from ungarble.datasets import (
     local_paths,
 )
 from ungarble.datasets.digests import digests, spot_check
+from ungarble.datasets.files import load_file
 from ungarble.datasets.labels import Annotations
 from ungarble.datasets.sequences import check_finished, taken_from
+from ungarble.datasets.source import FileChange
 from ungarble.datasets.writing import Destination
 from ungarble.diagnosis.annotations import ask_about_new_labels
 from ungarble.diagnosis.annotations.alignment import is_mask
 from ungarble.diagnosis.annotations.following import Follower
+from ungarble.diagnosis.faults.files import FileDamage
 from ungarble.diagnosis.findings.choices import (
     with_accepted,
     with_annotations_told,
@@ -164,6 +167,7 @@ def repair(
     orient: Mapping[str, str] | None = None,
     known: Mapping[str, Images] | None = None,
     reference: Images | None = None,
+    like: PathLike | None = None,
     shape: str | Sequence[int] | None = None,
     axes: str | None = None,
     raw: bool = False,
@@ -192,7 +196,7 @@ def repair(
             says it for each group's name.
         orient: For a group's name, a turn or channel order to apply to its repair.
         known: For an image's name, its true form, which settles the orientation of its group.
-        reference, shape, axes, raw, dtype, pixel_format, limit, method, vision, scheduler:
+        reference, like, shape, axes, raw, dtype, pixel_format, limit, method, vision, scheduler:
             As for `scan`, if there are no findings.
         overwrite: Replace `out` if it is a file, or an earlier output.
         progress: Called with a step's name, the units done and the units in all.
@@ -207,7 +211,9 @@ def repair(
         >>> np.array_equal(ungarble.repair(damaged), images)
         True
     """
-    given = [each for each in (known or {}).values() if isinstance(each, str | os.PathLike)]
+    given = [
+        each for each in (*(known or {}).values(), like) if isinstance(each, str | os.PathLike)
+    ]
     if isinstance(findings, str | os.PathLike):
         findings = load_findings(findings)
     if findings and pixel_format and pixel_format != findings.hints.pixel_format:
@@ -232,7 +238,7 @@ def repair(
         destination = Destination.checked(Path(out), source, protected, overwrite)
 
     if findings is None:
-        arguments = Arguments(images, reference, method, vision)
+        arguments = Arguments(images, reference, method, vision, like)
         scanned = findings = scan_source(source, clean, hints, arguments, scheduler, progress)
     else:
         scanned = findings.scanned or findings  # the user's own object, which a report names
@@ -286,7 +292,10 @@ def _edit(groups: Sequence[Group], count: int) -> Edit:
     for label, group in enumerate(groups):
         labels[group.indices] = label
     spans = {label: transform.span for label, transform in enumerate(transforms)}
-    return Edit(labels, [*map(Undoing, transforms)], spans=spans)
+    changes = [
+        FileChange(x.restore) if isinstance(x, FileDamage) else Undoing(x) for x in transforms
+    ]
+    return Edit(labels, changes, spans=spans)
 
 
 def _names(names: Iterable[str]) -> Iterable[str]:
@@ -316,13 +325,21 @@ def _check_made_for(source: Source, findings: Findings) -> None:
         if mine != theirs:
             raise InputError(f"{problem}: they name {theirs!r} where the source has {mine!r}")
     for group in (group for group in findings.groups if group.hypothesis):
-        found = np.zeros(group.count, np.uint64)
-        for batch in batches(source, group.indices):
-            found[np.searchsorted(group.indices, batch.indices)] = digests(batch)
-        if len(others := group.indices[found != group.digests]):
+        if len(others := group.indices[~_mark_unchanged(source, group)]):
             raise InputError(f"{problem}: the image {source.names[others[0]]!r} differs")
     if findings.digest != spot_check(source):
         raise InputError(f"{problem}: the names are the same, but the images are not")
+
+
+def _mark_unchanged(source: Source, group: Group) -> Array:
+    """Mark the members of a group that are as the scan found them."""
+    if isinstance(damage := group.transform, FileDamage):
+        files = (load_file(source, index) for index in group.indices.tolist())
+        return np.array([bool(data and damage.find_patch(data)) for data in files])
+    found = np.zeros(group.count, np.uint64)
+    for batch in batches(source, group.indices):
+        found[np.searchsorted(group.indices, batch.indices)] = digests(batch)
+    return found == group.digests
 
 
 def _as_written(findings: Findings, outcome: Outcome) -> Findings:

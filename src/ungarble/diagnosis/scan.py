@@ -3,12 +3,24 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
+from pathlib import Path
 from typing import get_args
 
 from threadpoolctl import threadpool_limits
 
 from ungarble._core import InputError, PathLike, Progress, silent
-from ungarble.datasets import BufferSource, Form, Hints, Images, Source, Stored, claim, open_source
+from ungarble.datasets import (
+    BufferSource,
+    Form,
+    Hints,
+    Images,
+    Source,
+    Stored,
+    claim,
+    codecs,
+    local_paths,
+    open_source,
+)
 from ungarble.datasets.digests import spot_check
 from ungarble.datasets.sequences import is_unfinished
 from ungarble.diagnosis.diagnose import diagnose
@@ -31,6 +43,7 @@ def scan(
     images: Images,
     *,
     reference: Images | None = None,
+    like: PathLike | None = None,
     shape: str | Sequence[int] | None = None,
     axes: str | None = None,
     raw: bool = False,
@@ -49,6 +62,7 @@ def scan(
     Args:
         images: A path, an array, or a data set or stream of images. It is only read.
         reference: Clean images of the same kind, to settle orientations and channel orders.
+        like: An intact JPEG from the same camera, for those that have lost their header.
         shape: (height, width[, channels]) of flat rows or of a raw buffer.
         axes: The meaning of an array's axes, such as "nchw", where its shape is ambiguous.
         raw: Take each file for a bare buffer of samples.
@@ -76,9 +90,13 @@ def scan(
     hints = Hints.parse(shape, axes, raw, dtype, pixel_format, limit)
     progress(LISTING, 0, 1)
     source, clean = open_inputs(images, reference, hints, {})
-    inputs = [*source.origin.paths, *(clean.origin.paths if clean else ())]
+    inputs = [
+        *source.origin.paths,
+        *(clean.origin.paths if clean else ()),
+        *local_paths(*filter(None, [like])),
+    ]
     output = None if out is None else claim(out, inputs, overwrite=overwrite, folder=saved_files)
-    arguments = Arguments(images, reference, method, vision)
+    arguments = Arguments(images, reference, method, vision, like)
     findings = scan_source(source, clean, hints, arguments, scheduler, progress)
     if output:
         progress("Writing the findings and their report", 0, 1)
@@ -121,6 +139,7 @@ def scan_source(
     if (method := arguments.method) not in get_args(Method):
         raise InputError(f"no method is called {method!r}: choose {' or '.join(get_args(Method))}")
     progress("Preparing the scan", 0, 1)
+    like = [_read_example(arguments.like)] if arguments.like else []
     backbone = open_vision(arguments.vision)
     if isinstance(source, BufferSource):
         findings = scan_buffers(source, hints, progress)
@@ -130,10 +149,21 @@ def scan_source(
     else:
         # The sums of linear algebra depend on how many threads share them, and findings must not.
         with open_workers(scheduler, progress) as workers, threadpool_limits(1, "blas"):
-            findings = diagnose(source, reference, method, backbone, workers)
+            findings = diagnose(source, reference, like, method, backbone, workers)
     findings = replace(findings, groups=trim_rivals(findings.groups))
     if is_unfinished(source):
         findings = replace(findings, unchecked=(*findings.unchecked, UNFINISHED))
     findings = replace(findings, hints=hints, forms=source.forms, digest=spot_check(source))
     findings = replace(findings, vision=findings.vision or backbone.name, arguments=arguments)
     return findings.of(source)
+
+
+def _read_example(path: PathLike) -> bytes:
+    """Read the JPEG that the user has named as having the header which others lost."""
+    try:
+        if not (data := Path(path).read_bytes()).startswith(b"\xff\xd8"):
+            raise InputError("it is no JPEG")
+        next(codecs.decode(data))
+    except (OSError, InputError) as error:
+        raise InputError(f"{path} cannot serve as an intact example: {error}") from error
+    return data

@@ -102,6 +102,16 @@ PERIOD = 0.12
 PERIOD_WEIGHT = 29.2
 """The log-odds for each unit of that ratio."""
 
+# Damaged files. Evidence is the log likelihood ratio of a break in the scan of a valid JPEG.
+SEARCHED_FILE = -1.0
+"""The log-odds of damage above which the blocks of a JPEG that decodes are checked for a break."""
+BROKEN_SCAN = 40.0
+"""The evidence from which such a break is reported."""
+SURELY_BROKEN_SCAN = 80.0
+"""The evidence from which it is repaired, if flipping one bit removes it."""
+MOST_INVENTED = 0.1
+"""The share of a picture that a repair may make up, without the user's consent."""
+
 # Annotations.
 MASK_LEAD = 4.0
 """The deviations by which a mask must fit one picture better than another, and than chance. Of 540

@@ -10,9 +10,11 @@ import numpy as np
 
 from ungarble._core import Array, counted
 from ungarble.datasets import BufferSource, Source
+from ungarble.diagnosis.faults.files import FileDamage
 from ungarble.diagnosis.findings.group import Group
 from ungarble.diagnosis.findings.results import Findings
 from ungarble.diagnosis.repair import Repaired
+from ungarble.report import files
 from ungarble.report.decisions import Decision
 from ungarble.report.evidence import evidence_blocks
 from ungarble.report.page import Block, Code, Pictures, Section, Table, Text, clipped
@@ -143,7 +145,7 @@ class Card:
         if not (shown := _read_repairs(source, some, budget, fault)):
             yield Text("Its images can no longer be read.")
             return
-        shown = [replace(each, remark=self._remark(each.index)) for each in shown]
+        shown = [replace(each, remark=self._remark(each.index) or each.remark) for each in shown]
         note = SAVINGS * any(each.remark.startswith("saves") for each in shown)
         empty = Pictures("", (), labels=self._labels(buffers), note=note, follows=bool(fault))
         rivals = self.decision.rivals if self.decision else {}
@@ -180,6 +182,8 @@ class Card:
     def _labels(self, buffers: bool, rival: int = 0) -> tuple[str, ...]:
         if not self.decision:
             return ()
+        if isinstance(self.group.transform, FileDamage):
+            return files.LABELS
         applied = self.result and self.group.name in self.result.applied
         done = applied and rival == self.group.chosen_rival
         after = "repaired" if done else "the repair, not applied" if self.result else "the repair"
@@ -218,6 +222,8 @@ def _read_repairs(
     """Read images with their repairs. A buffer is shown by its first frame."""
     if fault is None:
         return read_shown(source, indices, budget)
+    if isinstance(fault, FileDamage):
+        return files.read_repaired_files(source, indices, budget, fault)
     return read_shown(source, indices, budget, next(each_frame(fault)).undo, fault.span)
 
 

@@ -11,6 +11,7 @@ from ungarble.datasets import BufferSource, Source, batches
 from ungarble.diagnosis.evidence.damage_map import map_damage, scale_cells
 from ungarble.diagnosis.evidence.detector import detect
 from ungarble.diagnosis.evidence.seams import cut_pairs
+from ungarble.diagnosis.faults.files import FileDamage
 from ungarble.diagnosis.findings.damage import describe_region
 from ungarble.diagnosis.findings.group import Group
 from ungarble.diagnosis.findings.results import Findings
@@ -36,6 +37,7 @@ NAMED_LINES = 6
 UNEXPLAINED = ("unknown", "unsolved", "noise")
 LOOKS = "By looks alone, a typical image is damaged with a chance of"
 LENGTH = "A typical image takes {:.1f} bits a sample to store"
+BY_FORMAT = "The rules and checksums of the format, and how well the blocks of a JPEG fit together."
 BY_MAP = "A network that has learnt what damage looks like. No repair that was tried is supported."
 BLIND = "A turned or recoloured picture is as smooth as any, so the code length is no help."
 BASES = {  # for the faults that no search of single images finds
@@ -104,6 +106,8 @@ def _witnesses(findings: Findings, group: Group) -> dict[str, str]:
         return {
             "Comparison": f"{BLIND} The finding rests on how these differ from {against}{seen}."
         }
+    if isinstance(group.transform, FileDamage):
+        return {"Found by": BY_FORMAT}
     if group.transform:
         basis = BASES.get(steps_of(group.transform)[-1].kind)
         return {"Found by": basis} if basis else {}
@@ -128,6 +132,8 @@ def _draw_maps(findings: Findings, source: Source, group: Group) -> Iterator[Pic
 def _one_image(source: Source, group: Group) -> Array | None:
     """One whose repair can be traced by itself, and at a fair cost."""
     if isinstance(source, BufferSource) or not group.transform or group.transform.span != 1:
+        return None
+    if isinstance(group.transform, FileDamage):
         return None
     images = (batch.images[0] for batch in batches(source, group.indices[:1]))
     return next((image for image in images if image.size <= MOST_SAMPLES), None)

@@ -39,7 +39,8 @@ def _chunks(data: bytes) -> Iterator[tuple[bytes, bytes]]:
         start += 12 + length
 
 
-def _packed(kind: bytes, body: bytes) -> bytes:
+def pack_chunk(kind: bytes, body: bytes) -> bytes:
+    """Put a length and a name before the body of a chunk, and a CRC after it."""
     return len(body).to_bytes(4) + kind + body + zlib.crc32(kind + body).to_bytes(4)
 
 
@@ -87,7 +88,7 @@ def rewrite(data: bytes, edits: Mapping[int, Edited]) -> bytes:
     height, width = stored.shape[:2]
     fresh[b"IHDR"] = struct.pack(">II5B", width, height, depth, colour_type, 0, 0, interlaced)
     new = [
-        _packed(kind, fresh.pop(kind, body))
+        pack_chunk(kind, fresh.pop(kind, body))
         for kind, body in old
         if kind in fresh or kind not in SAMPLES
     ]

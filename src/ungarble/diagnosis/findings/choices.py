@@ -9,6 +9,7 @@ import numpy as np
 from ungarble._core import Array, InputError, counted
 from ungarble.datasets import Images, Source
 from ungarble.datasets.collections import collect
+from ungarble.diagnosis.faults.files import FileDamage
 from ungarble.diagnosis.findings.group import Group
 from ungarble.diagnosis.findings.previews import repaired_image
 from ungarble.diagnosis.findings.results import Findings
@@ -106,6 +107,8 @@ def with_known(findings: Findings, source: Source, name: str, truth: Images) -> 
 def _hypothesis_of(group: Group) -> Hypothesis:
     if group.hypothesis is None:
         raise InputError(f"the group {group.name} has no repair to orient")
+    if isinstance(group.transform, FileDamage):
+        raise InputError(f"the repair of {group.name} keeps each file's own orientation")
     return group.hypothesis
 
 

@@ -15,6 +15,7 @@ from ungarble._core import Array, InputError, PathLike, counted, dimensions
 from ungarble._display import Displayed
 from ungarble.datasets import UNTOUCHED, Form, Hints, Images, Origin, Skipped, Source
 from ungarble.datasets.writing import SideFiles
+from ungarble.diagnosis.decision import MOSTLY_LOST
 from ungarble.diagnosis.findings.columns import categories, pandas_module, texts
 from ungarble.diagnosis.findings.group import Group
 from ungarble.diagnosis.hypothesis import Method
@@ -71,6 +72,7 @@ class Arguments:
     reference: Images | None = None
     method: Method = "growth"
     vision: bool | PathLike | None = None
+    like: PathLike | None = None
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -135,7 +137,8 @@ class Findings(Displayed):
         counts = Counter[str]()
         for group in self.groups:
             damaged = group.hypothesis or group.oddity not in ODD
-            counts["suspected" if group.caveat else "damaged" if damaged else "odd"] += group.count
+            doubted = group.caveat and group.caveat != MOSTLY_LOST
+            counts["suspected" if doubted else "damaged" if damaged else "odd"] += group.count
         files = self.besides_images(self.unread)
         unexamined = len(self.names) - self.examined + len(files)
         return Tally(
@@ -215,6 +218,7 @@ class Findings(Displayed):
         given = self.arguments
         options = vars(self.hints) | {"raw": self.hints.raw or None, "reference": given.reference}
         options |= {"shape": dimensions(self.hints.shape or ()) or None, "vision": given.vision}
+        options |= {"like": given.like}
         options |= {"method": None if given.method == Arguments.method else given.method}
         return {name: value for name, value in options.items() if value is not None}
 

@@ -32,6 +32,7 @@ ROW = np.dtype(
         ("disorder", "f2"),  # how like noise the image is, from 0 to about 1
         ("upright", "?"),  # it is displayed as stored, and no tag says which way round it is
         ("medical", "?"),
+        ("lossy", "?"),  # it comes from a lossy format
         ("flat", "?"),  # it is mostly regions of one value, as a mask is
         ("margins", "?"),  # it may be a figure
         ("signature", "u1"),  # of a mistake in scaling
@@ -143,6 +144,7 @@ def _part(batch: Batch, skipped: list[int]) -> _Part:
     rows, detection = np.zeros(len(images), ROW), detect_in_views(images)
     rows["log_odds"], rows["family"] = detection.log_odds, detection.beliefs.argmax(axis=1)
     rows["disorder"], rows["medical"] = disorder(detection.measures), bool(batch.tags)
+    rows["lossy"] = batch.lossy
     rows["flat"] = flatness(detection.measures) > FLAT
     rows["upright"] = batch.orientation == 1 and not batch.tags
     rows["margins"] = have_margins(images)

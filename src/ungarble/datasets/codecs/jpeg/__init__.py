@@ -6,7 +6,7 @@ others. Pillow writes files of 8 bits.
 
 import io
 import struct
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 
 import imagecodecs
@@ -70,19 +70,34 @@ def rewrite(data: bytes, edits: Mapping[int, Edited]) -> bytes:
     edits[0].check_same_kind()
     frame = read_header(data).frame
     coded = _encoded(edits[0].new, frame)
-    own = [each for each in read_header(coded).segments if each.marker in METADATA]
-    adobe = next((each.body[11] for each in own if each.body.startswith(b"Adobe")), None)
+    own = (each.body for each in read_header(coded).segments if each.marker in METADATA)
+    adobe = next((body[11] for body in own if body.startswith(b"Adobe")), None)
     transform = int(frame.body[5] == 3) if adobe is None else adobe  # 1 says YCbCr
-    kept = [each for each in read_segments(data) if each.marker in METADATA]
-    samples, end = coded[own[-1].stop if own else len(START) :], find_end(data) or len(data)
+    return splice_samples(data, coded, find_end(data) or len(data), transform)
+
+
+def splice_samples(data: bytes, coded: bytes, end: int, transform: int | None = None) -> bytes:
+    """Put the picture of a new file in place of a file's first, which ends at byte `end`.
+
+    `transform` is Adobe's number for the colour space, if the picture was coded anew. Otherwise
+    the old scans may be damaged, so only the metadata before them are kept.
+    """
+    own = [each for each in read_header(coded).segments if each.marker in METADATA]
+    old = read_header(data).segments if transform is None else read_segments(data)
+    kept = [each for each in old if each.marker in METADATA]
+    samples = coded[own[-1].stop if own else len(START) :]
     size = len(START) + sum(len(each.body) + 4 for each in kept) + len(samples)
     file = bytearray(START)
     for marker, body, _, stop in kept:
-        if body.startswith(b"Adobe"):
+        if body.startswith(b"Adobe") and transform is not None:
             body = body[:11] + bytes([transform]) + body[12:]
-        elif body.startswith(b"MPF\0"):
+        elif body.startswith(b"MPF\0") and (transform is not None or START in data[end:]):
             moved = len(file) + 4 + len(body) - stop
-            body = body[:4] + _relisted(body[4:], size - end, moved)
+            growth = size - end
+            if transform is None:  # bytes may have been lost since the index was written
+                second = data.find(START + b"\xff", end) + growth - len(file) - 8
+                growth = second - _find_second_picture(body[4:], second) + moved
+            body = body[:4] + _relisted(body[4:], growth, moved)
         file += pack_segment(marker, body)
     return bytes(file) + samples + data[end:]
 
@@ -107,14 +122,28 @@ def _relisted(index: bytes, growth: int, moved: int) -> bytes:
 
     It is a TIFF directory. Each picture has a size, and an offset from the start of the index.
     """
-    order, new = "<" if index.startswith(b"II") else ">", bytearray(index)
+    new = bytearray(index)
+    for layout, place in _find_entries(index):
+        size, offset = layout.unpack_from(index, place)
+        layout.pack_into(
+            new, place, *((size, offset + growth - moved) if offset else (size + growth, 0))
+        )
+    return bytes(new)
+
+
+def _find_second_picture(index: bytes, default: int) -> int:
+    """Return the offset that the index gives for the picture after the first."""
+    offsets = (layout.unpack_from(index, place)[1] for layout, place in _find_entries(index))
+    return min(filter(None, offsets), default=default)
+
+
+def _find_entries(index: bytes) -> Iterator[tuple[struct.Struct, int]]:
+    """Yield the layout and the place of each picture's size and offset."""
+    order = "<" if index.startswith(b"II") else ">"
     (directory,) = struct.unpack_from(f"{order}I", index, 4)
     for entry in range(struct.unpack_from(f"{order}H", index, directory)[0]):
         tag, _, length, start = struct.unpack_from(
             f"{order}HHII", index, directory + 2 + 12 * entry
         )
         for place in range(start + 4, start + length, 16) if tag == MP_ENTRIES else ():
-            size, offset = struct.unpack_from(f"{order}II", index, place)
-            row = (size, offset + growth - moved) if offset else (size + growth, 0)
-            struct.pack_into(f"{order}II", new, place, *row)
-    return bytes(new)
+            yield struct.Struct(f"{order}II"), place

@@ -48,7 +48,9 @@ def read_header(data: bytes) -> Header:
     head: list[Segment] = []
     for segment in read_segments(data):
         if segment.marker == SCAN:
-            return Header(next(each for each in head if each.marker in FRAMES), head, segment)
+            if not (frame := next((each for each in head if each.marker in FRAMES), None)):
+                raise InputError("its JPEG header gives no size")
+            return Header(frame, head, segment)
         head.append(segment)
     raise InputError("the file is cut short")
 

@@ -1,0 +1,5 @@
+"""Damage to the bytes of a JPEG or PNG file, as against damage to its samples."""
+
+from ungarble.diagnosis.faults.files.damage import FileDamage
+
+__all__ = ["FileDamage"]

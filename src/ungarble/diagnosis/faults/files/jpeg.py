@@ -1,0 +1,191 @@
+"""Work out what happened to the bytes of a JPEG file, and how much of it can be undone."""
+
+import itertools
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from ungarble._core import InputError
+from ungarble.datasets.codecs.jpeg.coefficients import Coding
+from ungarble.datasets.codecs.jpeg.segments import PROGRESSIVE, START, find_end, read_header
+from ungarble.diagnosis import thresholds
+from ungarble.diagnosis.faults.files.canvas import GOOD, WEAK, Run
+from ungarble.diagnosis.faults.files.headers import correct_size, estimate_offsets, guess_header
+from ungarble.diagnosis.faults.files.patches import (
+    RETURNS_ADDED,
+    RETURNS_LOST,
+    Patch,
+    Splice,
+    apply_splices,
+    list_places,
+)
+from ungarble.diagnosis.faults.files.placing import is_out_of_line
+from ungarble.diagnosis.faults.files.progressive import drop_damaged_scans
+from ungarble.diagnosis.faults.files.rebuilding import mark_lost
+from ungarble.diagnosis.faults.files.scans import Scan, correct_scan
+from ungarble.diagnosis.faults.files.structure import add_end, has_exif, is_valid, repair_structure
+
+Siblings = Callable[[], Sequence[bytes]]
+"""Fetches intact files that may have the same header."""
+
+FEWEST_LINES = 6  # line feeds that all follow a CR. By chance, one in 256 does
+LEAST_USED = 0.5  # of the decoded units must be placed, or the header is taken to be wrong
+TRIES_IF_VALID = 10  # at placing a run. A sound picture with more breaks is a drawing
+SURPLUS = 2.5  # times the usual bytes of the missing units, from which bytes were inserted
+
+NO_CHECKSUM = "a JPEG has no checksum, so another bit may have been the wrong one"
+ALIGNED = "the places and the colours of the blocks after each gap are estimated from their seams"
+UNCHECKED = "a JPEG has no checksum, so other damage may remain"
+NO_START = "its brightness and its colour cast are guessed"
+NO_TABLES = "its height, its contrast and its colour cast are guessed"
+
+
+def diagnose_jpeg(data: bytes, siblings: Siblings) -> Patch | None:
+    """Return the patch for a damaged JPEG, or None if it is sound or past repair."""
+    if data.count(b"\n") == data.count(b"\r\n") >= FEWEST_LINES and not is_valid(data):
+        plain = data.replace(b"\r\n", b"\n")
+        further = None if is_valid(plain) else _diagnose(plain, siblings)
+        if further or is_valid(plain):
+            patch = further or Patch("", "")
+            return patch._replace(fault="file-text-mode", story=RETURNS_ADDED, has_returns=True)
+    return _diagnose(data, siblings)
+
+
+def _diagnose(data: bytes, siblings: Siblings) -> Patch | None:
+    if is_valid(data):
+        return _diagnose_valid(data) if find_end(data) else add_end(data)
+    if patch := repair_structure(data):
+        return patch
+    try:
+        if (header := read_header(data)).frame.marker == PROGRESSIVE and data.startswith(START):
+            return drop_damaged_scans(data, header)
+        scan = Scan.read(data)
+    except InputError:
+        return _replace_header(data, siblings)
+    if (splice := correct_size(data, scan.canvas)) and is_valid(apply_splices(data, [splice])):
+        return _describe_corrections([splice])._replace(fault="header")
+    used = sum(run.stop - run.start for run in scan.runs)
+    fits = used >= LEAST_USED * min(scan.canvas.count, scan.canvas.coding.count)
+    if not (fits and data.startswith(START)):
+        return _replace_header(data, siblings) or (
+            _realign(scan) if data.startswith(START) else None
+        )
+    scan, splices = correct_scan(scan)
+    if scan.is_whole and is_valid(scan.data):
+        return _describe_corrections(splices)
+    return _find_lost_start(scan, splices) or _realign(scan, splices)
+
+
+def _diagnose_valid(data: bytes) -> Patch | None:
+    """Look for errors after which the decoder fell back into step without losing count."""
+    try:
+        scan = Scan.read(data, tries=TRIES_IF_VALID)
+    except InputError:  # it is of a kind whose coefficients are not read
+        return None
+    if len(scan.runs) < 2 or scan.runs[-1].stop < scan.canvas.count - scan.canvas.width:
+        return None
+    evidence = max(run.evidence for run in scan.runs)
+    # A caption's band or a collage has steps too, but those begin at a side of the picture.
+    at_side = any(map(scan.canvas.ends_at_side, scan.runs[:-1]))
+    if evidence < thresholds.BROKEN_SCAN or (at_side and len(scan.runs) > 2):
+        return None
+    corrected, splices = correct_scan(scan)
+    if corrected.is_whole:
+        sure = min(evidence, thresholds.SURELY_BROKEN_SCAN) if at_side else evidence
+        return _describe_corrections(splices)._replace(evidence=sure)
+    is_plain = evidence > thresholds.SURELY_BROKEN_SCAN and min(x.fit for x in scan.runs) > GOOD
+    patch = _realign(corrected, splices) if is_plain and not at_side else None
+    return patch and patch._replace(evidence=evidence)
+
+
+def _describe_corrections(splices: Sequence[Splice]) -> Patch:
+    if all(start == stop for start, stop, _ in splices):
+        return Patch("file-text-mode", RETURNS_LOST, tuple(splices), doubt=NO_CHECKSUM)
+    places = list_places(f"{start:,}" for start, _, _ in sorted(splices))
+    story = "a bit is flipped in byte" if len(splices) == 1 else "bits are flipped in bytes"
+    return Patch("bit-error", f"{story} {places}", tuple(splices), doubt=NO_CHECKSUM)
+
+
+def _realign(scan: Scan, splices: Sequence[Splice] = ()) -> Patch | None:
+    """Describe a rebuilding from the intact runs, and name it after the longest gap."""
+    if not (runs := scan.tabulate_runs()):
+        return None
+    breaks = sorted(scan.list_breaks(), key=lambda each: -_count_missing(scan, *each))
+    gaps = sorted((scan.locate(*each), *_name_gap(scan, *each)) for each in breaks)
+    fault = _name_gap(scan, *breaks[0])[0] if breaks else "lost-bytes"
+    story = list_places(words for _, _, words in gaps) if gaps else "its markers are out of order"
+    lost = float(mark_lost(scan.canvas.coding, np.array(runs)).mean())
+    doubt = ALIGNED if len(runs) > 1 else "" if lost else UNCHECKED
+    patch = Patch(fault, story, tuple(splices), lost=lost, doubt=doubt)
+    return patch._replace(
+        rebuilds=True, runs=runs, end=scan.find_trailer(), is_shaky=_is_shaky(scan)
+    )
+
+
+def _is_shaky(scan: Scan) -> bool:
+    """Test whether the runs join too badly to be believed. One gap of a row or more may."""
+    canvas, pairs = scan.canvas, itertools.pairwise(scan.runs)
+    gaps = [after.place - before.end for before, after in pairs if after.fit < WEAK]
+    overflows = canvas.ended and canvas.count - scan.runs[-1].stop > canvas.width / 2
+    is_shredded = len(scan.runs) > 4 + canvas.coding.grid[0] / 3  # as under a wrong width
+    return is_shredded or len(gaps) > 1 or any(overflows or gap < canvas.width / 2 for gap in gaps)
+
+
+def _count_missing(scan: Scan, before: Run, after: Run | None) -> int:
+    return (after.place if after else scan.canvas.coding.count) - before.end
+
+
+def _name_gap(scan: Scan, before: Run, after: Run | None) -> tuple[str, str]:
+    """Return the fault that a gap suggests, and a clause on it."""
+    (start, stop), missing = scan.locate(before, after), _count_missing(scan, before, after)
+    usual = np.median(np.diff(scan.canvas.units.starts)) / 8 * max(missing, 3)
+    if not after and stop - start < usual / SURPLUS:
+        return "truncated", f"the data end early, at byte {stop:,}"
+    if stop - start > SURPLUS * usual:
+        return "inserted-bytes", f"bytes {start:,} to {stop:,} do not belong to the picture"
+    if stop - start < usual / SURPLUS:
+        return "lost-bytes", f"bytes are missing near byte {start:,}"
+    return "lost-bytes", f"bytes {start:,} to {stop:,} are wrong"
+
+
+def _find_lost_start(scan: Scan, splices: Sequence[Splice]) -> Patch | None:
+    """Test whether data that end too early have rather lost their start, as after a graft."""
+    if not (scan.canvas.ended and scan.runs and is_out_of_line(scan.canvas, scan.runs[0])):
+        return None
+    story = "the start of the picture's data is missing, so the header may be another file's"
+    patch = _realign(_level(Scan.read(scan.data, has_start=False)), splices)
+    return patch and patch._replace(fault="header", story=story, doubt=NO_START)
+
+
+def _replace_header(data: bytes, siblings: Siblings) -> Patch | None:
+    """Put a guessed header in place of all that precedes the intact data."""
+    if not (guess := guess_header(data, siblings())):
+        return None
+    splices = [(0, guess.start, guess.coding.write_header().hex())]
+    try:
+        scan = Scan.read(grafted := apply_splices(data, splices))
+    except InputError:  # the picture would be past the limits
+        return None
+    story = (
+        f"bytes 0 to {guess.start:,} are overwritten" if guess.start else "the header is missing"
+    )
+    if scan.is_whole and guess.has_size and is_valid(grafted):
+        return Patch("header", story, tuple(splices), doubt="the header is that of another file")
+    patch = _realign(_level(Scan.read(grafted, has_start=False)), splices)
+    doubt = NO_START if guess.has_tables else NO_TABLES
+    # The old header may be better than the guess, and has metadata that would be lost.
+    is_shaky = bool(patch and patch.is_shaky) or data.startswith(START) or has_exif(data)
+    return patch and patch._replace(fault="header", story=story, doubt=doubt, is_shaky=is_shaky)
+
+
+def _level(scan: Scan) -> Scan:
+    """Give plausible DC values to a scan whose first unit is lost, unless restarts settle them."""
+    coding: Coding = scan.canvas.coding
+    if coding.interval or not scan.runs:
+        return scan
+    places = np.linspace(0, coding.count - 1, 4000).astype(int)
+    known, units = scan.canvas.get_units(scan.runs, places)
+    offsets = estimate_offsets(coding, units[known]) if known.any() else 0
+    runs = [replace(run, offsets=tuple(np.add(run.offsets, offsets).tolist())) for run in scan.runs]
+    return replace(scan, runs=runs)
