@@ -32,7 +32,7 @@ def counts(run, source, status):
 def test_truncated_files_are_not_called_clean(run):
     Path("in").mkdir()
     for k in range(5):
-        Path(f"in/{k}.png").write_bytes(encoded(IMAGES[k])[: 10 + 300 * k])
+        Path(f"in/{k}.png").write_bytes(encoded(IMAGES[k])[: 10 + 10 * k])  # before any row
     printed = run("scan", "in", "-o", "found", status=1)
     assert printed.startswith("0 images examined, 5 not examined.")
     assert printed.count("cut short") == 1

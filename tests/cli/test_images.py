@@ -86,7 +86,7 @@ def test_one_bad_file_never_stops_a_scan(run):
     write_folder("in", {"good": ORIGINAL[0], "dot": ORIGINAL[0, :1, :1], "flat": ORIGINAL[0] * 0})
     write_folder("in", {"cut": ORIGINAL[1]}, ".jpg")
     Path("in/cut.jpg").write_bytes(Path("in/cut.jpg").read_bytes()[:700])
-    Path("in/cut.png").write_bytes(Path("in/good.png").read_bytes()[:-200])
+    Path("in/cut.png").write_bytes(Path("in/good.png").read_bytes()[:60])
     Path("in/text.png").write_text("not a picture")
     Path("in/empty.png").touch()
     Path("in/nowhere.png").symlink_to("missing")

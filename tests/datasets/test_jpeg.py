@@ -17,7 +17,6 @@ from skimage import data as samples
 
 import ungarble
 from tests.datasets.containers import encoded
-from tests.files import snapshot
 from tests.planted import same
 from tests.real import cifar
 from ungarble.datasets import codecs
@@ -158,16 +157,15 @@ def write_files(path, files):
 
 
 @pytest.mark.parametrize("suffix", ["", ".zip", ".tar", ".parquet", ".h5", ".csv"])
-def test_every_job_reports_it_and_a_copy_keeps_it(run, suffix):
+def test_every_job_reports_it_and_a_copy_has_its_repair(run, suffix):
     source, out = Path(f"in{suffix}"), Path(f"out{suffix}")
     write_files(source, [*(encoded(x, "JPEG", quality=95) for x in cifar()[:3]), CORRUPT])
-    for words, status in ((["scan", source], 1), (["repair", source, "-o", out], 0)):
-        result = run(*words, "--json", status=status)
-        assert result["examined"] == 3
-        assert [REASON in each["reason"] for each in result["skipped"]].count(True) == 1
-    read = Path.read_bytes if suffix else snapshot
-    assert read(out) == read(source)
-    with pytest.raises(AssertionError, match=REASON):
+    (group,) = run("scan", source, "--json", status=1)["groups"]
+    assert (group["count"], group["fault"] in ("lost-bytes", "truncated")) == (1, True)
+    assert run("repair", source, "-o", out, "--accept", group["name"], "--json")["changed"] == 1
+    assert ungarble.scan(out).tally.not_examined == 0
+    assert not any(each.fault == group["fault"] for each in ungarble.scan(out).groups)
+    with pytest.raises(AssertionError, match=group["name"]):
         ungarble.check(source)
 
 

@@ -19,6 +19,9 @@ Scope = Literal["repair", "garbling", "values", "axes", "run", "file"]
 - `file`: the rules and checksums of a file's format, and the seams of a JPEG's blocks.
 """
 
+MOSTLY_LOST = "so much is made up that a valid file would hide the loss"
+"""The one caveat that casts no doubt on the damage."""
+
 
 @dataclass(frozen=True, eq=False)
 class Candidate:

@@ -28,7 +28,6 @@ MAY_BE_CLEAN = "clean images can look like this too"
 MAY_BE_WRONG = "the images are damaged, but this repair may well be wrong"
 TAGGED = "a medical file is not changed on a guess, nor against the pixel format that it states"
 OTHER_FORM = "the array may hold its images otherwise: pass {} if it does, or --shape if not"
-MOSTLY_LOST = "so much is made up that a valid file would hide the loss"
 TOO_SLIGHT = "the evidence is too slight to be sure of every sample"
 
 

@@ -15,7 +15,7 @@ from ungarble._core import Array, InputError, PathLike, counted, dimensions
 from ungarble._display import Displayed
 from ungarble.datasets import UNTOUCHED, Form, Hints, Images, Origin, Skipped, Source
 from ungarble.datasets.writing import SideFiles
-from ungarble.diagnosis.decision import MOSTLY_LOST
+from ungarble.diagnosis.candidate import MOSTLY_LOST
 from ungarble.diagnosis.findings.columns import categories, pandas_module, texts
 from ungarble.diagnosis.findings.group import Group
 from ungarble.diagnosis.hypothesis import Method

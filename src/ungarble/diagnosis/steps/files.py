@@ -12,8 +12,8 @@ from ungarble._core import Array, InputError
 from ungarble.datasets import Source, chunked, codecs
 from ungarble.datasets.files import load_file
 from ungarble.diagnosis import thresholds
-from ungarble.diagnosis.candidate import Candidate
-from ungarble.diagnosis.decision import MAY_BE_WRONG, MOSTLY_LOST
+from ungarble.diagnosis.candidate import MOSTLY_LOST, Candidate
+from ungarble.diagnosis.decision import MAY_BE_WRONG
 from ungarble.diagnosis.faults.files.damage import FileDamage, run_patch
 from ungarble.diagnosis.faults.files.patches import Patch, digest_file
 from ungarble.diagnosis.hypothesis import Hypothesis

@@ -49,7 +49,7 @@ def find_runs(canvas: Canvas, has_start: bool, tries: int) -> list[Run]:
         start = max(run.stop, start + 1) + (run.stop < stop)
         if previous and canvas.continues(previous, run):
             run = replace(runs.pop(), stop=run.stop, evidence=run.evidence)
-        elif run.start and _may_be_junk(canvas, run):
+        elif (run.start or not has_start) and _may_be_junk(canvas, run):
             continue
         elif previous:
             runs[-1], run = breaks.trim(canvas, previous, run)
