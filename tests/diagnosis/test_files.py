@@ -155,6 +155,12 @@ def test_a_darkened_band_for_a_caption_is_no_break():
     assert jpeg.diagnose_jpeg(save(banded, quality=90), list) is None
 
 
+def test_a_step_between_plain_areas_of_a_drawing_is_no_break():
+    page = np.full((288, 448), 255, "u1")
+    page[160:], page[144:, 160:] = 191, 191
+    assert jpeg.diagnose_jpeg(save(page, quality=90), list) is None
+
+
 def test_a_progressive_file_keeps_the_scans_that_survive(repair):
     original = save(CAT, quality=88, progressive=True)
     group, repaired = repair(original[: len(original) * 3 // 4], accept=True)

@@ -23,6 +23,7 @@ from ungarble.transforms.protocol import KINDS
 
 SIBLINGS = 8  # intact files of a folder, whose headers are tried
 NEARBY = 200  # files on each side of a damaged one, among which those are sought
+EFFORT, LEAST_EFFORT = 4_000_000, 500_000  # samples of files that look clean: in all, and of each
 LARGEST = 1 << 27  # bytes of a file that is searched
 JPEG_SUFFIXES = (".jpg", ".jpeg", ".jpe", ".jfif", ".mpo")
 
@@ -37,8 +38,7 @@ def find_damaged_files(
     unreadable = {each.name for each in scores.skipped if each.unreadable}
     skipped = np.flatnonzero(~scores.examined).tolist() if unreadable else []
     broken = np.array([k for k in skipped if source.names[k] in unreadable], int)
-    suspects = scores.rows["lossy"] & (scores.log_odds > thresholds.SEARCHED_FILE)
-    if not (chunks := chunked(source, np.union1d(broken, np.flatnonzero(suspects)))):
+    if not (chunks := chunked(source, np.union1d(broken, _choose_suspects(scores)))):
         return
     step = partial(_diagnose_chunk, like, np.packbits(scores.examined))
     alike: dict[object, dict[int, Patch]] = {}
@@ -47,6 +47,15 @@ def find_damaged_files(
         if patch.evidence > thresholds.BROKEN_SCAN:
             alike.setdefault((*key, _estimate_odds(patch) > thresholds.APPLIED), {})[index] = patch
     yield from map(_propose, alike.values())
+
+
+def _choose_suspects(scores: Scores) -> Array:
+    """Choose the lossy images that look damaged, and the next in order that are worth the work."""
+    lossy = np.flatnonzero(scores.rows["lossy"] & scores.examined)
+    lossy = lossy[np.argsort(-scores.log_odds[lossy], kind="stable")]
+    costs = scores.shapes(lossy).prod(axis=1).clip(LEAST_EFFORT)
+    is_affordable = costs.cumsum() - costs < EFFORT
+    return lossy[is_affordable | (scores.log_odds[lossy] > thresholds.SEARCHED_FILE)]
 
 
 def _estimate_odds(patch: Patch) -> float:

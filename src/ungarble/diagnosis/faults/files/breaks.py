@@ -14,6 +14,7 @@ from ungarble.diagnosis.faults.files.seams import DOWN, estimate_cost
 
 STEP = 20.0  # the log likelihood ratio of a step along a row, from which it is a break
 STEPS = np.array([2, -2, 5, -5, 12, -12, 30, -30, 100, -100], np.float32)  # levels
+DETAIL, CROSSING = 6.0, 0.25  # the size of a border's terms, and the share of a row that has such
 FIRST_ROWS = 6  # of a run, which are searched before any others
 TRIMMED = 5  # units on each side of a break, which may be junk
 
@@ -55,6 +56,19 @@ def trim(canvas: Canvas, before: Run, after: Run) -> tuple[Run, Run]:
         before = replace(before, stop=max(before.stop - excess, before.start))
     canvas.known[before.end :] = False
     return before, after
+
+
+def crosses_detail(canvas: Canvas, run: Run) -> bool:
+    """Test whether detail continues across the seam above a placed run, as it does after an error.
+
+    A drawing has steps in level too, but they part plain areas or unrelated ones.
+    """
+    places = np.arange(max(run.place, canvas.width), min(run.end, run.place + canvas.width))
+    places = places[canvas.known[places - canvas.width]]
+    pair = canvas.seams.pair(canvas.placed[places - canvas.width], canvas.placed[places], DOWN)
+    above, below = (each[:, 0, 0, 1:] for each in pair)
+    common, apart = ((above + sign * below) ** 2 @ np.ones(above.shape[1]) for sign in (1, -1))
+    return bool(np.sum(common > 3 * apart + DETAIL**2) > max(CROSSING * len(places), 2))
 
 
 def _weigh_alternatives(canvas: Canvas, run: Run, untested: int) -> Array:

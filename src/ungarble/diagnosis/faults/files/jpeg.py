@@ -10,6 +10,7 @@ from ungarble._core import InputError
 from ungarble.datasets.codecs.jpeg.coefficients import Coding
 from ungarble.datasets.codecs.jpeg.segments import PROGRESSIVE, START, find_end, read_header
 from ungarble.diagnosis import thresholds
+from ungarble.diagnosis.faults.files.breaks import crosses_detail
 from ungarble.diagnosis.faults.files.canvas import GOOD, WEAK, Run
 from ungarble.diagnosis.faults.files.headers import correct_size, estimate_offsets, guess_header
 from ungarble.diagnosis.faults.files.patches import (
@@ -89,6 +90,8 @@ def _diagnose_valid(data: bytes) -> Patch | None:
     # A caption's band or a collage has steps too, but those begin at a side of the picture.
     at_side = any(map(scan.canvas.ends_at_side, scan.runs[:-1]))
     if evidence < thresholds.BROKEN_SCAN or (at_side and len(scan.runs) > 2):
+        return None
+    if not all(crosses_detail(scan.canvas, run) for run in scan.joined[1:]):
         return None
     corrected, splices = correct_scan(scan)
     if corrected.is_whole:

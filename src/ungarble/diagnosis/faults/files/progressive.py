@@ -3,10 +3,9 @@
 import itertools
 import re
 
-from ungarble._core import InputError
-from ungarble.datasets.codecs.jpeg.integrity import check_image_data
 from ungarble.datasets.codecs.jpeg.segments import END, Header
 from ungarble.diagnosis.faults.files.patches import Patch, Splice, list_places
+from ungarble.diagnosis.faults.files.structure import is_valid
 
 MOST_SCANS = 64
 _PART = re.compile(
@@ -20,13 +19,11 @@ def drop_damaged_scans(data: bytes, header: Header) -> Patch | None:
     starts = [each.start() for each in _PART.finditer(data, header.scan.start, end)]
     kept, dropped = data[: header.scan.start], list[Splice]()
     for start, stop in itertools.pairwise([*starts, end][: 3 * MOST_SCANS]):
-        try:
-            if data[start + 1] == header.scan.marker:
-                check_image_data(kept + data[start:stop] + END)
+        if data[start + 1] != header.scan.marker or is_valid(kept + data[start:stop] + END):
             kept += data[start:stop]
-        except InputError:
-            if start == header.scan.start:
-                return None
+        elif start == header.scan.start:
+            return None
+        else:
             dropped.append((start, stop, ""))
     ending = [(end, end, END.hex())] if end == len(data) else []
     if not dropped and not ending:
