@@ -3,9 +3,10 @@
 import numpy as np
 import pytest
 from PIL import Image
+from skimage import data as samples
 
 import ungarble
-from tests import regular, unusual
+from tests import foreign, regular, unusual
 from tests.real import SETS, bundled, cifar, large
 from ungarble.diagnosis.faults.overlays import find_overlays
 
@@ -39,6 +40,14 @@ def test_copies_of_a_few_pictures_share_no_pattern():
     textures = np.random.default_rng(0).integers(-12, 12, (4, 128, 128, 1))
     pictures = cifar()[:4].repeat(4, axis=1).repeat(4, axis=2).clip(12, 243) + textures
     assert not list(find_overlays(pictures.astype("u1").repeat(6, axis=0)))
+
+
+def test_junk_under_transparent_pixels_is_no_damage():
+    sprite = np.dstack([samples.chelsea()[:200, 120:320], np.zeros((200, 200), "u1")])
+    sprite[np.hypot(*np.indices((200, 200)) - 100) < 70, 3] = 255
+    junk = foreign.spiral_order(sprite[..., :3])
+    sprite[..., :3] = np.where(sprite[..., 3:], sprite[..., :3], junk)
+    assert ungarble.scan([sprite]).groups == ()
 
 
 def test_a_sensors_mosaic_is_no_shared_pattern():

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from ungarble._core import Array
-from ungarble.datasets import Source, chunked, readable
+from ungarble.datasets import Batch, Source, chunked, readable
 from ungarble.diagnosis import thresholds
 from ungarble.diagnosis.candidate import Candidate
 from ungarble.diagnosis.evidence.damage_map import APPEARANCES, locate_damage, map_damage
@@ -88,7 +88,7 @@ def _map_chunk(source: Source, chunk: Chunk) -> Array:
     found = []
     for batch in readable(source, chunk):
         excused = np.any([fault.excuses(batch.images) for fault in registered()], axis=0)
-        wholes = (each[:2] for each in present_evident_views(batch.images) if each[2])
+        wholes = (each[:2] for each in present_evident_views(_hide_clear(batch)) if each[2])
         for rows, shown in wholes:
             seen, size = map_damage(shown, detection := detect(shown)), shown.shape[1:3]
             # Where the detector is the surer, its odds count for half. That found 2% more of the
@@ -101,3 +101,16 @@ def _map_chunk(source: Source, chunk: Chunk) -> Array:
                 damage = (APPEARANCES[seen.appearances[k].argmax()], box, share)
                 found.append((index, log_odds[k], damage))
     return np.array(found, MAPPED)
+
+
+def _hide_clear(batch: Batch) -> Array:
+    """Multiply colours by their alpha, since editors leave junk under transparent pixels.
+
+    An image that is nowhere half opaque may hold something else in that channel, and is kept.
+    """
+    images = batch.images
+    if images.dtype != np.uint8 or images.shape[3] not in (2, 4) or batch.cmyk:
+        return images
+    alpha = images[..., -1:]
+    weights = np.where(alpha.max(axis=(1, 2), keepdims=True) > 127, alpha, 255).astype(np.uint16)
+    return np.concatenate([(images[..., :-1] * weights // 255).astype(np.uint8), alpha], axis=3)
