@@ -12,6 +12,7 @@ import numpy as np
 import skimage.data
 from PIL import Image
 
+from tests.corruption import save
 from tests.files import write_folder
 from tests.motion import walks
 from tests.planted import tiles
@@ -117,8 +118,12 @@ def _write_dump(path: Path) -> None:
     Raw.of(FORMATS["yuv420p"], 480, 640).apply(frame).tofile(path / "640x480_I420.yuv")
 
 
-def _write_jigsaw(path: Path) -> None:
+def _write_garbled_files(path: Path) -> None:
     write_folder(path, {"jigsaw": tiles(_crop_photographs(1, 3)[0], 8, 8)}, ".jpg")
+    original = save(skimage.data.chelsea()[:160, :160])
+    for name, data in (("original", original), ("damaged", original[:2000] + original[2040:])):
+        (path / "bit_errors" / name).mkdir(parents=True)
+        (path / "bit_errors" / name / "0.jpg").write_bytes(data)
 
 
 def _walk() -> tuple[Array, Array]:
@@ -176,7 +181,7 @@ WRITERS: dict[str, Callable[[Path], object]] = {
         for name, source in SOURCES.items()
         if source.path.startswith("github/")
     },
-    "wild": _write_jigsaw,
+    "wild": _write_garbled_files,
     "raw": _write_dump,
     "gait": _write_heel_tracks,
     "gait_strides": _write_strides,
