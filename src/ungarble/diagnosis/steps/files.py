@@ -44,8 +44,7 @@ def find_damaged_files(
     alike: dict[object, dict[int, Patch]] = {}
     for index, patch in itertools.chain(*workers.map(step, source, chunks, "Repairing files")):
         key = (patch.fault, patch.has_returns, patch.doubt, bool(patch.lost), _find_caveat(patch))
-        if patch.evidence > thresholds.BROKEN_SCAN:
-            alike.setdefault((*key, _estimate_odds(patch) > thresholds.APPLIED), {})[index] = patch
+        alike.setdefault((*key, _estimate_odds(patch) > thresholds.APPLIED), {})[index] = patch
     yield from map(_propose, alike.values())
 
 

@@ -47,7 +47,7 @@ class Units(NamedTuple):
 
 @dataclass(frozen=True)
 class Coding:
-    """What a header says of the scan. The tuples have an entry for each component."""
+    """The size, sampling and tables of a scan. The tuples have an entry for each component."""
 
     height: int
     width: int

@@ -26,13 +26,13 @@ from ungarble.diagnosis.faults.files.patches import Splice
 from ungarble.diagnosis.faults.files.seams import ACROSS, DOWN, Seams
 
 SAMPLINGS = ((2, 2), (1, 2), (1, 1), (2, 1), (1, 4))  # of luma, down and across
-CLEAR_BYTES = 3000  # without a stray marker. Other data has one in every 256 or so
+CLEAR_BYTES = 3000  # without a false marker. Other data has one in every 256 or so
 TRIED, MEASURED = 300, 30_000  # units, for choosing the tables and for finding the width
 MOST_INVALID = 0.04  # of the units
 NARROWEST, FEWEST_ROWS = 4, 3  # units
 CLEAR_LAG = 6.0  # standard deviations, by which the width must stand out
 LEVELS = 235  # that the brightness of the blocks is taken to span, if the quantisers are unknown
-_STRAY = re.compile(rb"\xff[^\x00\xd0-\xd7\xff]|\xff{8,}|\0{8,}")
+_JUNK = re.compile(rb"\xff[^\x00\xd0-\xd7\xff]|\xff{8,}|\0{8,}")
 _RESTART = re.compile(rb"\xff[\xd0-\xd7]")
 
 
@@ -102,13 +102,13 @@ def estimate_offsets(coding: Coding, units: Array) -> Array:
 
 
 def _find_start(data: bytes) -> int:
-    """Return the byte after which no stray marker comes for a long way."""
+    """Return the byte after which no false marker comes for a long way."""
     start = 0
-    for stray in _STRAY.finditer(data):
-        if stray.start() - start > min(CLEAR_BYTES, len(data) // 2):
+    for junk in _JUNK.finditer(data):
+        if junk.start() - start > min(CLEAR_BYTES, len(data) // 2):
             break
-        start = stray.end()
-        if stray[0] == b"\xff\xda" and data[start : start + 2] in (b"\0\x08", b"\0\x0c"):
+        start = junk.end()
+        if junk[0] == b"\xff\xda" and data[start : start + 2] in (b"\0\x08", b"\0\x0c"):
             start += data[start + 1]
     return start
 

@@ -46,9 +46,7 @@ def diagnose_jpeg(data: bytes, siblings: Siblings) -> Patch | None:
     """Return the patch for a damaged JPEG, or None if it is sound or past repair."""
     if data.count(b"\n") == data.count(b"\r\n") >= FEWEST_LINES and not is_valid(data):
         plain = data.replace(b"\r\n", b"\n")
-        further = None if is_valid(plain) else _diagnose(plain, siblings)
-        if further or is_valid(plain):
-            patch = further or Patch("", "")
+        if patch := Patch("", "") if is_valid(plain) else _diagnose(plain, siblings):
             return patch._replace(fault="file-text-mode", story=RETURNS_ADDED, has_returns=True)
     return _diagnose(data, siblings)
 
@@ -89,7 +87,7 @@ def _diagnose_valid(data: bytes) -> Patch | None:
     evidence = max(run.evidence for run in scan.runs)
     # A caption's band or a collage has steps too, but those begin at a side of the picture.
     at_side = any(map(scan.canvas.ends_at_side, scan.runs[:-1]))
-    if evidence < thresholds.BROKEN_SCAN or (at_side and len(scan.runs) > 2):
+    if evidence <= thresholds.BROKEN_SCAN or (at_side and len(scan.runs) > 2):
         return None
     if not all(crosses_detail(scan.canvas, run) for run in scan.joined[1:]):
         return None
@@ -166,16 +164,17 @@ def _replace_header(data: bytes, siblings: Siblings) -> Patch | None:
     if not (guess := guess_header(data, siblings())):
         return None
     splices = [(0, guess.start, guess.coding.write_header().hex())]
-    try:
-        scan = Scan.read(grafted := apply_splices(data, splices))
-    except InputError:  # the picture would be past the limits
-        return None
+    grafted = apply_splices(data, splices)
     story = (
         f"bytes 0 to {guess.start:,} are overwritten" if guess.start else "the header is missing"
     )
-    if scan.is_whole and guess.has_size and is_valid(grafted):
+    try:
+        scan = Scan.read(grafted, has_start=False)
+    except InputError:  # the picture would be past the limits
+        return None
+    if guess.has_size and is_valid(grafted) and Scan.read(grafted).is_whole:
         return Patch("header", story, tuple(splices), doubt="the header is that of another file")
-    patch = _realign(_level(Scan.read(grafted, has_start=False)), splices)
+    patch = _realign(_level(scan), splices)
     doubt = NO_START if guess.has_tables else NO_TABLES
     # The old header may be better than the guess, and has metadata that would be lost.
     is_shaky = bool(patch and patch.is_shaky) or data.startswith(START) or has_exif(data)

@@ -114,7 +114,7 @@ def _restore_end(patch: Patch, chunks: list[_Chunk], size: int) -> Patch | None:
 def _describe_loss(patch: Patch, chunks: list[_Chunk], size: int, kept: float) -> Patch | None:
     last = chunks[-1]
     if last.stop > size or (last.is_sound and last.kind != b"IEND"):
-        fault, story, doubt = "truncated", f"the file ends early, at byte {size:,}", ""
+        fault, story = "truncated", f"the file ends early, at byte {size:,}"
         doubt = "" if kept < 1 else "the checksum of its rows is gone"
     else:
         fault, story = "lost-bytes", f"its data are wrong somewhere after byte {last.start:,}"
@@ -195,7 +195,7 @@ def _correct_chunk(data: bytes, chunk: _Chunk, text_mode: bool) -> list[Splice]:
 def _read_unchecked(data: bytes) -> list[_Chunk]:
     """List the chunks as their lengths give them, as if every CRC were right."""
     chunks, start = list[_Chunk](), len(SIGNATURE)
-    while start + 12 <= len(data) and len(chunks) < len(data) // 12:
+    while start + 12 <= len(data):
         chunks.append(_Chunk.read(data, start)._replace(is_sound=True))
         start = len(data) if chunks[-1].kind == b"IEND" else chunks[-1].stop
     return chunks

@@ -119,7 +119,7 @@ def _flag_zeros(data: bytes, units: Units) -> None:
 def _find_end(data: bytes, units: Units, expected: int) -> tuple[int, int]:
     """Return the number of units before the picture's end marker, and the byte at which that lies.
 
-    Damage may leave stray markers, and further pictures may follow. The true one comes after a
+    Damage may leave false markers, and further pictures may follow. The true one comes after a
     whole unit, or is the last thing in the file.
     """
     ends = []
