@@ -7,7 +7,7 @@ from PIL import Image
 from skimage import data as samples
 
 import ungarble
-from tests import planted
+from tests import foreign, planted
 from tests.files import read_csv, write_folder
 from tests.planted import EXACT, PARTIAL, same, scramble
 from tests.real import cifar, frozen, grey
@@ -235,3 +235,16 @@ def test_a_plain_frame_does_not_hide_a_layout_of_unlike_channels():
     ]
     original = np.pad(np.dstack(planes), ((1, 1), (1, 1), (0, 0)))
     assert same(diagnose(EXACT["interleaved as planar"][1](original))[1][0], original)
+
+
+@pytest.mark.parametrize("samples", [46_081, 41_090])
+def test_an_offset_within_a_pixel_is_not_taken_for_a_displaced_plane(samples):
+    for picture in (CAT, COFFEE):
+        group, (repaired,) = diagnose(np.roll(picture, samples % picture.size))
+        assert group.fault == "offset"
+        assert same(repaired, picture)
+
+
+def test_a_lone_repair_that_leaves_the_picture_garbled_is_not_applied():
+    findings = ungarble.scan([foreign.diagonal_order(COFFEE)])
+    assert [group.repair in ("suspected", "none") for group in findings.groups] == [True]

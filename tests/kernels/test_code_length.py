@@ -163,3 +163,13 @@ def test_shallow_samples_are_coded_in_the_context_of_their_neighbours(bits):
     contexts = np.ravel_multi_index(neighbours, [4] * len(neighbours))
     expected = code_counts(contexts, plane, weights)
     assert_allclose(buffers_kernel("code_patterns", plane, weights, bits), expected, 1e-6)
+
+
+@pytest.mark.parametrize("size", [(2, 2), (5, 8), (32, 37)])
+def test_haar_means_and_details(size):
+    planes = make_images(*size, 1)[..., 0].astype(np.float32) / 32
+    a, b, c, d = planes[:, :-1, :-1], planes[:, :-1, 1:], planes[:, 1:, :-1], planes[:, 1:, 1:]
+    details = np.array([a + b - c - d, a - b + c - d, a - b - c + d]) / 2
+    means, products = images_kernel("split_haar", planes)
+    assert_allclose(means, ((a + b + c + d) / 2)[:, ::2, ::2], rtol=1e-6)
+    assert_allclose(products, (1 + details**2).prod(axis=0), rtol=1e-5)

@@ -101,11 +101,13 @@ class Suspects:
             may share its fault.
         method: How the user wants a permutation to be recovered.
         clean: Fetches clean images of the same shape, if there are enough.
+        prior: The log-odds that the size of its set takes off the first image's suspicion.
     """
 
     images: Sequence[Array]
     method: Method = "growth"
     clean: Callable[[], Array | None] = lambda: None
+    prior: float = 0.0
 
 
 class Planted(NamedTuple):

@@ -46,6 +46,36 @@ def rank_bytes(images: cython.const[u8][:, :, ::1]):
     return result
 
 
+def split_haar(planes: cython.const[f32][:, :, ::1]):
+    """Transform every 2x2 square of each plane.
+
+    Returns the means of the squares that start in even rows and columns, and for every square the
+    product of 1 + d^2 over its three details d.
+    """
+    count, height, width = planes.shape[0], planes.shape[1] - 1, planes.shape[2] - 1
+    halved = np.empty((count, (height + 1) // 2, (width + 1) // 2), np.float32)
+    energies = np.empty((count, height, width), np.float32)
+    means: f32[:, :, ::1] = halved
+    products: f32[:, :, ::1] = energies
+    with cython.nogil:
+        for i in range(count):
+            for y in range(height):
+                upper, lower = cython.address(planes[i, y, 0]), cython.address(planes[i, y + 1, 0])
+                for x in range(width):
+                    left, right = lower[x] - upper[x], lower[x + 1] - upper[x + 1]
+                    down, diagonal = (left + right) * single(0.5), (right - left) * single(0.5)
+                    across = (upper[x + 1] + lower[x + 1] - upper[x] - lower[x]) * single(0.5)
+                    products[i, y, x] = (
+                        (single(1) + across * across)
+                        * (single(1) + diagonal * diagonal)
+                        * (single(1) + down * down)
+                    )
+                for x in range(0, 0 if y % 2 else width, 2):
+                    total = upper[x] + lower[x] + upper[x + 1] + lower[x + 1]
+                    means[i, y // 2, x // 2] = total * single(0.5)
+    return halved, energies
+
+
 def measure_variation(images: cython.const[f32][:, :, :, ::1], every: Index):
     """Sum the steps in every so many rows of each (c, h, w) image, and divide by its size."""
     count, channels = images.shape[0], images.shape[1]

@@ -9,7 +9,10 @@ independent Haar coefficients: half of log2(1 + (coefficient / step)^2) bits for
 import numpy as np
 
 from ungarble._core import Array
+from ungarble._kernels import load_kernels
 from ungarble.transforms import Transform, steps_of
+
+_kernels = load_kernels("ungarble.diagnosis.evidence._code_length_kernels")
 
 STEP = 32.0  # of 256 levels. At 12, a reshape bug in H.264 at its default quality saved nothing
 SCALES = 4
@@ -38,7 +41,7 @@ def measure_lossy_cost(images: Array) -> Array:
                 strip = mixed.reshape(strip.shape)
             means, cost = _code_details(strip)
             bits += cost / count * images[0, ..., 0].size / 4 ** (scale + 1)
-            halved.append(means[:, :, ::2, ::2])
+            halved.append(means)
         planes = np.concatenate(halved, axis=2)
     return bits
 
@@ -48,9 +51,6 @@ def _code_details(planes: Array) -> tuple[Array, Array]:
 
     Every 2x2 square is taken, and not every fourth, so that a shift of the picture gains nothing.
     """
-    upper, lower = planes[:, :, :-1], planes[:, :, 1:]
-    total, step = (upper + lower) / 2, (lower - upper) / 2
-    details = np.diff(total), np.diff(step), step[..., :-1] + step[..., 1:]
-    across, diagonal, down = (1 + np.square(each) for each in details)
-    bits = np.log2(across * diagonal * down).sum(axis=(1, 2, 3), dtype=np.float64) / 2
-    return total[..., :-1] + total[..., 1:], bits
+    means, energies = _kernels.split_haar(planes.reshape(-1, *planes.shape[2:]))
+    bits = np.log2(energies, out=energies).reshape(len(planes), -1).sum(axis=1) / 2
+    return means.reshape(*planes.shape[:2], *means.shape[1:]), bits

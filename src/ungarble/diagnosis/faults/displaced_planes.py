@@ -16,6 +16,8 @@ ALIGNED = 0.8  # the correlation of the planes' detail, from which none can be d
 SIDE = 1024  # pixels of the part that is correlated
 PEAK = 12.0  # standard deviations by which the best shift must stand out
 FRINGE = 2  # pixels by which a lens or a scanner may displace a plane
+LIKE_OFFSETS = ((0, 0, 1), (2, 0, -1))
+"""The channels and shifts that an offset of one sample gives too. That is far more common."""
 ON_PURPOSE = "a plane is also displaced on purpose, in an anaglyph or as an effect"
 
 
@@ -98,6 +100,8 @@ class DisplacedPlanes(Fault):
         if image.shape[2] not in (3, 4) or not channel_agreement(image[None])[0] < ALIGNED:
             return
         if not (rolled := _find_displacement(image)):
+            return
+        if (rolled.channel, rolled.down, rolled.right) in LIKE_OFFSETS:
             return
         wrapping = [rolled, replace(rolled, edges="offset")]
         if any(_wraps(image, each) for each in wrapping):

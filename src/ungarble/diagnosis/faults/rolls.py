@@ -14,6 +14,7 @@ from ungarble.transforms import FftShift, Offset, Roll, Transform
 SEAMS_TRIED = 3
 CLOSE = 0.5  # of the contrast of the best seam, for another to be tried
 VAGUE = "the picture's borders are plain, so the place where it starts is a guess"
+OR_A_PLANE = "one colour plane may instead lie a pixel beside the others"
 MOST_LOST = 1 / 8  # of an image, to an offset that did not wrap round
 ENOUGH = 2_000_000  # samples from which an offset is placed
 
@@ -50,7 +51,8 @@ class Rolls(Fault):
             joins = 1 in across if samples % row else 0 in downwards or not wrapped
             if joins and (wrapped or abs(samples) < len(buffer) * MOST_LOST):
                 vague = _seamless(planes.mT, samples // channels)
-                yield Hypothesis(Offset(samples, wrapped), doubt=VAGUE * vague)
+                doubt = OR_A_PLANE if abs(samples) == 1 < channels else VAGUE * vague
+                yield Hypothesis(Offset(samples, wrapped), doubt=doubt)
 
     def plant(self, images: Array, rng: np.random.Generator) -> Planted:
         _, height, width, channels = images.shape

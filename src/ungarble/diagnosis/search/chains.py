@@ -22,7 +22,7 @@ from ungarble.diagnosis.hypothesis import Fault, Hypothesis, Suspects
 from ungarble.diagnosis.registry import find_evident_views, find_views
 from ungarble.diagnosis.search.extents import narrow, spare_padding
 from ungarble.diagnosis.search.gains import collect_proposals, keep_gaining, measure_net_gain
-from ungarble.diagnosis.search.shortlist import differ_by_turn, group_by_family
+from ungarble.diagnosis.search.shortlist import differ_by_symmetry, group_by_family
 from ungarble.diagnosis.views.family import FaultInView
 from ungarble.transforms import View, chain, steps_of
 
@@ -59,7 +59,8 @@ def search_chains(
     serial, spent = itertools.count(), 0.0
     evident = find_evident_views(query.images)
     suspicion = max(each.suspicion for each in (query, *map(query.present, evident)))
-    deserved = (FEWEST_ASKED + max(suspicion, 0) ** 2) * query.images.size
+    fewest = FEWEST_ASKED if suspicion > -suspects.prior or not suspects.prior else 0
+    deserved = (fewest + max(suspicion + suspects.prior, 0) ** 2) * query.images.size
 
     def enqueue(node: _Node, leads: list[Hypothesis]) -> None:
         for bits, child in _list_children(node, leads, evident):
@@ -201,7 +202,7 @@ def _add_better(
             margin += np.sqrt(best)  # two moves have many more ways to gain by chance than one
         if measure_net_gain(each, [query]) > best + margin:
             better.append(each)
-    better = [x for x in better if not (found and differ_by_turn(found[0], x, query))]
+    better = [x for x in better if not (found and differ_by_symmetry(found[0], x, query))]
     return sorted(better + found, key=lambda each: -measure_net_gain(each, [query]))
 
 

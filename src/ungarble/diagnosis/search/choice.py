@@ -70,17 +70,23 @@ def choose(hypotheses: Sequence[Hypothesis], extractors: Sequence[Extractor]) ->
     rivals = tuple(each for each in near if each.transform.bits < longest)
     words = _describe_next(hypothesis, hypotheses[others[0]], shares[others[0]]) if others else ""
     cause = Cause(replace(hypothesis, rival=words), assessment, rivals)
-    return _inspect_repair(cause, extractors[0]) if cause.is_sure else cause
+    return _inspect_repair(cause, extractors[0]) if cause.is_firm else cause
 
 
 def _inspect_repair(cause: Cause, query: Extractor) -> Cause:
-    """Doubt a repair that would be called exact, if the map finds its result garbled."""
-    hypothesis = cause.hypothesis
+    """Doubt a repair whose result the map finds garbled.
+
+    If no other image speaks for it, it is at most as likely to restore as that result is clean.
+    """
+    hypothesis, assessment = cause.hypothesis, cause.assessment
     if query.lossy or hypothesis.transform.loss or not query.gains(hypothesis)[0]:
         return cause
-    if query.undo(hypothesis.transform).map_odds < thresholds.GARBLED:
+    if (remaining := query.undo(hypothesis.transform).map_odds) < thresholds.GARBLED:
         return cause
-    return replace(cause, hypothesis=replace(hypothesis, doubt=PARTLY_GARBLED))
+    if len(assessment.members) == 1:
+        repairs = np.clip(-remaining, thresholds.REPAIRS, assessment.repairs)
+        assessment = replace(assessment, repairs=float(repairs))
+    return Cause(replace(hypothesis, doubt=PARTLY_GARBLED), assessment, cause.rivals)
 
 
 def _describe_next(hypothesis: Hypothesis, rival: Hypothesis, share: float) -> str:

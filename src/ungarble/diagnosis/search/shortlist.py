@@ -36,6 +36,7 @@ def shortlist(leads: list[Hypothesis], extractors: Sequence[Extractor]) -> list[
     # A common mistake is always kept, even where chance lets stranger ones save a little more.
     fitting = (each for each in leads if query.gains(each)[0] > NEAR_RIVAL * best)
     simplest = min(fitting, key=lambda each: each.transform.bits)
+    chosen = [x for x in chosen if len(x.faults) == 1 or not differ_by_symmetry(x, simplest, query)]
     return drop_duplicates([*chosen, simplest], extractors)
 
 
@@ -57,19 +58,20 @@ def add_second_opinions(
     # Two images may each find the same picture, but turned. The simpler repair then stands.
     for each in (x for x in more if query.gains(x)[0] and query.gains(favourite)[0]):
         simpler, longer = sorted((favourite, each), key=lambda x: x.transform.bits)
-        if simpler.transform.bits < longer.transform.bits and differ_by_turn(
+        if simpler.transform.bits < longer.transform.bits and differ_by_symmetry(
             simpler, longer, query
         ):
             outdone.append(longer)
     return drop_duplicates([x for x in chosen + more if x not in outdone], extractors)[:LONGEST]
 
 
-def differ_by_turn(first: Hypothesis, second: Hypothesis, query: Extractor) -> bool:
-    """Test whether two repairs give one picture, however it is turned.
+def differ_by_symmetry(first: Hypothesis, second: Hypothesis, query: Extractor) -> bool:
+    """Test whether two repairs give one picture, up to a turn and the order of its channels.
 
-    The code length changes with the turn of a picture, but is no evidence of the right one.
+    The code length changes with both, but is no evidence of the right one.
     """
     one, other = (query.repair(each.transform, np.zeros(1, int)) for each in (first, second))
+    one, other = np.sort(one, axis=3), np.sort(other, axis=3)
     return any(np.array_equal(turn.apply(one), other) for turn in TURNS)
 
 

@@ -83,10 +83,7 @@ def choose_queries(scores: Scores, assignment: Assignment, earlier: QuerySearch)
     waiting = waiting[np.argsort(-scores.log_odds[waiting], kind="stable")]
     noisy = waiting[scores.rows["disorder"][waiting] > thresholds.NOISE]
     crowded = {*itertools.chain(*(each.tolist() for each in scores.by_kind(noisy, CROWD)))}
-    # The more clean images there are, the higher the odds that some of them reach by chance.
-    plain = np.clip(
-        -estimate_prior(SMALL_SET / max(scores.examined.sum(), 1)), 0, thresholds.GARBLED
-    )
+    plain = -_estimate_set_prior(int(scores.examined.sum()))
     families, picks = scores.rows["family"][waiting], []
     for family in np.unique(families).tolist():
         queue = waiting[families == family]
@@ -110,6 +107,11 @@ def choose_queries(scores: Scores, assignment: Assignment, earlier: QuerySearch)
         if effort <= EFFORT or len(queries) < (1 if pick.doubtful else FEWEST_QUERIES):
             queries.append(pick)
     return queries
+
+
+def _estimate_set_prior(count: int) -> float:
+    """Return the log-odds against a suspect in a set of this size, whose clean images had chances."""
+    return float(np.clip(estimate_prior(SMALL_SET / max(count, 1)), -thresholds.GARBLED, 0))
 
 
 def search_queries(
@@ -162,7 +164,8 @@ def search_query(
         return None, False
     peers = _read_extractors(source, np.array(chunk[1:], np.int64))
     extractors = [extractor, *(each for _, each in peers)]
-    suspects = Suspects([image for each in extractors for image in each.images])
+    images = [image for each in extractors for image in each.images]
+    suspects = Suspects(images, prior=_estimate_set_prior(len(source.names)))
     if not (cause := explain(registered("image"), suspects, extractors)):
         return None, True
     indices = np.concatenate([chunk[:1], *(rows for rows, _ in peers)])
