@@ -41,6 +41,7 @@ vector_kernels = [
 scalar_kernels = [
   'datasets/codecs/jpeg/_huffman_kernels.py',
   'diagnosis/evidence/_markov_kernels.py',
+  'diagnosis/evidence/_step_kernels.py',
   'diagnosis/evidence/_view_kernels.py',
   'diagnosis/faults/_value_kernels.py',
   'diagnosis/faults/permutation/_growth_kernels.py',

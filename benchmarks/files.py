@@ -5,6 +5,8 @@ Only damage that shows counts: under 35 dB against the original, in a lenient de
 
 import itertools
 import tempfile
+import tracemalloc
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -19,6 +21,8 @@ from training.data import files
 from training.parallel import on_all_cores
 from training.tiny import scaled
 from ungarble.datasets import codecs
+from ungarble.datasets.codecs.jpeg.coefficients import Coding, make_standard_coding
+from ungarble.datasets.codecs.jpeg.segments import read_header
 
 FILES, VISIBLE, MOST = 60, 35, 0.95
 
@@ -43,12 +47,23 @@ def encode(number):
     return corruption.ENCODERS[number % 3](x, np.random.default_rng(number))
 
 
-def judge_jpeg(damage, has_sibling, number):
-    original, rng = encode(number), np.random.default_rng([number, 1])
+def load_camera_file(number):
+    paths = files("camera files")
+    return paths[number % len(paths)].read_bytes()
+
+
+def has_standard_tables(number):
+    return Coding.read(read_header(encode(number))).tables == make_standard_coding().tables
+
+
+def judge_jpeg(load, damage, has_sibling, number):
+    original, rng = load(number), np.random.default_rng([number, 1])
     for _ in range(50):
         damaged, spans = damage(original, rng)
         if measure_psnr(original, damaged) < VISIBLE:
             break
+    if damaged == original:
+        return None
     sibling = None
     if has_sibling:
         size = next(codecs.decode(original)).pixels.shape[1::-1]
@@ -68,19 +83,26 @@ def convert_lines(old, new):
 def jpeg():
     """Photographs from Pillow, OpenCV and FFmpeg in turn. Every repair is accepted."""
     titles = ("Reported", "Bit for bit", "95% of the blocks in place", "And within 3 levels")
-    header("Damage", *titles, "Wrongly `exact`")
+    header("Damage", "Files", *titles, "Wrongly `exact`")
+    every = range(scaled(FILES, 1))
+    standard = list(itertools.islice(filter(has_standard_tables, itertools.count()), len(every)))
+    optimised = [k for k in every if not has_standard_tables(k)][:10]
+    cameras, start = range(scaled(48, 1)), corruption.overwrite_start
     cases = {
-        "one flipped bit": (corruption.flip_at_random, False),
-        "up to three runs": (corruption.damage_runs, False),
-        "the first 5%, with a sibling": (corruption.overwrite_start, True),
-        "the first 5%, alone": (corruption.overwrite_start, False),
-        "LF to CR LF": (convert_lines(b"\n", b"\r\n"), False),
+        "one flipped bit": (encode, corruption.flip_at_random, False, every),
+        "the same, from cameras": (load_camera_file, corruption.flip_at_random, False, cameras),
+        "up to three runs": (encode, corruption.damage_runs, False, every),
+        "the same runs, from cameras": (load_camera_file, corruption.damage_runs, False, cameras),
+        "the first 5%, with a sibling": (encode, start, True, standard),
+        "the first 5%, alone": (encode, start, False, standard),
+        "the same with optimised tables": (encode, start, True, optimised),
+        "LF to CR LF": (encode, convert_lines(b"\n", b"\r\n"), False, every),
+        "CR LF to LF": (encode, convert_lines(b"\r\n", b"\n"), False, every),
     }
-    photographs()
-    for name, case in cases.items():
-        judged = on_all_cores(lambda k, own=case: judge_jpeg(*own, k), range(scaled(FILES, 1)))
-        *shares, wrong = np.transpose(list(judged))
-        row(name, *(f"{each.mean():.0%}" for each in shares), wrong.sum())
+    for name, (*case, numbers) in cases.items():
+        if judged := list(filter(None, on_all_cores(partial(judge_jpeg, *case), numbers))):
+            *shares, wrong = np.transpose(judged)
+            row(name, len(judged), *(f"{each.mean():.0%}" for each in shares), wrong.sum())
 
 
 def change_byte(data, rng):
@@ -126,7 +148,7 @@ def bit_errors():
 
 def large():
     """A mosaic of photographs with 12 megapixels and three errors, against decoding it."""
-    header("Decoding", "Scan and repair", "Ratio", "Blocks in place and within 3 levels")
+    header("Decoding", "Scan and repair", "Ratio", "In place and within 3 levels", "Peak of arrays")
     side, pool = scaled(10, 1), itertools.cycle(photographs())
     cells = [
         [Image.fromarray(next(pool)).resize((400, 300)) for _ in range(side)] for _ in range(side)
@@ -141,6 +163,10 @@ def large():
         next(codecs.decode(original))
     with stopwatch() as repairing:
         _, _, repaired = repair_file(damaged)
+    tracemalloc.start()
+    repair_file(damaged)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
     spans = [(first, first + 700), (second, second + 512), (third, third + 1)]
     share = grade_blocks(original, repaired, spans)[1]
     row(
@@ -148,6 +174,7 @@ def large():
         f"{repairing():.1f} s",
         f"{repairing() / decoding():.0f}",
         f"{share:.1%}",
+        f"{peak / 1e6:.0f} MB",
     )
 
 

@@ -5,10 +5,10 @@ import io
 import av
 import cv2
 import numpy as np
-from PIL import Image
+from PIL import Image, ImageOps
 
 from ungarble.datasets.codecs.jpeg.coefficients import Coding
-from ungarble.datasets.codecs.jpeg.segments import read_header
+from ungarble.datasets.codecs.jpeg.segments import pack_segment, read_header
 
 
 def save(x, kind="JPEG", **options):
@@ -37,6 +37,12 @@ def encode_with_ffmpeg(x, rng):
 
 
 ENCODERS = (encode_with_pillow, encode_with_opencv, encode_with_ffmpeg)
+
+
+def add_thumbnail(data, x):
+    """Give a JPEG an EXIF segment with a thumbnail of 160x120, which has bars if need be."""
+    thumbnail = save(np.asarray(ImageOps.pad(Image.fromarray(x), (160, 120))))
+    return data[:2] + pack_segment(0xE1, Image.Exif().tobytes() + thumbnail) + data[2:]
 
 
 def flip_bit(data, bit):

@@ -73,7 +73,7 @@ def test_scattered_holes_are_no_damage(share, examined):
 
 
 @pytest.mark.parametrize(
-    "name", ["clip.MP4", "scan.nii.gz", "a.avif", "IM0001", "a.tfrecord-0-of-4", "a.pgm.gz"]
+    "name", ["clip.MP4", "scan.nii.gz", "a.jxl", "IM0001", "a.tfrecord-0-of-4", "a.pgm.gz"]
 )
 def test_a_file_of_pictures_that_is_not_read_fails_a_scan(run, name):
     write_folder("in", IMAGES[:1])

@@ -1,10 +1,12 @@
-"""A JPEG or PNG file whose bytes are damaged is repaired, and what is gone is not hidden."""
+"""A JPEG, PNG or BMP file whose bytes are damaged is repaired, and what is gone is not hidden."""
 
 import csv
 import io
 import zipfile
+import zlib
 from pathlib import Path
 
+import imagecodecs
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -13,10 +15,13 @@ from PIL import Image
 from skimage import data as samples
 
 import ungarble
-from tests.corruption import flip_bit, grade_blocks, measure_psnr, save
+from tests.corruption import add_thumbnail, flip_bit, grade_blocks, measure_psnr, save
 from ungarble.datasets import codecs
+from ungarble.datasets.codecs.jpeg.segments import read_header
 from ungarble.diagnosis.faults.files import jpeg, png
+from ungarble.diagnosis.faults.files.crc import find_lost_returns
 from ungarble.diagnosis.faults.files.damage import run_patch
+from ungarble.diagnosis.faults.files.structure import is_valid
 
 CAT, COFFEE = samples.chelsea()[:288, :448], samples.coffee()[:288, :448]
 EXIF = Image.Exif()
@@ -206,6 +211,81 @@ def test_findings_are_refused_for_a_file_that_has_changed(tmp_path):
     path.write_bytes(flip_bit(PNG, 70_001))
     with pytest.raises(ungarble.InputError, match="made for other data"):
         ungarble.repair(path, findings)
+
+
+def test_bytes_in_a_list_are_repaired():
+    assert ungarble.repair([flip_bit(PNG, 70_000), JPEG], vision=False) == [PNG, JPEG]
+
+
+def test_a_step_in_one_file_of_many_is_found():
+    flips = (flip_bit(JPEG, bit) for bit in range(8 * MIDDLE, 8 * MIDDLE + 4000))
+    damaged = next(x for x in flips if is_valid(x) and 20 < measure_psnr(JPEG, x) < 25)
+    others = [save(COFFEE[k:, k:], quality=88) for k in range(12)]
+    (group,) = ungarble.scan([*others, damaged], vision=False).groups
+    assert (group.fault, group.indices.tolist()) == ("bit-error", [12])
+
+
+@pytest.mark.parametrize("stale", [False, True])
+def test_a_thumbnail_settles_rows_and_colours_after_long_gaps_if_it_shows_the_picture(stale):
+    original = add_thumbnail(save(COFFEE, quality=88), CAT if stale else COFFEE)
+    spans = [
+        (len(original) * k // 10, len(original) * k // 10 + n) for k, n in ((7, 2500), (3, 4000))
+    ]
+    damaged = original
+    for start, stop in spans:
+        damaged = damaged[:start] + damaged[stop:]
+    repaired = run_patch(jpeg.diagnose_jpeg(damaged, list), damaged)
+    if stale:
+        bare = damaged[:2] + damaged[read_header(damaged).segments[0].stop :]
+        assert measure_psnr(repaired, run_patch(jpeg.diagnose_jpeg(bare, list), bare)) == 99
+    else:
+        assert min(grade_blocks(original, repaired, spans)) > 0.95
+
+
+def test_many_lost_returns_of_one_chunk_are_found():
+    body = bytearray(np.random.default_rng(1).bytes(30_000).replace(b"\r\n", b"ab"))
+    for place in (5, 900, 12_000, 12_002):
+        body[place : place + 2] = b"\r\n"
+    plain = bytes(body).replace(b"\r\n", b"\n")
+    assert [*find_lost_returns(plain, zlib.crc32(body), 4)] == [[5, 899, 11_998, 11_999]]
+
+
+BMP, GREY_BMP = save(COFFEE[:200, :301], "BMP"), save(COFFEE[:200, :300, 1], "BMP")
+
+
+@pytest.mark.parametrize(
+    ("original", "damage"),
+    [
+        (BMP, lambda x: x[54:]),
+        (BMP, lambda x: bytes(54) + x[54:]),
+        (BMP, lambda x: b"XY" + x[2:]),
+        (BMP, lambda x: x[:18] + (4000).to_bytes(4, "little") + x[22:]),
+        (BMP, lambda x: x[:18] + (280).to_bytes(4, "little") + x[22:]),
+        (GREY_BMP, lambda x: bytes(54) + x[54:]),
+    ],
+    ids=["missing", "zeroed", "signature", "too wide", "too narrow", "with a palette"],
+)
+def test_a_bmp_gets_the_header_that_its_rows_call_for(repair, original, damage):
+    group, repaired = repair(damage(original), suffix=".bmp")
+    assert group.fault == "header"
+    assert np.array_equal(*(Image.open(io.BytesIO(each)) for each in (original, repaired)))
+
+
+def test_a_bmp_that_was_cut_off_keeps_its_rows(repair):
+    group, repaired = repair(BMP[: len(BMP) * 95 // 100], suffix=".bmp")
+    assert (group.fault, group.repair) == ("truncated", "partial")
+    assert np.array_equal(np.asarray(Image.open(io.BytesIO(repaired)))[11:], COFFEE[11:200, :301])
+
+
+def test_an_avif_is_scanned_and_listed_if_it_cannot_take_its_repair(repair, tmp_path):
+    garbled = imagecodecs.avif_encode(np.moveaxis(CAT, 2, 0).reshape(CAT.shape), 90, speed=10)
+    group, repaired = repair(bytes(garbled), suffix=".avif")
+    assert (group.fault, repaired) == ("layout", garbled)
+    assert "are not written" in (tmp_path / "out.manifest.csv").read_text()
+
+
+def test_zeros_in_place_of_the_end_marker_are_no_damage():
+    assert jpeg.diagnose_jpeg(JPEG[:-2] + bytes(100), list) is None
 
 
 SMALL = [

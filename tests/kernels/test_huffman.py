@@ -27,4 +27,4 @@ def test_the_flips_that_are_found_are_those_that_decode_in_step():
     tried = {bit: coding.decode(flip_bit(data, bit), start, 2) for bit in range(start, stop)}
     fitting = [k for k, x in tried.items() if x.starts[-1] == stop and not x.flags.any()]
     assert 0 < len(fitting) < len(tried)
-    assert coding.find_flips(data, start, stop, 2)[0].tolist() == fitting
+    assert coding.find_flips(data, range(start, stop), stop, 2)[0].tolist() == fitting

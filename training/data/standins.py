@@ -181,6 +181,7 @@ WRITERS: dict[str, Callable[[Path], object]] = {
         for name, source in SOURCES.items()
         if source.path.startswith("github/")
     },
+    "camera files": lambda path: write_folder(path, _crop_photographs(1, 3), ".jpg"),
     "wild": _write_garbled_files,
     "raw": _write_dump,
     "gait": _write_heel_tracks,

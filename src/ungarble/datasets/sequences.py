@@ -129,6 +129,14 @@ class SequenceSource:
             joined = np.array(list(images.values()))
             yield Batch(np.array(list(images)), joined, form, lossy, orientation, cmyk=cmyk)
 
+    def load_file(self, index: int) -> bytes | None:
+        """Return an image's member if that is an encoded file."""
+        number, member, _ = self._places[index]
+        with suppress(Exception), _FETCHING:  # the data set's own code may raise anything
+            value = member_at(member_at(self._root, self._items[number]), member.keys)
+            return value if isinstance(value, bytes) else None
+        return None
+
     def read_other_members(self, wanted: Collection[int]) -> Iterator[tuple[range, Any, int]]:
         """Yield each item that has a wanted image, with None in place of its images.
 
@@ -186,6 +194,9 @@ class SequenceSource:
         for member, edit in edits:
             for cells in edit.cells.values():
                 item = {**item, **cells}
+            if change := edit.of_file(0):
+                item = with_member(item, member.keys, change.rewrite(member_at(item, member.keys)))
+                continue
             try:
                 self._check_file(keys, member, value := member_at(item, member.keys))
                 next(_images(value, member, [0]))

@@ -29,11 +29,8 @@ from ungarble.datasets import (
     Skipped,
     Source,
     as_given,
-    batches,
     local_paths,
 )
-from ungarble.datasets.digests import digests, spot_check
-from ungarble.datasets.files import load_file
 from ungarble.datasets.labels import Annotations
 from ungarble.datasets.sequences import check_finished, taken_from
 from ungarble.datasets.source import FileChange
@@ -49,6 +46,7 @@ from ungarble.diagnosis.findings.choices import (
     with_orientation,
 )
 from ungarble.diagnosis.findings.group import Group
+from ungarble.diagnosis.findings.matching import check_made_for
 from ungarble.diagnosis.findings.results import LISTED, Arguments, Findings
 from ungarble.diagnosis.findings.storage import load_findings
 from ungarble.diagnosis.hypothesis import Method
@@ -243,7 +241,7 @@ def repair(
     else:
         scanned = findings.scanned or findings  # the user's own object, which a report names
         progress("Checking the findings against the images", 0, 1)
-        _check_made_for(source, findings)
+        check_made_for(source, findings)
         findings = ask_about_new_labels(findings, source)
     arguments = replace(findings.arguments, images=images)
     findings = replace(findings.of(source), arguments=arguments, scanned=scanned)
@@ -315,31 +313,6 @@ def _wanted(findings: Findings, only: Iterable[str], skip: Iterable[str]) -> lis
             "them as they are, or --annotations stay if on the right pictures"
         )
     return wanted
-
-
-def _check_made_for(source: Source, findings: Findings) -> None:
-    problem = "the findings were made for other data"
-    if len(source.names) != len(findings.names):
-        raise InputError(f"{problem}: {len(findings.names)} images, not {len(source.names)}")
-    for mine, theirs in zip(source.names, findings.names, strict=True):
-        if mine != theirs:
-            raise InputError(f"{problem}: they name {theirs!r} where the source has {mine!r}")
-    for group in (group for group in findings.groups if group.hypothesis):
-        if len(others := group.indices[~_mark_unchanged(source, group)]):
-            raise InputError(f"{problem}: the image {source.names[others[0]]!r} differs")
-    if findings.digest != spot_check(source):
-        raise InputError(f"{problem}: the names are the same, but the images are not")
-
-
-def _mark_unchanged(source: Source, group: Group) -> Array:
-    """Mark the members of a group that are as the scan found them."""
-    if isinstance(damage := group.transform, FileDamage):
-        files = (load_file(source, index) for index in group.indices.tolist())
-        return np.array([bool(data and damage.find_patch(data)) for data in files])
-    found = np.zeros(group.count, np.uint64)
-    for batch in batches(source, group.indices):
-        found[np.searchsorted(group.indices, batch.indices)] = digests(batch)
-    return found == group.digests
 
 
 def _as_written(findings: Findings, outcome: Outcome) -> Findings:

@@ -102,13 +102,17 @@ PERIOD = 0.12
 PERIOD_WEIGHT = 29.2
 """The log-odds for each unit of that ratio."""
 
-# Damaged files. Evidence is the log likelihood ratio of a break in the scan of a valid JPEG.
+# Damaged files. A step is the log likelihood ratio of a break in a valid JPEG, per unit of a row.
 SEARCHED_FILE = -1.0
 """The log-odds of damage above which the blocks of a JPEG that decodes are checked for a break."""
-BROKEN_SCAN = 40.0
-"""The evidence from which such a break is reported."""
-SURELY_BROKEN_SCAN = 80.0
-"""The evidence from which it is repaired, if flipping one bit removes it."""
+BLOCK_STEP = 0.4
+"""The quick sign of such a break, above which they are checked too. About 1 clean calibration
+photograph in 200 lies above, and two in three of those that a flipped bit has visibly changed."""
+STEP_IN_ROW, STEP_AT_SIDE = 0.6, 7.0
+"""The steps at which the odds of damage are even. Of 780 clean JPEGs of the training sources, most
+of them drawings, none that a flip would level has over 2.0 within a row, or over 7.0 at a side."""
+BROKEN_RULE = 3.0
+"""The log-odds that are added if a block has too many coefficients, which libjpeg lets pass."""
 MOST_INVENTED = 0.1
 """The share of a picture that a repair may make up, without the user's consent."""
 

@@ -10,7 +10,7 @@ from collections.abc import Iterator, Mapping, Sequence
 import numpy as np
 
 from ungarble._core import Array, InputError, cause_of
-from ungarble.datasets.codecs import bmp, dicom, gif, jpeg, png, pnm, tiff, webp
+from ungarble.datasets.codecs import bmp, dicom, gif, heif, jpeg, png, pnm, tiff, webp
 from ungarble.datasets.codecs.picture import Change as Change
 from ungarble.datasets.codecs.picture import Codec, Edited
 from ungarble.datasets.codecs.picture import Picture as Picture
@@ -25,7 +25,8 @@ _PAGED = (
     *(".tif", ".tiff", ".btf", ".tf8", ".gif", ".webp", ".pbm", ".pgm", ".ppm", ".pnm"),
     *DICOM_SUFFIXES,
 )
-_SUFFIXES = (*_PAGED, ".png", ".jpg", ".jpeg", ".jpe", ".jfif", ".mpo", ".bmp", ".dib")
+JPEG_SUFFIXES, BMP_SUFFIXES = (".jpg", ".jpeg", ".jpe", ".jfif", ".mpo"), (".bmp", ".dib")
+_SUFFIXES = (*_PAGED, *JPEG_SUFFIXES, *BMP_SUFFIXES, ".png", ".avif", ".heic", ".heif")
 _FORMATS: dict[str, tuple[bytes, Codec | None]] = {
     # It comes first, since its preamble may be a TIFF header. Old files have no preamble.
     "DICOM": (rb".{128}DICM|(?:[\x02\x08]\0.\0|\0\x08\0.)(?:UL|OB|CS|UI|[\x04-\x40]\0\0\0)", dicom),
@@ -36,8 +37,8 @@ _FORMATS: dict[str, tuple[bytes, Codec | None]] = {
     "GIF": (rb"GIF8[79]a", gif),
     "WebP": (rb"RIFF....WEBP", webp),
     "BMP": (rb"BM.{13}\0\0\0", bmp),
+    "AVIF or HEIC": (rb"....ftyp(?:avi[fs]|hei[cx]|m[is]f1)", heif),
     # Those without a codec are known, so that they do not pass for labels.
-    "AVIF or HEIC": (rb"....ftyp(?:avi[fs]|hei[cx]|m[is]f1)", None),
     "MP4": (rb"....ftyp(?:iso.|mp4.|avc1|qt  )", None),
     "JPEG 2000": (rb"\0\0\0\x0cjP  |\xffO\xffQ", None),
     "JPEG XL": (rb"\0\0\0\x0cJXL ", None),

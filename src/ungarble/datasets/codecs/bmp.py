@@ -19,10 +19,10 @@ MASKS: dict[int, tuple[int, ...]] = {16: (0x7C00, 0x3E0, 0x1F), 24: (0xFF0000, 0
 MASKS[32] = (*MASKS[24], 0xFF000000)
 FILE_HEADER, WINDOWS_HEADER = 14, 40  # bytes
 PROFILE = 126  # where the newest header says how far on its colour profile lies
-_LAYOUT = struct.Struct("<2sIIIIiiHHII")
+LAYOUT = struct.Struct("<2sIIIIiiHHII")
 
 
-class _Header(NamedTuple):
+class Header(NamedTuple):
     signature: bytes
     file_size: int
     reserved: int
@@ -48,7 +48,7 @@ class _Header(NamedTuple):
         return rows[::-1] if self.height > 0 else rows
 
 
-def _words(data: bytes, header: _Header) -> Array:
+def _words(data: bytes, header: Header) -> Array:
     """The pixels of a file of 32 bits."""
     words = np.frombuffer(data[header.start : header.stop], "<u4")
     return header.upright(words.reshape(-1, header.width))
@@ -61,7 +61,7 @@ def count(data: bytes) -> int:
 def decode(data: bytes, pages: Sequence[int]) -> Iterator[Picture]:
     """Many programs keep alpha in the byte that the format calls unused, which Pillow drops."""
     (picture,) = pillow.decode(data, pages)
-    header = _Header(*_LAYOUT.unpack_from(data))
+    header = Header(*LAYOUT.unpack_from(data))
     if header.length >= WINDOWS_HEADER and (header.bits, header.compression) == (32, PLAIN):
         spare = (_words(data, header) >> 24).astype(np.uint8)
         if np.ptp(spare):
@@ -71,7 +71,7 @@ def decode(data: bytes, pages: Sequence[int]) -> Iterator[Picture]:
 
 def rewrite(data: bytes, edits: Mapping[int, Edited]) -> bytes:
     """Runs are written out as plain rows. All else is kept."""
-    edit, old = edits[0], _Header(*_LAYOUT.unpack_from(data))
+    edit, old = edits[0], Header(*LAYOUT.unpack_from(data))
     if old.length < WINDOWS_HEADER:
         raise CannotKeep("a BMP file of OS/2 is not written")
     edit.check_same_kind()
@@ -83,14 +83,14 @@ def rewrite(data: bytes, edits: Mapping[int, Edited]) -> bytes:
     rows = np.pad(new.upright(rows), ((0, 0), (0, new.stride - rows.shape[1])))
     growth = new.stop - old.stop
     new = new._replace(file_size=old.file_size and old.file_size + growth)
-    _LAYOUT.pack_into(head, 0, *new._replace(size=old.size and old.size + growth))
+    LAYOUT.pack_into(head, 0, *new._replace(size=old.size and old.size + growth))
     if FILE_HEADER + old.length > PROFILE:
         (offset,) = struct.unpack_from("<I", head, PROFILE)
         struct.pack_into("<I", head, PROFILE, offset + growth * (offset > old.start))
     return bytes(head) + rows.tobytes() + data[old.stop :]
 
 
-def _index_rows(data: bytes, header: _Header, edit: Edited, head: bytearray) -> Array:
+def _index_rows(data: bytes, header: Header, edit: Edited, head: bytearray) -> Array:
     """New colours go into the palette of `head`."""
     start, used = FILE_HEADER + header.length, int.from_bytes(data[46:50], "little")
     table = np.frombuffer(head, np.uint8, 4 * (used or 1 << header.bits), start).reshape(-1, 4)
@@ -99,7 +99,7 @@ def _index_rows(data: bytes, header: _Header, edit: Edited, head: bytearray) -> 
     return packed_rows(indices, header.bits)
 
 
-def _colour_rows(data: bytes, header: _Header, edit: Edited) -> Array:
+def _colour_rows(data: bytes, header: Header, edit: Edited) -> Array:
     masks = MASKS[header.bits]
     if header.compression == BIT_FIELDS:
         masks = struct.unpack_from("<4I", data, FILE_HEADER + WINDOWS_HEADER)

@@ -3,13 +3,14 @@
 import itertools
 import posixpath
 import struct
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 
 import numpy as np
 
 from ungarble._core import Array, InputError
 from ungarble.datasets import Source, chunked, codecs
+from ungarble.datasets.codecs import BMP_SUFFIXES, JPEG_SUFFIXES
 from ungarble.datasets.files import load_file
 from ungarble.diagnosis import thresholds
 from ungarble.diagnosis.candidate import MOSTLY_LOST, Candidate
@@ -23,9 +24,9 @@ from ungarble.transforms.protocol import KINDS
 
 SIBLINGS = 8  # intact files of a folder, whose headers are tried
 NEARBY = 200  # files on each side of a damaged one, among which those are sought
-EFFORT, LEAST_EFFORT = 4_000_000, 500_000  # samples of files that look clean: in all, and of each
+FEW = 8  # images of a set, up to which each JPEG is checked
+EFFORT = 4_000_000  # samples of those, after the first
 LARGEST = 1 << 27  # bytes of a file that is searched
-JPEG_SUFFIXES = (".jpg", ".jpeg", ".jpe", ".jfif", ".mpo")
 
 
 def find_damaged_files(
@@ -33,7 +34,7 @@ def find_damaged_files(
 ) -> Iterator[Candidate]:
     """Propose a group for each kind of damage. `like` are intact files that the user has named."""
     source = scores.source
-    if not source.encoded:
+    if not hasattr(source, "load_file"):
         return
     unreadable = {each.name for each in scores.skipped if each.unreadable}
     skipped = np.flatnonzero(~scores.examined).tolist() if unreadable else []
@@ -44,25 +45,22 @@ def find_damaged_files(
     alike: dict[object, dict[int, Patch]] = {}
     for index, patch in itertools.chain(*workers.map(step, source, chunks, "Repairing files")):
         key = (patch.fault, patch.has_returns, patch.doubt, bool(patch.lost), _find_caveat(patch))
-        alike.setdefault((*key, _estimate_odds(patch) > thresholds.APPLIED), {})[index] = patch
+        alike.setdefault((*key, patch.evidence >= thresholds.APPLIED), {})[index] = patch
     yield from map(_propose, alike.values())
 
 
 def _choose_suspects(scores: Scores) -> Array:
-    """Choose the lossy images that look damaged, and the next in order that are worth the work."""
-    lossy = np.flatnonzero(scores.rows["lossy"] & scores.examined)
-    lossy = lossy[np.argsort(-scores.log_odds[lossy], kind="stable")]
-    costs = scores.shapes(lossy).prod(axis=1).clip(LEAST_EFFORT)
-    is_affordable = costs.cumsum() - costs < EFFORT
-    return lossy[is_affordable | (scores.log_odds[lossy] > thresholds.SEARCHED_FILE)]
-
-
-def _estimate_odds(patch: Patch) -> float:
-    """Return the log-odds of damage. A file that breaks no rule of its format may be as meant."""
-    if np.isinf(patch.evidence):
-        return np.inf
-    is_proven = not patch.rebuilds and patch.evidence > thresholds.SURELY_BROKEN_SCAN
-    return thresholds.APPLIED + 1 if is_proven else thresholds.SUSPECTED
+    """Choose the images that look damaged or have a step, and the lossy ones of a small set."""
+    rows, few = scores.rows, scores.examined.sum() <= FEW
+    least = np.where(rows["lossy"], thresholds.SEARCHED_FILE, thresholds.GARBLED)
+    marked = (scores.log_odds > least) | (rows["block_step"] > thresholds.BLOCK_STEP)
+    if few:
+        costs = scores.shapes(np.arange(len(rows))).prod(axis=1) * rows["lossy"]
+        marked |= rows["lossy"] & (costs.cumsum() - costs < EFFORT)
+    indices, names = np.flatnonzero(marked & scores.examined), scores.source.names
+    # A lossless file that decodes can only have a wrong header, and only if it is a BMP.
+    kept = [rows["lossy"][k] or names[k].lower().endswith(BMP_SUFFIXES) for k in indices.tolist()]
+    return indices[np.array(kept, bool)]
 
 
 def _find_caveat(patch: Patch) -> str:
@@ -78,7 +76,7 @@ def _propose(members: dict[int, Patch]) -> Candidate:
     return Candidate(
         np.array(list(members)),
         "file",
-        min(map(_estimate_odds, patches)),
+        min(patch.evidence for patch in patches),
         Hypothesis(kind(patches), doubt=first.doubt),
         caveat=_find_caveat(first),
     )
@@ -88,20 +86,13 @@ def _diagnose_chunk(
     like: Sequence[bytes], intact: Array, source: Source, chunk: Chunk
 ) -> list[tuple[int, Patch]]:
     """Return the patches that make a file decode. `intact` has a bit for each image."""
-    from ungarble.diagnosis.faults.files import jpeg, png  # a scan of sound files needs neither
-
     found = []
     for index in np.asarray(chunk).tolist():
         try:
             if not (data := load_file(source, index)) or len(data) > LARGEST:
                 continue
-            patch = None
-            if png.is_png(data):
-                patch = png.diagnose_png(data)
-            elif data.startswith(b"\xff\xd8") or _has_lost_signature(source.names[index], data):
-                patch = jpeg.diagnose_jpeg(
-                    data, partial(_load_siblings, like, intact, source, index)
-                )
+            siblings = partial(_load_siblings, like, intact, source, index)
+            patch = _diagnose_file(source.names[index], data, siblings)
             if patch and list(codecs.decode(run_patch(patch, data))):
                 found.append((index, patch._replace(digest=digest_file(data))))
         except (OSError, InputError, struct.error):  # the last from a broken index of pictures
@@ -109,8 +100,16 @@ def _diagnose_chunk(
     return found
 
 
-def _has_lost_signature(name: str, data: bytes) -> bool:
-    return name.lower().endswith(JPEG_SUFFIXES) and not codecs.has_signature(data)
+def _diagnose_file(name: str, data: bytes, siblings: Callable[[], list[bytes]]) -> Patch | None:
+    """Ask the format that a file begins like, or else the one that its name claims."""
+    from ungarble.diagnosis.faults.files import bmp, jpeg, png  # sound files need none of them
+
+    name = "" if codecs.has_signature(data) else name.lower()
+    if png.is_png(data):
+        return png.diagnose_png(data)
+    if data.startswith(b"\xff\xd8") or name.endswith(JPEG_SUFFIXES):
+        return jpeg.diagnose_jpeg(data, siblings)
+    return bmp.diagnose_bmp(data) if data.startswith(b"BM") or name.endswith(BMP_SUFFIXES) else None
 
 
 def _load_siblings(like: Sequence[bytes], intact: Array, source: Source, index: int) -> list[bytes]:

@@ -8,6 +8,7 @@ import numpy as np
 
 from ungarble._core import Array
 from ungarble.datasets import Batch, Skipped, Source
+from ungarble.diagnosis.evidence.block_steps import measure_block_steps
 from ungarble.diagnosis.evidence.detector import SMALLEST_SIDE
 from ungarble.diagnosis.evidence.margins import have_margins
 from ungarble.diagnosis.evidence.measures import disorder, flatness
@@ -33,6 +34,7 @@ ROW = np.dtype(
         ("upright", "?"),  # it is displayed as stored, and no tag says which way round it is
         ("medical", "?"),
         ("lossy", "?"),  # it comes from a lossy format
+        ("block_step", "f2"),  # the sign of an error in a JPEG's scan
         ("flat", "?"),  # it is mostly regions of one value, as a mask is
         ("margins", "?"),  # it may be a figure
         ("signature", "u1"),  # of a mistake in scaling
@@ -152,7 +154,9 @@ def _part(batch: Batch, skipped: list[int]) -> _Part:
         if (tested := detection.log_odds > sign.least_odds).any():
             marks = sign.recognise(images if tested.all() else images[tested])
             rows["sign"][np.flatnonzero(tested)[marks]] = number
-    if not batch.lossy:  # which blurs every signature
+    if batch.lossy:  # which blurs every signature
+        rows["block_step"] = measure_block_steps(images)
+    else:
         rows["signature"] = signatures(images)
     return _Part(
         np.delete(batch.indices, skipped),

@@ -181,15 +181,15 @@ def try_flips(
     """Mark each bit whose flip makes `count` valid units of the bits from `start` to `stop`.
 
     If a marker lies at `stop`, they may end in padding before it. `predictors` has the DC values
-    before the units, in a row for each bit, and gets those after them.
+    before the units, in a row for each bit up to the last that is tried, and gets those after them.
     """
-    result = np.zeros(stop, np.uint8)
+    result = np.zeros(predictors.shape[0], np.uint8)
     marks: u8[::1] = result
     unit: short[::1] = np.empty(64 * components.shape[0], np.int16)
     cursor: i64
     done: Index
     with cython.nogil:
-        for bit in range(start, stop):
+        for bit in range(start, predictors.shape[0]):
             data[bit >> 3] ^= 128 >> (bit & 7)
             cursor, done = start, 0
             while done < count and cursor < stop:

@@ -144,14 +144,20 @@ class Coding:
         return Units(units[:count], starts[: count + 1] + 8 * first, flags[:count])
 
     def find_flips(
-        self, data: bytes, start: int, stop: int, count: int, predictors: Sequence[int] | Array = ()
+        self,
+        data: bytes,
+        tried: range,
+        stop: int,
+        count: int,
+        predictors: Sequence[int] | Array = (),
     ) -> tuple[Array, Array]:
-        """List the bits whose flip makes just `count` valid units of those from start to stop.
+        """List the `tried` bits whose flip makes `count` valid units, from the first to `stop`.
 
         Also return the DC values that each leaves, given the `predictors` before those units.
         """
-        base = start // 8 * 8
-        own, states = _pad(data[base // 8 : stop // 8 + 2]), np.zeros((stop - base, 4), np.int32)
+        start, base = tried.start, tried.start // 8 * 8
+        own = _pad(data[base // 8 : stop // 8 + 2])
+        states = np.zeros((min(tried.stop, stop) - base, 4), np.int32)
         states[:, : len(predictors)] = predictors
         marks = _kernels.try_flips(own, stop - base, count, start - base, *self._decoder, states)
         return base + np.flatnonzero(marks), states[marks > 0, : len(self.names)]

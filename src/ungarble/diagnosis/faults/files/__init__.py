@@ -1,4 +1,4 @@
-"""Damage to the bytes of a JPEG or PNG file, as against damage to its samples."""
+"""Damage to the bytes of a JPEG, PNG or BMP file, as against damage to its samples."""
 
 from ungarble.diagnosis.faults.files.damage import FileDamage
 

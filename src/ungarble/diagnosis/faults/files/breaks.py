@@ -9,7 +9,7 @@ from dataclasses import replace
 import numpy as np
 
 from ungarble._core import Array
-from ungarble.diagnosis.faults.files.canvas import BREAK, SHORTEST, Canvas, Run
+from ungarble.diagnosis.faults.files.canvas import BREAK, LOUDEST, SHORTEST, Canvas, Run
 from ungarble.diagnosis.faults.files.seams import DOWN, estimate_cost
 
 STEP = 20.0  # the log likelihood ratio of a step along a row, from which it is a break
@@ -69,6 +69,22 @@ def crosses_detail(canvas: Canvas, run: Run) -> bool:
     above, below = (each[:, 0, 0, 1:] for each in pair)
     common, apart = ((above + sign * below) ** 2 @ np.ones(above.shape[1]) for sign in (1, -1))
     return bool(np.sum(common > 3 * apart + DETAIL**2) > max(CROSSING * len(places), 2))
+
+
+def weigh_step(canvas: Canvas, run: Run) -> float:
+    """Return the mean log likelihood ratio of the seams above a run as placed, and as decoded.
+
+    Drawings have steps in level too, so seams between two perfectly plain blocks do not count.
+    """
+    places = np.arange(max(run.place, canvas.width), min(run.end, run.place + canvas.width))
+    places = places[canvas.known[places - canvas.width] & (places < canvas.count)]
+    above, seams = places - canvas.width, canvas.seams
+    plain = canvas.plain[above] & canvas.plain[places]
+    placed, decoded = (
+        seams.estimate_cost(borders[above], borders[places], DOWN)
+        for borders in (canvas.placed, canvas.borders)
+    )
+    return float((decoded - placed).clip(-LOUDEST, LOUDEST) @ ~plain) / canvas.width
 
 
 def _weigh_alternatives(canvas: Canvas, run: Run, untested: int) -> Array:

@@ -1,6 +1,7 @@
 """The units of a JPEG scan as they were decoded, and the picture that is put together from them."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -58,6 +59,11 @@ class Canvas:
         self.usual = self.measure_usual(slice(None))
         self.placed = np.ones((coding.count + 3 * self.width, *borders.shape[1:]), np.float32)
         self.known = np.zeros(len(self.placed), bool)
+
+    @cached_property
+    def plain(self) -> Array:
+        """Mark the units that have no AC coefficients."""
+        return ~self.units.coefficients[..., 1:].any(axis=(1, 2))
 
     def compare(self, earlier: Array, later: Array, axis: int = DOWN) -> Array:
         """Return the log likelihood ratio that pairs of units are neighbours, within limits."""

@@ -111,11 +111,12 @@ class Truncated(FileDamage):
 
 def run_patch(patch: Patch, data: bytes) -> bytes:
     """Return the repaired form of the file that a patch was made for."""
-    # These load a kernel, which a scan of sound files does not need.
-    from ungarble.diagnosis.faults.files.png import salvage
-    from ungarble.diagnosis.faults.files.rebuilding import rebuild
+    # These load kernels, which a scan of sound files does not need.
+    from ungarble.diagnosis.faults.files import bmp, png, rebuilding
 
     data = apply_splices(data.replace(b"\r\n", b"\n") if patch.has_returns else data, patch.splices)
-    if not patch.rebuilds:
-        return data
-    return rebuild(data, np.array(patch.runs), patch.end) if patch.runs else salvage(data)
+    if patch.runs:
+        return rebuilding.rebuild(data, np.array(patch.runs), patch.end)
+    if patch.rebuilds:
+        return png.salvage(data) if png.is_png(data) else bmp.salvage(data)
+    return data

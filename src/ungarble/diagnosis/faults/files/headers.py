@@ -13,9 +13,11 @@ from typing import NamedTuple
 import numpy as np
 
 from ungarble._core import Array, InputError
+from ungarble._scipy import fft
 from ungarble.datasets.codecs.jpeg.coefficients import (
     INVALID,
     RESTARTED,
+    ZIGZAG,
     Coding,
     Units,
     make_standard_coding,
@@ -32,6 +34,7 @@ MOST_INVALID = 0.04  # of the units
 NARROWEST, FEWEST_ROWS = 4, 3  # units
 CLEAR_LAG = 6.0  # standard deviations, by which the width must stand out
 LEVELS = 235  # that the brightness of the blocks is taken to span, if the quantisers are unknown
+EXTREME = 2e-4  # the share of the pixels that are taken to be black, and white
 _JUNK = re.compile(rb"\xff[^\x00\xd0-\xd7\xff]|\xff{8,}|\0{8,}")
 _RESTART = re.compile(rb"\xff[\xd0-\xd7]")
 
@@ -95,10 +98,19 @@ def correct_size(data: bytes, canvas: Canvas) -> Splice | None:
 
 
 def estimate_offsets(coding: Coding, units: Array) -> Array:
-    """Guess the DC offsets of a picture without a start: mid-range brightness, and neutral hues."""
-    levels = [units[:, coding.components == k, 0] for k in range(len(coding.names))]
-    middles = [np.quantile(levels[0], [0.002, 0.998]).mean(), *map(np.median, levels[1:])]
-    return -np.round(middles).astype(int)
+    """Guess the DC offsets of a picture without a start.
+
+    Most photographs reach both black and white, and have no hue where they come near either.
+    """
+    steps = np.array(coding.quantisers)
+    spectra = np.zeros((len(units), (coding.components == 0).sum(), 8, 8), np.float32)
+    spectra[..., *ZIGZAG.T] = units[:, coding.components == 0] * steps[0]
+    pixels = fft.idctn(spectra, axes=(2, 3), norm="ortho")
+    middle = np.quantile(pixels, [EXTREME, 1 - EXTREME]).mean()
+    weights = ((128 - np.abs(pixels.mean(axis=(1, 2, 3)) - middle)).clip(0) + 5) ** -3.0
+    hues = (units[:, coding.components == k, 0].mean(axis=1) for k in range(1, len(steps)))
+    neutral = [np.quantile(x, 0.5, weights=weights, method="inverted_cdf") for x in hues]
+    return -np.round([8 * middle / steps[0, 0], *neutral]).astype(int)
 
 
 def _find_start(data: bytes) -> int:

@@ -7,10 +7,10 @@ from dataclasses import replace
 import numpy as np
 
 from ungarble._core import InputError
-from ungarble.datasets.codecs.jpeg.coefficients import Coding
+from ungarble.datasets.codecs.jpeg.coefficients import INVALID, Coding
 from ungarble.datasets.codecs.jpeg.segments import PROGRESSIVE, START, find_end, read_header
 from ungarble.diagnosis import thresholds
-from ungarble.diagnosis.faults.files.breaks import crosses_detail
+from ungarble.diagnosis.faults.files.breaks import crosses_detail, weigh_step
 from ungarble.diagnosis.faults.files.canvas import GOOD, WEAK, Run
 from ungarble.diagnosis.faults.files.headers import correct_size, estimate_offsets, guess_header
 from ungarble.diagnosis.faults.files.patches import (
@@ -26,6 +26,7 @@ from ungarble.diagnosis.faults.files.progressive import drop_damaged_scans
 from ungarble.diagnosis.faults.files.rebuilding import mark_lost
 from ungarble.diagnosis.faults.files.scans import Scan, correct_scan
 from ungarble.diagnosis.faults.files.structure import add_end, has_exif, is_valid, repair_structure
+from ungarble.diagnosis.faults.files.thumbnails import follow_thumbnail, read_thumbnail
 
 Siblings = Callable[[], Sequence[bytes]]
 """Fetches intact files that may have the same header."""
@@ -33,6 +34,7 @@ Siblings = Callable[[], Sequence[bytes]]
 FEWEST_LINES = 6  # line feeds that all follow a CR. By chance, one in 256 does
 LEAST_USED = 0.5  # of the decoded units must be placed, or the header is taken to be wrong
 TRIES_IF_VALID = 10  # at placing a run. A sound picture with more breaks is a drawing
+PLAIN_IN_DRAWING = 0.05  # of the units. Nine in ten calibration photographs have fewer
 SURPLUS = 2.5  # times the usual bytes of the missing units, from which bytes were inserted
 
 NO_CHECKSUM = "a JPEG has no checksum, so another bit may have been the wrong one"
@@ -73,7 +75,7 @@ def _diagnose(data: bytes, siblings: Siblings) -> Patch | None:
     scan, splices = correct_scan(scan)
     if scan.is_whole and is_valid(scan.data):
         return _describe_corrections(splices)
-    return _find_lost_start(scan, splices) or _realign(scan, splices)
+    return _find_lost_start(scan, splices) or _realign(_consult_thumbnail(scan) or scan, splices)
 
 
 def _diagnose_valid(data: bytes) -> Patch | None:
@@ -84,20 +86,31 @@ def _diagnose_valid(data: bytes) -> Patch | None:
         return None
     if len(scan.runs) < 2 or scan.runs[-1].stop < scan.canvas.count - scan.canvas.width:
         return None
-    evidence = max(run.evidence for run in scan.runs)
+    step = max(weigh_step(scan.canvas, run) for run in scan.joined[1:])
     # A caption's band or a collage has steps too, but those begin at a side of the picture.
     at_side = any(map(scan.canvas.ends_at_side, scan.runs[:-1]))
-    if evidence <= thresholds.BROKEN_SCAN or (at_side and len(scan.runs) > 2):
+    breaks_rule = bool((scan.canvas.units.flags & INVALID).any())  # one that libjpeg lets pass
+    log_odds = _estimate_step_odds(step, at_side, breaks_rule)
+    if log_odds < thresholds.SUSPECTED or (at_side and len(scan.runs) > 2):
         return None
-    if not all(crosses_detail(scan.canvas, run) for run in scan.joined[1:]):
+    # A drawing has steps of its own, but no detail that continues across them.
+    has_detail = all(crosses_detail(scan.canvas, run) for run in scan.joined[1:])
+    if not (has_detail or breaks_rule) and scan.canvas.plain.mean() > PLAIN_IN_DRAWING:
         return None
     corrected, splices = correct_scan(scan)
     if corrected.is_whole:
-        sure = min(evidence, thresholds.SURELY_BROKEN_SCAN) if at_side else evidence
-        return _describe_corrections(splices)._replace(evidence=sure)
-    is_plain = evidence > thresholds.SURELY_BROKEN_SCAN and min(x.fit for x in scan.runs) > GOOD
-    patch = _realign(corrected, splices) if is_plain and not at_side else None
-    return patch and patch._replace(evidence=evidence)
+        return _describe_corrections(splices)._replace(evidence=log_odds)
+    if at_side or not has_detail or min(run.fit for run in scan.runs) <= GOOD:
+        return None
+    patch = _realign(corrected, splices)
+    return patch and patch._replace(evidence=min(log_odds, thresholds.SUSPECTED))
+
+
+def _estimate_step_odds(step: float, at_side: bool, breaks_rule: bool) -> float:
+    """Return the log-odds of damage for a file that decodes, from its most marked step."""
+    if at_side and not breaks_rule:
+        return min(step - thresholds.STEP_AT_SIDE, thresholds.SUSPECTED)
+    return step - thresholds.STEP_IN_ROW + thresholds.BROKEN_RULE * breaks_rule
 
 
 def _describe_corrections(splices: Sequence[Splice]) -> Patch:
@@ -155,7 +168,8 @@ def _find_lost_start(scan: Scan, splices: Sequence[Splice]) -> Patch | None:
     if not (scan.canvas.ended and scan.runs and is_out_of_line(scan.canvas, scan.runs[0])):
         return None
     story = "the start of the picture's data is missing, so the header may be another file's"
-    patch = _realign(_level(Scan.read(scan.data, has_start=False)), splices)
+    headless = Scan.read(scan.data, has_start=False)
+    patch = _realign(_consult_thumbnail(headless, has_start=False) or _level(headless), splices)
     return patch and patch._replace(fault="header", story=story, doubt=NO_START)
 
 
@@ -174,11 +188,21 @@ def _replace_header(data: bytes, siblings: Siblings) -> Patch | None:
         return None
     if guess.has_size and is_valid(grafted) and Scan.read(grafted).is_whole:
         return Patch("header", story, tuple(splices), doubt="the header is that of another file")
-    patch = _realign(_level(scan), splices)
+    shown = _consult_thumbnail(scan, False, data[: guess.start]) if guess.has_size else None
+    patch = _realign(shown or _level(scan), splices)
     doubt = NO_START if guess.has_tables else NO_TABLES
     # The old header may be better than the guess, and has metadata that would be lost.
     is_shaky = bool(patch and patch.is_shaky) or data.startswith(START) or has_exif(data)
     return patch and patch._replace(fault="header", story=story, doubt=doubt, is_shaky=is_shaky)
+
+
+def _consult_thumbnail(scan: Scan, has_start: bool = True, header: bytes = b"") -> Scan | None:
+    """Place and level the runs by the thumbnail in the file's header, or in another one."""
+    header = header or scan.data[: scan.canvas.units.starts[0] // 8]
+    if (shown := read_thumbnail(header, scan.canvas.coding)) is None or not scan.joined:
+        return None
+    runs = follow_thumbnail(scan.canvas, scan.joined, shown, has_start)
+    return replace(scan, runs=runs) if runs else None
 
 
 def _level(scan: Scan) -> Scan:

@@ -5,11 +5,11 @@ import re
 import struct
 import zlib
 from collections.abc import Iterator
-from functools import cache
 from typing import NamedTuple
 
 from ungarble.datasets.codecs.png import ADAM7, pack_chunk
 from ungarble.datasets.limits import check_pixels
+from ungarble.diagnosis.faults.files.crc import find_lost_returns, find_wrong_bytes
 from ungarble.diagnosis.faults.files.patches import (
     RETURNS_ADDED,
     RETURNS_LOST,
@@ -22,9 +22,8 @@ from ungarble.diagnosis.faults.files.patches import (
 SIGNATURE = b"\x89PNG\r\n\x1a\n"
 CHANNELS = {0: 1, 2: 3, 3: 1, 4: 2, 6: 4}  # by the colour type
 MOST_CORRECTIONS = 2000
-MOST_WORK = 1 << 31  # bytes whose checksum is computed, in trying the corrections of one chunk
 LONGEST_CHUNK = 1 << 24  # bytes, in which a wrong one is sought
-MOST_RETURNS = 4  # that one chunk may have lost
+MOST_RETURNS = 6  # that one chunk may have lost
 UP = b"\2"  # the filter with which a row of zeros repeats the one above
 _NEXT = re.compile(rb"I(?:DAT|END)|PLTE|[a-z][A-Za-z][A-Z][A-Za-z]")
 _TEXT = re.compile(rb"tEXt|zTXt|iTXt|tIME|eXIf")  # the metadata that may follow the samples
@@ -204,33 +203,28 @@ def _read_unchecked(data: bytes) -> list[_Chunk]:
 def _may_unpack(data: bytes, splices: list[Splice]) -> bool:
     """Check a correction of a long chunk, whose CRC may agree by chance, by the Adler checksum.
 
-    If a later chunk is damaged too, that cannot be done yet.
+    If a later chunk is damaged too, the rows up to that one must at least name their filters.
     """
     chunks = list(_read_chunks(apply_splices(data, splices)))
-    return chunks[-1].kind != b"IEND" or _has_right_sum(chunks)
-
-
-@cache
-def _tabulate_crc() -> tuple[list[int], dict[int, int]]:
-    """Return what each byte adds to a CRC, and the byte for the top eight bits of each entry."""
-    table = [zlib.crc32(bytes([k])) ^ zlib.crc32(b"\0") for k in range(256)]
-    return table, {entry >> 24: k for k, entry in enumerate(table)}
+    if chunks[-1].kind == b"IEND":
+        return _has_right_sum(chunks)
+    sound, sizes = [each for each in chunks if each.is_sound], _list_row_sizes(chunks)
+    try:
+        size = len(zlib.decompressobj().decompress(_join_data(sound), sum(sizes) + 1))
+    except zlib.error:
+        return False
+    return size - sum(map(len, _inflate_rows(sound))) < max(sizes, default=size + 1)
 
 
 def _correct_byte(window: bytes) -> Iterator[list[Splice]]:
-    """Locate one wrong byte. A CRC is linear, so its error can be run backwards to its source."""
-    stop, (table, bytes_by_top) = _Chunk.read(window, 0).stop - 4, _tabulate_crc()
-    if stop + 4 > len(window):
+    """Propose the changes of one byte after which a chunk agrees with its CRC."""
+    if (stop := _Chunk.read(window, 0).stop - 4) + 4 > len(window):
         return
-    crc = zlib.crc32(window[4:stop])
-    error = crc ^ int.from_bytes(window[stop : stop + 4])
-    if error.to_bytes(4).count(0) == 3:
+    crc, stored = zlib.crc32(window[4:stop]), int.from_bytes(window[stop : stop + 4])
+    if (crc ^ stored).to_bytes(4).count(0) == 3:
         yield [(stop, stop + 4, crc.to_bytes(4).hex())]
-    for place in range(stop - 1, 3, -1):
-        byte = bytes_by_top[error >> 24]
-        if not (error := error ^ table[byte]):
-            yield [(place, place + 1, f"{window[place] ^ byte:02x}")]
-        error = error << 8 | byte
+    for place, byte in find_wrong_bytes(window[4:stop], stored):
+        yield [(4 + place, 5 + place, f"{byte:02x}")]
 
 
 def _correct_size(window: bytes) -> Iterator[list[Splice]]:
@@ -270,11 +264,7 @@ def _restore_returns(window: bytes) -> Iterator[list[Splice]]:
     if b"\n" in window[:4]:
         yield [(window.index(b"\n"),) * 2 + ("0d",)]
     stop = _Chunk.read(window, 0).stop
-    feeds = [each.start() for each in re.finditer(b"\n", window[:stop])]
     for count in range(1, MOST_RETURNS + 1):
-        if _NEXT.match(window, stop - count + 4):
-            own = window[: stop - count]
-            for some in itertools.islice(itertools.combinations(feeds, count), MOST_WORK // stop):
-                splices = [(place, place, "0d") for place in reversed(some)]
-                if _Chunk.read(apply_splices(own, splices), 0).is_sound:
-                    yield splices
+        if _NEXT.match(window, (end := stop - count - 4) + 8):
+            for places in find_lost_returns(window[4:end], int.from_bytes(window[end:][:4]), count):
+                yield [(4 + place, 4 + place, "0d") for place in reversed(places)]

@@ -17,8 +17,8 @@ from ungarble.diagnosis.faults.files.patches import Splice
 from ungarble.diagnosis.faults.files.seams import ACROSS, DOWN, Seams, estimate_cost
 
 MARGINS = (2, 6, 16)  # units on each side of a break in which the error is sought, in turn
-LONGEST = 3000  # bytes that are searched. The work grows with their square
-MOST_UNITS = 40
+MOST_WORK = 40_000_000  # the bytes that are searched, times those that are decoded for each bit
+MOST_UNITS = 80
 MOST_CANDIDATES = 1500
 # These are log likelihood ratios, set on damaged calibration photographs.
 WRONG_LEVEL = 6.0  # by which a correction's offsets may fit worse than the estimated ones
@@ -34,6 +34,7 @@ class _Window:
     """The units round a break. Those of the picture start at `place`, and are `count` in number."""
 
     start: int  # bits
+    searched: int  # the bit before which the error lies. The decoder may take long to recover
     stop: int
     place: int
     count: int
@@ -47,7 +48,8 @@ def find_correction(
     """Find the small change that joins two runs, or a run and the end of the scan at byte `end`."""
     for margin in MARGINS:
         window = _open_window(canvas, before, after, end, margin)
-        if window.stop - window.start > 8 * LONGEST or not 0 < window.count <= MOST_UNITS:
+        work = (window.searched - window.start) * (window.stop - window.start) // 64
+        if work > MOST_WORK or not 0 < window.count <= MOST_UNITS:
             return None
         if candidates := list(_decode_candidates(data, canvas, window)):
             splices, units = zip(*candidates, strict=True)
@@ -59,15 +61,12 @@ def find_correction(
 def _open_window(canvas: Canvas, before: Run, after: Run | None, end: int, margin: int) -> _Window:
     first, starts = max(before.stop - margin, before.start), canvas.units.starts
     place, predictors = before.place + first - before.start, canvas.find_predictors(before, first)
-    if not after:
-        return _Window(
-            int(starts[first]), 8 * end, place, canvas.coding.count - place, predictors, None
-        )
-    last = min(after.start + margin, after.stop - 1)
-    rest = canvas.move_start(after, last)
-    return _Window(
-        int(starts[first]), int(starts[last]), place, rest.place - place, predictors, rest
-    )
+    stop, stop_place, rest = 8 * end, canvas.coding.count, None
+    if after:
+        rest = canvas.move_start(after, min(after.start + margin, after.stop - 1))
+        stop, stop_place = int(starts[rest.start]), rest.place
+    searched = min(int(starts[min(before.stop + 2 * margin, canvas.count)]), stop)
+    return _Window(int(starts[first]), searched, stop, place, stop_place - place, predictors, rest)
 
 
 def _decode_candidates(
@@ -77,7 +76,7 @@ def _decode_candidates(
     coding, base = canvas.coding, window.start // 8
     own = data[base : window.stop // 8 + 2]
     flips, finals = coding.find_flips(
-        data, window.start, window.stop, window.count, window.predictors
+        data, range(window.start, window.searched), window.stop, window.count, window.predictors
     )
     costs = _weigh_levels(canvas, window, finals)
     flips = flips[

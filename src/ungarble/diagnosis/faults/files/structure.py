@@ -87,7 +87,9 @@ def has_exif(data: bytes) -> bool:
     return bool(_EXIF.search(data))
 
 
-def add_end(data: bytes) -> Patch:
-    """Describe the repair of a valid file that lacks only its end marker."""
+def add_end(data: bytes) -> Patch | None:
+    """Describe the repair of a valid file that lacks only its end marker, unless it is padded."""
+    if data.endswith(bytes(len(END))):
+        return None
     size = len(data.removesuffix(b"\xff"))
     return Patch("truncated", "the file lacks its end marker", ((size, len(data), END.hex()),))

@@ -110,7 +110,7 @@ def choose_queries(scores: Scores, assignment: Assignment, earlier: QuerySearch)
 
 
 def _estimate_set_prior(count: int) -> float:
-    """Return the log-odds against a suspect in a set of this size, whose clean images had chances."""
+    """Return the log-odds against a suspect. The more clean images, the more look damaged."""
     return float(np.clip(estimate_prior(SMALL_SET / max(count, 1)), -thresholds.GARBLED, 0))
 
 
