@@ -62,7 +62,7 @@ def judge_jpeg(load, damage, has_sibling, number):
         damaged, spans = damage(original, rng)
         if measure_psnr(original, damaged) < VISIBLE:
             break
-    if damaged == original:
+    else:
         return None
     sibling = None
     if has_sibling:

@@ -60,14 +60,26 @@ def find_runs(canvas: Canvas, has_start: bool, tries: int) -> list[Run]:
 
 def spread_rows(canvas: Canvas, runs: list[Run]) -> list[Run]:
     """Share out the rows that are missing at the picture's end among the weakest joins."""
-    if not (canvas.ended and runs and (unused := canvas.count - runs[-1].stop) < canvas.width):
+    if not (canvas.ended and runs):
+        return runs
+    unused = canvas.count - runs[-1].stop
+    if unused >= canvas.width and runs[-1].end < canvas.coding.count:
         return runs
     missing = round((canvas.coding.count - runs[-1].end - unused) / canvas.width)
+    if missing < 0 and runs[0].fit < np.inf:  # with no start, it was placed too low
+        return _raise_runs(canvas, runs, -missing) if missing >= -2 else runs
     joins = sorted((k for k, run in enumerate(runs) if run.fit < np.inf), key=lambda k: runs[k].fit)
     if missing <= 0 or not (weak := [k for k in joins if runs[k].fit < WEAK] or joins[:1]):
         return runs
     shifts = canvas.width * np.bincount(np.resize(weak, missing), minlength=len(runs)).cumsum()
     return [replace(run, place=run.place + int(n)) for run, n in zip(runs, shifts, strict=True)]
+
+
+def _raise_runs(canvas: Canvas, runs: list[Run], rows: int) -> list[Run]:
+    """Move all runs up, let the last go on to the end, and drop what leaves the picture."""
+    runs = [*runs[:-1], replace(runs[-1], stop=canvas.count)]
+    moved = (replace(run, place=run.place - rows * canvas.width) for run in runs)
+    return [canvas.move_start(x, x.start - min(x.place, 0)) for x in moved if x.end > 0]
 
 
 def _mark_junk(canvas: Canvas) -> Array:

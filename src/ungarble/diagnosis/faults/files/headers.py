@@ -30,6 +30,7 @@ from ungarble.diagnosis.faults.files.seams import ACROSS, DOWN, Seams
 SAMPLINGS = ((2, 2), (1, 2), (1, 1), (2, 1), (1, 4))  # of luma, down and across
 CLEAR_BYTES = 3000  # without a false marker. Other data has one in every 256 or so
 TRIED, MEASURED = 300, 30_000  # units, for choosing the tables and for finding the width
+MOST_JUNK, FEW_UNITS = 40, 4  # at the start of the data, and those after them that may be junk too
 MOST_INVALID = 0.04  # of the units
 NARROWEST, FEWEST_ROWS = 4, 3  # units
 CLEAR_LAG = 6.0  # standard deviations, by which the width must stand out
@@ -70,8 +71,11 @@ def guess_header(data: bytes, siblings: Sequence[bytes]) -> Guess | None:
         return Guess(coding, start, True, True)
     if len(units.flags) == MEASURED:
         count = len(coding.decode(body, 0, int(2 * count)).flags)
-    lost = max(start - len(coding.write_header()), 0) * count / len(body)
-    rows = max(round((count + lost) / width), -(-count // width))
+    # The first units are decoded from junk, up to the last of them that is invalid.
+    junk = 1 + int(np.flatnonzero(units.flags[:MOST_JUNK] & INVALID).max(initial=-1))
+    gone = max(start + units.starts[junk] / 8 - len(coding.write_header()), 0)
+    count, lost = count - junk, gone * count / len(body)
+    rows = max(round((count + lost) / width), -(-(count - FEW_UNITS) // width))
     height, across = (coding.unit_size * (rows, width)).clip(max=0xFFFF).astype(int).tolist()
     coding = replace(coding, height=height, width=across)
     if not has_tables:

@@ -34,7 +34,7 @@ Siblings = Callable[[], Sequence[bytes]]
 FEWEST_LINES = 6  # line feeds that all follow a CR. By chance, one in 256 does
 LEAST_USED = 0.5  # of the decoded units must be placed, or the header is taken to be wrong
 TRIES_IF_VALID = 10  # at placing a run. A sound picture with more breaks is a drawing
-PLAIN_IN_DRAWING = 0.05  # of the units. Nine in ten calibration photographs have fewer
+PLAIN_IN_DRAWING = 0.06  # of the units. Nine in ten calibration photographs have fewer
 SURPLUS = 2.5  # times the usual bytes of the missing units, from which bytes were inserted
 
 NO_CHECKSUM = "a JPEG has no checksum, so another bit may have been the wrong one"

@@ -7,8 +7,8 @@ from itertools import islice
 
 from ungarble._core import InputError
 from ungarble.datasets.codecs.jpeg.integrity import check_image_data
-from ungarble.datasets.codecs.jpeg.segments import END, START, find_end, read_header
-from ungarble.diagnosis.faults.files.patches import Patch, apply_splices
+from ungarble.datasets.codecs.jpeg.segments import END, START, find_end, read_header, read_segments
+from ungarble.diagnosis.faults.files.patches import RETURNS_LOST, Patch, apply_splices
 
 HEADER_BYTES, MOST_SEGMENTS = 1 << 19, 24  # in which, and of which, surviving segments are tried
 RESUMED = 8192  # bytes before a new start, that need not be the same as those after it
@@ -67,6 +67,9 @@ def _propose(data: bytes) -> Iterator[Patch]:
     stop = min(HEADER_BYTES, start if start else len(data))
     places = [each.start() for each in islice(_SEGMENT.finditer(data, 3, stop), MOST_SEGMENTS)]
     doubt = "a JPEG has no checksum, so its metadata may be wrong"
+    if b"\r\n" not in data:
+        for place in _find_header_feeds(data):
+            yield Patch("file-text-mode", RETURNS_LOST, ((place, place, "0d"),), doubt=doubt)
     if data.startswith(START) and (exif := _EXIF.search(data, 0, stop)):
         for place in (each for each in places if 10 < each - exif.start() < 1 << 16):
             at, length = exif.start() + 2, (place - exif.start() - 2).to_bytes(2).hex()
@@ -80,6 +83,14 @@ def _propose(data: bytes) -> Iterator[Patch]:
         )
         patch = Patch("header", story, ((0, place, START.hex()),), doubt=lost)
         yield patch._replace(is_shaky=has_exif(data[:place]))
+
+
+def _find_header_feeds(data: bytes) -> list[int]:
+    """List the first line feed of the first segment that is one byte shorter than it says."""
+    for _, _, start, stop in islice(read_segments(data), MOST_SEGMENTS):
+        if data[stop - 1 : stop] == b"\xff" and data[stop : stop + 1] >= b"\xc0":
+            return [start + k for k, byte in enumerate(data[start:stop]) if byte == ord("\n")][:1]
+    return []
 
 
 def has_exif(data: bytes) -> bool:
