@@ -23,6 +23,7 @@ FEATURES = {
     "appearance": ("appearance",),
     "vision": ("vision_views", "backbone_tokens"),
     "faces": ("face_windows",),
+    "codec": ("codec_signs",),
     "buffers": ("buffer_traits",),
     "frames": ("frame_seams",),
     "gamut": ("gamut",),

@@ -75,11 +75,18 @@ def decision(sampler: Sampler, folder: Path) -> None:
     decision.print_calibration(cases, decision.fit(cases, folder))
 
 
+def codecs(sampler: Sampler, folder: Path) -> None:
+    from training import codecs
+
+    codecs.fit(codecs.make_examples(sampler, scaled(2_400, 16), seed=8), folder / "codec.onnx")
+
+
 def buffers(sampler: Sampler, folder: Path) -> None:
-    """Print the weights, and their record, for `diagnosis/buffers/penalties.py`."""
+    """Print the weights, and their record, for `trust.py` and `penalties.py` of the buffers."""
     from training import buffers
 
-    rankings = buffers.make_rankings(sampler, scaled(1_470, 2), seed=4)
+    rankings, verdicts = buffers.make_examples(sampler, scaled(1_500, 10), seed=4)
+    print(f"WEIGHTS = {buffers.fit_trust(verdicts)}")
     weights = buffers.fit(rankings)
     print(f"WEIGHTS = {weights}\nFITTED_ON = {current_versions('buffers')}")
     print(f"{buffers.share_right(rankings, weights):.1%} right")
@@ -129,7 +136,8 @@ STAGES = (
     Stage(appearance, _BOTH, ("appearance",)),
     Stage(decision, _BOTH, ("image", "group"), _SCAN[:3], plants=True, packages=SEARCH),
     Stage(membership, _BOTH, ("member",), _SCAN[:4], plants=True, packages=("faults",)),
-    Stage(buffers, _FIRST, packages=("buffers",)),
+    Stage(codecs, _FIRST, ("codec",)),
+    Stage(buffers, _FIRST, needs=("detector", "map", "codec"), packages=("buffers",)),
     Stage(faces, _FIRST, ("faces",)),
     Stage(vision, _BOTH, ("vision",)),
     Stage(calibration, ("calibration",), (), _SCAN, True, (*SEARCH, "steps", "runs", "axes")),

@@ -17,6 +17,7 @@ from ungarble._core import Array
 from ungarble.datasets import Hints
 from ungarble.demo.garbled import cifar
 from ungarble.diagnosis.buffers.clues import Clues
+from ungarble.diagnosis.buffers.codecs import measure_codec, sample_pairs
 from ungarble.diagnosis.buffers.penalties import Traits
 from ungarble.diagnosis.buffers.seams import Profile, Rows
 from ungarble.diagnosis.buffers.search import readings
@@ -33,7 +34,7 @@ from ungarble.diagnosis.registry import registered
 from ungarble.diagnosis.views.family import FaultInView
 from ungarble.recognition import finding, poses
 from ungarble.transforms import NAMED, Raw, Transform
-from ungarble.transforms.pixel_formats import FORMATS
+from ungarble.transforms.pixel_formats import COMPRESSED, FORMATS
 
 Values = dict[str, Array]
 
@@ -198,7 +199,9 @@ def probe_buffer_traits() -> Values:
     framed = np.concatenate([noise, _write_buffer("gray", 96, 128), noise[:84]])
     padded = _write_buffer("rgb24", 96, 125, header=54, padding=6)
     clip = _write_buffer("gray", 64, 128, frames=3)
+    flat = np.kron(_photograph()[:96:16, :128:16, 1], np.ones((16, 16), np.uint8)).ravel()
     cases = [
+        (np.r_[noise[:40], flat], "int8", "", [(96, 128, 1, 40)]),
         (padded, "rgb24", "", [(96, 125, 1, 54), (96, 127, 1, 0)]),
         (_write_buffer("yuv420p", 96, 128, frames=2), "yuv420p", "", [(96, 128, 2, 0)]),
         (clip, "nv12", "", [(64, 128, 2, 0), (128, 128, 1, 0)]),
@@ -213,6 +216,14 @@ def probe_buffer_traits() -> Values:
         for each in map(by_layout.__getitem__, wanted):
             rows.append([each.bits, each.score - each.traits.penalty, *each.traits])
     return _by_column(rows, ("bits", "code", *Traits._fields))
+
+
+def probe_codec_signs() -> Values:
+    """Decode the bytes of a photograph, and of noise, as blocks of several codecs."""
+    buffers = _photograph().ravel()[:9600], (np.arange(9600) ** 3 % 251).astype(np.uint8)
+    forms = [COMPRESSED[name] for name in ("bc1", "bc3", "bc7", "etc1")]
+    rows = [measure_codec(sample_pairs(x, 0, f.planes[0].block), f) for x in buffers for f in forms]
+    return {"signs": np.ravel(rows)}
 
 
 def probe_frame_seams() -> Values:
@@ -237,6 +248,7 @@ PROBES: dict[str, Callable[[], Values]] = {
     "vision_views": probe_vision_views,
     "backbone_tokens": probe_backbone_tokens,
     "face_windows": probe_face_windows,
+    "codec_signs": probe_codec_signs,
     "buffer_traits": probe_buffer_traits,
     "frame_seams": probe_frame_seams,
     "gamut": probe_gamut,

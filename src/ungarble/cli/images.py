@@ -72,7 +72,13 @@ def repair(
     truths = _pairs("--known", known)
     saved = findings.parent if findings and findings.name == "findings.json" else findings
     job.claim_report(
-        source, saved, options["reference"], options["like"], *truths.values(), out=out
+        source,
+        saved,
+        options["reference"],
+        options["like"],
+        options["palette"],
+        *truths.values(),
+        out=out,
     )
     result = ungarble.repair(
         source,

@@ -68,6 +68,19 @@ def _scan_keywords(
     pixel_format: Annotated[
         str | None, Option(metavar="NAME", help="A raw buffer's, such as nv12.")
     ] = None,
+    offset: Annotated[
+        int | None, Option(metavar="BYTES", help="Where a raw buffer's picture starts.")
+    ] = None,
+    stride: Annotated[
+        int | None, Option(metavar="BYTES", help="From one of its rows to the next.")
+    ] = None,
+    frames: Annotated[int | None, Option(metavar="N", help="The number of its frames.")] = None,
+    tiling: Annotated[
+        str | None, Option(metavar="NAME", help="Its tiling, such as linear, morton or xxyyy.")
+    ] = None,
+    palette: Annotated[
+        Path | None, Option(metavar="FILE", help="The colours, if its samples are indices.")
+    ] = None,
     method: Annotated[
         Literal["growth", "spectral"], Option(help="How to recover a permutation.")
     ] = "growth",
@@ -94,6 +107,11 @@ def _scan_keywords(
         "raw": raw,
         "dtype": dtype,
         "pixel_format": pixel_format,
+        "offset": offset,
+        "stride": stride,
+        "frames": frames,
+        "tiling": tiling,
+        "palette": palette,
         "method": method,
         "vision": vision if vision is False else backbone or vision,
         "scheduler": scheduler,

@@ -14,7 +14,7 @@ _REASONS = {
         "nrrd mha mhd czi nd2 lif lsm svs mgh mgz mnc par rec brik gii"
     ),
     "this image format is not read": (
-        "jxl jp2 j2k exr hdr pfm pam tga pcx psd dds apng fits dng cr2 cr3 nef arw"
+        "jxl jp2 j2k exr hdr pfm pam pcx psd apng fits dng cr2 cr3 nef arw"
     ),
     "a raw buffer beside other images, or in an archive, is not read": BUFFERS,
     "this kind of container is not opened": "7z rar tfrecord mdb",

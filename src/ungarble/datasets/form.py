@@ -2,13 +2,15 @@
 
 import itertools
 import math
+import os
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from numbers import Integral
 
 import numpy as np
 
-from ungarble._core import Array, InputError, dimensions
+from ungarble._core import Array, InputError, PathLike, dimensions
 
 MOST_CHANNELS = 4  # a longer axis is taken for a side, unless the user says otherwise
 MOST_BANDS = 256
@@ -154,6 +156,11 @@ class Hints:
     dtype: str | None = None  # of such a buffer
     pixel_format: str | None = None  # likewise
     limit: int | None = None  # of the images that are taken from a stream
+    offset: int | None = None  # the byte at which a buffer's picture starts
+    stride: int | None = None  # the bytes from one of its rows to the next
+    frames: int | None = None
+    tiling: str | None = None
+    palette: str | None = None  # the path of a file
 
     @classmethod
     def parse(
@@ -164,6 +171,11 @@ class Hints:
         dtype: str | None,
         pixel_format: str | None = None,
         limit: int | None = None,
+        offset: int | None = None,
+        stride: int | None = None,
+        frames: int | None = None,
+        tiling: str | None = None,
+        palette: PathLike | None = None,
     ) -> "Hints":
         if shape is not None:
             text = shape if isinstance(shape, str) else dimensions(shape)
@@ -185,4 +197,14 @@ class Hints:
                 raise InputError(f"dtype {dtype!r} is not a type such as uint8 or '>u2'") from None
         if limit is not None and not (isinstance(limit, int) and limit > 0):
             raise InputError(f"the limit is a number of images, 1 or more, and not {limit!r}")
-        return cls(shape, axes, raw or bool(pixel_format), dtype, pixel_format, limit)
+        for name, value, least in (
+            ("offset", offset, 0),
+            ("stride", stride, 1),
+            ("frames", frames, 1),
+        ):
+            if value is not None and not (isinstance(value, Integral) and value >= least):
+                raise InputError(f"{name} takes a whole number from {least} on, and not {value!r}")
+        numbers = [None if each is None else int(each) for each in (offset, stride, frames)]
+        tiling, path = tiling and tiling.lower(), os.fspath(palette) if palette else None
+        raw = raw or any(each is not None for each in (pixel_format, *numbers, tiling, path))
+        return cls(shape, axes, raw, dtype, pixel_format, limit, *numbers, tiling, path)

@@ -13,6 +13,7 @@ from ungarble._core import Array, InputError, PathLike
 from ungarble.datasets import codecs
 from ungarble.datasets.arrays import ArraySource, FindForm
 from ungarble.datasets.buffers import BufferSource
+from ungarble.datasets.byte_listings import LISTINGS
 from ungarble.datasets.containers.catalogue import (
     TEXT,
     containers,
@@ -103,7 +104,10 @@ def _holds_images(name: str) -> bool:
 def _open_stored(
     origin: Origin, stored: Tree | LocalFile, hints: Hints, find_form: FindForm
 ) -> Source:
-    if hints.raw:
+    is_listing = (
+        not origin.folder and kind_of(origin.name) in LISTINGS and not is_container(origin.name)
+    )
+    if hints.raw or is_listing:
         return BufferSource(stored, origin)
     names = stored.names if isinstance(stored, Tree) else [origin.name]
     if not any(map(_holds_images, names)) and any(map(is_buffer, names)):

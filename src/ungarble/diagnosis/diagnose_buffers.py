@@ -18,6 +18,7 @@ UNCHECKED = "Flips and turns are not checked in raw buffers."
 def scan_buffers(source: BufferSource, hints: Hints, progress: Progress) -> Findings:
     """Return a group for each reading, and one for the buffers that have none."""
     found = propose_readings(source, hints, progress)
+    source = found.source
     candidates = [x for each in found.candidates for x in split_rearranged(each, source, hints)]
     groups = tuple(
         replace(group, name=f"raw-{number}" if group.hypothesis else "noise-1")
@@ -25,4 +26,4 @@ def scan_buffers(source: BufferSource, hints: Hints, progress: Progress) -> Find
     )
     scores = np.where(found.examined, 1.001, 0).astype(np.float32)
     examined = int(found.examined.sum())
-    return Findings(groups, source.names, scores, examined, found.skipped, (UNCHECKED,))
+    return Findings(groups, source.names, scores, examined, found.skipped, (UNCHECKED,)).of(source)

@@ -22,6 +22,11 @@ class _Scanning(_Common, total=False):
     raw: bool
     dtype: str | None
     pixel_format: str | None
+    offset: int | None
+    stride: int | None
+    frames: int | None
+    tiling: str | None
+    palette: PathLike | None
     method: Method
     vision: bool | PathLike | None
     scheduler: str | None

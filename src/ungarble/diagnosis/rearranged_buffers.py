@@ -22,7 +22,7 @@ from ungarble.diagnosis.registry import registered
 from ungarble.diagnosis.search import explain
 from ungarble.diagnosis.steps.assign import fit
 from ungarble.transforms import Raw, chain
-from ungarble.transforms.pixel_formats import FORMATS
+from ungarble.transforms.pixel_formats import COMPRESSED, FORMATS
 
 PROVISIONAL = {4: "rgba", 3: "rgb24", 1: "gray"}  # formats, by their bytes for a pixel
 SMALLEST_SIDE = 32
@@ -32,7 +32,7 @@ GUESSED = "the pixel format and the width are a guess"
 def split_rearranged(candidate: Candidate, source: BufferSource, hints: Hints) -> list[Candidate]:
     """Split off the buffers that share a fault with the first, which their reading did not undo."""
     (batch,) = readable(source, candidate.indices[:1])
-    if _looks_sound(candidate.hypothesis, batch.images):
+    if hints.tiling or _looks_sound(candidate, batch.images):
         return [candidate]
     found = []
     for reading in _list_readings(batch.images.size, candidate.hypothesis, hints):
@@ -60,9 +60,11 @@ def split_rearranged(candidate: Candidate, source: BufferSource, hints: Hints) -
     return [Candidate(members, hypothesis=hypothesis, exact=cause.assessment.exact), rest]
 
 
-def _looks_sound(reading: Hypothesis | None, data: Array) -> bool:
-    """Test whether a reading's first frame is large enough to judge, and shows no damage."""
-    raw = reading.transform if reading else None
+def _looks_sound(candidate: Candidate, data: Array) -> bool:
+    """Test whether a reading is that of a texture, or has a first frame that shows no damage."""
+    raw = candidate.hypothesis.transform if candidate.hypothesis else None
+    if isinstance(raw, Raw) and (raw.tiling or raw.palette or raw.pixel_format in COMPRESSED):
+        return True
     if not isinstance(raw, Raw) or min(raw.shape[:2]) < SMALLEST_SIDE:
         return False
     return bool(detect(raw.undo(data)[:1, : raw.shape[0]]).log_odds[0] < thresholds.IN_VIEW)

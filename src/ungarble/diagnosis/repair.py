@@ -22,6 +22,7 @@ from ungarble._core import (
 from ungarble._display import Displayed
 from ungarble.datasets import (
     UNTOUCHED,
+    BufferSource,
     Edit,
     Hints,
     Images,
@@ -46,7 +47,7 @@ from ungarble.diagnosis.findings.choices import (
     with_orientation,
 )
 from ungarble.diagnosis.findings.group import Group
-from ungarble.diagnosis.findings.matching import check_made_for
+from ungarble.diagnosis.findings.matching import check_hints, check_made_for
 from ungarble.diagnosis.findings.results import LISTED, Arguments, Findings
 from ungarble.diagnosis.findings.storage import load_findings
 from ungarble.diagnosis.hypothesis import Method
@@ -171,6 +172,11 @@ def repair(
     raw: bool = False,
     dtype: str | None = None,
     pixel_format: str | None = None,
+    offset: int | None = None,
+    stride: int | None = None,
+    frames: int | None = None,
+    tiling: str | None = None,
+    palette: PathLike | None = None,
     limit: int | None = None,
     method: Method = "growth",
     vision: bool | PathLike | None = None,
@@ -194,8 +200,9 @@ def repair(
             says it for each group's name.
         orient: For a group's name, a turn or channel order to apply to its repair.
         known: For an image's name, its true form, which settles the orientation of its group.
-        reference, like, shape, axes, raw, dtype, pixel_format, limit, method, vision, scheduler:
-            As for `scan`, if there are no findings.
+        reference, like, shape, axes, raw, dtype, limit, method, vision, scheduler: As for `scan`,
+            if there are no findings.
+        pixel_format, offset, stride, frames, tiling, palette: Likewise, for raw buffers.
         overwrite: Replace `out` if it is a file, or an earlier output.
         progress: Called with a step's name, the units done and the units in all.
 
@@ -214,15 +221,12 @@ def repair(
     ]
     if isinstance(findings, str | os.PathLike):
         findings = load_findings(findings)
-    if findings and pixel_format and pixel_format != findings.hints.pixel_format:
-        raise InputError(
-            f"the findings were not made with the pixel format {pixel_format}: leave them out, "
-            "or scan again with it"
-        )
-    given += [findings.folder] if findings and findings.folder else []
-    hints = (
-        findings.hints if findings else Hints.parse(shape, axes, raw, dtype, pixel_format, limit)
-    )
+    layout = offset, stride, frames, tiling, palette
+    hints = Hints.parse(shape, axes, raw, dtype, pixel_format, limit, *layout)
+    if findings:
+        check_hints(hints, findings)
+        hints = findings.hints
+    given += [each for each in (findings and findings.folder, hints.palette) if each]
     progress(LISTING, 0, 1)
     source: Source
     if findings and (taken := taken_from(images, findings.source)):
@@ -238,7 +242,9 @@ def repair(
     if findings is None:
         arguments = Arguments(images, reference, method, vision, like)
         scanned = findings = scan_source(source, clean, hints, arguments, scheduler, progress)
+        source = findings.source or source
     else:
+        source = source.split_as(findings.names) if isinstance(source, BufferSource) else source
         scanned = findings.scanned or findings  # the user's own object, which a report names
         progress("Checking the findings against the images", 0, 1)
         check_made_for(source, findings)

@@ -49,6 +49,11 @@ def scan(
     raw: bool = False,
     dtype: str | None = None,
     pixel_format: str | None = None,
+    offset: int | None = None,
+    stride: int | None = None,
+    frames: int | None = None,
+    tiling: str | None = None,
+    palette: PathLike | None = None,
     limit: int | None = None,
     method: Method = "growth",
     vision: bool | PathLike | None = None,
@@ -68,6 +73,11 @@ def scan(
         raw: Take each file for a bare buffer of samples.
         dtype: The type of a raw buffer's samples, if it is known.
         pixel_format: That of a raw buffer, by FFmpeg's or V4L2's name, such as "nv12:bt709:full".
+        offset: The byte of a raw buffer at which its picture starts.
+        stride: The bytes from one of its rows to the next.
+        frames: The number of its frames.
+        tiling: Its tiling: "linear", a name such as "morton", or address bits such as "xxyyy".
+        palette: A file with the colours, if its samples are indices.
         limit: How many images to take from a data set or a stream in Python. Without it, a
             stream is read up to 10,000 images or 1 GiB.
         method: How a pixel permutation is recovered.
@@ -87,13 +97,14 @@ def scan(
         >>> [(group.fault, group.repair, group.count) for group in ungarble.scan(damaged).groups]
         [('layout', 'exact', 10)]
     """
-    hints = Hints.parse(shape, axes, raw, dtype, pixel_format, limit)
+    layout = offset, stride, frames, tiling, palette
+    hints = Hints.parse(shape, axes, raw, dtype, pixel_format, limit, *layout)
     progress(LISTING, 0, 1)
     source, clean = open_inputs(images, reference, hints, {})
     inputs = [
         *source.origin.paths,
         *(clean.origin.paths if clean else ()),
-        *local_paths(*filter(None, [like])),
+        *local_paths(*filter(None, [like, palette])),
     ]
     output = None if out is None else claim(out, inputs, overwrite=overwrite, folder=saved_files)
     arguments = Arguments(images, reference, method, vision, like)
@@ -143,6 +154,7 @@ def scan_source(
     backbone = open_vision(arguments.vision)
     if isinstance(source, BufferSource):
         findings = scan_buffers(source, hints, progress)
+        source = findings.source or source  # in which a file may have several pictures
         orient = partial(resolve_orientation, source, backbone, Workers(progress), None)
         groups = keep_displaced(findings.groups, [*map(orient, findings.groups)])
         findings = replace(findings, groups=tuple(groups))

@@ -26,6 +26,6 @@ class Formatted(Transform):
     def after(self, earlier: Transform) -> Transform:
         """Absorb an exchange of red and blue into the name of an RGB format."""
         other = self.exchange_colours() if earlier == ChannelOrder("bgr") else None
-        if other and pixel_format(getattr(self, self.format_field)).model == "rgb":
+        if other and pixel_format(getattr(self, self.format_field)).model in ("rgb", "grey"):
             return other
         return chain(earlier, self)

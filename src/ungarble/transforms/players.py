@@ -6,11 +6,11 @@ from ungarble.transforms.raw import Raw
 
 
 def ffplay_command(raw: Raw, path: str) -> str | None:
-    """None if FFmpeg lacks the format, or cannot be told of the padding or the text mode."""
+    """None if FFmpeg lacks the format, or cannot be told of the rest of the reading."""
     form, filters, (height, width, _) = raw.form, [], raw.shape
     if not form.ffmpeg and form.model == "yuv" and (other := twin(form)) and other.ffmpeg:
         form, filters = other, ["swapuv"]
-    if not (form.name and form.ffmpeg) or raw.text_mode:
+    if not (form.name and form.ffmpeg) or raw.text_mode or raw.tiling or raw.palette:
         return None
     # Padding is shown as more columns and rows, which are then cropped.
     first = raw.planes[0]

@@ -3,16 +3,19 @@
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import ClassVar, NamedTuple
+from typing import ClassVar, NamedTuple, Self
 
 import numpy as np
 from numpy.lib.stride_tricks import as_strided
 
 from ungarble._core import Array, InputError, dimensions
+from ungarble.transforms.colour_tables import ColourTable
 from ungarble.transforms.formatted import Formatted
-from ungarble.transforms.pixel_formats import Packing, PixelFormat, colours, pixel_format
-from ungarble.transforms.protocol import Transform, chain, require, steps_of, substitute
+from ungarble.transforms.pixel_formats import Packing, PixelFormat, colours, pixel_format, twin
+from ungarble.transforms.protocol import Transform, chain, require, steps_of
+from ungarble.transforms.raw_code import write_code
 from ungarble.transforms.text_mode import TextMode
+from ungarble.transforms.tilings import Tiling, name_tiling, parse_tiling
 
 
 class Plane(NamedTuple):
@@ -48,6 +51,10 @@ class Raw(Formatted):
         colours: For YUV, its matrix and range.
         text_mode: Then every byte 0A became 0D 0A. The sizes above are those before that.
         missing: The bytes that were cut off the last frame. Its samples there are made up.
+        tiling: The pattern in which the blocks of its one plane are stored, as `tilings` explains.
+            The padding and the gap then fill up its tiles.
+        palette: The colours, if the samples are indices.
+        mipmaps: Smaller copies of the picture follow it.
 
     Example:
         >>> dump = np.uint8([9, 1, 2, 0, 3, 4, 0]).reshape(1, 1, 7, 1)
@@ -69,17 +76,62 @@ class Raw(Formatted):
     colours: str = "bt601 limited"
     text_mode: bool = False
     missing: int = 0
+    tiling: str = ""
+    palette: ColourTable | None = None
+    mipmaps: bool = False
 
     def __post_init__(self) -> None:
         sizes = (self.header, self.padding, self.later_padding or 0, self.frames - 1, *self.gaps)
         if np.dtype(self.dtype).kind not in "uif" or min(*sizes, self.missing) < 0:
             raise InputError(f"{self} does not describe a buffer of numbers")
+        if self.palette:  # a saved one is a plain tuple
+            object.__setattr__(self, "palette", ColourTable(*self.palette))
 
     @classmethod
     def of(cls, form: PixelFormat, height: int, width: int) -> "Raw":
         """One frame in a format of the table, with nothing around it."""
         shape = (height, width, form.channels)
         return cls(shape, form.dtype.str, len(form.planes) > 1, pixel_format=form.name)
+
+    def tiled(self, name: str) -> "Raw":
+        """Return this reading with a named tiling or a pattern, and padded to whole tiles."""
+        first, *others = self.planes
+        size, stored = first.packing.block, self.frame_bytes // first.stride
+        if not (pattern := parse_tiling(name, size, stored, first.stride // size)):
+            return self
+        if others:
+            raise InputError(f"{self.pixel_format} has several planes, which are not read in tiles")
+        height, width = Tiling(pattern).shape
+        stride = first.stride + -first.stride % (width * size)
+        gap = (stored + -stored % height - first.rows) * stride
+        return replace(
+            self, tiling=pattern, padding=stride - first.used, gaps=(gap,) if gap else ()
+        )
+
+    def with_palette(self, palette: ColourTable) -> "Raw":
+        """Return this reading of indices with its colours."""
+        return replace(self, palette=palette, shape=(*self.shape[:2], palette.channels))
+
+    @property
+    def indices(self) -> "Raw":
+        """Return this reading without its palette."""
+        return replace(self, palette=None, shape=(*self.shape[:2], 1))
+
+    @cached_property
+    def tiles(self) -> Tiling:
+        return Tiling(self.tiling)
+
+    @property
+    def tiling_name(self) -> str:
+        """Return the usual name of the tiling, or else its pattern. It is empty for plain rows."""
+        size, stride = self.planes[0].packing.block, self.planes[0].stride
+        grid = self.frame_bytes // stride, stride // size
+        return self.tiling and name_tiling(self.tiling, size, *grid)
+
+    def exchange_colours(self) -> Self | None:
+        if self.palette and (other := twin(pixel_format(self.palette.pixel_format))):
+            return replace(self, palette=self.palette._replace(pixel_format=other.name))
+        return super().exchange_colours()
 
     @cached_property
     def form(self) -> PixelFormat:
@@ -88,8 +140,8 @@ class Raw(Formatted):
         return PixelFormat("", (Packing(f"Y{8 * np.dtype(self.dtype).itemsize}", self.dtype),))
 
     @property
-    def _size(self) -> tuple[int, int]:
-        """Samples of no named format are read as one grey picture, which is then cut up."""
+    def size(self) -> tuple[int, int]:
+        """Return the rows and columns that are read. Unnamed samples are one grey picture."""
         height, width, channels = self.shape
         if self.pixel_format:
             return height, width
@@ -97,7 +149,7 @@ class Raw(Formatted):
 
     @cached_property
     def planes(self) -> list[Plane]:
-        (height, width), planes, start = self._size, list[Plane](), 0
+        (height, width), planes, start = self.size, list[Plane](), 0
         later = self.padding if self.later_padding is None else self.later_padding
         for k, packing in enumerate(self.form.planes):
             used = packing.row_bytes(width)
@@ -113,6 +165,8 @@ class Raw(Formatted):
     @property
     def end(self) -> int:
         """The number of bytes up to the last sample."""
+        if self.tiling:
+            return self.header + self.frames * self.frame_bytes
         last = self.planes[-1]
         before = self.header + (self.frames - 1) * self.frame_bytes
         return before + last.stop - last.stride + last.used
@@ -127,10 +181,11 @@ class Raw(Formatted):
         height, width, channels = self.shape
         stacked = (self.frames * height, width, channels)
         require(images.shape[1:] == stacked, self, f"the shape {stacked}", images)
+        require(not self.palette, self, "indices, and not their colours", images)
         pictures = images.reshape(-1, *self.shape)
         if not self.pixel_format:
             pictures = np.moveaxis(pictures, 3, 1) if self.planar else pictures
-            pictures = pictures.reshape(-1, *self._size, 1)
+            pictures = pictures.reshape(-1, *self.size, 1)
         buffers = self.pack(colours.from_picture(self.form, pictures, self.colours))
         if self.missing:
             buffers = buffers[:, : self.end - self.missing]
@@ -145,13 +200,27 @@ class Raw(Formatted):
         buffers = np.zeros((count, self.header + self.frames * self.frame_bytes), np.uint8)
         for plane in self.planes:
             rows = self._rows(buffers, plane)
-            rows[:] = plane.packing.pack(samples, *self._size).reshape(rows.shape)
+            rows[:] = plane.packing.pack(samples, *self.size).reshape(rows.shape)
+        if self.tiling:
+            size, stride = self.planes[0].packing.block, self.planes[0].stride
+            grid = buffers[:, self.header :].reshape(count * self.frames, -1, stride // size, size)
+            buffers[:, self.header :] = self.tiles.tile(grid).reshape(count, -1)
         return buffers
+
+    def untile(self, buffers: Array) -> tuple["Raw", Array]:
+        """Return the reading and the (n, bytes) that give the same picture in plain rows."""
+        if not self.tiling:
+            return self, buffers
+        size, stride = self.planes[0].packing.block, self.planes[0].stride
+        stored = buffers[:, self.header : self.end].reshape(len(buffers) * self.frames, -1, size)
+        rows = self.tiles.untile(stored, self.frame_bytes // stride, stride // size)
+        return replace(self, tiling="", header=0), rows.reshape(len(buffers), -1)
 
     def unpack(self, buffers: Array) -> dict[str, Array]:
         """(n, frames, rows, columns) of each component, from (n, bytes)."""
-        buffers = np.ascontiguousarray(buffers[:, : self.end]).reshape(len(buffers), self.end)
-        planes = (plane.packing.unpack(self._rows(buffers, plane)) for plane in self.planes)
+        raw, buffers = self.untile(buffers)
+        buffers = np.ascontiguousarray(buffers[:, : raw.end]).reshape(len(buffers), raw.end)
+        planes = (plane.packing.unpack(raw._rows(buffers, plane)) for plane in raw.planes)
         return {name: samples for plane in planes for name, samples in plane.items()}
 
     def held(self, size: int) -> Array:
@@ -172,13 +241,19 @@ class Raw(Formatted):
             samples = replace(self, header=0).unpack(whole)
         else:
             samples = self.unpack(buffers)
-        pictures = colours.to_picture(self.form, samples, self._size, self.colours)
         height, width, channels = self.shape
+        if self.palette:
+            pairs = zip(buffers, samples["Y"][..., :height, :width], strict=True)
+            pictures = np.array(
+                [self.palette.read(own).take(x, 0, mode="clip") for own, x in pairs]
+            )
+        else:
+            pictures = colours.to_picture(self.form, samples, self.size, self.colours)
         if self.planar and not self.pixel_format:
             pictures = np.moveaxis(pictures.reshape(-1, channels, height, width), 1, 3)
         return pictures.reshape(len(images), -1, width, channels)
 
-    def _blank_planes(self) -> Iterator[tuple[list[int], int, int]]:
+    def list_blank_planes(self) -> Iterator[tuple[list[int], int, int]]:
         """Yield each plane of a black frame: a block of bytes, its stride, and its full size."""
         black = np.zeros((1, 1, 1, self.form.channels), self.form.dtype)
         values = colours.from_picture(self.form, black, self.colours)
@@ -193,7 +268,7 @@ class Raw(Formatted):
             yield plane.packing.pack(samples, 1, 1).ravel().tolist(), plane.stride, size
 
     @property
-    def _cut(self) -> slice:
+    def cut(self) -> slice:
         """Return the part of the last frame that is missing, in bytes."""
         stop = replace(self, header=0, frames=1).end
         return slice(stop - self.missing, stop)
@@ -202,22 +277,15 @@ class Raw(Formatted):
         """Return the missing bytes as a black frame has them. Zeros would be green in YUV."""
         planes = (
             np.resize(np.resize(np.array(block, np.uint8), stride), size)
-            for block, stride, size in self._blank_planes()
+            for block, stride, size in self.list_blank_planes()
         )
-        return np.concatenate([*planes])[self._cut]
-
-    def _filler_code(self) -> str:
-        planes = ", ".join(
-            f"np.resize(np.resize(np.uint8({block}), {stride}), {size})"
-            for block, stride, size in self._blank_planes()
-        )
-        return f"np.concatenate([{planes}])[{self._cut.start}:{self._cut.stop}]"
+        return np.concatenate([*planes])[self.cut]
 
     @property
     def loss(self) -> str:
         if not self.missing:
             return ""
-        share = min(int(100 * self._cut.start / self._cut.stop), 99)
+        share = min(int(100 * self.cut.start / self.cut.stop), 99)
         return f"the file ends {share}% into its last frame, the rest of which is black or grey"
 
     def lost(self, images: Array) -> Array:
@@ -242,52 +310,21 @@ class Raw(Formatted):
         else:
             words = [f"the bytes hold {what} of {dimensions(self.shape)} in {dtype.name}"]
             words += ["big-endian"] * (dtype.byteorder == ">") + ["plane by plane"] * self.planar
+        if self.tiling:
+            words.append(f"in the tiling {self.tiling_name}")
         words += [f"after a header of {self.header} bytes"] * bool(self.header)
         words += [f"with a stride of {self.planes[0].stride} bytes"] * bool(self.padding)
-        if any(self.gaps):
+        if self.palette:
+            words.append(self.palette.describe())
+        if self.mipmaps:
+            words.append("followed by its mipmaps")
+        if any(self.gaps) and not self.tiling:
             words.append(f"with {' and '.join(map(str, self.gaps))} bytes after its planes")
         words += ["written in text mode, which put 0D before every 0A"] * self.text_mode
         return ", ".join(words)
 
     def code(self) -> str:
-        """With several frames, it gives them along a first axis."""
-        if self.text_mode:
-            return substitute(replace(self, text_mode=False).code(), TextMode().code())
-        if self.missing:
-            kept = f"x.ravel()[:{self.end - self.missing}]"
-            filled = f"np.concatenate([{kept}, {self._filler_code()}])"
-            return substitute(replace(self, missing=0).code(), filled)
-        frames = (self.frames,) * (self.frames > 1)
-        stop = self.header + self.frames * self.frame_bytes
-        whole = f"x.ravel()[{self.header or ''}:{stop}]"
-        whole = f"np.resize({whole}, {stop - self.header})" if stop > self.end else whole
-        whole += f".reshape({self.frames}, -1)" * len(frames)
-        names = ["".join(p.packing.components).replace("X", "").lower() for p in self.planes]
-        planes = []
-        for plane in self.planes:
-            code = "frame" if len(names) > 1 else whole
-            code += f"[..., {plane.start or ''}:{plane.stop}]" * (len(names) > 1 or any(self.gaps))
-            code += f".reshape{(*frames, plane.rows, plane.stride)}"
-            code += f"[..., :{plane.used}]" * (plane.used < plane.stride)
-            planes.append(code + f".view('{plane.packing.word}')" * (plane.packing.word != "u1"))
-        holder = {
-            c: n for n, p in zip(names, self.planes, strict=True) for c in p.packing.components
-        }
-        samples = {c: packing.code(c, holder[c]) for c, packing in self.form.holders.items()}
-        code = colours.picture_code(self.form, samples, self._size, self.colours)
-        height, width, channels = self.shape
-        first = self.planes[0].packing
-        if self.planar and not self.pixel_format:
-            return f"np.moveaxis({planes[0]}.reshape{(*frames, channels, height, width)}, -3, -1)"
-        if len(names) == 1 and first.is_plain and self.form.model != "yuv":
-            order = [first.components[name][0][0].word for name in self.form.holders]
-            pixel = first.words if self.pixel_format else channels
-            rows = f".reshape{(*frames, self.planes[0].rows, self.planes[0].stride)}"
-            reshaped = f"{planes[0].removesuffix(rows)}.reshape{(*frames, height, width, pixel)}"
-            code = reshaped if pixel > 1 else planes[0]
-            return code + f"[..., {order}]" * (order != list(range(first.words)))
-        code = f"(lambda {', '.join(names)}: {code})({', '.join(planes)})"
-        return f"(lambda frame: {code})({whole})" if len(names) > 1 else code
+        return write_code(self)
 
     @property
     def bits(self) -> float:

@@ -4,7 +4,13 @@ import ast
 import itertools
 from collections.abc import Iterator
 
-IMPORTS = {"np": "import numpy as np", "rearrange": "from einops import rearrange"}
+IMPORTS = {
+    "astc": "import astc_encoder as astc",
+    "imagecodecs": "import imagecodecs",
+    "np": "import numpy as np",
+    "texture2ddecoder": "import texture2ddecoder",
+    "rearrange": "from einops import rearrange",
+}
 LINE = 88  # characters of an expression, beyond which it is broken into steps
 SHORTEST_STEP = 28  # characters; less is not worth a line
 

@@ -10,7 +10,7 @@ from collections.abc import Iterator, Mapping, Sequence
 import numpy as np
 
 from ungarble._core import Array, InputError, cause_of
-from ungarble.datasets.codecs import bmp, dicom, gif, heif, jpeg, png, pnm, tiff, webp
+from ungarble.datasets.codecs import bmp, dds, dicom, gif, heif, jpeg, png, pnm, tga, tiff, webp
 from ungarble.datasets.codecs.picture import Change as Change
 from ungarble.datasets.codecs.picture import Codec, Edited
 from ungarble.datasets.codecs.picture import Picture as Picture
@@ -26,7 +26,17 @@ _PAGED = (
     *DICOM_SUFFIXES,
 )
 JPEG_SUFFIXES, BMP_SUFFIXES = (".jpg", ".jpeg", ".jpe", ".jfif", ".mpo"), (".bmp", ".dib")
-_SUFFIXES = (*_PAGED, *JPEG_SUFFIXES, *BMP_SUFFIXES, ".png", ".avif", ".heic", ".heif")
+_SUFFIXES = (
+    *_PAGED,
+    *JPEG_SUFFIXES,
+    *BMP_SUFFIXES,
+    ".png",
+    ".avif",
+    ".heic",
+    ".heif",
+    ".tga",
+    ".dds",
+)
 _FORMATS: dict[str, tuple[bytes, Codec | None]] = {
     # It comes first, since its preamble may be a TIFF header. Old files have no preamble.
     "DICOM": (rb".{128}DICM|(?:[\x02\x08]\0.\0|\0\x08\0.)(?:UL|OB|CS|UI|[\x04-\x40]\0\0\0)", dicom),
@@ -38,11 +48,17 @@ _FORMATS: dict[str, tuple[bytes, Codec | None]] = {
     "WebP": (rb"RIFF....WEBP", webp),
     "BMP": (rb"BM.{13}\0\0\0", bmp),
     "AVIF or HEIC": (rb"....ftyp(?:avi[fs]|hei[cx]|m[is]f1)", heif),
+    "DDS": (rb"DDS \x7c\0\0\0", dds),
     # Those without a codec are known, so that they do not pass for labels.
     "MP4": (rb"....ftyp(?:iso.|mp4.|avc1|qt  )", None),
     "JPEG 2000": (rb"\0\0\0\x0cjP  |\xffO\xffQ", None),
     "JPEG XL": (rb"\0\0\0\x0cJXL ", None),
     "OpenEXR": (rb"v/1\x01", None),
+    # It comes last, since it has no signature: these are the kinds of image, and the depth.
+    "TGA": (
+        rb".(?:\0[\x02\x03\n\v]\0{4}|\x01[\x01\t].{4})[\0\x0f\x10\x18 ].{8}[\x08\x0f\x10\x18 ]",
+        tga,
+    ),
 }
 _SIGNATURE = re.compile(b"|".join(b"(%b)" % each for each, _ in _FORMATS.values()), re.DOTALL)
 _NAMES = list(_FORMATS)

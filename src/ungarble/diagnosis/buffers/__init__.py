@@ -6,15 +6,18 @@ dumps of one folder mostly come from one device, so a reading is found once and 
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
 from ungarble._core import Array, Progress
 from ungarble.datasets import Batch, BufferSource, Hints, Skipped
+from ungarble.diagnosis import thresholds
 from ungarble.diagnosis.buffers.clues import Clues
+from ungarble.diagnosis.buffers.explanations import explain, explain_parts
 from ungarble.diagnosis.buffers.last_frame import with_last_frame
 from ungarble.diagnosis.buffers.line_ends import without_line_ends
-from ungarble.diagnosis.buffers.verdicts import Explanation, explain, suits
+from ungarble.diagnosis.buffers.verdicts import Explanation, get_raw, suits
 from ungarble.diagnosis.candidate import Candidate
 from ungarble.diagnosis.hypothesis import Hypothesis
 from ungarble.transforms import Raw
@@ -35,37 +38,41 @@ class Proposals:
 
 def propose_readings(source: BufferSource, hints: Hints, progress: Progress) -> Proposals:
     """Propose each reading, the commonest first, and last the buffers that have none."""
-    members: dict[Hypothesis | None, dict[int, tuple[Hypothesis, ...]]] = {}  # with their rivals
-    skipped, examined = list(source.others), np.zeros(len(source.names), bool)
-    for index, result in enumerate(_explain_each(source, hints, progress)):
+    members: dict[tuple[Hypothesis | None, bool], dict[int, Explanation | None]] = {}
+    skipped, examined, counts = list(source.others), list[bool](), list[int]()
+    for result in _explain_each(source, hints, progress):
         if isinstance(result, Skipped):
             skipped.append(result)
-            continue
-        examined[index] = True
-        hypothesis, rivals = (result.hypothesis, result.rivals) if result else (None, ())
-        members.setdefault(hypothesis, {})[index] = rivals
-    candidates = [_make_candidate(each, own, hints) for each, own in members.items()]
+        for found in () if isinstance(result, Skipped) else result or [None]:
+            key = (found.hypothesis, _is_sure(found)) if found else (None, False)
+            members.setdefault(key, {})[len(examined)] = found
+            examined.append(True)
+        examined += [False] * isinstance(result, Skipped)
+        counts.append(len(examined) - sum(counts))
+    candidates = [_make_candidate(own, hints) for own in members.values()]
     candidates.sort(key=lambda each: (each.hypothesis is None, -len(each.indices)))
-    return Proposals(source, examined, tuple(skipped), tuple(candidates))
+    return Proposals(source.split(counts), np.array(examined), tuple(skipped), tuple(candidates))
 
 
-def _make_candidate(
-    hypothesis: Hypothesis | None, members: dict[int, tuple[Hypothesis, ...]], hints: Hints
-) -> Candidate:
-    """Propose a reading for these buffers, with the rivals that all of them have."""
+def _is_sure(found: Explanation) -> bool:
+    return found.log_odds >= thresholds.SURELY_REPAIRS
+
+
+def _make_candidate(members: dict[int, Explanation | None], hints: Hints) -> Candidate:
+    """Propose the reading that these buffers share, with the rivals that all of them have."""
     indices = np.array(list(members))
-    if hypothesis is None:
+    if not (found := list(filter(None, members.values()))):
         advice = "" if hints.shape else ": try --shape and --pixel-format"
         return Candidate(indices, oddity="noise", remark=NO_READING + advice)
-    first, *rest = members.values()
-    shared = tuple(rival for rival in first if all(rival in others for others in rest))
-    return Candidate(indices, hypothesis=hypothesis, rivals=shared)
+    first, *rest = found
+    shared = tuple(rival for rival in first.rivals if all(rival in each.rivals for each in rest))
+    return Candidate(indices, hypothesis=first.hypothesis, repairs=first.log_odds, rivals=shared)
 
 
 def _explain_each(
     source: BufferSource, hints: Hints, progress: Progress
-) -> Iterator[Explanation | Skipped | None]:
-    """Yield a result for each buffer, searching only where no earlier reading suits it."""
+) -> Iterator[list[Explanation] | Skipped]:
+    """Yield the pictures of each buffer, searching only where no earlier reading suits it."""
     clues = [Clues(hints, name) for name in source.names]
     by_name: dict[object, list[tuple[Explanation, int]]] = {}  # each with its buffer's size
     for index in range(len(source.names)):
@@ -79,11 +86,21 @@ def _explain_each(
         found = next(filter(None, (_reuse(each, size, data) for each, size in known)), None)
         if found is None and (found := _find_shared_reading(source, index, clues)):
             known.append((found, len(data)))
-        if found:
-            text_mode = len(data) < item.images.size
-            rivals = tuple(_complete(each, data, text_mode) for each in found.rivals)
-            found = Explanation(_complete(found.hypothesis, data, text_mode), rivals)
-        yield found
+        if not (found and _is_sure(found)) and (parts := _find_parts(data, clues[index], found)):
+            yield parts
+        elif found and found.log_odds >= thresholds.REPAIRS:
+            complete = partial(_complete, data, len(data) < item.images.size)
+            yield [found.map(complete) if clues[index].hints.frames is None else found]
+        else:
+            yield []
+
+
+def _find_parts(data: Array, clues: Clues, whole: Explanation | None) -> list[Explanation]:
+    """Find the pictures among a file's other contents, if any is likelier than the `whole`."""
+    if clues.hints.shape or clues.hints.offset is not None or clues.hints.frames:
+        return []
+    least = max(whole.log_odds if whole else -np.inf, thresholds.SUSPECTED)
+    return [each for each in explain_parts(data, clues) if each.log_odds > least]
 
 
 def _find_shared_reading(
@@ -98,7 +115,7 @@ def _find_shared_reading(
     if len(buffers) < SEARCHED:
         return explain(buffers[0], clues[index])
     own, *others = (explain(data, clues[index]) for data in buffers)
-    framings = {each and replace(_get_raw(each.hypothesis), colours="") for each in others}
+    framings = {each and replace(get_raw(each.hypothesis), colours="") for each in others}
     if others[0] and len(framings) == 1:
         return _reuse(others[0], len(buffers[0]), buffers[0]) or own
     return own
@@ -107,27 +124,21 @@ def _find_shared_reading(
 def _reuse(known: Explanation, size: int, data: Array) -> Explanation | None:
     """Adapt what explained a buffer of `size` bytes to another, if it makes a picture of that."""
     best = _add_frames(known.hypothesis, len(data) - size)
-    if best is None or not suits(data, _get_raw(best)):
+    if best is None or not suits(data, get_raw(best)):
         return None
     rivals = (_add_frames(each, len(data) - size) for each in known.rivals)
-    return Explanation(best, tuple(filter(None, rivals)))
+    return replace(known, hypothesis=best, rivals=tuple(filter(None, rivals)))
 
 
 def _add_frames(hypothesis: Hypothesis, extra_bytes: int) -> Hypothesis | None:
     """Lengthen or shorten a reading by so many bytes, if they are whole frames."""
-    raw = _get_raw(hypothesis)
+    raw = get_raw(hypothesis)
     more, left = divmod(extra_bytes, raw.frame_bytes)
-    if left or raw.frames + more < 1:
+    if left or raw.frames + more < 1 or (more and (raw.tiling or raw.mipmaps or raw.palette)):
         return None
     return replace(hypothesis, transform=replace(raw, frames=raw.frames + more))
 
 
-def _complete(hypothesis: Hypothesis, data: Array, text_mode: bool) -> Hypothesis:
+def _complete(data: Array, text_mode: bool, raw: Raw) -> Raw:
     """Add what belongs to one buffer alone: a last frame that is cut off, and text mode."""
-    raw = with_last_frame(_get_raw(hypothesis), data)
-    return replace(hypothesis, transform=replace(raw, text_mode=text_mode))
-
-
-def _get_raw(hypothesis: Hypothesis) -> Raw:
-    assert isinstance(hypothesis.transform, Raw)
-    return hypothesis.transform
+    return replace(with_last_frame(raw, data), text_mode=text_mode)

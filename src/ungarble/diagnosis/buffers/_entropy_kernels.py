@@ -4,7 +4,7 @@ import cython
 import numpy as np
 from cython import double
 from cython.cimports.libc.math import log2, rintf
-from cython.cimports.ungarble._arithmetic import Index, clip, f32, float_bits, i32, single, u8
+from cython.cimports.ungarble._arithmetic import Index, clip, f32, float_bits, i32, single, u8, u32
 
 CLASSES = cython.declare(cython.const[i32], 72)  # of an error's size, at two for each octave
 CELL_BITS = cython.declare(cython.const[double], 3.0)  # to learn that a class occurs in a context
@@ -129,6 +129,40 @@ def code_patterns(plane: cython.const[u8][:, ::1], weights: cython.const[f32][::
                 counts[context, plane[y, x]] += weights[y]
         total = _code_counts(counts, weights)
     return total
+
+
+def code_repeats(rows: cython.const[u8][:, ::1], weights: cython.const[f32][::1], size: Index):
+    """Count the bits that say which neighbour each pixel of `size` bytes repeats, if any.
+
+    The context is which of its neighbours equal each other. Also return the weight of the pixels
+    that repeat none, summed for each of 4,096 hashes of their values.
+    """
+    width = rows.shape[1] // size
+    counts: double[:, ::1] = np.zeros((64, 5))
+    result = np.zeros(4096)
+    novel: double[::1] = result
+    hashes: u32[:, ::1] = np.zeros((3, width + 3), np.uint32)  # with margins
+    with cython.nogil:
+        for y in range(rows.shape[0]):
+            now, above, earlier = y % 3, (y + 2) % 3, (y + 1) % 3
+            for x in range(width):
+                own: u32 = 0
+                for k in range(size):
+                    own = (own + rows[y, x * size + k]) * cython.cast(u32, 2654435761)
+                hashes[now, x + 2] = own
+                if not weights[y]:
+                    continue
+                west, north = hashes[now, x + 1], hashes[above, x + 2]
+                before, after = hashes[above, x + 1], hashes[above, x + 3]
+                context: i32 = (west == north) + 2 * (west == before) + 4 * (north == before)
+                context += 8 * (north == after) + 16 * (west == hashes[now, x])
+                context += 32 * (north == hashes[earlier, x + 2])
+                choice: i32 = 0 if own == west else 1 if own == north else 2 if own == after else 3
+                choice += choice == 3 and own != before
+                counts[context, choice] += weights[y]
+                novel[own >> 20] += weights[y] * (choice == 4)
+        total = _code_counts(counts, weights)
+    return total, result
 
 
 @cython.cfunc

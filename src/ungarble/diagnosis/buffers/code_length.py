@@ -2,7 +2,8 @@
 
 Each plane is coded in its own samples, before any conversion. A sample is predicted from its
 neighbours, and the error is coded by how often it occurs among errors of like surroundings. So the
-cost is fair between samples of one bit and of 64.
+cost is fair between samples of one bit and of 64. Flat graphics and indices have a second code, in
+which a pixel repeats one of its neighbours. The shorter counts.
 """
 
 import zlib
@@ -18,6 +19,10 @@ from ungarble.transforms.pixel_formats import Packing
 _kernels = load_kernels("ungarble.diagnosis.buffers._entropy_kernels")
 
 CONTEXT_ROWS = 2  # above a row that is coded
+MOST_COLOURS = 1500  # that are coded by how often they occur
+SHARE_OF_PREDICTED = 0.25
+"""The code of repeats is the same for all formats with one size of pixel. So that it still tells
+them apart, it is mixed with this share of the other code."""
 USUAL_FLOATS = (1e-12, 1e12)  # bytes that are no floats mostly fall outside
 FLOAT_OCTAVES = 12  # between the quartiles of a picture's floats, at the most
 
@@ -41,9 +46,31 @@ def plane_bits(packing: Packing, rows: Array, weights: Array, mosaic: bool = Fal
     Rows that only serve as the context of others have none. Those of a mosaic come in pairs. The
     bits are infinite if the bytes can be no such samples.
     """
-    weights = weights.repeat(packing.stride_rows if packing.upright else 1).astype(np.float32)
     if not weights.any():
         return 0.0
+    predicted = _code_samples(packing, rows, weights, mosaic)
+    if (
+        mosaic
+        or predicted == np.inf
+        or packing.bits(next(iter(packing.components))) < 2 < packing.pixels
+    ):
+        return predicted
+    repeated = _code_repeats(np.ascontiguousarray(rows), weights.astype(np.float32), packing.block)
+    return min(predicted, repeated + SHARE_OF_PREDICTED * (predicted - repeated))
+
+
+def _code_repeats(rows: Array, weights: Array, size: int) -> float:
+    """Count the bits of flat graphics, whose pixels repeat a neighbour or else an earlier colour."""
+    bits, novel = _kernels.code_repeats(rows, weights, size)
+    novel = novel[novel > 0]
+    if len(novel) > MOST_COLOURS:
+        return bits + 8 * size * novel.sum()
+    listing = 8 * size * len(novel) * weights[weights > 0].mean()
+    return float(bits + listing + novel @ np.log2(novel.sum() / novel))
+
+
+def _code_samples(packing: Packing, rows: Array, weights: Array, mosaic: bool) -> float:
+    weights = weights.repeat(packing.stride_rows if packing.upright else 1).astype(np.float32)
     planes = packing.unpack(rows)
     names = sorted(planes, key=lambda name: packing.components[name][0][0][:2])
     parts = [(packing.bits(name), planes[name], weights) for name in names]

@@ -74,6 +74,11 @@ class Columns:
                 )
         return found
 
+    def breaks_at(self, start: int) -> bool:
+        """Test whether the rows plainly break off before a column, for a pixel of any usual size."""
+        extents = (each for lag in (1, 2, 3, 4) for each in self._unpadded(lag))
+        return any(x.start == start and x.plain and x.mismatch < 0.2 for x in extents)
+
     def _unpadded(self, lag: int) -> list[Extent]:
         flat, stride = self._rows.ravel().astype(np.int32), self._stride
         following = np.roll(flat, -1)  # low bytes are noise, unless they are read with the high

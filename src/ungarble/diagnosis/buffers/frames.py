@@ -8,6 +8,7 @@ import numpy as np
 
 from ungarble.diagnosis.buffers.code_length import spare_bits
 from ungarble.diagnosis.buffers.seams import Profile, Rows
+from ungarble.diagnosis.buffers.strides import measure_flatness
 from ungarble.transforms import Raw
 from ungarble.transforms.pixel_formats import PixelFormat
 
@@ -16,6 +17,7 @@ WIDEST = 5  # times its height, likewise
 STRONG_SEAM, LONE_SEAM, FAINT_SEAM = np.log(
     [1.8, 1.5, 1.1]
 )  # within a picture it is 1 give or take 0.1
+WIDE = 0.45  # the height of a frame over its width, under which that is unusual
 NEARLY = -4  # the odds of frames, from which one picture is in doubt
 RESEMBLING = 0.25
 MOST_SEAMS = 12  # that are tried as the start of the second frame
@@ -43,7 +45,12 @@ def framings(
     padding = profile.rows.stride - form.planes[0].row_bytes(width)
     first = replace(Raw.of(form, 1, width), header=profile.start, padding=padding)
     if len(form.planes) == 1:
-        return list(filter(None, [_single_plane(first, profile, height, named)]))
+        found = list(filter(None, [_single_plane(first, profile, height, named)]))
+        for raw in [each.raw for each in found if each.raw.frames > 1 and not height]:
+            if raw.shape[0] < WIDE * width:  # such frames may be the panels of one picture
+                whole = replace(raw, shape=(raw.frames * raw.shape[0], *raw.shape[1:]), frames=1)
+                found.append(Framing(whole, doubt="it may be several frames"))
+        return found
     found = [
         _several_planes(option, profile, named)
         for option in _options(first, profile, height, named)
@@ -121,6 +128,7 @@ def _odds_of_frames(profile: Profile, rows: int, count: int, aspect: float) -> f
         return -np.inf
     # Slices that are dark all round have no seams, however many they are.
     marked = max((seams - 0.2).sum() / np.sqrt(len(seams)), -0.25)
+    marked = min(marked, marked * (1 - measure_flatness(profile.rows.data)))  # graphics have seams
     one, each = (2 * (not 0.45 < n * aspect < 1.85) + (n * aspect > 1.05) for n in (count, rows))
     return float(9 * marked + 13 * resemblance + one - each - 2 - 5 * bool(count % rows))
 

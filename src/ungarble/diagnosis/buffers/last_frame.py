@@ -7,6 +7,7 @@ import numpy as np
 from ungarble._core import Array
 from ungarble.diagnosis.buffers.verdicts import COHERENT, coherence_of
 from ungarble.transforms import Raw
+from ungarble.transforms.pixel_formats import COMPRESSED
 
 FEWEST_ROWS = 4  # fewer cannot be told from a trailer
 SECOND_FRAME = 0.25  # of a frame. Less than that after a single picture is taken for its padding
@@ -14,6 +15,8 @@ SECOND_FRAME = 0.25  # of a frame. Less than that after a single picture is take
 
 def with_last_frame(raw: Raw, data: Array) -> Raw:
     """Add a frame to a reading if the bytes after its whole frames are the start of another."""
+    if raw.tiling or raw.mipmaps or raw.palette or raw.pixel_format in COMPRESSED:
+        return raw
     rest, first = (
         data[raw.header + raw.frames * raw.frame_bytes :][: raw.frame_bytes],
         raw.planes[0],

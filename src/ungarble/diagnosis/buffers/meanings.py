@@ -22,6 +22,7 @@ HIGH_DEFINITION = 720  # rows, from which players assume BT.709
 
 def excerpt(data: Array, raw: Raw) -> list[Array]:
     """For each plane, (bands, rows, bytes) from all over the middle frame."""
+    raw, (data,) = raw.untile(data[None])
     height, tall = raw.shape[0], max(plane.packing.stride_rows for plane in raw.planes) * 2
     length = min(8 * tall, height // tall * tall) or height
     tops = np.unique(np.linspace(0, height - length, SIDE // length + 1).astype(int) // tall * tall)
@@ -77,7 +78,9 @@ class Meanings:
         shifts = [k for k in (half - 1, half, half + 1) if 0 < k < detail.shape[2] - 8]
         beside = max(((detail[..., k:] * detail[..., :-k]).mean() for k in shifts), default=0)
         least = 0.03 * np.square(detail).mean()
-        return float(beside > max(FOLDED * below, least) or second > max(below / FOLDED, least))
+        return float(
+            beside > max(FOLDED * below, least) or second > max(abs(below) / FOLDED, least)
+        )
 
     def misfit(self, form: PixelFormat) -> float:
         """About 1 for each way in which the samples are not what the format's are."""

@@ -29,7 +29,7 @@ def picture_misfit(form: PixelFormat, samples: Mapping[str, Array]) -> float:
         # Alpha that is a picture, beside samples that are none, is not alpha.
         noise = noisiness(floats(first)) > NOISE > 1.3 * noisiness(floats(samples["A"])) > 0
         no_picture = noise or not _varies(first)
-        unusual = _alpha_misfit(samples["A"])
+        unusual = _alpha_misfit(samples["A"], form.bits("A"))
         banded = unusual > BAND and form.model == "rgb" and _is_fourth_band(samples)
         misfit += (BAND if banded else unusual) + no_picture
     if form.model == "rgb":
@@ -76,9 +76,11 @@ def _depth_misfit(form: PixelFormat, samples: Mapping[str, Array]) -> float:
     return 0.002 * depth + 0.05 * (not form.high and not used & 0xFF)
 
 
-def _alpha_misfit(alpha: Array) -> float:
-    """Most pixels are opaque or clear, and not all are clear."""
-    top = 1 if alpha.dtype.kind == "f" else np.iinfo(alpha.dtype).max
+def _alpha_misfit(alpha: Array, bits: int = 8) -> float:
+    """Most pixels are opaque or clear, and not all are clear. A single bit must not be noise."""
+    top = 1 if alpha.dtype.kind == "f" else np.iinfo(alpha.dtype).max >> max(8 - bits, 0)
+    if bits == 1 and _varies(alpha):
+        return float(np.clip(10 * (alpha[..., 1:] != alpha[..., :-1]).mean(), 0, 2))
     if not _varies(alpha):
         return 0.0 if alpha.flat[0] == top else 0.5 if alpha.flat[0] == 0 else 1.0
     return float(2 * np.clip(1 - 5 * ((alpha == top) | (alpha == 0)).mean(), 0, 1))

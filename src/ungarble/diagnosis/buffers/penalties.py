@@ -1,5 +1,6 @@
 """What speaks against a reading besides its code, in shares of the bits that tell them apart."""
 
+import re
 from typing import NamedTuple
 
 import numpy as np
@@ -8,6 +9,10 @@ from ungarble.diagnosis.buffers.columns import Extent
 
 HEADER_BITS = 100  # a header costs these besides, which counts where a picture needs few
 NARROWEST, WIDEST = 12, 10  # pixels, and times its height, of a picture that is not elongated
+
+TALLEST_PAGES = 512  # rows of a display that is addressed in pages
+OF_SCREENS = re.compile(r"gray4?|mono[bw]|pages|[a0]?(rgb|bgr)[a0]?(24|565.e|332|[1-5]{3,4}le)?")
+"""The names of the formats in which flat graphics are usual."""
 
 
 class Traits(NamedTuple):
@@ -31,6 +36,10 @@ class Traits(NamedTuple):
     unusual: float = 0  # over twice as long one way as the other
     elongated: float = 0
     unnamed: float = 0  # for each of the size and the format that a file name gives otherwise
+    odd_graphics: float = 0  # the share of flat bytes, if no screen or texture has the format
+    trimmed_graphics: float = (
+        0  # the same if it has padding or a header, which may be a plain border
+    )
 
     @property
     def penalty(self) -> float:
@@ -56,9 +65,11 @@ WEIGHTS = Traits(
     unusual=0.04,
     elongated=0.3,
     unnamed=0.02,
+    odd_graphics=0.15,
+    trimmed_graphics=0.1,
 )
 """`python -m training buffers` fits them, on buffers planted from the training photographs."""
-FITTED_ON = {"buffer_traits": 1}  # the version of the features, see docs/models.md
+FITTED_ON = {"buffer_traits": 2}  # the version of the features, see docs/models.md
 
 
 def scale(rate: float) -> float:

@@ -73,7 +73,7 @@ class Profile:
         self.rows, self.start = rows, start
         self.count = (len(rows.data) - start - rows.used) // rows.stride + 1
         self._samples = rows.samples(start, min(self.count, MOST_ROWS))
-        self._steps = rows.steps(self._samples)
+        self._steps, self._resemblances = rows.steps(self._samples), dict[int, float]()
         self.floor = 0.15 * float(np.nanmean(self._steps[: max(self.count // 3, 3)])) + 1e-20
 
     def _ratios(self, steps: Array, *distances: int) -> Array:
@@ -106,6 +106,11 @@ class Profile:
 
     def resemblance(self, height: int) -> float:
         """How much more the rows resemble those one frame on than others, from 0 to 1."""
+        if height not in self._resemblances:
+            self._resemblances[height] = self._measure_resemblance(height)
+        return self._resemblances[height]
+
+    def _measure_resemblance(self, height: int) -> float:
         coarse = self._samples[:, :: self._samples.shape[1] // 32 * 2 + 1]
         if len(coarse) < 1.25 * height or height < 8:
             return 0.0

@@ -20,13 +20,14 @@ from ungarble.diagnosis.buffers.frames import Framing, framings
 from ungarble.diagnosis.buffers.meanings import Meanings
 from ungarble.diagnosis.buffers.penalties import Traits
 from ungarble.diagnosis.buffers.seams import Profile, Rows
-from ungarble.diagnosis.buffers.trials import Trial, finalists, kin, tried
+from ungarble.diagnosis.buffers.trials import Trial, finalists, kin, select_plain, tried
 from ungarble.transforms import Raw
 from ungarble.transforms.pixel_formats import PixelFormat
 
 SHORTEST = 64  # bytes
 FAINT_SEAMS = 0.3  # the support under which planes are penalised
 WORST_MISFIT = 5.0
+FLAT = 0.2  # from which a buffer may hold graphics
 HOPELESS = 0.45  # behind the best, for a framing whose formats are not worth a look
 
 
@@ -52,10 +53,12 @@ class _Framed:
 def hinted_readings(data: Array, clues: Clues) -> list[Reading]:
     """The best first. Hints that bear out what the bytes say alone do not change the answer."""
     free = Clues(Hints(), clues.name)
-    if not set(clues.formats) <= set(free.formats):  # some are searched for only when told
+    hints = clues.hints
+    places_rows = hints.offset is not None or hints.stride or hints.frames
+    if places_rows or not set(clues.formats) <= set(free.formats):  # some must be named
         return readings(data, clues)
     found = readings(data, free)
-    if clues == free:
+    if not (hints.shape or hints.dtype or hints.pixel_format or hints.axes):
         return found
     borne_out = [_as_hinted(each, clues) for each in found]
     return [*filter(None, borne_out)] if found and borne_out[0] else readings(data, clues)
@@ -79,9 +82,11 @@ def readings(data: Array, clues: Clues) -> list[Reading]:
     """The best first. There are none if no stride shows."""
     if len(data) < SHORTEST:
         return []
-    likely = strides.likely_strides(data)
+    likely = [clues.hints.stride] if clues.hints.stride else strides.likely_strides(data)
     trials = tried(data, clues, likely)
     chosen = finalists(trials)
+    if strides.measure_flatness(data) > FLAT:  # a few rows of graphics say little
+        chosen = list(dict.fromkeys(chosen + select_plain(trials, likely, len(data))))
     sample = Sample(data, max((each.extent.stride for each in chosen), default=1))
     framed: dict[Trial, list[_Framed]] = {}
     meant: dict[int, list[Reading]] = {}
@@ -91,7 +96,7 @@ def readings(data: Array, clues: Clues) -> list[Reading]:
         return _ranked(data, clues, [*itertools.chain(*framed.values())], meant)
 
     found = ranked(chosen)
-    if found and _is_odd(found[0]):
+    if found and _is_odd(found[0]) and not clues.hints.stride:
         # The rows may be several side by side, or parts of one.
         stride = found[0].extent.stride
         parts = [stride // n for n in range(2, 17) if stride % n == 0]
@@ -134,7 +139,7 @@ def _framed(trial: Trial, clues: Clues, sample: Sample) -> Iterator[_Framed]:
         return
     rows = Rows(data, packing, extent.stride, extent.used).as_they_alternate(extent.start)
     junk, sure = (whole := Profile(rows, extent.start)).junk(last=False)
-    profiles = [whole]
+    junk, profiles = junk * (clues.hints.offset is None), [whole]
     profiles += [Profile(rows, extent.start + junk * extent.stride)] if junk else []
     told, named = clues.hints.shape, clues.named_size
     width = told[1] if told else extent.used // packing.block * packing.pixels
@@ -144,7 +149,7 @@ def _framed(trial: Trial, clues: Clues, sample: Sample) -> Iterator[_Framed]:
         if form.planes[0].layout == packing.layout and (form.mosaic or not trial.mosaic):
             alike.setdefault(form.layout, []).append(form)
     for forms, profile in itertools.product(alike.values(), profiles):
-        for found in framings(forms[0], profile, width, told[0] if told else None, height):
+        for found in _frame_as_hinted(forms[0], profile, width, height, clues.hints):
             if (bits := sample.bits(found.coded or found.raw, trial.mosaic)) < np.inf:
                 inner = profile.seams[2 : found.raw.planes[0].rows - 2].max(initial=0)
                 traits = penalties.of_extent(extent, len(data))._replace(
@@ -154,11 +159,29 @@ def _framed(trial: Trial, clues: Clues, sample: Sample) -> Iterator[_Framed]:
                 yield _Framed(found, forms, bits, extent, traits)
 
 
+def _frame_as_hinted(
+    form: PixelFormat, profile: Profile, width: int, named: int | None, hints: Hints
+) -> Iterator[Framing]:
+    """Yield the framings that have the hinted height, number of frames and offset."""
+    height = hints.shape[0] if hints.shape else None
+    if hints.frames and not height:
+        rows = Raw.of(form, 16, width)  # whose bytes are in proportion to those of a frame
+        share = rows.planes[0].stop / rows.frame_bytes * form.planes[0].stride_rows
+        height = max(int(profile.count / hints.frames * share), 1)
+    for found in framings(form, profile, width, height, named):
+        if found.raw.frames >= (hints.frames or 1) and (
+            hints.offset is None or not found.raw.header
+        ):
+            raw = replace(found.raw, frames=hints.frames) if hints.frames else found.raw
+            yield replace(found, raw=raw, coded=None) if hints.frames else found
+
+
 def _meant(data: Array, framed: _Framed, clues: Clues) -> Iterator[Reading]:
     """A reading for each of the formats that share a framing."""
     raw, told = framed.framing.raw, clues.hints.shape
     meanings, planar, (height, width, _) = Meanings(data, raw), len(raw.planes) > 1, raw.shape
     usual = penalties.NARROWEST <= width <= penalties.WIDEST * height <= penalties.WIDEST**3 * width
+    flatness = strides.measure_flatness(data)
     shared = framed.traits._replace(
         header=bool(raw.header),
         odd_header=bool(raw.header % 4),
@@ -168,6 +191,7 @@ def _meant(data: Array, framed: _Framed, clues: Clues) -> Iterator[Reading]:
         planes=planar,
         unsupported=np.clip(FAINT_SEAMS - framed.framing.support, 0, 1) * planar,
         small=min(height, width) < 48 and not told,
+        trimmed_graphics=flatness * bool(raw.padding >= raw.planes[0].packing.block or raw.header),
         unusual=not 0.45 < height / width < 2.2 and not told,
         elongated=not usual and not told,
     )
@@ -179,5 +203,7 @@ def _meant(data: Array, framed: _Framed, clues: Clues) -> Iterator[Reading]:
         unnamed = int(bool(clues.named_size and clues.named_size != shape[:2]))
         unnamed += bool(clues.named_formats and form not in clues.named_formats)
         misfit = min(misfit, WORST_MISFIT) + 1e-5 * rank
-        traits = shared._replace(misfit=misfit, unnamed=unnamed)
+        is_odd = not penalties.OF_SCREENS.fullmatch(form.name)
+        is_odd |= form.planes[0].upright and height > penalties.TALLEST_PAGES
+        traits = shared._replace(misfit=misfit, unnamed=unnamed, odd_graphics=flatness * is_odd)
         yield Reading(own, framed.bits, traits, framed.extent, framed.framing.doubt)

@@ -21,6 +21,7 @@ UNLIKE, ALIKE = 0.2, 0.45
 MOST_STRIDES = 3
 NOISY = 60  # the steps on both sides of a byte; random bytes have 170
 BLANK = 0.25  # the share of bytes that are all ink or none, from which a buffer may be of bits
+FLAT = 0.15  # the share of bytes that repeat the last pixel's, from which they may be graphics
 CYCLE = 1680  # a multiple of every block. What repeats at it is the packing, and not the picture
 NARROWEST = 20  # pixels of a frame; JPEG's blocks echo at 8 and 16
 SHARPER = 1.35  # the break of a neighbouring stride, for it to replace the period
@@ -35,6 +36,12 @@ def windows(data: Array) -> list[Array]:
 def steps(samples: Array, lag: int) -> Array:
     """How far each byte is from the one `lag` before it, with large steps played down."""
     return np.sqrt(np.abs(samples[lag:].astype(np.float32) - samples[:-lag]))
+
+
+def measure_flatness(data: Array) -> float:
+    """Rate from 0 to 1 how much of a buffer lies in runs of one colour. Photographs have 0."""
+    runs = rows_at(data, np.linspace(0, len(data), 300).astype(int), 36)
+    return float(np.clip(3 * (runs[:, 12:] == runs[:, :-12]).all(axis=1).mean() - 0.3, 0, 1))
 
 
 def block_lengths(data: Array) -> list[int]:
@@ -61,10 +68,12 @@ def likely_strides(data: Array) -> list[int]:
         near += [each + k for each in found[1:] for k in (1, -1)]
         found += [n for n in near if n > 0 and len(data) % n == 0][:2]
     found += [n // 2 for n in found[:1] if n % 2 == 0]
+    found += _list_screen_strides(data, lags[0]) if measure_flatness(data) else []
     usable = (
         n
         for n in (
             *found,
+            *_repeat_period(data, lags),
             *_ink_period(data),
             _busy_period(data, lags[0]),
             *(lag for lag in lags if lag > 12),
@@ -105,6 +114,33 @@ def _busy_period(data: Array, lag: int) -> int:
     likeness = _likeness(busy - busy.mean(), lag, longest)
     first = int((likeness > 0.8 * likeness.max()).argmax())
     return first + int(likeness[first : first + 2 * lag + 1].argmax())
+
+
+def _list_screen_strides(data: Array, lag: int) -> list[int]:
+    """List the strides that divide a buffer of graphics, and at which the fewest edges break off."""
+    options = np.arange(NARROWEST, int(np.sqrt(WIDEST * 4 * len(data))))
+    part = windows(data)[0]
+    edges = np.flatnonzero(part[lag:] != part[:-lag])
+    edges = edges[:: len(edges) // 4000 + 1]
+    options = options[(len(data) % options == 0) & (options < len(part) // FEWEST_ROWS)]
+    below = (edges + options[:, None]) % (len(part) - lag)
+    kept = ((part[below] == part[edges]) & (part[below + lag] == part[edges + lag])).sum(axis=1)
+    return options[np.argsort(-kept, kind="stable")[:2]].tolist()
+
+
+def _repeat_period(data: Array, lags: list[int]) -> list[int]:
+    """Find the period of flat graphics or indices, in which the very same edges recur a row on."""
+    parts, found = np.stack(windows(data)), []
+    signs = np.random.default_rng(0).choice(np.float32([-1, 1]), 1 << 16)
+    for lag in lags[:2]:
+        before, after = parts[:, :-lag], parts[:, lag:]
+        if (edges := before != after).mean() < 1 - FLAT:
+            marks = signs[before.astype(np.int32) << 8 | after] * edges
+            longest = min(marks.shape[1] // 4, int(np.sqrt(WIDEST * max(lags) * len(data))))
+            likeness = _likeness(marks - marks.mean(), lag, longest)
+            likeness[: NARROWEST * lag] = 0
+            found.append(int(likeness.argmax()))
+    return found
 
 
 def _ink_period(data: Array) -> list[int]:

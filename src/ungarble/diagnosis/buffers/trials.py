@@ -11,7 +11,7 @@ from ungarble.diagnosis.buffers import penalties, strides
 from ungarble.diagnosis.buffers.clues import Clues
 from ungarble.diagnosis.buffers.code_length import CONTEXT_ROWS, plane_bits, rows_at
 from ungarble.diagnosis.buffers.columns import Columns, Extent
-from ungarble.transforms.pixel_formats import Packing
+from ungarble.transforms.pixel_formats import FORMATS, Packing
 
 ROWS, BYTES = 8, 630  # of each stretch that a packing is tried on
 FINALISTS, OTHER_KINDS = 10, 6
@@ -57,6 +57,14 @@ def finalists(trials: Sequence[Trial]) -> list[Trial]:
     return list(dict.fromkeys(chosen + _best_of_each(planar, lambda each: each.extent.stride)))
 
 
+def select_plain(trials: Sequence[Trial], likely: Sequence[int], size: int) -> list[Trial]:
+    """Select the formats of screens with no header or padding, at the likeliest strides."""
+    usual = {x.planes[0].layout for x in FORMATS.values() if penalties.OF_SCREENS.fullmatch(x.name)}
+    wanted = {*likely[:1], *[each for each in likely if size % each == 0][:3]}
+    plain = (x for x in trials if x.extent.stride in wanted and x.extent.used == x.extent.stride)
+    return [x for x in plain if x.packing.layout in usual and not (x.mosaic or x.extent.start)]
+
+
 def _best_of_each(trials: Sequence[Trial], kind: Callable[[Trial], object]) -> list[Trial]:
     return sorted({kind(each): each for each in reversed(trials)}.values(), key=lambda t: t.rate)
 
@@ -78,7 +86,9 @@ def _trials(data: Array, clues: Clues, likely: Sequence[int]) -> Iterator[Trial]
     tops, columns = strides.busiest(data, first, ROWS * first), dict[int, Columns]()
     for kind, packing in kinds.items():
         own = [*likely, *_suggested(packing, clues, likely)]
-        if kind in planar and likely:
+        if clues.hints.stride:
+            own = [clues.hints.stride]
+        elif kind in planar and likely:
             own.append(strides.first_plane_stride(data, first, packing.block))
         for stride in (each for each in dict.fromkeys(own) if each <= len(data) // 4):
             if stride not in columns:
@@ -108,6 +118,8 @@ def _suggested(packing: Packing, clues: Clues, likely: Sequence[int]) -> Iterato
 def _extents(columns: Columns, packing: Packing, mosaic: bool, clues: Clues) -> list[Extent]:
     block, found = packing.block, dict[tuple[int, int], Extent]()
     for extent in columns.extents(block, 1 + (mosaic and packing.pixels == 1)):
+        if extent.start and clues.hints.offset is not None:
+            continue
         used = min(-(-extent.used // block), extent.stride // block) * block
         if clues.hints.shape:
             told = packing.row_bytes(clues.hints.shape[1])

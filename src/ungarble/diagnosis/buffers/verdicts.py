@@ -1,6 +1,6 @@
 """Whether the best reading of a buffer is a picture at all, and what it leaves in doubt."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -13,18 +13,23 @@ from ungarble.diagnosis.buffers.meanings import Meanings, excerpt
 from ungarble.diagnosis.buffers.others import is_sound, is_text
 from ungarble.diagnosis.buffers.search import Reading, hinted_readings
 from ungarble.diagnosis.evidence.code_length import variation
+from ungarble.diagnosis.evidence.damage_map import estimate_garbling
+from ungarble.diagnosis.evidence.detector import SMALLEST_SIDE, detect
 from ungarble.diagnosis.hypothesis import Hypothesis
 from ungarble.transforms import Raw
-from ungarble.transforms.pixel_formats import twin
+from ungarble.transforms.pixel_formats import COMPRESSED, twin
 
 NEAR = 0.03  # behind the best reading's score, for a runner-up to cast doubt on it
 OFFERED = 0.15  # likewise, for it to be a rival of a reading that is in doubt; set by hand
 RUNNERS_UP = 3
+LOOKED_AT, OF_MAP = 0.3, 0.015  # behind the best score; and the score for each unit of log-odds
+MAPPED_ROWS = 2048
 # The step from one row to the next, over that to a row which is shifted along. Photographs have
 # 0.3 to 0.7, and sound, text and compressed bytes about 1.
 COHERENT, SURELY_COHERENT, PLAINLY_COHERENT = 0.88, 0.75, 0.55
+SOMEWHAT_COHERENT = 0.93  # as text and dithering may be
 DENSE = 4  # bits a byte. A picture of single bits needs 1 to 3, and a program 5 or 6
-SUITING, WORST_MISFIT = 0.4, 2.0
+SUITING, WORST_MISFIT = 0.4, 3.0
 FILLED = 0.55  # the share of a buffer before its last zeros, under which they are unused room
 BACKGROUND, ZERO_RUN = 1 / 3, 16  # a share of runs of so many zeros that padding seldom reaches
 CHUNK, LAST_PIXELS = 1 << 22, 64  # bytes
@@ -36,20 +41,78 @@ class Explanation:
 
     hypothesis: Hypothesis
     rivals: tuple[Hypothesis, ...] = ()
+    log_odds: float = np.inf  # that it is right
+    lead: float = 1.0  # of its score, over the best reading with another size
+    misfit: float = 0.0  # of its samples to its format
+
+    @property
+    def raw(self) -> Raw:
+        return get_raw(self.hypothesis)
+
+    def map(self, change: Callable[[Raw], Raw]) -> "Explanation":
+        """Change the reading and each of its rivals."""
+        best, *rivals = (
+            replace(x, transform=change(get_raw(x))) for x in (self.hypothesis, *self.rivals)
+        )
+        return replace(self, hypothesis=best, rivals=tuple(rivals))
+
+    def with_doubt(self, doubt: str) -> "Explanation":
+        """Add a clause, which may be empty, to what is in doubt."""
+        doubt = "; ".join(filter(None, [self.hypothesis.doubt, doubt]))
+        return replace(self, hypothesis=replace(self.hypothesis, doubt=doubt))
+
+    def with_rivals(self, rivals: Sequence[Hypothesis]) -> "Explanation":
+        """Add further rivals, after its own."""
+        return replace(self, rivals=(*self.rivals, *rivals))
 
 
-def explain(data: Array, clues: Clues) -> Explanation | None:
-    """Find the reading of a buffer, or return None if its bytes fit no format."""
+def get_raw(hypothesis: Hypothesis) -> Raw:
+    """Return the transform of a reading."""
+    assert isinstance(hypothesis.transform, Raw)
+    return hypothesis.transform
+
+
+def explain_rows(data: Array, clues: Clues) -> Explanation | None:
+    """Find the reading of a buffer as plain rows, or return None if its bytes fit no format."""
     if clues.hints.shape:
         found = hinted_readings(data, clues)
         return _explain_best(data, found, clues) if found else Explanation(_as_told(data, clues))
     if not clues.told_format and (is_text(data) or is_sound(data)):
         return None
     filled = _without_unused_room(data)
-    found = hinted_readings(filled, clues)
+    found = _look_at_best(filled, hinted_readings(filled, clues))
     if not found or not _is_picture(filled, found[0], clues):
         return None
     return _explain_best(filled, found, clues, truncated=len(filled) < len(data))
+
+
+def _look_at_best(data: Array, found: list[Reading]) -> list[Reading]:
+    """Rank the first readings again, by how garbled the map finds the best with each stride.
+
+    Dithering and regular patterns can be shorter to code when their rows are sheared.
+    """
+    odds: dict[int, float] = {}
+    close = [each for each in found if each.score < found[0].score + LOOKED_AT]
+    if len({each.extent.stride for each in close}) < 2:
+        return found
+    for each in close:
+        if each.extent.stride not in odds:
+            odds[each.extent.stride] = estimate_garbling_of(data, each.raw)
+    least = min(odds.values())
+    costs = (OF_MAP * (odds.get(each.extent.stride, 10) - least) for each in found)
+    rescored = (replace(x, score=x.score + cost) for x, cost in zip(found, costs, strict=True))
+    return sorted(rescored, key=lambda each: each.score)
+
+
+def estimate_garbling_of(data: Array, raw: Raw) -> float:
+    """Return the map's log-odds that the first frame of a reading is garbled, from -8 to 10."""
+    if min(raw.shape[:2]) < SMALLEST_SIDE:
+        return 10.0
+    first = replace(raw, frames=1)
+    if not raw.tiling and len(raw.planes) == 1:
+        first = replace(first, shape=(min(raw.shape[0], MAPPED_ROWS), *raw.shape[1:]))
+    frame = first.undo(data[None, None, :, None])
+    return float(estimate_garbling(frame, detect(frame))[0].clip(-8, 10))
 
 
 def _without_unused_room(data: Array) -> Array:
@@ -73,7 +136,7 @@ def _is_picture(data: Array, best: Reading, clues: Clues) -> bool:
     (height, width, _), form = best.raw.shape, best.raw.form
     # The code and the tables of a program repeat a little, in narrow rows or in single bits.
     dense = form.model == "grey" and form.bits("Y") == 1 and best.bits > DENSE * len(data)
-    coherent = PLAINLY_COHERENT if dense or height > penalties.WIDEST * width else COHERENT
+    coherent = PLAINLY_COHERENT if dense or height > penalties.WIDEST * width else SOMEWHAT_COHERENT
     suiting = best.traits.misfit <= WORST_MISFIT or bool(clues.told_format)
     return suiting and coherence_of(data, best.raw) <= coherent
 
@@ -89,16 +152,20 @@ def _explain_best(
         weaknesses.append("its rows are less alike than a picture's")
     if truncated:
         weaknesses.append("most of the bytes are zeros at the end, and are left out")
-    hypothesis = _make_hypothesis(data, best.raw, clues, weaknesses)
+    hypothesis = make_hypothesis(data, best.raw, clues, weaknesses)
     raw, rivals = best.raw, []
     # Red for blue in RGB is an orientation. In YUV or a mosaic, the twin is another repair.
     if raw.form.model != "rgb" and not clues.told_format and (other := raw.exchange_colours()):
-        rivals.append(_make_hypothesis(data, other, clues))
+        rivals.append(make_hypothesis(data, other, clues))
     if hypothesis.doubt:
         close = (each for each in others if each.score < best.score + OFFERED)
-        rivals += [_make_hypothesis(data, each.raw, clues) for each in close]
+        rivals += [make_hypothesis(data, each.raw, clues) for each in close]
     words = f"that {runner_up.raw.describe()}" if runner_up else ""
-    return Explanation(replace(hypothesis, rival=words), tuple(rivals))
+    layout = raw.planes[0].stride, raw.frames
+    unlike = (x.score for x in found if (x.raw.planes[0].stride, x.raw.frames) != layout)
+    lead = next(unlike, np.inf) - best.score
+    hypothesis = replace(hypothesis, rival=words)
+    return Explanation(hypothesis, tuple(rivals), lead=lead, misfit=best.traits.misfit)
 
 
 def _find_runners_up(data: Array, found: Sequence[Reading]) -> list[Reading]:
@@ -113,9 +180,10 @@ def _find_runners_up(data: Array, found: Sequence[Reading]) -> list[Reading]:
     return others
 
 
-def _make_hypothesis(data: Array, raw: Raw, clues: Clues, doubts: Sequence[str] = ()) -> Hypothesis:
+def make_hypothesis(data: Array, raw: Raw, clues: Clues, doubts: Sequence[str] = ()) -> Hypothesis:
     """Give a reading its matrix and range, and say what it leaves open."""
-    raw = _in_told_colours(Meanings(data, raw).coloured(raw), clues)
+    if raw.form.model == "yuv":
+        raw = _in_told_colours(Meanings(data, raw).coloured(raw), clues)
     orders = ("bgr",) if raw.form.model == "rgb" and not clues.told_format else ()
     return Hypothesis(raw, orders, "; ".join([*_open_choices(raw, clues), *doubts]))
 
@@ -128,7 +196,7 @@ def _in_told_colours(raw: Raw, clues: Clues) -> Raw:
 def suits(data: Array, raw: Raw) -> bool:
     """Whether another buffer's reading makes a picture of this one, or this one is blank."""
     coherence = coherence_of(data, raw)
-    if not coherence or not raw.pixel_format:
+    if not coherence or not raw.pixel_format or raw.pixel_format in COMPRESSED or raw.palette:
         return coherence < COHERENT
     return coherence < SURELY_COHERENT and Meanings(data, raw).misfit(raw.form) < SUITING
 
@@ -137,7 +205,10 @@ def coherence_of(data: Array, raw: Raw) -> float:
     """The step between rows, over that to a row shifted along. 0 for a blank picture."""
     packing, lag = raw.planes[0].packing, 2 if raw.form.mosaic else 1
     near = far = 0.0
-    for plane in map(floats, packing.unpack(excerpt(data, raw)[0]).values()):
+    planes = [*packing.unpack(excerpt(data, raw)[0]).values()]
+    if raw.palette:
+        planes = [raw.palette.read(data).sum(axis=1).take(planes[0], mode="clip")]
+    for plane in map(floats, planes):
         width = plane.shape[2]
         steps = [
             np.sqrt(np.abs(plane[:, lag:] - np.roll(plane[:, :-lag], shift // 2 * 2, 2))).sum()

@@ -134,7 +134,7 @@ class Group:
         code = transform.code_for(form.axes, self.channels) if form else transform.code()
         if code and form and form.flat:
             code = substitute("x.ravel()", substitute(code, f"x.reshape{form.sizes}"))
-        return code if code and len(code) <= LONGEST_CODE else None
+        return code if code and (raw or len(code) <= LONGEST_CODE) else None
 
     @property
     def script(self) -> str | None:

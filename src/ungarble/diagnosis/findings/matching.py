@@ -3,12 +3,22 @@
 import numpy as np
 
 from ungarble._core import Array, InputError
-from ungarble.datasets import Source, batches
+from ungarble.datasets import Hints, Source, batches
 from ungarble.datasets.digests import digests, spot_check
 from ungarble.datasets.files import load_file
 from ungarble.diagnosis.faults.files import FileDamage
 from ungarble.diagnosis.findings.group import Group
 from ungarble.diagnosis.findings.results import Findings
+
+
+def check_hints(hints: Hints, findings: Findings) -> None:
+    """Raise an `InputError` if a hint for raw buffers differs from what the scan was given."""
+    for name in ("pixel_format", "offset", "stride", "frames", "tiling", "palette"):
+        if (value := getattr(hints, name)) not in (None, getattr(findings.hints, name)):
+            raise InputError(
+                f"the findings were not made with the {name.replace('_', ' ')} {value}: leave them "
+                "out, or scan again with it"
+            )
 
 
 def check_made_for(source: Source, findings: Findings) -> None:

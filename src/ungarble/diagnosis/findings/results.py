@@ -237,7 +237,9 @@ class Findings(Displayed):
         suffix, raws = origin.suffix, [*filter(None, (raw_step(g.transform) for g in self.groups))]
         if raws and not origin.folder:
             small = np.dtype(raws[0].dtype).char in "BH" and raws[0].shape[2] <= 4
-            suffix = ".raw" if idle else ".png" if small and raws[0].frames == 1 else ".tif"
+            suffix = (
+                ".raw" if idle else ".png" if small and raws[0].frames == len(raws) == 1 else ".tif"
+            )
         first = origin.beside(f"{origin.stem}-repaired")
         first = first if os.access(first.parent, os.W_OK) else Path(first.name)
         return free_name(first, suffix, self.folder)
@@ -264,6 +266,9 @@ class Findings(Displayed):
             "pixel_format": raw.pixel_format or None,
             "shape": list(raw.shape[:2]),
             "frames": raw.frames,
+            "offset": raw.header,
+            "stride": raw.planes[0].stride,
+            "tiling": raw.tiling_name or None,
             "command": ffplay_command(raw, path) if playable else None,
         }
 

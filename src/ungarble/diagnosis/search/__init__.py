@@ -16,7 +16,7 @@ from ungarble.diagnosis.registry import find_evident_views, find_views
 from ungarble.diagnosis.search.chains import search_chains
 from ungarble.diagnosis.search.choice import Cause, choose
 from ungarble.diagnosis.search.shortlist import add_second_opinions, shortlist
-from ungarble.transforms import InView, View, steps_of
+from ungarble.transforms import InView, Mismatch, View, steps_of
 
 
 def explain(
@@ -38,7 +38,7 @@ def explain(
     if not (cause := explain(faults, replace(suspects, images=images), presented)):
         return None
     hypothesis, *rivals = (_wrap(each, view, query) for each in (cause.hypothesis, *cause.rivals))
-    return Cause(hypothesis, cause.assessment, tuple(rivals))
+    return hypothesis and Cause(hypothesis, cause.assessment, tuple(filter(None, rivals)))
 
 
 def find_finalists(
@@ -58,9 +58,16 @@ def _present(extractor: Extractor, view: View) -> Extractor:
     return Extractor(images * fitting[:, None, None, None], extractor.lossy)
 
 
-def _wrap(hypothesis: Hypothesis, view: View, stored: Array) -> Hypothesis:
-    """Make a repair in a view apply to the stored image. One that does so as it is stays simple."""
+def _wrap(hypothesis: Hypothesis, view: View, stored: Array) -> Hypothesis | None:
+    """Make a repair in a view apply to the stored image, unless the view cannot store its result.
+
+    One that applies as it is stays simple.
+    """
     transform = hypothesis.transform
+    try:
+        InView(view, transform).undo(stored)
+    except Mismatch:
+        return None
     if all(step.moves for step in steps_of(transform)) and not transform.loss:
         direct, in_view = transform.undo(stored), transform.undo(view.present(stored))
         if view.fits(direct).all() and np.array_equal(view.present(direct), in_view):

@@ -15,6 +15,7 @@ from ungarble.diagnosis.evidence.record import FIELDS
 from ungarble.diagnosis.hypothesis import Hypothesis
 from ungarble.diagnosis.search.gains import measure_gains
 from ungarble.diagnosis.search.shortlist import NEAR_RIVAL
+from ungarble.transforms import InView
 
 PARTLY_GARBLED = "a part of the repaired picture still looks garbled"
 AS_SIMPLE = 16  # bits by which a near rival may be longer to state
@@ -81,10 +82,12 @@ def _inspect_repair(cause: Cause, query: Extractor) -> Cause:
     hypothesis, assessment = cause.hypothesis, cause.assessment
     if query.lossy or hypothesis.transform.loss or not query.gains(hypothesis)[0]:
         return cause
-    if (remaining := query.undo(hypothesis.transform).map_odds) < thresholds.GARBLED:
+    if (repaired := query.undo(hypothesis.transform)).map_odds < thresholds.GARBLED:
         return cause
-    if len(assessment.members) == 1:
-        repairs = np.clip(-remaining, thresholds.REPAIRS, assessment.repairs)
+    if isinstance(hypothesis.transform, InView):  # the seam round a region may be in the original
+        repaired = repaired.present(hypothesis.transform.view)
+    if len(assessment.members) == 1 and repaired.map_odds >= thresholds.GARBLED:
+        repairs = np.clip(-repaired.map_odds, thresholds.REPAIRS, assessment.repairs)
         assessment = replace(assessment, repairs=float(repairs))
     return Cause(replace(hypothesis, doubt=PARTLY_GARBLED), assessment, cause.rivals)
 

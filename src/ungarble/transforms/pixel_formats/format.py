@@ -65,5 +65,4 @@ class PixelFormat:
 
     def steps(self, name: str) -> tuple[int, int]:
         """The rows and columns of pixels that share a sample of one component."""
-        plane = self.holders[name]
-        return plane.down, plane.across * max(plane.pixels // len(plane.components[name]), 1)
+        return self.holders[name].steps(name)

@@ -92,6 +92,10 @@ class Packing:
     def bits(self, name: str) -> int:
         return sum(piece.bits for piece in self.components[name][0])
 
+    def steps(self, name: str) -> tuple[int, int]:
+        """Return the rows and columns of pixels that share a sample of one component."""
+        return self.down, self.across * max(self.pixels // len(self.components[name]), 1)
+
     def row_bytes(self, width: int) -> int:
         return math.ceil(width / (self.across * self.pixels)) * self.block
 

@@ -7,10 +7,12 @@ from functools import cache
 
 from ungarble._core import InputError
 from ungarble.transforms.pixel_formats.aliases import ALIASES, MOSAICS
+from ungarble.transforms.pixel_formats.compressed import list_compressed_formats
 from ungarble.transforms.pixel_formats.format import PixelFormat
 from ungarble.transforms.pixel_formats.packing import Packing
 
 ENDS = {"le": "<", "be": ">"}
+TEXTURE_NAMES = {"dxt1": "bc1", "dxt3": "bc2", "dxt5": "bc3", "bc6": "bc6h", "etc2": "etc2_rgb"}
 
 
 def _single(name: str, fields: str, word: str = "u1", *, ffmpeg: bool = True) -> PixelFormat:
@@ -71,6 +73,20 @@ def _rgb() -> Iterator[PixelFormat]:
     for order, (suffix, word) in itertools.product(("rgb", "bgr", "gbr", "rgba"), words.items()):
         planes = tuple(Packing(_each(letter, 8 * int(word[-1])), word) for letter in order)
         yield PixelFormat(f"{order}p{suffix}", planes, ffmpeg=order == "gbr" and word != "<f8")
+
+
+def _textures() -> Iterator[PixelFormat]:
+    """Yield the small formats of textures. A name gives the fields from the highest bit on."""
+    for (end, mark), order in itertools.product(ENDS.items(), ("rgb", "bgr")):
+        for name, fields in {
+            f"{order}a4444": _each(f"{order}a", 4),
+            f"a{order}4444": _each(f"a{order}", 4),
+            f"{order}a5551": f"{_each(order, 5)} A1",
+            f"a{order}1555": f"A1 {_each(order, 5)}",
+        }.items():
+            yield _single(f"{name}{end}", fields, f"{mark}u2", ffmpeg=False)
+    yield _single("rgb332", "R3 G3 B2", ffmpeg=False)
+    yield _single("bgr233", "B2 G3 R3", ffmpeg=False)
 
 
 def _yuv() -> Iterator[PixelFormat]:
@@ -158,18 +174,25 @@ def _rare() -> Iterator[PixelFormat]:
     words = {"xyuv4444": "X4 Y4 U4 V4", "YUV555": "X1 Y5 U5 V5", "YUV565": "Y5 U6 V5"}
     for name, fields in words.items():
         yield _single(name, fields, "<u2", ffmpeg=False)
+    yield _single("pal8", "Y8", ffmpeg=False)
+    for name, lowest_first in (("pal4", False), ("pal4_lsb", True)):
+        yield PixelFormat(name, (Packing("Y4 Y4", lowest_first=lowest_first),), ffmpeg=False)
     orders = {"XYUV32": "xyuv", "YUVA32": "yuva", "YUVX32": "yuvx", "YUV8_UYV": "uyv"}
     for name, order in orders.items():
         yield _single(name, _each(order, 8), ffmpeg=False)
 
 
-FORMATS = {each.name: each for rows in (_grey, _rgb, _yuv, _sensors, _shallow) for each in rows()}
+_FAMILIES = (_grey, _rgb, _textures, _yuv, _sensors, _shallow)
+FORMATS = {each.name: each for rows in _FAMILIES for each in rows()}
+TEXTURES = {each.name for each in _textures()}
+COMPRESSED = {each.name: each for each in list_compressed_formats()}
 ARRAYS = {each.name: each for each in _arrays()}
 RARE = {each.name: each for each in _rare()}
-_NAMED = FORMATS | ARRAYS | RARE
+_NAMED = FORMATS | COMPRESSED | ARRAYS | RARE
 
 _BY_NAME = {name.lower(): form for name, form in _NAMED.items()}
 _BY_NAME |= {alias: _BY_NAME[name.lower()] for alias, name in ALIASES.items()}
+_BY_NAME |= {alias: _NAMED[name] for alias, name in TEXTURE_NAMES.items()}
 _BY_NAME |= {name[:-2]: form for name, form in FORMATS.items() if name.endswith("le")}
 
 
@@ -181,8 +204,8 @@ def pixel_format(name: str) -> PixelFormat:
     """Return the format with this name, in any case."""
     if name in ("rgb8", "bgr8"):
         raise InputError(
-            f"{name} is one byte a pixel in FFmpeg, which is not read, and three in GenICam: for "
-            f"three, give {name.upper()} or {name[:3]}24"
+            f"{name} is one byte a pixel in FFmpeg, and three in GenICam: give "
+            f"{'rgb332' if name == 'rgb8' else 'bgr233'} for one, or {name[:3]}24 for three"
         )
     if found := known_as(name):
         return found

@@ -8,7 +8,7 @@ from ungarble.datasets import Hints
 from ungarble.datasets.codecs.bmp import BIT_FIELDS, LAYOUT, PLAIN, WINDOWS_HEADER, Header
 from ungarble.datasets.limits import check_pixels
 from ungarble.diagnosis.buffers.clues import Clues
-from ungarble.diagnosis.buffers.verdicts import explain
+from ungarble.diagnosis.buffers.verdicts import explain_rows
 from ungarble.diagnosis.faults.files.patches import Patch
 from ungarble.transforms import Raw
 
@@ -57,7 +57,7 @@ def _is_plausible(header: Header) -> bool:
 
 def _replace_header(data: bytes, old: Header) -> Patch | None:
     """Write the header that the rows call for. They are taken to end with the file."""
-    found = explain(np.frombuffer(data, np.uint8), Clues(Hints()))
+    found = explain_rows(np.frombuffer(data, np.uint8), Clues(Hints()))
     raw = found and found.hypothesis.transform
     if not isinstance(raw, Raw) or not _suits_bmp(raw):
         return None

@@ -21,6 +21,7 @@ from ungarble.diagnosis.faults.pixel_formats.weighing import WrittenBack
 from ungarble.transforms import Decoding, Mismatch
 from ungarble.transforms.decoding import Kept
 from ungarble.transforms.pixel_formats import FORMATS, PixelFormat, twin
+from ungarble.transforms.pixel_formats.table import TEXTURES
 from ungarble.transforms.pixel_formats.widening import is_shallow
 
 FEWEST_BYTES = 64
@@ -43,7 +44,7 @@ def _written_formats() -> Iterator[PixelFormat]:
     seen = set[object]()
     for form in FORMATS.values():
         other = twin(form)
-        unusual = form.inverted or form.name in ("int8", "vuyx", "ayuv")
+        unusual = form.inverted or form.name in (*TEXTURES, "int8", "vuyx", "ayuv")
         wide = form.dtype.itemsize > 2 or len(form.planes) > 1 or form.dtype.kind == "f"
         foreign = wide and form.planes[0].word[0] == ">"
         planar_rgb = form.model == "rgb" and len(form.planes) > 1

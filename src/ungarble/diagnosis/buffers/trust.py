@@ -1,0 +1,62 @@
+"""Weigh the evidence that the best reading of a buffer is the right one."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ungarble._core import Array
+from ungarble.diagnosis.buffers.clues import Clues
+from ungarble.diagnosis.buffers.verdicts import Explanation, coherence_of, estimate_garbling_of
+from ungarble.transforms.pixel_formats import COMPRESSED
+
+
+class Signs(NamedTuple):
+    """What speaks for or against a reading. Each lies between about 0 and 1."""
+
+    constant: float = 1
+    garbled: float = 0  # the map's log-odds for the first frame, in tens
+    incoherent: float = 0  # the step between its rows, over that between strangers
+    lead: float = 0  # over the best reading with another size
+    misfit: float = 0  # of the samples to the format
+    thin: float = 0  # the log of the factor by which it is longer than 2 to 1
+    small: float = 0  # likewise, by which its shorter side is under 64 pixels
+    spare: float = 0  # it leaves bytes unexplained, besides a header
+    compressed: float = 0
+    tiled: float = 0
+    unnamed: float = 0  # its tiling has no name
+    indexed: float = 0
+    headed: float = 0  # it has a header
+    framed: float = 0  # it has several frames
+
+
+WEIGHTS = Signs(3, -3, -2, 2, -1, -2, -2, -0.5, 1, -0.5, -0.5, 1, -0.5, 0)
+"""In log-odds. `python -m training buffers` fits them."""
+
+
+def estimate_trust(data: Array, found: Explanation, clues: Clues) -> float:
+    """Return the log-odds that a reading is right. A size that the user gives is not doubted."""
+    return np.inf if clues.hints.shape else float(np.dot(measure_signs(data, found), WEIGHTS))
+
+
+def measure_signs(data: Array, found: Explanation) -> Signs:
+    """Look at the first frame of a reading, and at how it was chosen."""
+    raw = found.raw
+    short, long = sorted(raw.shape[:2])
+    return Signs(
+        garbled=estimate_garbling_of(data, raw) / 10,
+        incoherent=coherence_of(data, raw),
+        lead=float(np.sqrt(np.clip(found.lead, 0, 0.2) / 0.2)),
+        misfit=float(np.clip(found.misfit, 0, 2)) / 2,
+        thin=max(np.log(long / short / 2), 0),
+        small=max(np.log(64 / short), 0),
+        spare=float(
+            len(data) > raw.header + raw.frames * raw.frame_bytes
+            and not (raw.mipmaps or raw.palette)
+        ),
+        compressed=float(raw.pixel_format in COMPRESSED),
+        tiled=float(bool(raw.tiling)),
+        unnamed=float(bool(raw.tiling) and raw.tiling_name == raw.tiling),
+        indexed=float(bool(raw.palette)),
+        headed=float(bool(raw.header)),
+        framed=float(raw.frames > 1),
+    )
