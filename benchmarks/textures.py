@@ -135,7 +135,7 @@ def make_dump(number):
 
 
 def find_embedded(number):
-    """Count the pictures that are found with their width and within two rows, and the false ones."""
+    """Count the pictures found with their width and within two rows, and the false ones."""
     dump, truths = make_dump(number)
     groups = [x for x in ungarble.scan(dump, vision=False).as_json()["groups"] if "shape" in x]
     counts = Counter(files=1, false=len(groups))

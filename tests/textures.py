@@ -169,7 +169,7 @@ def plant_texture(picture, name, draw_tiler, rng):
 
 
 def plant_screen(picture, number, rng):
-    """Return a screen in the format with this number, and a test of its reading. A third are dithered."""
+    """Return a screen in the numbered format, and a test of its reading. A third are dithered."""
     size = [(240, 320), (256, 320), (128, 160), (272, 480), (200, 200)][rng.integers(5)]
     name, dithered = SCREEN_FORMATS[number % len(SCREEN_FORMATS)], number % 3 == 0
     image = Image.fromarray(fit(picture, *size))

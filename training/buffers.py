@@ -109,9 +109,8 @@ def fit_trust(verdicts: list[Verdict]) -> Signs:
     weights = LogisticRegression(C=5, fit_intercept=False).fit(*both).coef_[0]
     for least in (-1, 0, 1, 2, 3):
         above = signs @ weights > least
-        print(
-            f"above {least}: {right[above].sum()} of {right.sum()} right, {(~right[above]).sum()} wrong"
-        )
+        kept, wrong = right[above].sum(), (~right[above]).sum()
+        print(f"above {least}: {kept} of {right.sum()} right, {wrong} wrong")
     return Signs(*weights.round(2).tolist())
 
 

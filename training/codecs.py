@@ -100,7 +100,7 @@ def _compress(picture: Array, name: str, rng: Rng) -> Array:
 
 
 def fit(examples: list[tuple[Array, Array]], path: Path) -> None:
-    """Write the trees, and print how they do on a fifth of the buffers that a first fit left out."""
+    """Write the trees, and print how they do on a fifth of the buffers, left out of a first fit."""
 
     def grow(some: list[tuple[Array, Array]]) -> HistGradientBoostingClassifier:
         rows, right = (np.concatenate(each) for each in zip(*some, strict=True))

@@ -173,3 +173,30 @@ def test_haar_means_and_details(size):
     means, products = images_kernel("split_haar", planes)
     assert_allclose(means, ((a + b + c + d) / 2)[:, ::2, ::2], rtol=1e-6)
     assert_allclose(products, (1 + details**2).prod(axis=0), rtol=1e-5)
+
+
+@pytest.mark.parametrize("size", [1, 3])
+def test_repeats_of_neighbours(size):
+    pixels = np.random.default_rng(size).integers(1, 4, (9, 14), dtype="u1")
+    weights, counts = np.float32([0, 0, 1, 1, 2, 1, 1, 0, 1]), np.zeros((64, 5))
+    padded = np.pad(pixels, ((2, 0), (2, 1)))
+    for y, x in np.ndindex(pixels.shape):
+        (_, _, far, _), (_, before, north, after), (first, west, own, _) = padded[
+            y : y + 3, x : x + 4
+        ]
+        equal = [
+            west == north,
+            west == before,
+            north == before,
+            north == after,
+            west == first,
+            north == far,
+        ]
+        counts[np.dot(equal, 2 ** np.arange(6)), [west, north, after, before, own].index(own)] += (
+            weights[y]
+        )
+    seen = np.broadcast_to(counts.sum(axis=1, keepdims=True), counts.shape)
+    some = (counts > 0) & (counts < seen)
+    expected = counts[some] @ np.log2(seen[some] / counts[some]) + 3 * 7 / 6 * some.sum()
+    bits, novel = buffers_kernel("code_repeats", pixels.repeat(size, axis=1), weights, size)
+    assert_allclose([bits, novel.sum()], [expected, counts[:, 4].sum()], rtol=1e-6)

@@ -19,6 +19,7 @@ from ungarble.cli.quick import without_conversion
 # Each module's `app` holds these commands. One that has a name is itself the command.
 MODULES = {
     "images": ("scan", "repair", "apply"),
+    "viewing": ("view",),
     "devices": ("device",),
     "faces": ("faces",),
     "motion": ("gait",),

@@ -51,7 +51,7 @@ def repair(
     ] = None,
     rival: Annotated[
         list[str] | None,
-        Option(metavar="GROUP=1|2|3", help="Apply this rival in place of a group's repair."),
+        Option(metavar="GROUP=N", help="Apply this rival in place of a group's repair."),
     ] = None,
     annotations: Annotated[
         list[str] | None, Option(metavar="[GROUP=]move|stay", help=ANNOTATIONS_HELP)
@@ -106,7 +106,7 @@ def repair(
 @app.command()
 @runs("Applying")
 def apply(
-    model: Annotated[str, Argument(help="A saved transform, or a fault by name, such as bgr.")],
+    model: Annotated[str, Argument(help="A saved transform, its JSON, or a name such as bgr.")],
     source: Source,
     out: Out,
     undo: Annotated[bool, Option("--undo", help="Repair the fault instead of doing it.")] = False,

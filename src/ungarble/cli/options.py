@@ -119,3 +119,6 @@ def _scan_keywords(
 
 
 ScanOptions = Annotated[dict[str, Any], Shared(_scan_keywords)]
+ViewOptions = Annotated[
+    dict[str, Any], Shared(_scan_keywords, without=("reference", "axes", "method", "scheduler"))
+]

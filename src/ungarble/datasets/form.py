@@ -204,7 +204,8 @@ class Hints:
         ):
             if value is not None and not (isinstance(value, Integral) and value >= least):
                 raise InputError(f"{name} takes a whole number from {least} on, and not {value!r}")
-        numbers = [None if each is None else int(each) for each in (offset, stride, frames)]
+        offset, stride, frames = (None if n is None else int(n) for n in (offset, stride, frames))
         tiling, path = tiling and tiling.lower(), os.fspath(palette) if palette else None
-        raw = raw or any(each is not None for each in (pixel_format, *numbers, tiling, path))
-        return cls(shape, axes, raw, dtype, pixel_format, limit, *numbers, tiling, path)
+        layout = offset, stride, frames, tiling, path
+        raw = raw or any(each is not None for each in (pixel_format, *layout))
+        return cls(shape, axes, raw, dtype, pixel_format, limit, *layout)

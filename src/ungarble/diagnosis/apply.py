@@ -33,7 +33,7 @@ from ungarble.diagnosis.readings.forms import find_form
 from ungarble.transforms import NAMED, Negative, Permutation, Raw, Roll, Transform, Turn, steps_of
 from ungarble.transforms.moves import moves_pixels
 from ungarble.transforms.raw import Undoing
-from ungarble.transforms.storage import load_with_notes
+from ungarble.transforms.storage import load_with_notes, read_inline
 
 
 @dataclass(frozen=True)
@@ -227,6 +227,8 @@ def _resolve(model: Transform | PathLike) -> tuple[Transform, list[Path]]:
     if not isinstance(model, str | os.PathLike):
         advice = ": pass its `transform`" * hasattr(model, "transform")
         raise InputError(f"a {type(model).__name__} is no transform, path or name{advice}")
+    if str(model).startswith('{"'):
+        return read_inline(str(model)), []
     if Path(model).is_file():
         transform, notes = load_with_notes(model)
         if not notes.get("fits", True):

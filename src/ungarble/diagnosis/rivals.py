@@ -13,9 +13,10 @@ from ungarble.diagnosis.findings.group import Group
 from ungarble.diagnosis.findings.results import Findings
 from ungarble.execution.workers import Workers
 from ungarble.transforms.moves import moves_pixels
+from ungarble.transforms.raw import raw_step
 from ungarble.transforms.storage import contents
 
-MOST_RIVALS = 3
+MOST_RIVALS, MOST_READINGS = 3, 10  # of a repair; and of a raw buffer, whose colours may be open
 CHOSEN = "the user chose this repair, and the evidence does not favour it"
 
 
@@ -56,7 +57,7 @@ def preview_rivals(findings: Findings) -> dict[str, dict[int, Group]]:
     A rival that masks rule out is missing.
     """
     options: dict[str, dict[int, Group]] = {group.name: {} for group in findings.groups}
-    for number in range(1, MOST_RIVALS + 1):
+    for number in range(1, MOST_READINGS + 1):
         annotated = {}
         for group in (group for group in findings.groups if len(group.rivals) >= number):
             moves = moves_pixels(group.rivals[number - 1].transform)
@@ -95,7 +96,8 @@ def _trim(group: Group) -> Group:
     distinct = {contents(group.transform): group.hypothesis} if group.transform else {}
     for rival in group.rivals:
         distinct.setdefault(contents(rival.transform), rival)
-    return replace(group, rivals=tuple(filter(None, distinct.values()))[1 : 1 + MOST_RIVALS])
+    most = MOST_READINGS if raw_step(group.transform) else MOST_RIVALS
+    return replace(group, rivals=tuple(filter(None, distinct.values()))[1 : 1 + most])
 
 
 def _promote(group: Group, number: int) -> Group:

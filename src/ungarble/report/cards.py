@@ -1,6 +1,8 @@
 """A card for each group: what is wrong, the decision, the pictures, the evidence and the code."""
 
 import json
+import posixpath
+import re
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -9,7 +11,9 @@ from typing import Any
 import numpy as np
 
 from ungarble._core import Array, counted
-from ungarble.datasets import BufferSource, Source
+from ungarble._shell import join_command
+from ungarble.datasets import BufferSource, Source, codecs
+from ungarble.datasets.origin import is_url
 from ungarble.diagnosis.faults.files import FileDamage
 from ungarble.diagnosis.findings.group import Group
 from ungarble.diagnosis.findings.results import Findings
@@ -26,7 +30,8 @@ from ungarble.report.samples import (
     read_shown,
     shown_of,
 )
-from ungarble.transforms import Transform
+from ungarble.transforms import Raw, Transform
+from ungarble.transforms.false_colours import show_mosaics
 from ungarble.transforms.raw import each_frame, raw_step
 
 WORDS, PICTURES = 1_000_000, 2_300_000  # bytes of all cards together
@@ -106,7 +111,7 @@ class Card:
             if decision and number not in decision.options:
                 blocks.append(Text(f"Rival {number}: {rival['summary']} {RULED_OUT}"))
         blocks += evidence_blocks(self.findings, self.scanned, budget)
-        blocks += self._code()
+        blocks += [*self._code(), *self._next_step()]
         title = f"{group.name}: {counted(group.count, 'image')}"
         untouched = self.result and group.name not in self.result.applied
         return Section(title, blocks, "left as found" if untouched else group.repair, self.anchor)
@@ -115,7 +120,7 @@ class Card:
         """The group's summary, less the options that the card asks for in its own way."""
         group, found = self.group, self.group.hypothesis
         plain = replace(group, caveat="", hypothesis=found and replace(found, open=()))
-        words = [plain.summary]
+        words = [re.sub(r" \(--pixel-format \S+\)", "", plain.summary)]  # each is among the rivals
         words += [f"It is only suspected: {group.caveat}."] * bool(group.caveat)
         words.append(TRUST[group.repair])
         words += [f"That adds --accept {group.name} to the command."] * bool(group.caveat)
@@ -201,6 +206,33 @@ class Card:
         alike = [key for key, form in forms.items() if form == self.group.form]
         return f"the array {clipped(alike[0])}" if 0 < len(alike) < len(forms) else "the source"
 
+    def _next_step(self) -> Iterator[Code]:
+        """Give a way to look at one image, unless its repair is sure."""
+        if self.group.repair == "exact":
+            return
+        index, origin = int(self.group.indices[0]), self.findings.origin
+        path = re.sub(r"#\d+$", "", self.findings.names[index])
+        path = posixpath.join(origin.address, path) if origin.folder else origin.address
+        is_buffer = isinstance(self.findings.source, BufferSource)
+        if origin.address and not is_url(path) and (is_buffer or codecs.is_image(path)):
+            label = "If the picture is wrong" if self.decision else "As a next step"
+            words = ["ungarble", "view", path, *["--raw"] * is_buffer]
+            yield Code(
+                f"{label}, try other settings on {clipped(posixpath.basename(path))}",
+                join_command(words),
+            )
+        elif not self.decision:
+            source = repr(origin.address) if origin.address else "images"
+            lines = [
+                "import numpy as np, ungarble",
+                f"findings = ungarble.scan({source})",
+                f"np.save('suspect.npy', next(findings.source.read([{index}])).images[0])",
+            ]
+            yield Code(
+                "As a next step, save one image as it is stored, and trace it back",
+                "\n".join(lines),
+            )
+
     def _code(self) -> Iterator[Code]:
         if not self.decision:
             return
@@ -224,7 +256,10 @@ def _read_repairs(
         return read_shown(source, indices, budget)
     if isinstance(fault, FileDamage):
         return files.read_repaired_files(source, indices, budget, fault)
-    return read_shown(source, indices, budget, next(each_frame(fault)).undo, fault.span)
+    first = next(each_frame(fault))
+    if isinstance(first, Raw) and (phase := first.form.mosaic):
+        return read_shown(source, indices, budget, lambda x: show_mosaics(first.undo(x), phase))
+    return read_shown(source, indices, budget, first.undo, fault.span)
 
 
 def as_sections(cards: list[Card]) -> Iterator[Section]:

@@ -36,6 +36,9 @@ DENSE = 0.25  # the share of neighbours parted, from which seams are no longer l
 NAMED_LINES = 6
 UNEXPLAINED = ("unknown", "unsolved", "noise")
 LOOKS = "By looks alone, a typical image is damaged with a chance of"
+BUT_SUSPECTED = (
+    "Of groups with such evidence, {} are damaged. That does not settle this repair: {}."
+)
 LENGTH = "A typical image takes {:.1f} bits a sample to store"
 BY_FORMAT = "The rules and checksums of the format, and how well the blocks of a JPEG fit together."
 BY_MAP = "A network that has learnt what damage looks like. No repair that was tried is supported."
@@ -57,6 +60,8 @@ def evidence_blocks(findings: Findings, group: Group, budget: Budget) -> Iterato
     if weighed and group.confidence is not None and not findings.buffer_facts(group):
         chance = _chance(group.confidence)
         facts["Damage"] = f"The chance that these are damaged is put at {chance}."
+        if group.caveat:
+            facts["Damage"] = BUT_SUSPECTED.format(chance, group.caveat)
     facts |= _witnesses(findings, group)
     if source and group.transform and (image := _one_image(source, group)) is not None:
         with suppress(InputError):  # a chain whose moves do not fit the image by themselves

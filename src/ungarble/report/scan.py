@@ -19,7 +19,17 @@ from ungarble.report.cards import WORDS, Card, as_sections
 from ungarble.report.commands import command_bar, runs_anywhere
 from ungarble.report.decisions import Decision
 from ungarble.report.lookup import lookup_section
-from ungarble.report.page import MOST_ROWS, Block, Link, Page, Section, Table, Text, page_of
+from ungarble.report.page import (
+    MOST_ROWS,
+    Block,
+    Link,
+    Page,
+    Section,
+    Table,
+    Text,
+    clipped,
+    page_of,
+)
 from ungarble.report.permutations import permutation_sections
 from ungarble.report.samples import Budget
 from ungarble.transforms.raw import raw_step
@@ -76,7 +86,7 @@ def _review(settled: Findings, result: Repaired | None) -> Page:
     if len(findings.names) + len(findings.skipped) > 1:
         sections.insert(0, _lookup(replace(findings, groups=settled.groups), anchors, result))
     sections += _left_out(findings, scanned, bool(result))
-    lead = list(_overview(settled.groups, anchors, result))
+    lead = list(_overview(settled, anchors, result))
     lead += map(Text, how_read(findings))
     lead += [Text(NO_PICTURES)] * bool(cards and not findings.source)
     source = findings.origin.address or (IN_MEMORY if findings.source else "")
@@ -143,19 +153,26 @@ def _cards(
 
 
 def _overview(
-    groups: Sequence[Group], anchors: dict[str, str], result: Repaired | None
+    findings: Findings, anchors: dict[str, str], result: Repaired | None
 ) -> Iterator[Block]:
+    groups, named = findings.groups, isinstance(findings.source, BufferSource)
     rows = [
         (
             Link(group.name, anchors[group.name]) if group.name in anchors else group.name,
-            f"{group.count:,}",
+            _name_members(findings, group) if named else f"{group.count:,}",
             *([result.done_to(group)] if result else []),
             group.repair,
             group.summary.split(". ")[0].rstrip("."),
         )
         for group in groups[:MOST_ROWS]
     ]
-    header = ("Group", "Images", *["In the copy"] * bool(result), "Verdict", "Cause")
+    header = (
+        "Group",
+        "Files" if named else "Images",
+        *["In the copy"] * bool(result),
+        "Verdict",
+        "Cause",
+    )
     folded = f"{len(groups):,} groups" * (len(groups) > UNFOLDED)
     if rows:
         yield Table(header, rows, len(groups), folded)
@@ -165,6 +182,11 @@ def _overview(
             f"Only the first {len(anchors):,} of {len(groups):,} groups have a card. The command "
             f"treats the others {kept}. --json lists them all."
         )
+
+
+def _name_members(findings: Findings, group: Group) -> str:
+    first = clipped(findings.names[group.indices[0]])
+    return f"{first} and {group.count - 1:,} more" if group.count > 1 else first
 
 
 def _lookup(findings: Findings, anchors: dict[str, str], result: Repaired | None) -> Section:

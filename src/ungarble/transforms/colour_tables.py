@@ -1,16 +1,11 @@
 """The palette of a raw buffer of indices."""
 
-from dataclasses import replace
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from ungarble._core import Array, InputError
-from ungarble.transforms.pixel_formats import pixel_format
-from ungarble.transforms.protocol import substitute
-
-if TYPE_CHECKING:
-    from ungarble.transforms.raw import Raw
+from ungarble.transforms.pixel_formats import colours, pixel_format
 
 
 class ColourTable(NamedTuple):
@@ -34,13 +29,19 @@ class ColourTable(NamedTuple):
         data = np.frombuffer(bytes.fromhex(self.given), np.uint8) if self.given else buffer
         if len(data) < self.stop:
             raise InputError(f"the palette would end at byte {self.stop:,}, past the buffer's end")
-        return self._as_row().undo(data[None, None, :, None])[0, 0]
+        form = pixel_format(self.pixel_format)
+        planes = form.planes[0].unpack(data[None, self.offset : self.stop])
+        return colours.to_picture(form, planes, (1, self.entries), "")[0]
 
     def code(self) -> str:
         """Return `read` as an expression in the buffer `x`."""
-        code = f"{self._as_row().code()}[0]"
-        given = f"np.frombuffer(bytes.fromhex('{self.given}'), 'u1')"
-        return substitute(code, given) if self.given else code
+        form = pixel_format(self.pixel_format)
+        data = f"np.frombuffer(bytes.fromhex('{self.given}'), 'u1')" if self.given else "x.ravel()"
+        words = f"{data}[{self.offset}:{self.stop}].view('{form.planes[0].word}')"
+        planes = {name: form.planes[0].code(name, "table") for name in form.holders}
+        return (
+            f"(lambda table: {colours.picture_code(form, planes, (1, self.entries), '')})({words})"
+        )
 
     def describe(self) -> str:
         """Say where the palette is."""
@@ -48,9 +49,3 @@ class ColourTable(NamedTuple):
             "that was given" if self.given else f"in {self.pixel_format} at byte {self.offset:,}"
         )
         return f"with a palette of {self.entries} colours {place}"
-
-    def _as_row(self) -> "Raw":
-        from ungarble.transforms.raw import Raw  # which holds a table in turn
-
-        row = Raw.of(pixel_format(self.pixel_format), 1, self.entries)
-        return replace(row, header=self.offset)

@@ -109,6 +109,14 @@ class BayerPhase(Transform):
         return np.broadcast_to(made_up, images.shape)
 
 
+def show_mosaics(mosaics: Array, phase: str) -> Array:
+    """Return RGB bytes that show a sensor's samples, with grey as their mean colour."""
+    pictures = demosaiced(mosaics, phase)
+    pictures /= pictures[:, ::4, ::4].mean(axis=(0, 1, 2)) + 1e-9
+    white = np.quantile(pictures[:, ::4, ::4], 0.995) + 1e-9
+    return (pictures * np.float32(255 / white)).clip(0, 255).astype(np.uint8)
+
+
 def demosaiced(mosaics: Array, phase: str) -> Array:
     """RGB floats, interpolated bilinearly from (n, height, width, 1)."""
     sites, samples = _sites(phase, *mosaics.shape[1:3]), mosaics[..., 0].astype(np.float32)

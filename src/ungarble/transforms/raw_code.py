@@ -1,18 +1,15 @@
 """The expression that reads a raw buffer `x` with NumPy alone, or with the library of its codec."""
 
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 from ungarble.transforms.pixel_formats import Compressed, colours
 from ungarble.transforms.protocol import substitute
+from ungarble.transforms.raw_layout import RawLayout
 from ungarble.transforms.text_mode import TextMode
 
-if TYPE_CHECKING:
-    from ungarble.transforms.raw import Raw
 
-
-def write_code(raw: "Raw") -> str:
-    """Return the expression for a reading. With several frames, it gives them along a first axis."""
+def write_code(raw: RawLayout) -> str:
+    """Return the expression for a reading. It gives several frames along a first axis."""
     if raw.text_mode:
         return substitute(write_code(replace(raw, text_mode=False)), TextMode().code())
     if raw.missing:
@@ -31,7 +28,7 @@ def write_code(raw: "Raw") -> str:
     return _write_samples(raw)
 
 
-def _write_filler(raw: "Raw") -> str:
+def _write_filler(raw: RawLayout) -> str:
     planes = ", ".join(
         f"np.resize(np.resize(np.uint8({block}), {stride}), {size})"
         for block, stride, size in raw.list_blank_planes()
@@ -39,7 +36,7 @@ def _write_filler(raw: "Raw") -> str:
     return f"np.concatenate([{planes}])[{raw.cut.start}:{raw.cut.stop}]"
 
 
-def _write_samples(raw: "Raw") -> str:
+def _write_samples(raw: RawLayout) -> str:
     frames = (raw.frames,) * (raw.frames > 1)
     stop = raw.header + raw.frames * raw.frame_bytes
     whole = f"x.ravel()[{raw.header or ''}:{stop}]"

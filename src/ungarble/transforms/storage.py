@@ -1,6 +1,7 @@
 """A transform on disk: its arrays as they are, and its other fields as JSON."""
 
 import dataclasses
+import json
 from collections.abc import Mapping
 from typing import Any
 
@@ -54,6 +55,23 @@ def load_with_notes(path: PathLike) -> tuple[Transform, dict[str, Any]]:
         return _rebuild(metadata["transform"], arrays), dict(metadata["notes"])
 
 
+def write_inline(transform: Transform) -> str:
+    """Return a transform as one line of JSON, which `apply` takes in place of a file."""
+    arrays: dict[str, Array] = {}
+    fields = _flatten(transform, arrays, brief=True)
+    if arrays:
+        raise InputError("this transform has a table, so save it and give `apply` its file")
+    return json.dumps(fields, separators=(",", ":"))
+
+
+def read_inline(text: str) -> Transform:
+    """Do the reverse of `write_inline`."""
+    try:
+        return _rebuild(json.loads(text), {})
+    except (KeyError, TypeError, ValueError) as error:
+        raise InputError(f"{text} is no transform: {error}") from error
+
+
 def contents(transform: Transform) -> tuple[str | bytes, ...]:
     """What is equal for two transforms just if they would be saved alike."""
     arrays: dict[str, Array] = {}
@@ -61,19 +79,22 @@ def contents(transform: Transform) -> tuple[str | bytes, ...]:
     return fields, *(repr(a.shape).encode() + a.tobytes() for a in arrays.values())
 
 
-def _flatten(value: Any, arrays: dict[str, Array]) -> Any:
+def _flatten(value: Any, arrays: dict[str, Array], brief: bool = False) -> Any:
+    """Turn a value into JSON, and set its arrays aside. A `brief` form leaves out defaults."""
     if isinstance(value, np.ndarray):
         arrays[key := f"array{len(arrays)}"] = value
         return {"array": key}
     if isinstance(value, tuple):
-        return [_flatten(item, arrays) for item in value]
+        return [_flatten(item, arrays, brief) for item in value]
     if dataclasses.is_dataclass(value) and isinstance(value, Transform | Stage):
-        fields = {
-            f.name: _flatten(getattr(value, f.name), arrays) for f in dataclasses.fields(value)
-        }
-        return (
+        fields: dict[str, Any] = (
             {"stage": value.name} if isinstance(value, Stage) else {"kind": value.kind}
-        ) | fields
+        )
+        for each in dataclasses.fields(value):
+            own = _flatten(getattr(value, each.name), arrays, brief)
+            if not (brief and own == _flatten(each.default, {})):
+                fields[each.name] = own
+        return fields
     return value.item() if isinstance(value, np.generic) else value
 
 

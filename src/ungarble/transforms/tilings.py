@@ -24,7 +24,7 @@ _IN_BYTES = {
     "gamecube": "xxxyy",
     **{f"switch-{1 << k}": "xxxxyxyyx" + "y" * k for k in range(6)},
 }
-"""The patterns whose x counts bytes. The number of a Switch is its block height, in groups of 8 rows."""
+"""The patterns whose x counts bytes. A Switch's number is its block height, in units of 8 rows."""
 _XBOX_360 = {
     4: "x0 x1 y0 x2 x3 x4^y3 y1 y2 y3 y4",
     8: "x0 y0 x1 x3 x4^y3 x2 y1 y2 y4 y3",

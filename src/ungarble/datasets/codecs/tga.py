@@ -20,5 +20,6 @@ def rewrite(data: bytes, edits: Mapping[int, Edited]) -> bytes:
     if has_areas or data[1] or data[16] in (15, 16):
         raise CannotKeep("a TGA file with a palette, 16 bits or an extension area is not written")
     with Image.open(io.BytesIO(data), formats=["TGA"]) as old:
-        Image.fromarray(edits[0].new).save(file := io.BytesIO(), "TGA", **old.info)
+        options = {str(key): value for key, value in old.info.items()}
+    Image.fromarray(edits[0].new).save(file := io.BytesIO(), "TGA", **options)
     return file.getvalue()

@@ -43,7 +43,10 @@ def propose_readings(source: BufferSource, hints: Hints, progress: Progress) -> 
     for result in _explain_each(source, hints, progress):
         if isinstance(result, Skipped):
             skipped.append(result)
-        for found in () if isinstance(result, Skipped) else result or [None]:
+        pictures: Sequence[Explanation | None] = (
+            [] if isinstance(result, Skipped) else [*result] or [None]
+        )
+        for found in pictures:
             key = (found.hypothesis, _is_sure(found)) if found else (None, False)
             members.setdefault(key, {})[len(examined)] = found
             examined.append(True)

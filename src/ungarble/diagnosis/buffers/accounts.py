@@ -6,7 +6,8 @@ import numpy as np
 
 from ungarble._core import Array
 from ungarble.diagnosis.buffers.code_length import CONTEXT_ROWS, plane_bits, rows_at, spare_bits
-from ungarble.transforms.raw import Plane, Raw
+from ungarble.transforms.raw import Raw
+from ungarble.transforms.raw_layout import Plane
 
 BUDGET = 300_000  # bytes on which readings are compared
 BAND_ROWS, SHORTEST_BAND, FEWEST_BANDS = 8, 1 << 14, 8

@@ -41,7 +41,7 @@ class Clues:
         return replace(self, hints=replace(self.hints, pixel_format=name, palette=None))
 
     def for_rows(self, raw: Raw) -> "Clues":
-        """Return the clues for bytes that are just the rows of a reading, in a format like its own."""
+        """Return the clues for bytes that are the rows of a reading, in a format like its own."""
         first = raw.planes[0]
         hints = replace(self.hints, shape=raw.shape[:2], offset=0, stride=first.stride, tiling=None)
         return Clues(replace(hints, frames=1), self.name, first.packing)
@@ -118,8 +118,8 @@ class Clues:
         shape, dtype, axes = self.hints.shape or (), self.hints.dtype, self.hints.axes or ""
         first = form.planes[0]
         if self.packing:
-            own = (first.block, first.pixels, len(form.planes))
-            if own != (self.packing.block, self.packing.pixels, 1):
+            own = (first.block, first.pixels, first.stride_rows, len(form.planes))
+            if own != (self.packing.block, self.packing.pixels, self.packing.stride_rows, 1):
                 return False
         types = [np.dtype(first.word)] + [form.dtype] * (not first.is_plain)
         if shape[2:] and shape[2] != form.channels:

@@ -60,7 +60,7 @@ def plane_bits(packing: Packing, rows: Array, weights: Array, mosaic: bool = Fal
 
 
 def _code_repeats(rows: Array, weights: Array, size: int) -> float:
-    """Count the bits of flat graphics, whose pixels repeat a neighbour or else an earlier colour."""
+    """Count the bits of flat graphics, whose pixels repeat a neighbour or an earlier colour."""
     bits, novel = _kernels.code_repeats(rows, weights, size)
     novel = novel[novel > 0]
     if len(novel) > MOST_COLOURS:

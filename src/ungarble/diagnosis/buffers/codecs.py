@@ -1,7 +1,7 @@
 """Tell whether a buffer holds compressed blocks, and of which codec, before their order is known.
 
 Any bytes decode to something. Under the right codec, neighbouring pixels are alike, colour changes
-less than brightness, and detail runs on from one block into the next. Fitted trees weigh such signs.
+less than brightness, and detail runs on from block to block. Fitted trees weigh such signs.
 """
 
 from collections.abc import Iterator, Sequence
@@ -20,7 +20,7 @@ LIKELY, BEHIND = -2.5, 4.0  # log-odds: from which a codec is tried, and by whic
 ERROR = (255, 0, 255, 255)  # the colour of an invalid block of ASTC
 ASTC = [form for name, form in COMPRESSED.items() if name.startswith("astc")]
 TOLD_APART = [form for form in COMPRESSED.values() if form not in ASTC[:-1]]
-"""A block of ASTC is valid in any footprint that holds its weights, so the largest stands for all."""
+"""An ASTC block is valid in any footprint that holds its weights, so the largest stands for all."""
 
 
 class Codec(NamedTuple):

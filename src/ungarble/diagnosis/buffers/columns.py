@@ -75,7 +75,7 @@ class Columns:
         return found
 
     def breaks_at(self, start: int) -> bool:
-        """Test whether the rows plainly break off before a column, for a pixel of any usual size."""
+        """Test whether the rows break off before a column, for a pixel of any usual size."""
         extents = (each for lag in (1, 2, 3, 4) for each in self._unpadded(lag))
         return any(x.start == start and x.plain and x.mismatch < 0.2 for x in extents)
 

@@ -18,6 +18,7 @@ from ungarble.transforms import Raw
 from ungarble.transforms.colour_tables import ColourTable
 
 NEAR_GAIN, OFFERED_GAIN = 0.002, 0.05  # behind the best grid, for a doubt and for a rival
+GAIN_AS_SCORE = 10  # puts the leads of grids on the scale of those of plain rows
 CONVINCING = 4.5  # the log-odds of a reading, from which no other kind is tried
 WHOLE_BLOCKS = "the picture may end inside its last blocks"
 NIBBLES = "the two indices of a byte may trade places"
@@ -55,9 +56,8 @@ def list_explanations(data: Array, clues: Clues) -> Iterator[Explanation | None]
 def explain_parts(data: Array, clues: Clues) -> Iterator[Explanation]:
     """Yield a reading for each picture that lies among the other contents of a file."""
     for start, stop, stride in find_stretches(data):
-        margin = min(stride // 2, start)
-        part = data[start - margin : stop + stride // 2]
-        if found := _shift(explain(part, clues), start - margin):
+        first = max(start - stride // 3, 0) // 16 * 16  # the margins must not make a whole row
+        if found := _shift(explain(data[first : stop + stride // 3], clues), first):
             yield found.with_doubt(
                 "it lies among other data, so its first and last rows are a guess"
             )
@@ -89,8 +89,8 @@ def _explain_compressed(data: Array, textures: Sequence[Texture]) -> Explanation
     if close and close[0].gain > gain - NEAR_GAIN:
         doubts.insert(0, f"it fits nearly as well that {close[0].raw.describe()}")
     rivals = tuple(Hypothesis(each.raw) for each in close)
-    lead = gain - (others[0].gain if others else 0)
-    return Explanation(Hypothesis(best, doubt="; ".join(doubts)), rivals, lead=10 * lead)
+    lead = GAIN_AS_SCORE * (gain - (others[0].gain if others else 0))
+    return Explanation(Hypothesis(best, doubt="; ".join(doubts)), rivals, lead=lead, margin=lead)
 
 
 def _select_distinct(data: Array, textures: Sequence[Texture]) -> list[Texture]:
@@ -107,7 +107,8 @@ def _explain_tiles(data: Array, textures: Sequence[Texture], clues: Clues) -> Ex
     """Put the tiles into rows, and search those for their pixel format."""
     (tiled, gain, _), *others = _select_distinct(data, textures)
     plain, (rows,) = tiled.untile(data[None])
-    if not (found := explain_rows(rows[: plain.planes[0].stop], clues.for_rows(plain))):
+    found = explain_rows(rows[: plain.planes[0].stop], clues.for_rows(plain))
+    if not (found and found.raw.pixel_format):
         return None
 
     def tile(raw: Raw, stand_in: Raw = tiled) -> Raw:
@@ -162,6 +163,7 @@ def _explain_records(data: Array, clues: Clues) -> Explanation | None:
 def _explain_indices(data: Array, table: ColourTable, clues: Clues) -> Iterator[Explanation]:
     """Search the brightness of the bytes under a palette, as a grey picture."""
     start, greys = shade_indices(data, table)
+    names: tuple[str, ...]
     if table.entries <= 16 and data[start : start + len(greys)].max() >= 16:
         grey, names, greys = "gray4", ("pal4", "pal4_lsb"), data
     else:

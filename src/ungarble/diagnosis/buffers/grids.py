@@ -40,7 +40,7 @@ class Grid(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Elements:
-    """The (count, values) along each side of some pixels or blocks, which take `size` bytes each."""
+    """The (count, values) along each side of some pixels or blocks, each of `size` bytes."""
 
     left: Array
     right: Array
@@ -153,9 +153,8 @@ def _rank(elements: Elements, pieces: dict[tuple[str, int], _Piece]) -> list[Gri
     ranked = sorted(grids, key=lambda grid: -grid.gain)
     plain = [each for each in ranked if not each.pattern][:2]
     measured = (_measure_all(elements, each) for each in dict.fromkeys(ranked[:count] + plain))
-    return sorted(
-        measured, key=lambda grid: (-round(grid.gain, 7), len(grid.pattern), grid.pattern)
-    )
+    # A grid of pixels ties with its transpose, and most tilings take a bit of x first.
+    return sorted(measured, key=lambda x: (-round(x.gain, 7), x.pattern[:1], len(x.pattern)))
 
 
 def _measure_all(elements: Elements, grid: Grid) -> Grid:
@@ -168,7 +167,7 @@ def _measure_all(elements: Elements, grid: Grid) -> Grid:
     tiles = Tiling(grid.pattern or "x")
     row = grid.columns * tiles.shape[0]
     trailer = (len(elements) - grid.start) % row
-    places = grid.start + np.arange(-(-(stop - grid.start) // row) * row, dtype=np.int32)
+    places: Array = grid.start + np.arange(-(-(stop - grid.start) // row) * row, dtype=np.int32)
     if grid.pattern:
         places = tiles.untile(places[:, None], len(places) // grid.columns, grid.columns)
     places, cost = (

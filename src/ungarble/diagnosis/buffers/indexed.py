@@ -46,8 +46,8 @@ def find_palette(data: Array) -> ColourTable | None:
     if len(data) < 4 * REACH:
         return None
     inner = np.asarray(data[2 * REACH : len(data) - 2 * REACH + 1][: 1 << 20]).astype(np.int32)
-    counts = np.bincount(inner[1:] << 8 | inner[:-1], minlength=1 << 16).reshape(256, 256)
-    counts = np.triu(counts + counts.T, 1).ravel()
+    steps = np.bincount(inner[1:] << 8 | inner[:-1], minlength=1 << 16).reshape(256, 256)
+    counts = np.triu(steps + steps.T, 1).ravel()
     pairs = np.argsort(-counts)[:COMMONEST]
     if not counts[pairs[-1]]:
         return None
@@ -60,7 +60,8 @@ def find_palette(data: Array) -> ColourTable | None:
             np.abs(colours[:, first] - colours[:, k]).sum(axis=2) for k in (second, strangers)
         )
         ratios = np.sqrt(near).mean(axis=1) / (np.sqrt(far).mean(axis=1) + 1e-9)
-        return np.where((near > 0).mean(axis=1) > 0.95, ratios, 1)
+        is_varied = ((near > 0).mean(axis=1) > 0.95) & np.ptp(colours, axis=1).all(axis=1)
+        return np.where(is_varied, ratios, 1)
 
     best, found = min(SMOOTH, SMOOTHER * rate(np.arange(256)[None, :, None])[0]), None
     if best < 0.3:  # the bytes are smooth as they are
@@ -83,7 +84,7 @@ def _list_tables(data: Array, name: str) -> tuple[Array, Array]:
 
 
 def _name_spare_byte(data: Array, table: ColourTable) -> ColourTable:
-    """Call a fourth byte padding if it is always zero. A table that starts a byte early has none."""
+    """Call a fourth byte padding if it is always zero. A table read a byte early has none."""
     if table.channels < 4:
         return table
     if table.pixel_format == "argb" and (table.offset + 1) % 4 == 0 and table.stop < len(data):

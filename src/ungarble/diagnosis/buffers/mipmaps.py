@@ -1,4 +1,4 @@
-"""Cut a texture down to its picture: without its smaller mipmap levels, or the padding of its tiles."""
+"""Cut a texture down to its picture: without its smaller mipmap levels or its padding."""
 
 from dataclasses import replace
 
@@ -36,7 +36,7 @@ def drop_mipmaps(data: Array, raw: Raw) -> Raw:
 
 
 def drop_padding(data: Array, raw: Raw) -> Raw:
-    """Leave out the zeros that fill up the last tiles, unless the first row or column has them too."""
+    """Leave out the zeros that fill the last tiles, unless the first row or column has them."""
     plain, (rows,) = raw.untile(data[None])
     first, packing = plain.planes[0], plain.planes[0].packing
     stored = rows[plain.header :][: first.rows * first.stride].reshape(
@@ -63,7 +63,7 @@ def _with_rows(raw: Raw, rows: int) -> Raw:
 
 def _read_grey(data: Array, raw: Raw) -> Array:
     picture = raw.undo(data[None, None, :, None])[0]
-    return sum(floats(picture[..., k]) for k in range(picture.shape[2]))
+    return np.asarray(sum(floats(picture[..., k]) for k in range(picture.shape[2])))
 
 
 def _list_levels(data: Array, raw: Raw, picture: Array) -> list[Raw]:

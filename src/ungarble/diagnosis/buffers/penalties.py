@@ -37,9 +37,7 @@ class Traits(NamedTuple):
     elongated: float = 0
     unnamed: float = 0  # for each of the size and the format that a file name gives otherwise
     odd_graphics: float = 0  # the share of flat bytes, if no screen or texture has the format
-    trimmed_graphics: float = (
-        0  # the same if it has padding or a header, which may be a plain border
-    )
+    trimmed_graphics: float = 0  # the same if it has padding or a header, which may be a border
 
     @property
     def penalty(self) -> float:
@@ -47,26 +45,26 @@ class Traits(NamedTuple):
 
 
 WEIGHTS = Traits(
-    misfit=0.09,
-    header=0.018,
-    odd_header=0.01,
-    trailer=0.04,
-    rolled=0.05,
-    junk=0.05,
-    mismatch=0.025,
-    padded=-0.015,
-    padding=-0.1,
-    odd_stride=0.006,
-    frames=-0.02,
-    planes=-0.04,
-    unsupported=0.025,
-    seamed=0.035,
-    small=0.025,
-    unusual=0.04,
+    misfit=0.106,
+    header=0.017,
+    odd_header=0.007,
+    trailer=0.019,
+    rolled=0.065,
+    junk=0.051,
+    mismatch=0.033,
+    padded=-0.007,
+    padding=-0.111,
+    odd_stride=0.011,
+    frames=0.0,
+    planes=-0.022,
+    unsupported=0.024,
+    seamed=0.036,
+    small=0.049,
+    unusual=0.097,
     elongated=0.3,
     unnamed=0.02,
-    odd_graphics=0.15,
-    trimmed_graphics=0.1,
+    odd_graphics=0.201,
+    trimmed_graphics=0.096,
 )
 """`python -m training buffers` fits them, on buffers planted from the training photographs."""
 FITTED_ON = {"buffer_traits": 2}  # the version of the features, see docs/models.md

@@ -13,7 +13,7 @@ from ungarble.transforms.pixel_formats import PixelFormat
 
 
 def read_as_stated(data: Array, clues: Clues) -> Hypothesis | None:
-    """Return the reading if the hints give a format, a size and an offset. The rest has defaults."""
+    """Return the reading if the hints give a format, size and offset. The rest has defaults."""
     hints, form = clues.hints, clues.told_format
     if not (form and hints.shape and hints.offset is not None):
         return None

@@ -117,7 +117,7 @@ def _busy_period(data: Array, lag: int) -> int:
 
 
 def _list_screen_strides(data: Array, lag: int) -> list[int]:
-    """List the strides that divide a buffer of graphics, and at which the fewest edges break off."""
+    """List the strides that divide a buffer of graphics, at which the fewest edges break off."""
     options = np.arange(NARROWEST, int(np.sqrt(WIDEST * 4 * len(data))))
     part = windows(data)[0]
     edges = np.flatnonzero(part[lag:] != part[:-lag])
@@ -131,7 +131,7 @@ def _list_screen_strides(data: Array, lag: int) -> list[int]:
 def _repeat_period(data: Array, lags: list[int]) -> list[int]:
     """Find the period of flat graphics or indices, in which the very same edges recur a row on."""
     parts, found = np.stack(windows(data)), []
-    signs = np.random.default_rng(0).choice(np.float32([-1, 1]), 1 << 16)
+    signs = np.random.default_rng(0).choice(np.array([-1, 1], np.float32), 1 << 16)
     for lag in lags[:2]:
         before, after = parts[:, :-lag], parts[:, lag:]
         if (edges := before != after).mean() < 1 - FLAT:

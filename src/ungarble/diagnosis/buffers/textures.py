@@ -61,7 +61,9 @@ def find_tiled(data: Array, clues: Clues) -> Iterator[list[Texture]]:
         size, found = form.planes[0].block, []
         for phase in {0, len(data) % size} if clues.hints.offset is None else {0}:
             pixels = data[phase : len(data) - (len(data) - phase) % size].reshape(-1, size)
-            elements = Elements(pixels, pixels, pixels, pixels, size, ~pixels.any(axis=1))
+            elements = Elements(
+                pixels, pixels, pixels, pixels, size, np.equal(pixels.max(axis=1), 0)
+            )
             grids = _search(elements, clues, form)
             found += [Texture(_make_raw(form, x, phase, len(data)), x.gain) for x in grids]
         found.sort(key=lambda each: -each.gain)
@@ -71,7 +73,7 @@ def find_tiled(data: Array, clues: Clues) -> Iterator[list[Texture]]:
 
 
 def _choose_stand_ins(data: Array, clues: Clues) -> list[PixelFormat]:
-    """Choose the least distance at which bytes are about most alike, and any other that stands out."""
+    """Choose the least distance at which bytes are nearly most alike, and any that stands out."""
     if form := clues.told_format:
         return [form] * (len(form.planes) == 1)
     some = rows_at(data, np.linspace(0, len(data), 256).astype(int), 128).astype(np.float32)
@@ -123,8 +125,7 @@ def _decode_edges(data: Array, packing: Compressed) -> Elements:
     parts = []
     for start in range(0, len(blocks), 1 << 14):
         pixels = decode_blocks(packing, blocks[start : start + (1 << 14)])
-        sums = sum(pixels[..., k].astype(np.int16) for k in range(pixels.shape[3]))
+        sums = np.einsum("bijk->bij", pixels, dtype=np.int16)
         parts.append([sums[:, :, 0], sums[:, :, -1], sums[:, 0], sums[:, -1]])
-    return Elements(
-        *map(np.concatenate, zip(*parts, strict=True)), packing.size, ~blocks.any(axis=1)
-    )
+    left, right, top, bottom = map(np.concatenate, zip(*parts, strict=True))
+    return Elements(left, right, top, bottom, packing.size, np.equal(blocks.max(axis=1), 0))

@@ -17,6 +17,7 @@ class Signs(NamedTuple):
     garbled: float = 0  # the map's log-odds for the first frame, in tens
     incoherent: float = 0  # the step between its rows, over that between strangers
     lead: float = 0  # over the best reading with another size
+    margin: float = 0  # over the best reading with other samples
     misfit: float = 0  # of the samples to the format
     thin: float = 0  # the log of the factor by which it is longer than 2 to 1
     small: float = 0  # likewise, by which its shorter side is under 64 pixels
@@ -27,9 +28,13 @@ class Signs(NamedTuple):
     indexed: float = 0
     headed: float = 0  # it has a header
     framed: float = 0  # it has several frames
+    flat: float = 0  # the share of its bytes that repeat the pixel before, as those of graphics do
+    usual: float = 0  # both of its sides are multiples of eight
 
 
-WEIGHTS = Signs(3, -3, -2, 2, -1, -2, -2, -0.5, 1, -0.5, -0.5, 1, -0.5, 0)
+WEIGHTS = Signs(
+    -1.1, -2.9, 1.2, 2.6, 0.5, -0.6, -3.6, -2.1, -2.5, 0.7, 0.1, 0, 0.3, -0.5, -0.2, 0, 0
+)
 """In log-odds. `python -m training buffers` fits them."""
 
 
@@ -42,10 +47,12 @@ def measure_signs(data: Array, found: Explanation) -> Signs:
     """Look at the first frame of a reading, and at how it was chosen."""
     raw = found.raw
     short, long = sorted(raw.shape[:2])
+    some, size = data[raw.header : raw.end][: 1 << 20], raw.planes[0].packing.block
     return Signs(
         garbled=estimate_garbling_of(data, raw) / 10,
         incoherent=coherence_of(data, raw),
         lead=float(np.sqrt(np.clip(found.lead, 0, 0.2) / 0.2)),
+        margin=float(np.sqrt(np.clip(found.margin, 0, 0.1) / 0.1)),
         misfit=float(np.clip(found.misfit, 0, 2)) / 2,
         thin=max(np.log(long / short / 2), 0),
         small=max(np.log(64 / short), 0),
@@ -59,4 +66,6 @@ def measure_signs(data: Array, found: Explanation) -> Signs:
         indexed=float(bool(raw.palette)),
         headed=float(bool(raw.header)),
         framed=float(raw.frames > 1),
+        flat=float(np.mean(some[size:] == some[:-size])),
+        usual=float(short % 8 == 0 and long % 8 == 0),
     )

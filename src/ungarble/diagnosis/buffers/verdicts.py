@@ -1,5 +1,6 @@
 """Whether the best reading of a buffer is a picture at all, and what it leaves in doubt."""
 
+import itertools
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
@@ -17,7 +18,8 @@ from ungarble.diagnosis.evidence.damage_map import estimate_garbling
 from ungarble.diagnosis.evidence.detector import SMALLEST_SIDE, detect
 from ungarble.diagnosis.hypothesis import Hypothesis
 from ungarble.transforms import Raw
-from ungarble.transforms.pixel_formats import COMPRESSED, twin
+from ungarble.transforms.pixel_formats import COMPRESSED, FORMATS, twin
+from ungarble.transforms.pixel_formats.colours import RANGES
 
 NEAR = 0.03  # behind the best reading's score, for a runner-up to cast doubt on it
 OFFERED = 0.15  # likewise, for it to be a rival of a reading that is in doubt; set by hand
@@ -43,6 +45,7 @@ class Explanation:
     rivals: tuple[Hypothesis, ...] = ()
     log_odds: float = np.inf  # that it is right
     lead: float = 1.0  # of its score, over the best reading with another size
+    margin: float = 1.0  # likewise, over the best with other samples
     misfit: float = 0.0  # of its samples to its format
 
     @property
@@ -160,12 +163,29 @@ def _explain_best(
     if hypothesis.doubt:
         close = (each for each in others if each.score < best.score + OFFERED)
         rivals += [make_hypothesis(data, each.raw, clues) for each in close]
+    rivals += [
+        replace(hypothesis, transform=x) for x in _list_colourings(get_raw(hypothesis), clues)
+    ]
     words = f"that {runner_up.raw.describe()}" if runner_up else ""
     layout = raw.planes[0].stride, raw.frames
     unlike = (x.score for x in found if (x.raw.planes[0].stride, x.raw.frames) != layout)
     lead = next(unlike, np.inf) - best.score
     hypothesis = replace(hypothesis, rival=words)
-    return Explanation(hypothesis, tuple(rivals), lead=lead, misfit=best.traits.misfit)
+    margin = runner_up.score - best.score if runner_up else np.inf
+    return Explanation(hypothesis, tuple(rivals), np.inf, lead, margin, best.traits.misfit)
+
+
+def _list_colourings(raw: Raw, clues: Clues) -> Iterator[Raw]:
+    """Yield a reading with each other usual matrix and range, or other phase of its mosaic."""
+    twins = [raw, *filter(None, [None if clues.told_format else raw.exchange_colours()])]
+    if raw.form.model == "yuv":
+        for each, matrix, extent in itertools.product(twins, ("bt601", "bt709"), RANGES):
+            yield _in_told_colours(replace(each, colours=f"{matrix} {extent}"), clues)
+    elif raw.form.mosaic and not clues.told_format:
+        alike = (
+            x for x in FORMATS.values() if (x.planes, x.depth) == (raw.form.planes, raw.form.depth)
+        )
+        yield from (replace(raw, pixel_format=each.name) for each in alike if each.mosaic)
 
 
 def _find_runners_up(data: Array, found: Sequence[Reading]) -> list[Reading]:

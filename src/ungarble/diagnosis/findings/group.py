@@ -34,7 +34,7 @@ class Group:
             or "ask" if the user must say.
         channels: Of every one of its images; 0 if they differ, or if that is unknown.
         orientation: The symmetries that the user has applied to the repair.
-        rivals: Up to three other repairs that come close, the closest first. Each has a
+        rivals: Up to three other repairs that come close, or ten for a raw buffer. Each has a
             `transform`, and `repair` takes its number, counting from 1.
         chosen_rival: The number of the rival that the user has made the repair, or 0.
         damage: In an `unknown` group, a record for each image: the `appearance` of the damage, its

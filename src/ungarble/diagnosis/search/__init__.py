@@ -38,7 +38,7 @@ def explain(
     if not (cause := explain(faults, replace(suspects, images=images), presented)):
         return None
     hypothesis, *rivals = (_wrap(each, view, query) for each in (cause.hypothesis, *cause.rivals))
-    return hypothesis and Cause(hypothesis, cause.assessment, tuple(filter(None, rivals)))
+    return Cause(hypothesis, cause.assessment, tuple(filter(None, rivals))) if hypothesis else None
 
 
 def find_finalists(

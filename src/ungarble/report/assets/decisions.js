@@ -129,6 +129,15 @@ async function follow(group) {
   draw();
 }
 
+/** Keeps the choices in the entry of the browser's history, so that they outlast a reload. */
+function remember() {
+  const inputs = [...document.querySelectorAll("[type=radio], [type=checkbox]")];
+  const key = bar.querySelector("code").textContent; // as the page was written
+  if (history.state?.key === key) inputs.forEach((input, k) => (input.checked = history.state.checked[k]));
+  addEventListener("change", () => history.replaceState({ key, checked: inputs.map((input) => input.checked) }, ""));
+}
+
+if (window === top) remember();
 const drawn = groups.map(follow);
 bar.addEventListener("change", showCommand);
 showCommand();

@@ -1,6 +1,8 @@
 // Finds files by name, or by their group's name, in a list that is unpacked on first use.
 
 const AT_ONCE = 25;
+// macOS stores an accent apart from its letter, and a keyboard types them as one.
+const folded = (text) => text.normalize().toLowerCase();
 
 async function unpacked(text) {
   const bytes = Uint8Array.from(atob(text), (letter) => letter.charCodeAt(0));
@@ -21,11 +23,11 @@ function lookup(block) {
 
   async function search(most) {
     const { names, labels, statuses, groups } = await (table ??= unpacked(block.dataset.names));
-    const query = input.value.trim().toLowerCase();
+    const query = folded(input.value.trim());
     const exact = [];
     const partial = [];
     names.forEach((name, row) => {
-      const lower = name.toLowerCase();
+      const lower = folded(name);
       // A whole path is found too, though the list has only the part inside the source.
       if (lower === query || lower.endsWith(`/${query}`) || query.endsWith(`/${lower}`)) exact.push(row);
       else if (lower.includes(query) || groups[labels[row]] === query) partial.push(row);

@@ -52,7 +52,7 @@ class Compressed(Packing):
             return self._decode_astc(data, height, width)
         number = int(self.codec[2])
         shape = (height, width, *_BCN_CHANNELS.get(number, (4,)))
-        pixels = imagecodecs.bcn_decode(data, number, shape=shape)
+        pixels = np.asarray(imagecodecs.bcn_decode(data, number, shape=shape))
         if number == 4:
             return np.dstack([pixels] * 3)
         return np.pad(pixels, ((0, 0), (0, 0), (0, 1))) if number == 5 else pixels
@@ -64,7 +64,7 @@ class Compressed(Packing):
         config = astc.ASTCConfig(astc.ASTCProfile.LDR, self.across, self.down)
         image = astc.ASTCImage(astc.ASTCType.U8, width, height)
         astc.ASTCContext(config).decompress(data, image, astc.ASTCSwizzle())
-        return np.frombuffer(image.data, np.uint8).reshape(height, width, 4)
+        return np.frombuffer(image.data or b"", np.uint8).reshape(height, width, 4)
 
     def write_code(self, rows: str, height: int, width: int) -> str:
         """Return `decode` as an expression, for rows of blocks that cover this size."""

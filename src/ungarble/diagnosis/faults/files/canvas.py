@@ -63,7 +63,7 @@ class Canvas:
     @cached_property
     def plain(self) -> Array:
         """Mark the units that have no AC coefficients."""
-        return ~self.units.coefficients[..., 1:].any(axis=(1, 2))
+        return ~np.asarray(self.units.coefficients[..., 1:].any(axis=(1, 2)))
 
     def compare(self, earlier: Array, later: Array, axis: int = DOWN) -> Array:
         """Return the log likelihood ratio that pairs of units are neighbours, within limits."""
