@@ -11,7 +11,6 @@ from skimage import data as samples
 from typer.testing import CliRunner
 
 import ungarble
-from tests import planted
 from tests.textures import TILERS, make_texture
 from ungarble.cli import app
 from ungarble.transforms import Raw
@@ -88,6 +87,7 @@ def test_a_wrong_width_is_corrected_by_a_click_on_the_plot(tab, serve, tmp_path)
     first, span = map(float, plot.get_attribute("data-range").split())
     plot.click(position={"x": (262 - first) / span * plot.bounding_box()["width"], "y": 10})
     wait(tab)
+    assert tab.input_value("#value-width") == "256"
     tab.fill("#value-height", "")
     assert np.array_equal(check_commands(tab), PICTURE)
 

@@ -23,6 +23,7 @@ from ungarble.diagnosis.findings.group import Group
 from ungarble.diagnosis.hypothesis import Hypothesis
 from ungarble.diagnosis.inspection import Inspection, inspect_images
 from ungarble.execution.workers import Workers
+from ungarble.transforms.raw import raw_step
 
 MAY_BE_CLEAN = "clean images can look like this too"
 MAY_BE_WRONG = "the images are damaged, but this repair may well be wrong"
@@ -146,4 +147,7 @@ def _find_caveat(
     needed = thresholds.APPLIED_WITH_LOSS if hypothesis.transform.loss else thresholds.APPLIED
     if log_odds < needed:
         return MAY_BE_CLEAN
-    return MAY_BE_WRONG if candidate.repairs < thresholds.SURELY_REPAIRS else ""
+    needed = (
+        thresholds.SURELY_READS if raw_step(hypothesis.transform) else thresholds.SURELY_REPAIRS
+    )
+    return MAY_BE_WRONG if candidate.repairs < needed else ""

@@ -38,6 +38,7 @@ UNFOLDED = 12  # groups, up to which their table is open
 IN_MEMORY = "images in memory"
 DECIDE = "Decide on each group below. The command at the foot of the page follows your choices."
 DECIDE_AGAIN = "The choices below made this copy. Change them, and the command writes a new one."
+ODD = "An odd image is unusual in its set. That does not make it damaged, and it is left as it is."
 NO_PICTURES = "Findings that were loaded hold no images. The page of the scan itself has pictures."
 
 
@@ -87,6 +88,7 @@ def _review(settled: Findings, result: Repaired | None) -> Page:
         sections.insert(0, _lookup(replace(findings, groups=settled.groups), anchors, result))
     sections += _left_out(findings, scanned, bool(result))
     lead = list(_overview(settled, anchors, result))
+    lead += [Text(ODD)] * bool(findings.tally.odd)
     lead += map(Text, how_read(findings))
     lead += [Text(NO_PICTURES)] * bool(cards and not findings.source)
     source = findings.origin.address or (IN_MEMORY if findings.source else "")

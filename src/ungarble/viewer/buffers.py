@@ -179,7 +179,7 @@ class BufferDocument(Document):
             Control("height", "Height", lockable=True, automatic=height),
             Control("stride", "Stride in bytes", lockable=True, automatic=stride),
             Control("offset", "Offset in bytes", lockable=True, plotted=True),
-            Control("frame", f"Frame, from 0 to {raw.frames - 1:,}" if raw else "Frame"),
+            Control("frame", f"Frame (0 to {raw.frames - 1:,})" if raw else "Frame"),
             Control("tiling", "Tiling", "text", ("linear", *NAMES), lockable=True),
         ]
         if raw and raw.form.model == "yuv":

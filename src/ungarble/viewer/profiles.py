@@ -61,7 +61,9 @@ def measure_offsets(data: Array, raw: Raw) -> tuple[Array, Array]:
             length * each
         )
         bits[own] = (columns.sum() - columns.take(places, mode="clip")) / len(columns)
-    return offsets, bits
+    parts = np.array_split(np.arange(len(offsets)), max(len(np.unique(offsets // size)), 1))
+    best = [part[bits[part].argmin()] for part in parts]  # of the offsets within one tile or pixel
+    return offsets[best], bits[best]
 
 
 def _get_tile(raw: Raw) -> tuple[int, int]:
@@ -80,12 +82,11 @@ def _decode(data: Array, raw: Raw, tiles: Array, length: int) -> Array:
 
 
 def _unpack(raw: Raw, strips: Array) -> Array:
-    """Turn (strips, bytes) of whole tiles into (strips, rows, samples) of the main component."""
+    """Turn (strips, bytes) of whole tiles into (strips, rows, samples) of brightness."""
     packing, (tall, _) = raw.planes[0].packing, _get_tile(raw)
     if raw.tiling:
         elements = strips.reshape(len(strips), -1, packing.block)
         strips = raw.tiles.untile(elements, tall, elements.shape[1] // tall)
     planes = packing.unpack(strips.reshape(len(strips), tall, -1))
-    return floats(
-        next((planes[name] for name in "YG" if name in planes), next(iter(planes.values())))
-    )
+    widest = max(each.shape[-1] for each in planes.values())
+    return np.sum([floats(x) for x in planes.values() if x.shape[-1] == widest], axis=0)

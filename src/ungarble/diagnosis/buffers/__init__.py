@@ -58,7 +58,7 @@ def propose_readings(source: BufferSource, hints: Hints, progress: Progress) -> 
 
 
 def _is_sure(found: Explanation) -> bool:
-    return found.log_odds >= thresholds.SURELY_REPAIRS
+    return found.log_odds >= thresholds.SURELY_READS
 
 
 def _make_candidate(members: dict[int, Explanation | None], hints: Hints) -> Candidate:
@@ -91,7 +91,7 @@ def _explain_each(
             known.append((found, len(data)))
         if not (found and _is_sure(found)) and (parts := _find_parts(data, clues[index], found)):
             yield parts
-        elif found and found.log_odds >= thresholds.REPAIRS:
+        elif found and found.log_odds >= thresholds.READS:
             complete = partial(_complete, data, len(data) < item.images.size)
             yield [found.map(complete) if clues[index].hints.frames is None else found]
         else:
@@ -102,7 +102,7 @@ def _find_parts(data: Array, clues: Clues, whole: Explanation | None) -> list[Ex
     """Find the pictures among a file's other contents, if any is likelier than the `whole`."""
     if clues.hints.shape or clues.hints.offset is not None or clues.hints.frames:
         return []
-    least = max(whole.log_odds if whole else -np.inf, thresholds.SUSPECTED)
+    least = max(whole.log_odds if whole else -np.inf, thresholds.READS)
     return [each for each in explain_parts(data, clues) if each.log_odds > least]
 
 

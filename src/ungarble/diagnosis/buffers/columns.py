@@ -76,8 +76,8 @@ class Columns:
 
     def breaks_at(self, start: int) -> bool:
         """Test whether the rows break off before a column, for a pixel of any usual size."""
-        extents = (each for lag in (1, 2, 3, 4) for each in self._unpadded(lag))
-        return any(x.start == start and x.plain and x.mismatch < 0.2 for x in extents)
+        mismatches = ({x.start: x.mismatch for x in self._unpadded(lag)} for lag in (1, 2, 3, 4))
+        return any(each.get(start, 1) < 0.2 < each[0] for each in mismatches)
 
     def _unpadded(self, lag: int) -> list[Extent]:
         flat, stride = self._rows.ravel().astype(np.int32), self._stride

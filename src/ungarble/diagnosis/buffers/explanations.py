@@ -19,7 +19,7 @@ from ungarble.transforms.colour_tables import ColourTable
 
 NEAR_GAIN, OFFERED_GAIN = 0.002, 0.05  # behind the best grid, for a doubt and for a rival
 GAIN_AS_SCORE = 10  # puts the leads of grids on the scale of those of plain rows
-CONVINCING = 4.5  # the log-odds of a reading, from which no other kind is tried
+CONVINCING = 2.5  # the log-odds of a reading, from which no other kind is tried
 WHOLE_BLOCKS = "the picture may end inside its last blocks"
 NIBBLES = "the two indices of a byte may trade places"
 PADDED = "its last rows or columns may be padding"

@@ -33,7 +33,23 @@ class Signs(NamedTuple):
 
 
 WEIGHTS = Signs(
-    -1.1, -2.9, 1.2, 2.6, 0.5, -0.6, -3.6, -2.1, -2.5, 0.7, 0.1, 0, 0.3, -0.5, -0.2, 0, 0
+    constant=-2.89,
+    garbled=-2.32,
+    incoherent=2.05,
+    lead=2.24,
+    margin=2.75,
+    misfit=0.19,
+    thin=-2.74,
+    small=-2.46,
+    spare=-1.56,
+    compressed=1.99,
+    tiled=-1.42,
+    unnamed=-1.53,
+    indexed=0.41,
+    headed=-0.6,
+    framed=-0.51,
+    flat=-1.98,
+    usual=0.24,
 )
 """In log-odds. `python -m training buffers` fits them."""
 
