@@ -189,3 +189,11 @@ def plant_screen(picture, number, rng):
     samples = samples[..., :1] if name == "monob" else in_terms_of(FORMATS[name], samples, rng)
     buffer = truth.apply(samples[None]).ravel()
     return buffer.tobytes(), lambda hypothesis: is_right(hypothesis.transform, truth, buffer)
+
+
+def plant_indices(picture, rng):
+    """Return the indices of a picture whose palette is lost, and a test of their reading."""
+    size = [(240, 320), (128, 160), (150, 300)][rng.integers(3)]
+    indexed = Image.fromarray(fit(picture, *size)).quantize(256)
+    indices = rng.permutation(256).astype("u1")[np.asarray(indexed)]
+    return indices.tobytes(), lambda hypothesis: hypothesis.transform.shape == (*size, 1)

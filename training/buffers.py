@@ -54,7 +54,9 @@ def _plant(sampler: Sampler, pool: list[Array], seed: tuple[int, int]) -> tuple[
         return data, lambda hypothesis: is_right(hypothesis.transform, truth, data)
     is_drawn = rng.random() < (0.85 if kind < 7 else 0.5)
     picture = _draw_graphics(sampler, rng) if is_drawn else pool[rng.integers(len(pool))]
-    if kind < 7:
+    if kind == 4 and number % 4 == 0:
+        buffer, test = textures.plant_indices(picture, rng)
+    elif kind < 7:
         buffer, test = textures.plant_screen(picture, 3 * number + kind, rng)
     elif kind == 9 and number % 3 == 0:
         return list(no_pictures(rng).values())[number // 3 % 11], lambda _: False
@@ -89,8 +91,6 @@ def _search(
     (data, is_true), clues, verdicts = _plant(sampler, pool, seed), Clues(Hints()), []
     for found in filter(None, list_explanations(data, clues)):
         verdicts.append((measure_signs(data, found), is_true(found.hypothesis)))
-        if verdicts[-1][1]:
-            break
     if seed[1] % 10 >= 7:
         return None, verdicts
     ranked = readings(data, clues)[:HEARD]

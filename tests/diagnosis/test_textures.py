@@ -166,7 +166,9 @@ def test_pictures_inside_a_larger_file_are_listed_with_their_offsets(tmp_path):
     ]
     ungarble.repair(path, tmp_path / "found", out=tmp_path / "all.tif")
     assert np.array_equal(tifffile.imread(tmp_path / "all.tif", series=0), COFFEE)
-    ungarble.repair(path, tmp_path / "found", out=tmp_path / "one.png", only="raw-2")
+    ungarble.repair(
+        path, tmp_path / "found", out=tmp_path / "one.png", only="raw-2", accept="raw-2"
+    )
     assert Image.open(tmp_path / "one.png").tobytes() == buffers[1]
     with pytest.raises(ungarble.InputError, match="there are 2 pictures"):
         ungarble.repair(path, tmp_path / "found", out=tmp_path / "both.png")

@@ -256,7 +256,7 @@ def test_a_rival_is_previewed_chosen_and_oriented_on_the_page(page, run):
     result = run(*line, "--json", "--report", "done.html")
     assert result["groups"][0]["repair"] == "estimated"
     assert_as_promised(page, result["out"])
-    repair = executed(page.locator("#group-1 code").text_content())["repair"]
+    repair = executed(page.locator("#group-1 code").first.text_content())["repair"]
     assert (repair(rolled[0]) == cifar()[0, :, ::-1]).all()
 
     opened(page, Path("done.html"))

@@ -162,7 +162,7 @@ def test_genicam_names_a_mosaic_by_its_first_row():
 @pytest.mark.parametrize(
     ("name", "message"),
     [
-        ("rgb8", "give RGB8 or rgb24"),
+        ("rgb8", "give rgb332 for one, or rgb24 for three"),
         ("ARGB32", "give V4L2_PIX_FMT_ARGB32"),
         ("rgba8888", "give DRM_FORMAT_RGBA8888"),
         ("V4L2_PIX_FMT_RGBP", "no pixel format"),

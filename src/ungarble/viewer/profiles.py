@@ -10,7 +10,7 @@ from ungarble.diagnosis.buffers.code_length import floats, rows_at
 from ungarble.transforms import Raw
 
 MOST_WIDTHS, WIDEST = 2400, 8192  # values, and pixels
-BANDS, BLOCKS = 12, 48  # pairs of rows that are compared for a width, and their length
+BANDS, BLOCKS = 64, 24  # pairs of rows that are compared for a width, and their length
 ROWS, LONGEST_HEADER = 96, 4096  # that are compared for an offset; bytes
 
 
@@ -30,9 +30,9 @@ def measure_widths(data: Array, raw: Raw) -> tuple[Array, Array]:
     above = _decode(data, raw, tops, length)[..., -1, :]
     bits = [
         _count_bits(above - _decode(data, raw, tops + part[:, None], length)[..., 0, :]).mean(
-            axis=(1, 2)
+            axis=(1, 2, 3)
         )
-        for part in np.array_split(counts, 1 + len(counts) * size // 4096)
+        for part in np.array_split(counts, 1 + len(counts) * size // 1024)
     ]
     return counts * pixels, np.concatenate(bits)
 
@@ -54,7 +54,7 @@ def measure_offsets(data: Array, raw: Raw) -> tuple[Array, Array]:
         strips = _unpack(
             raw, rows_at(data, starts, min((length + 1) * size, len(data) // size * size))
         )
-        columns = _count_bits(np.diff(strips, axis=-1)).mean(axis=(0, 1))
+        columns = _count_bits(np.diff(strips, axis=-1)).mean(axis=(0, 1, 2))
         each = strips.shape[-1] // min(length + 1, len(data) // size)  # samples of a tile
         own = offsets % size == phase
         places = ((offsets[own] - phase - low // row * row) // size % length * each - 1) % (
@@ -75,18 +75,18 @@ def _count_bits(steps: Array) -> Array:
 
 
 def _decode(data: Array, raw: Raw, tiles: Array, length: int) -> Array:
-    """Return (..., rows, samples) of the strips of `length` tiles that begin at some tiles."""
+    """Return the samples of the strips of `length` tiles that begin at some tiles."""
     size = raw.planes[0].packing.block * int(np.prod(_get_tile(raw)))
     strips = _unpack(raw, rows_at(data, raw.header + tiles.ravel() * size, length * size))
     return strips.reshape(*tiles.shape, *strips.shape[1:])
 
 
 def _unpack(raw: Raw, strips: Array) -> Array:
-    """Turn (strips, bytes) of whole tiles into (strips, rows, samples) of brightness."""
+    """Turn (strips, bytes) of whole tiles into (strips, components, rows, samples)."""
     packing, (tall, _) = raw.planes[0].packing, _get_tile(raw)
     if raw.tiling:
         elements = strips.reshape(len(strips), -1, packing.block)
         strips = raw.tiles.untile(elements, tall, elements.shape[1] // tall)
     planes = packing.unpack(strips.reshape(len(strips), tall, -1))
     widest = max(each.shape[-1] for each in planes.values())
-    return np.sum([floats(x) for x in planes.values() if x.shape[-1] == widest], axis=0)
+    return np.stack([floats(x) for x in planes.values() if x.shape[-1] == widest], axis=1)

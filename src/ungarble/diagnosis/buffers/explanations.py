@@ -3,6 +3,8 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+import numpy as np
+
 from ungarble._core import Array, InputError
 from ungarble.diagnosis.buffers.carving import find_stretches
 from ungarble.diagnosis.buffers.clues import Clues
@@ -34,12 +36,13 @@ def explain(data: Array, clues: Clues) -> Explanation | None:
         return Explanation(stated)
     best = None
     for found in filter(None, list_explanations(data, clues)):
-        found = replace(found, log_odds=estimate_trust(data, found, clues))
+        found = replace(found, log_odds=estimate_trust(data, found))
         if not best or found.log_odds > best.log_odds:
             best = found
         if best.log_odds > CONVINCING:
             break
-    return best
+    # A size that the user gives is not doubted.
+    return replace(best, log_odds=np.inf) if best and clues.hints.shape else best
 
 
 def list_explanations(data: Array, clues: Clues) -> Iterator[Explanation | None]:

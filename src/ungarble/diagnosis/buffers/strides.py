@@ -69,17 +69,11 @@ def likely_strides(data: Array) -> list[int]:
         found += [n for n in near if n > 0 and len(data) % n == 0][:2]
     found += [n // 2 for n in found[:1] if n % 2 == 0]
     found += _list_screen_strides(data, lags[0]) if measure_flatness(data) else []
-    usable = (
-        n
-        for n in (
-            *found,
-            *_repeat_period(data, lags),
-            *_ink_period(data),
-            _busy_period(data, lags[0]),
-            *(lag for lag in lags if lag > 12),
-        )
-        if SHORTEST <= n <= len(data) // FEWEST_ROWS
-    )
+    whole = [n for n in found if n and len(data) % n == 0]
+    # The greens of a mosaic recur along a diagonal, so a period may lie a pixel beside its stride.
+    found += [n for n in _repeat_period(data, lags) if all(abs(n - k) > lags[0] for k in whole)]
+    found += [*_ink_period(data), _busy_period(data, lags[0]), *(n for n in lags if n > 12)]
+    usable = (n for n in found if SHORTEST <= n <= len(data) // FEWEST_ROWS)
     return list(dict.fromkeys(usable))
 
 

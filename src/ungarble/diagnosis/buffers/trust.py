@@ -5,7 +5,6 @@ from typing import NamedTuple
 import numpy as np
 
 from ungarble._core import Array
-from ungarble.diagnosis.buffers.clues import Clues
 from ungarble.diagnosis.buffers.verdicts import Explanation, coherence_of, estimate_garbling_of
 from ungarble.transforms.pixel_formats import COMPRESSED
 
@@ -29,6 +28,7 @@ class Signs(NamedTuple):
     headed: float = 0  # it has a header
     framed: float = 0  # it has several frames
     flat: float = 0  # the share of its bytes that repeat the pixel before, as those of graphics do
+    repeats: float = 0  # how much more often a byte equals the one above than a stranger
     usual: float = 0  # both of its sides are multiples of eight
 
 
@@ -49,14 +49,15 @@ WEIGHTS = Signs(
     headed=-0.6,
     framed=-0.51,
     flat=-1.98,
+    repeats=2.0,
     usual=0.24,
 )
 """In log-odds. `python -m training buffers` fits them."""
 
 
-def estimate_trust(data: Array, found: Explanation, clues: Clues) -> float:
-    """Return the log-odds that a reading is right. A size that the user gives is not doubted."""
-    return np.inf if clues.hints.shape else float(np.dot(measure_signs(data, found), WEIGHTS))
+def estimate_trust(data: Array, found: Explanation) -> float:
+    """Return the log-odds that a reading is right."""
+    return float(np.dot(measure_signs(data, found), WEIGHTS))
 
 
 def measure_signs(data: Array, found: Explanation) -> Signs:
@@ -83,5 +84,18 @@ def measure_signs(data: Array, found: Explanation) -> Signs:
         headed=float(bool(raw.header)),
         framed=float(raw.frames > 1),
         flat=float(np.mean(some[size:] == some[:-size])),
+        repeats=_measure_repeats(some, raw.planes[0].stride, size) * (not raw.tiling),
         usual=float(short % 8 == 0 and long % 8 == 0),
     )
+
+
+def _measure_repeats(some: Array, stride: int, size: int) -> float:
+    """Compare the edges of neighbouring rows, which needs no order among the values of indices."""
+    if len(some) < 3 * stride:
+        return 0.0
+    is_edge = some[size:] != some[:-size]
+    near, far = (
+        np.sum((some[size + lag :] == some[size:-lag]) & is_edge[lag:]) + 10
+        for lag in (stride, stride + stride // 3 // size * size)
+    )
+    return float(np.clip(np.log(near / far), -1, 3)) / 3
