@@ -103,6 +103,13 @@ def test_overwritten_headers_come_from_a_sibling_and_form_one_group(repair):
     assert grade_blocks(JPEG, repaired, [(0, 1200)])[0] > 0.95
 
 
+def test_a_sibling_with_coarser_quantisers_does_not_set_the_contrast(repair):
+    original = save(COFFEE, quality=95)
+    group, repaired = repair(bytes(1200) + original[1200:], save(COFFEE[::-1], quality=70))
+    assert Image.open(io.BytesIO(repaired)).quantization[0][0] == 2
+    assert "contrast" in group.summary
+
+
 def test_like_names_the_file_whose_header_is_taken(repair, tmp_path):
     original = save(CAT, qtables=[[7] * 64, [9] * 64])
     (like := tmp_path / "like.jpg").write_bytes(save(COFFEE, qtables=[[7] * 64, [9] * 64]))

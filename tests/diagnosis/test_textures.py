@@ -61,11 +61,14 @@ def test_compressed_blocks_give_their_largest_level(name, tiling, header, mipmap
     assert measure_error(picture, PICTURE) < 6
 
 
-def test_astc_is_read_with_its_footprint():
-    image = astc.ASTCImage(astc.ASTCType.U8, 256, 128, data=textures.add_alpha(PICTURE).tobytes())
-    context = astc.ASTCContext(astc.ASTCConfig(astc.ASTCProfile.LDR, 4, 4, quality=10))
+@pytest.mark.parametrize(("side", "error"), [(4, 3), (6, 6), (8, 9)])
+def test_astc_is_read_with_its_footprint(side, error):
+    original = PICTURE[:120, :240]
+    image = astc.ASTCImage(astc.ASTCType.U8, 240, 120, data=textures.add_alpha(original).tobytes())
+    context = astc.ASTCContext(astc.ASTCConfig(astc.ASTCProfile.LDR, side, side, quality=60))
     entry, picture = read(context.compress(image, astc.ASTCSwizzle()))
-    assert (entry["pixel_format"], measure_error(picture, PICTURE) < 3) == ("astc_4x4", True)
+    assert entry["pixel_format"] == f"astc_{side}x{side}"
+    assert measure_error(picture, original) < error
 
 
 @pytest.mark.parametrize(
@@ -218,3 +221,9 @@ def test_tga_is_repaired_and_dds_is_read(tmp_path):
     repaired = Image.open(io.BytesIO((tmp_path / "out/a.tga").read_bytes()))
     assert (result.findings.examined, repaired.info["id_section"]) == (2, b"kept")
     assert np.array_equal(repaired, COFFEE)
+
+
+def test_an_array_in_source_code_has_no_line_for_a_player(tmp_path):
+    (path := tmp_path / "a.h").write_text(f"char a[] = {{{str(COFFEE.ravel().tolist())[1:-1]}}};")
+    (entry,) = ungarble.scan(path, vision=False).as_json()["groups"]
+    assert (entry["shape"], entry["command"]) == ([160, 224], None)

@@ -29,6 +29,7 @@ def view(
         raise InputError("the page needs the `view` extra: pip install '.[view]'") from error
     from ungarble.viewer.opening import open_document
 
+    typer.echo("Scanning. The address of the page follows.", err=True)
     documents = [open_document(path, str(path.absolute()), **options) for path in files]
     with open_server(documents, port) as (address, server, listener), suppress(KeyboardInterrupt):
         print(address, flush=True)

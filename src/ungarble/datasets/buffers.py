@@ -139,9 +139,7 @@ class BufferSource:
             and kind not in NEUTRAL
             and (kind in LISTINGS or kind != format_of(self._files[0]))
         ):
-            raise InputError(
-                f"no picture was found to write as {kind}, or its reading is only suspected"
-            )
+            raise InputError(f"no picture was found to write as {kind}")
         if len(chosen) > 1 and kind != ".tif":
             raise InputError(
                 f"there are {len(chosen)} pictures: name a .tif output, or pick one with --only"

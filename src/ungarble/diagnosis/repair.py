@@ -55,7 +55,7 @@ from ungarble.diagnosis.manifest import write_manifest
 from ungarble.diagnosis.options import RepairOptions
 from ungarble.diagnosis.rivals import with_rivals
 from ungarble.diagnosis.scan import LISTING, open_inputs, scan_source
-from ungarble.transforms.raw import Undoing
+from ungarble.transforms.raw import Undoing, raw_step
 
 
 @dataclass(frozen=True, repr=False)
@@ -259,6 +259,8 @@ def repair(
         findings = with_orientation(findings, name, choice)
 
     wanted = [group for group in _wanted(findings, only, skip) if group.transform]
+    if destination and not wanted and not findings.origin.folder:
+        _refuse_doubtful_reading(findings)
     moving = {
         index: group.transform
         for group in wanted
@@ -304,6 +306,16 @@ def _edit(groups: Sequence[Group], count: int) -> Edit:
 
 def _names(names: Iterable[str]) -> Iterable[str]:
     return [names] if isinstance(names, str) else names
+
+
+def _refuse_doubtful_reading(findings: Findings) -> None:
+    """Say how to accept the reading of one raw buffer, since there is no picture without it."""
+    for group in findings.groups:
+        if group.repair == "suspected" and (raw := raw_step(group.transform)):
+            raise InputError(
+                f"it is only suspected that {raw.describe()}: add --accept {group.name}, or "
+                "check it with `ungarble view`"
+            )
 
 
 def _wanted(findings: Findings, only: Iterable[str], skip: Iterable[str]) -> list[Group]:

@@ -117,6 +117,7 @@ def open_server(
         listener = socket.create_server(("127.0.0.1", port))
     except (OSError, OverflowError) as error:
         raise InputError(f"the port {port} cannot be used: {error}") from error
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # or short answers wait 40 ms
     with listener, tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
         viewer = Viewer(documents, Path(folder), listener.getsockname()[1])
         options: dict[str, Any] = {"lifespan": "off", "ws": "none", "timeout_graceful_shutdown": 1}

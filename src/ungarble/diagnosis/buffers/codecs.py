@@ -17,7 +17,6 @@ from ungarble.transforms.pixel_formats import COMPRESSED, Compressed, PixelForma
 
 TRIED = 400  # pairs of blocks, on which a codec is tried
 LIKELY, BEHIND = -2.5, 4.0  # log-odds: from which a codec is tried, and by which a rival may trail
-ERROR = (255, 0, 255, 255)  # the colour of an invalid block of ASTC
 ASTC = [form for name, form in COMPRESSED.items() if name.startswith("astc")]
 TOLD_APART = [form for form in COMPRESSED.values() if form not in ASTC[:-1]]
 """An ASTC block is valid in any footprint that holds its weights, so the largest stands for all."""
@@ -59,10 +58,11 @@ def _name_variants(data: Array, codec: Codec) -> list[Codec]:
         return [codec._replace(form=COMPRESSED["etc1" if np.array_equal(old, new) else "etc2_rgb"])]
     if codec.form not in ASTC:
         return [codec]
-    invalid = [
-        (decode_blocks(get_packing(x), pairs) == ERROR).all(axis=(1, 2, 3)).sum() for x in ASTC
-    ]
-    fitting = [form for form, count in zip(ASTC, invalid, strict=True) if count <= min(invalid) + 1]
+    # An invalid block decodes to opaque white or magenta, which both have full red and blue.
+    decoded = (decode_blocks(get_packing(form), pairs)[..., [0, 2, 3]] for form in ASTC)
+    invalid = [(each == 255).all(axis=(1, 2, 3)).sum() for each in decoded]
+    most = min(invalid) + 1 + min(invalid) // 10  # a nearly white block may round either way
+    fitting = [form for form, count in zip(ASTC, invalid, strict=True) if count <= most]
     return [Codec(form, codec.phase, codec.log_odds - k) for k, form in enumerate(fitting[:3])]
 
 

@@ -170,4 +170,5 @@ def _grey_misfit(form: PixelFormat, plane: Array) -> float:
         return 0.0
     near, *far = (np.sqrt(np.abs(plane[..., k:] - plane[..., :-k])).mean() for k in (1, 2, 3, 4))
     two_tone = form.bits("Y") == 2 and np.isin(plane, (1, 2)).mean() < 0.2
-    return float(near > 1.05 * min(far)) + 2 * two_tone
+    is_dithered = max(far) < (near + min(far)) / 2  # only the very next sample is unlike
+    return float(near > 1.05 * min(far) and not is_dithered) + 2 * two_tone

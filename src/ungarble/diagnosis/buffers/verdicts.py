@@ -229,6 +229,9 @@ def coherence_of(data: Array, raw: Raw) -> float:
     if raw.palette:
         planes = [raw.palette.read(data).sum(axis=1).take(planes[0], mode="clip")]
     for plane in map(floats, planes):
+        if raw.form.model == "grey" and raw.form.bits("Y") == 1:  # average any dithering out
+            plane = plane + np.roll(plane, 1, 2)
+            plane = plane + np.roll(plane, 2, 2)
         width = plane.shape[2]
         steps = [
             np.sqrt(np.abs(plane[:, lag:] - np.roll(plane[:, :-lag], shift // 2 * 2, 2))).sum()

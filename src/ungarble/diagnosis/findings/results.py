@@ -14,6 +14,7 @@ import numpy as np
 from ungarble._core import Array, InputError, PathLike, counted, dimensions
 from ungarble._display import Displayed
 from ungarble.datasets import UNTOUCHED, Form, Hints, Images, Origin, Skipped, Source
+from ungarble.datasets.byte_listings import LISTINGS
 from ungarble.datasets.writing import SideFiles
 from ungarble.diagnosis.candidate import MOSTLY_LOST
 from ungarble.diagnosis.findings.columns import categories, pandas_module, texts
@@ -262,6 +263,7 @@ class Findings(Displayed):
         path = self.origin.address or "FILE"
         if self.origin.folder:
             path = posixpath.join(path, self.names[group.indices[0]])
+        playable &= posixpath.splitext(path)[1].lower() not in LISTINGS  # nor can it read source
         return {
             "pixel_format": raw.pixel_format or None,
             "shape": list(raw.shape[:2]),

@@ -40,6 +40,7 @@ const reporting = (work) => (...values) => work(...values).catch((error) => say(
 
 function change(values) {
   file.state = { ...file.state, ...values };
+  for (const button of byId("answers").children) button.ariaPressed = false;
   redraw();
 }
 
@@ -64,11 +65,11 @@ async function redraw() {
 }
 
 async function showPicture() {
-  const picture = byId("picture");
-  const bytes = await (await ask(address("picture"))).blob();
-  URL.revokeObjectURL(picture.src);
-  picture.src = URL.createObjectURL(bytes);
-  await picture.decode();
+  const picture = make("img", { id: "picture", alt: byId("picture").alt, src: address("picture") });
+  // An image element hides the reason for a failure, so the server is then asked again.
+  await picture.decode().catch(async (error) => Promise.reject(await ask(picture.src).then(() => error)));
+  picture.style.cssText = byId("picture").style.cssText;
+  byId("picture").replaceWith(picture);
   setZoom(zoom);
 }
 
@@ -88,6 +89,8 @@ function makeControl({ name, label, kind, options, lockable, plotted }) {
     input.setAttribute("list", `options-${name}`);
   }
   input.addEventListener("input", () => {
+    if (lockable) lock.checked = input.value !== ""; // a value that is set by hand is meant
+    if (lockable) lock.dispatchEvent(new Event("change"));
     change({ [name]: kind !== "number" ? input.value : input.value === "" ? null : Number(input.value) });
   });
   const lock = make("input", { type: "checkbox", id: `lock-${name}`, checked: file.locked.has(name), ariaLabel: `Lock ${label}` });
@@ -108,6 +111,7 @@ async function showControls() {
     const input = byId(wanted[place]);
     input.labels[0].textContent = control.label;
     input.placeholder = control.automatic ?? "";
+    if (file.state[control.name] > (control.automatic ?? Infinity)) input.labels[0].append(` (${control.automatic} fit)`);
     if (!outdated) input.value = file.state[control.name] ?? "";
   });
   byId("search").hidden = byId("help").hidden = !controls.some(({ lockable }) => lockable);
@@ -167,9 +171,9 @@ function showAnswers() {
     const thumbnail = make("img", { src: address("picture", state, [["thumbnail", ""]]), alt: "", loading: "lazy" });
     const button = make("button", { ariaPressed: state.answer === file.state.answer }, thumbnail, label);
     button.addEventListener("click", () => {
-      for (const other of buttons) other.ariaPressed = other === button;
       file.state = {};
       change(state);
+      button.ariaPressed = true;
     });
     return button;
   });
@@ -205,7 +209,8 @@ byId("search").addEventListener("click", reporting(async () => {
   const searched = file;
   say("Searching…");
   const found = await askForJson(address("search", file.state, [...file.locked].map((name) => ["locked", name])));
-  Object.assign(searched, { answers: [...found, ...searched.answers], state: found[0].state });
+  const earlier = searched.answers.filter(({ label }) => !found.some((each) => each.label === label));
+  Object.assign(searched, { answers: [...found, ...earlier], state: found[0].state });
   showFile(files.indexOf(searched));
 }));
 for (const button of document.querySelectorAll("[data-save]")) {

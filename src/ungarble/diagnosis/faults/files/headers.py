@@ -5,7 +5,7 @@ which the lower borders of the units best match the upper borders of later ones.
 """
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from typing import NamedTuple
@@ -35,9 +35,12 @@ MOST_INVALID = 0.04  # of the units
 NARROWEST, FEWEST_ROWS = 4, 3  # units
 CLEAR_LAG = 6.0  # standard deviations, by which the width must stand out
 LEVELS = 235  # that the brightness of the blocks is taken to span, if the quantisers are unknown
+MOST_LEVELS = 300  # that they may seem to span under the right quantisers, after an error
 EXTREME = 2e-4  # the share of the pixels that are taken to be black, and white
 _JUNK = re.compile(rb"\xff[^\x00\xd0-\xd7\xff]|\xff{8,}|\0{8,}")
 _RESTART = re.compile(rb"\xff[\xd0-\xd7]")
+
+Quantisers = tuple[tuple[int, ...], ...]
 
 
 class Guess(NamedTuple):
@@ -45,7 +48,7 @@ class Guess(NamedTuple):
 
     coding: Coding
     start: int
-    has_tables: bool  # the quantisers are those of a sibling
+    has_tables: bool  # the quantisers are those that all siblings share
     has_size: bool
 
 
@@ -66,9 +69,14 @@ def guess_header(data: bytes, siblings: Sequence[bytes]) -> Guess | None:
     gaps = np.diff(np.flatnonzero(units.flags & RESTARTED))
     coding = replace(codings[best], interval=int(np.median(gaps)) if len(gaps) else 0)
     has_tables = best < len(own)
+    if has_tables:
+        alike = (own[k] for k in fitting if k < len(own) and own[k].sampling == coding.sampling)
+        tables = {each.quantisers for each in alike}
+        if not (has_tables := len(tables) == 1 and _measure_span(coding, units) < MOST_LEVELS):
+            coding = replace(coding, quantisers=_choose_quantisers(coding, units, tables))
     count = len(units.flags) * 8 * len(body) / units.starts[-1]
-    if has_tables and coding.grid[1] == width and count < 1.3 * coding.count:
-        return Guess(coding, start, True, True)
+    if best < len(own) and coding.grid[1] == width and count < 1.3 * coding.count:
+        return Guess(coding, start, has_tables, True)
     if len(units.flags) == MEASURED:
         count = len(coding.decode(body, 0, int(2 * count)).flags)
     # The first units are decoded from junk, up to the last of them that is invalid.
@@ -78,7 +86,7 @@ def guess_header(data: bytes, siblings: Sequence[bytes]) -> Guess | None:
     rows = max(round((count + lost) / width), -(-(count - FEW_UNITS) // width))
     height, across = (coding.unit_size * (rows, width)).clip(max=0xFFFF).astype(int).tolist()
     coding = replace(coding, height=height, width=across)
-    if not has_tables:
+    if best >= len(own):
         coding = replace(coding, quantisers=_choose_quantisers(coding, units))
     return Guess(coding, start, has_tables, False)
 
@@ -167,9 +175,22 @@ def _find_width(coding: Coding, units: Units) -> int:
     return NARROWEST + int(matches.argmax()) if matches.max() > CLEAR_LAG * spread else 0
 
 
-def _choose_quantisers(coding: Coding, units: Units) -> tuple[tuple[int, ...], ...]:
-    """Choose the standard quality at which the picture's brightness fills the usual range."""
-    span = np.ptp(np.quantile(units.coefficients[:, 0, 0], [0.002, 0.998])) / 8
+def _measure_span(coding: Coding, units: Units) -> float:
+    """Return the levels that the brightness of the blocks spans, under a coding's quantisers."""
+    span = np.ptp(np.quantile(units.coefficients[:, 0, 0], [0.002, 0.998]))
+    return float(span * coding.quantisers[0][0] / 8)
+
+
+def _choose_quantisers(
+    coding: Coding, units: Units, known: Collection[Quantisers] = ()
+) -> Quantisers:
+    """Choose the quantisers at which the picture's brightness fills the usual range.
+
+    Many cameras choose them for each picture. Those of siblings come first, if any can be right.
+    """
+    step = _measure_span(coding, units) / coding.quantisers[0][0]
+    if possible := [each for each in known if each[0][0] * step <= 255]:
+        return max(possible)
     tables = (make_standard_coding(quality).quantisers for quality in range(100, 30, -1))
-    fitting = [each for each in tables if each[0][0] * span <= LEVELS or each[0][0] == 1]
+    fitting = [each for each in tables if each[0][0] * step <= LEVELS or each[0][0] == 1]
     return fitting[-1][: len(coding.names)]

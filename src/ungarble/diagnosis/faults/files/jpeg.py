@@ -41,6 +41,7 @@ NO_CHECKSUM = "a JPEG has no checksum, so another bit may have been the wrong on
 ALIGNED = "the places and the colours of the blocks after each gap are estimated from their seams"
 UNCHECKED = "a JPEG has no checksum, so other damage may remain"
 NO_START = "its brightness and its colour cast are guessed"
+NO_CONTRAST = "its contrast and its colour cast are guessed"
 NO_TABLES = "its height, its contrast and its colour cast are guessed"
 
 
@@ -190,7 +191,7 @@ def _replace_header(data: bytes, siblings: Siblings) -> Patch | None:
         return Patch("header", story, tuple(splices), doubt="the header is that of another file")
     shown = _consult_thumbnail(scan, False, data[: guess.start]) if guess.has_size else None
     patch = _realign(shown or _level(scan), splices)
-    doubt = NO_START if guess.has_tables else NO_TABLES
+    doubt = NO_START if guess.has_tables else NO_CONTRAST if guess.has_size else NO_TABLES
     # The old header may be better than the guess, and has metadata that would be lost.
     is_shaky = bool(patch and patch.is_shaky) or data.startswith(START) or has_exif(data)
     return patch and patch._replace(fault="header", story=story, doubt=doubt, is_shaky=is_shaky)

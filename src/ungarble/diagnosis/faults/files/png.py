@@ -82,7 +82,7 @@ def diagnose_png(data: bytes) -> Patch | None:
         return None  # the frames of an animation would be lost
     if rows and _has_right_sum(chunks) and (patch_of_end := _restore_end(patch, chunks, len(data))):
         return patch_of_end
-    return _describe_loss(patch, chunks, len(data), len(rows) / len(sizes)) if rows else None
+    return _describe_loss(patch, chunks, data, len(rows) / len(sizes)) if rows else None
 
 
 def salvage(data: bytes) -> bytes:
@@ -110,9 +110,10 @@ def _restore_end(patch: Patch, chunks: list[_Chunk], size: int) -> Patch | None:
     return patch._replace(fault="truncated", story=story, splices=(*patch.splices, ending))
 
 
-def _describe_loss(patch: Patch, chunks: list[_Chunk], size: int, kept: float) -> Patch | None:
-    last = chunks[-1]
-    if last.stop > size or (last.is_sound and last.kind != b"IEND"):
+def _describe_loss(patch: Patch, chunks: list[_Chunk], data: bytes, kept: float) -> Patch | None:
+    last, size = chunks[-1], len(data)
+    is_cut = last.stop > size or (last.is_sound and last.kind != b"IEND")
+    if is_cut and not data.endswith(pack_chunk(b"IEND", b"")):
         fault, story = "truncated", f"the file ends early, at byte {size:,}"
         doubt = "" if kept < 1 else "the checksum of its rows is gone"
     else:
