@@ -174,10 +174,8 @@ def test_it_is_found_in_python_objects(tmp_path):
     (loaded := Image.open(tmp_path / "a.jpg")).load()
     items = [CORRUPT, Image.open(io.BytesIO(CORRUPT)), loaded, Image.open(io.BytesIO(PLAIN))]
     findings = ungarble.scan([{"image": each} for each in items])
-    assert (findings.examined, [REASON in each.reason for each in findings.unread]) == (
-        1,
-        [True] * 3,
-    )
+    assert [group.indices.tolist() for group in findings.groups] == [[0]]  # bytes can be repaired
+    assert (findings.examined, [REASON in x.reason for x in findings.unread]) == (2, [True] * 2)
 
 
 def test_real_damaged_files_are_found_and_their_originals_are_not(data):

@@ -72,7 +72,7 @@ def refusal(source):
     [
         ("a.png", png, "limit"),
         ("a.jpg", lambda: resized("JPEG", ">HH"), "limit"),
-        ("a.bmp", lambda: resized("BMP", "<II"), "limit"),
+        ("a.bmp", lambda: resized("BMP", "<II")[:60], "limit"),
         ("a.gif", lambda: resized("GIF", "<HH"), "limit"),
         ("a.tif", tiff, "limit"),
         ("a.pgm", lambda: b"P5 60000 60000 255 ", "limit"),

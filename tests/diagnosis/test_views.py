@@ -198,7 +198,7 @@ def test_a_texture_in_morton_order_is_read_from_bare_bytes(channels, tmp_path):
     original = np.ascontiguousarray(samples.astronaut()[::4, ::4, :channels])
     (path := tmp_path / "texture.bin").write_bytes(morton(original).tobytes())
     (group,) = (findings := ungarble.scan(path)).groups
-    assert "Morton" in group.summary
+    assert "in the tiling morton" in group.summary
     assert findings.buffer_facts(group)["command"] is None  # a player would show stripes
     assert group.repair != "exact"  # the width and the format are a guess
     (repaired,) = ungarble.repair(path, findings)

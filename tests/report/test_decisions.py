@@ -145,7 +145,7 @@ def test_a_raw_buffer_is_written_in_the_chosen_colours_or_not_at_all(page, pages
     assert (read_image(out) == snapshots()[2]).all()
     (picture,) = promised(page.locator("#group-1")).values()
     assert np.abs(picture - snapshots()[2].astype(int)).mean() < 6  # the page's copy is lossy
-    script, player = page.locator("#group-1 code").all_text_contents()
+    script, player, *_ = page.locator("#group-1 code").all_text_contents()
     data = np.fromfile(results["buffer"].origin.address, np.uint8)
     assert (executed(script)["repair"](data) == snapshots()[2]).all()
     assert shlex.split(player)[4::4] == ["bgr24", results["buffer"].origin.address]

@@ -82,14 +82,15 @@ def test_a_wrong_header_length_is_corrected_with_keys(tab, serve, tmp_path):
 
 def test_a_wrong_width_is_corrected_by_a_click_on_the_plot(tab, serve, tmp_path):
     hints = {"pixel_format": "rgb24", "shape": (100, 300), "offset": 0}
-    open_page(tab, serve, tmp_path / "a.bin", PICTURE.tobytes(), **hints)
+    picture = samples.astronaut()[::2, ::2][:128]  # the grain of the other one is slanted
+    open_page(tab, serve, tmp_path / "a.bin", picture.tobytes(), **hints)
     plot = tab.wait_for_selector("#plot-width[data-range]")
     first, span = map(float, plot.get_attribute("data-range").split())
     plot.click(position={"x": (262 - first) / span * plot.bounding_box()["width"], "y": 10})
     wait(tab)
     assert tab.input_value("#value-width") == "256"
     tab.fill("#value-height", "")
-    assert np.array_equal(check_commands(tab), PICTURE)
+    assert np.array_equal(check_commands(tab), picture)
 
 
 def test_a_wrong_tiling_is_corrected(tab, serve, tmp_path):

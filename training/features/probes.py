@@ -199,9 +199,10 @@ def probe_buffer_traits() -> Values:
     framed = np.concatenate([noise, _write_buffer("gray", 96, 128), noise[:84]])
     padded = _write_buffer("rgb24", 96, 125, header=54, padding=6)
     clip = _write_buffer("gray", 64, 128, frames=3)
-    flat = np.kron(_photograph()[:96:16, :128:16, 1], np.ones((16, 16), np.uint8)).ravel()
+    flat = np.kron(_photograph()[:96:16, :128:32, 1], np.ones((16, 32), np.uint8))
+    flat[:, :64] = flat[:, :1]
     cases = [
-        (np.r_[noise[:40], flat], "int8", "", [(96, 128, 1, 40)]),
+        (np.r_[noise[:40], flat.ravel()], "int8", "", [(96, 128, 1, 40)]),
         (padded, "rgb24", "", [(96, 125, 1, 54), (96, 127, 1, 0)]),
         (_write_buffer("yuv420p", 96, 128, frames=2), "yuv420p", "", [(96, 128, 2, 0)]),
         (clip, "nv12", "", [(64, 128, 2, 0), (128, 128, 1, 0)]),

@@ -95,6 +95,7 @@ class _Draft(io.StringIO):
         return self._stream.fileno()
 
 
+SilentJob = Annotated[Job, Shared(Job, without=("json", "overwrite", "report"))]
 PrintingJob = Annotated[Job, Shared(Job, without=("overwrite", "report"))]
 WritingJob = Annotated[Job, Shared(Job, without=("report",))]
 ReportingJob = Annotated[Job, Shared(Job)]

@@ -38,14 +38,14 @@ class LiveLine:
         if not (self._stream and self._stream.isatty()):
             yield
             return
-        atexit.register(self._end)  # Ctrl-C may end the process from another thread
+        atexit.register(self.end)  # Ctrl-C may end the process from another thread
         threading.Thread(target=self._animate, daemon=True).start()
         try:
             with redirect_stderr(cast(TextIO, _Messages(self, self._stream))):
                 yield
         finally:
-            self._end()
-            atexit.unregister(self._end)
+            self.end()
+            atexit.unregister(self.end)
 
     @contextmanager
     def cleared(self) -> Iterator[None]:
@@ -62,7 +62,8 @@ class LiveLine:
             self._taken = not text.endswith("\n") if text else self._taken
             return self._stream.write(text)
 
-    def _end(self) -> None:
+    def end(self) -> None:
+        """Clear the line for good."""
         with self.cleared():
             self._ended.set()
 

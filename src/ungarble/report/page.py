@@ -5,6 +5,7 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache, singledispatch
+from importlib import resources
 from typing import Any
 
 import jinja2
@@ -214,7 +215,8 @@ def _prose(text: str) -> Markup:
 
 @cache
 def _template() -> jinja2.Template:
-    loader = jinja2.PackageLoader(__package__, "assets")
+    assets = resources.files(__package__) / "assets"  # PackageLoader fails in an editable install
+    loader = jinja2.FunctionLoader(lambda name: (assets / name).read_text("utf-8"))
     environment = jinja2.Environment(
         loader=loader, autoescape=True, trim_blocks=True, lstrip_blocks=True
     )

@@ -15,6 +15,8 @@ from ungarble.datasets.files import load_file
 from ungarble.diagnosis import thresholds
 from ungarble.diagnosis.candidate import MOSTLY_LOST, Candidate
 from ungarble.diagnosis.decision import MAY_BE_WRONG
+from ungarble.diagnosis.evidence.damage_map import estimate_garbling
+from ungarble.diagnosis.evidence.detector import detect
 from ungarble.diagnosis.faults.files.damage import FileDamage, run_patch
 from ungarble.diagnosis.faults.files.patches import Patch, digest_file
 from ungarble.diagnosis.hypothesis import Hypothesis
@@ -93,11 +95,22 @@ def _diagnose_chunk(
                 continue
             siblings = partial(_load_siblings, like, intact, source, index)
             patch = _diagnose_file(source.names[index], data, siblings)
-            if patch and list(codecs.decode(run_patch(patch, data))):
+            if patch and _is_helpful(patch, data):
                 found.append((index, patch._replace(digest=digest_file(data))))
         except (OSError, InputError, struct.error):  # the last from a broken index of pictures
             continue  # the file stays among those that could not be examined
     return found
+
+
+def _is_helpful(patch: Patch, data: bytes) -> bool:
+    """Test whether a patch makes a file decode, and if it did so before, leaves a sound picture.
+
+    A garbled picture has steps of its own, which some flipped bit may happen to level.
+    """
+    if not (pictures := list(codecs.decode(run_patch(patch, data)))) or patch.evidence == np.inf:
+        return bool(pictures)
+    images = np.atleast_3d(pictures[0].pixels)[None]
+    return bool(estimate_garbling(images, detect(images))[0] < thresholds.GARBLED)
 
 
 def _diagnose_file(name: str, data: bytes, siblings: Callable[[], list[bytes]]) -> Patch | None:
