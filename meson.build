@@ -35,7 +35,7 @@ vector_kernels = [
   'diagnosis/evidence/reference/_feature_kernels.py',
   'diagnosis/faults/layout/_layout_kernels.py',
   'diagnosis/faults/permutation/_regression_kernels.py',
-  'diagnosis/faults/tiles/_jigsaw_kernels.py',
+  'diagnosis/faults/tiles/_placement_kernels.py',
   'transforms/_sampling_kernels.py',
 ]
 scalar_kernels = [

@@ -10,6 +10,7 @@ from pathlib import Path
 from training.features import read_reference
 from ungarble.diagnosis.buffers import frames, penalties
 from ungarble.diagnosis.evidence.vision import gamut
+from ungarble.diagnosis.faults.rolled_lines import alignment
 from ungarble.models import model
 
 Versions = dict[str, int]
@@ -24,13 +25,15 @@ FEATURES = {
     "vision": ("vision_views", "backbone_tokens"),
     "faces": ("face_windows",),
     "codec": ("codec_signs",),
+    "joins": ("tile_edges",),
+    "rolled_lines": ("row_starts",),
     "buffers": ("buffer_traits",),
     "frames": ("frame_seams",),
     "gamut": ("gamut",),
 }
 """The sets of features that each model takes."""
 
-IN_MODULES = {"buffers": penalties, "frames": frames, "gamut": gamut}
+IN_MODULES = {"buffers": penalties, "frames": frames, "gamut": gamut, "rolled_lines": alignment}
 
 
 def read_record(name: str) -> Versions:

@@ -81,6 +81,20 @@ def codecs(sampler: Sampler, folder: Path) -> None:
     codecs.fit(codecs.make_examples(sampler, scaled(2_400, 16), seed=8), folder / "codec.onnx")
 
 
+def joins(sampler: Sampler, folder: Path) -> None:
+    from training import joins
+
+    joins.export(joins.train(sampler, scaled(20, 1), scaled(1000, 30)), folder / "joins.onnx")
+
+
+def rolled_lines(sampler: Sampler, folder: Path) -> None:
+    """Print the weights, and their record, for `alignment.py` of the rolled lines."""
+    from training import rolled_lines
+
+    weights = rolled_lines.fit(sampler, scaled(2_000, 3))
+    print(f"WEIGHTS = {weights}\nFITTED_ON = {current_versions('rolled_lines')}")
+
+
 def buffers(sampler: Sampler, folder: Path) -> None:
     """Print the weights, and their record, for `trust.py` and `penalties.py` of the buffers."""
     from training import buffers
@@ -128,14 +142,16 @@ def calibration(sampler: Sampler, folder: Path) -> None:
 
 _FIRST: tuple[Role, ...] = ("training",)
 _BOTH: tuple[Role, ...] = ("training", "calibration")
-_SCAN = ("detector", "map", "appearance", "image", "group", "member")
+_SCAN = ("detector", "map", "appearance", "joins", "image", "group", "member")
 
 STAGES = (
     Stage(detector, _FIRST, ("detector",), plants=True),
     Stage(damage_map, _FIRST, ("map",), ("detector",), plants=True),
     Stage(appearance, _BOTH, ("appearance",)),
-    Stage(decision, _BOTH, ("image", "group"), _SCAN[:3], plants=True, packages=SEARCH),
-    Stage(membership, _BOTH, ("member",), _SCAN[:4], plants=True, packages=("faults",)),
+    Stage(joins, _FIRST, ("joins",)),
+    Stage(rolled_lines, _FIRST),
+    Stage(decision, _BOTH, ("image", "group"), _SCAN[:4], plants=True, packages=SEARCH),
+    Stage(membership, _BOTH, ("member",), _SCAN[:5], plants=True, packages=("faults",)),
     Stage(codecs, _FIRST, ("codec",)),
     Stage(buffers, _FIRST, needs=("detector", "map", "codec"), packages=("buffers",)),
     Stage(faces, _FIRST, ("faces",)),

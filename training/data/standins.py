@@ -182,6 +182,9 @@ WRITERS: dict[str, Callable[[Path], object]] = {
         if source.path.startswith("github/")
     },
     "camera files": lambda path: write_folder(path, _crop_photographs(1, 3), ".jpg"),
+    "jigsaws": lambda path: write_folder(
+        path / "mit-432", _resize(_crop_photographs(1, 1), 84, 112)
+    ),
     "wild": _write_garbled_files,
     "raw": _write_dump,
     "gait": _write_heel_tracks,

@@ -4,6 +4,7 @@ A probe returns one flat array for each named feature. Its images come from loss
 by exact arithmetic, with no resizing and no random numbers, so they are the same everywhere.
 """
 
+import itertools
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cache
@@ -24,11 +25,14 @@ from ungarble.diagnosis.buffers.search import readings
 from ungarble.diagnosis.evidence import assessment, detector_inputs
 from ungarble.diagnosis.evidence.detector import detect
 from ungarble.diagnosis.evidence.extractor import Extractor
+from ungarble.diagnosis.evidence.levels import to_colours
 from ungarble.diagnosis.evidence.map_inputs import PLANES, prepare_map_inputs
 from ungarble.diagnosis.evidence.record import FIELDS
 from ungarble.diagnosis.evidence.reference.features import describe
 from ungarble.diagnosis.evidence.vision import gamut, loading
 from ungarble.diagnosis.evidence.vision import views as vision_views
+from ungarble.diagnosis.faults.rolled_lines.alignment import measure_features
+from ungarble.diagnosis.faults.tiles.edges import Grid, cut_edges
 from ungarble.diagnosis.hypothesis import Hypothesis
 from ungarble.diagnosis.registry import registered
 from ungarble.diagnosis.views.family import FaultInView
@@ -227,6 +231,20 @@ def probe_codec_signs() -> Values:
     return {"signs": np.ravel(rows)}
 
 
+def probe_tile_edges() -> Values:
+    """Cut each side of the tiles of a ragged grid, from a picture with alpha."""
+    picture = _photograph()[40:54, 60:71]
+    colours = to_colours(np.dstack([picture, picture[::-1, :, 0]]))
+    grid = Grid((0, 8, 14), (0, 4, 8, 11))
+    lines, context = zip(*(cut_edges(colours, grid, side) for side in range(4)), strict=True)
+    return {"lines": np.concatenate(lines, None)[::29] * 1.0, "context": np.ravel(context)}
+
+
+def probe_row_starts() -> Values:
+    features = itertools.chain(*measure_features(_photograph()[40:45, 60:90]))
+    return {f"feature {k}": each.ravel()[:: each.size // 8] for k, each in enumerate(features)}
+
+
 def probe_frame_seams() -> Values:
     frame = _photograph()[:64, 60:188]
     data = np.concatenate([frame[..., 0], frame[..., 1], frame[..., 2]]).ravel()
@@ -250,6 +268,8 @@ PROBES: dict[str, Callable[[], Values]] = {
     "backbone_tokens": probe_backbone_tokens,
     "face_windows": probe_face_windows,
     "codec_signs": probe_codec_signs,
+    "tile_edges": probe_tile_edges,
+    "row_starts": probe_row_starts,
     "buffer_traits": probe_buffer_traits,
     "frame_seams": probe_frame_seams,
     "gamut": probe_gamut,

@@ -32,7 +32,7 @@ from ungarble.transforms.symmetries import TURNS as TURNS
 from ungarble.transforms.symmetries import ChannelOrder, Negative, Turn
 from ungarble.transforms.symmetries import Symmetry as Symmetry
 from ungarble.transforms.text_mode import TextMode
-from ungarble.transforms.tiles import Tiles
+from ungarble.transforms.tiles import NegatedTiles, Tiles
 from ungarble.transforms.values import (
     ByteSwap,
     FloatBytes,
@@ -68,6 +68,7 @@ __all__ = [
     "Interlace",
     "Layout",
     "Mismatch",
+    "NegatedTiles",
     "Negative",
     "Offset",
     "Overflow",

@@ -73,3 +73,13 @@ def to_bytes(images: Array) -> Array:
         scale = np.float32(255) / np.maximum(span, np.float32(1e-35))
         stretched = (flat - low[:, None]) * scale[:, None] + np.float32(0.5)
     return stretched.clip(0, 255).astype(np.uint8).reshape(images.shape)
+
+
+def to_colours(image: Array) -> Array:
+    """Convert any image to three channels of bytes, in which its alpha shows too."""
+    image = to_bytes(image[None])[0]
+    colours = image[..., [0, 1, 2] if image.shape[2] >= 3 else [0, 0, 0]]
+    if image.shape[2] in (2, 4) and np.ptp(image[..., -1]):
+        weights = 0.5 + image[..., -1:] / np.float32(510)
+        return (128 + (colours - np.float32(128)) * weights).astype(np.uint8)
+    return colours

@@ -30,7 +30,7 @@ class Rolls(Fault):
         if height % 2 or width % 2:
             yield Hypothesis(FftShift(inverse=True))
         buffer, row = np.moveaxis(planes, 0, 2).ravel(), width * channels
-        downs, rights = _cuts(planes), _cuts(planes.mT)
+        downs, rights = _list_starts(planes), _list_starts(planes.mT)
         down, right = downs[0], rights[0]
         offsets = _offsets(buffer, row, channels)
         # An offset of whole pixels is a roll, but that the columns which wrap are a row off.
@@ -42,15 +42,15 @@ class Rolls(Fault):
         for roll in _rolls_near(downs, rights, height, width):
             if (roll.right and 0 not in across) or (roll.down and 0 not in downwards):
                 continue
-            vague = (roll.down and _seamless(planes, roll.down)) or (
-                roll.right and _seamless(planes.mT, roll.right)
+            vague = (roll.down and _is_seamless(planes, roll.down)) or (
+                roll.right and _is_seamless(planes.mT, roll.right)
             )
             yield Hypothesis(roll, doubt=VAGUE if vague else "")
         for samples in sorted(offsets - {0}):
             wrapped = _wraps(buffer, samples, row)
             joins = 1 in across if samples % row else 0 in downwards or not wrapped
             if joins and (wrapped or abs(samples) < len(buffer) * MOST_LOST):
-                vague = _seamless(planes.mT, samples // channels)
+                vague = _is_seamless(planes.mT, samples // channels)
                 doubt = OR_A_PLANE if abs(samples) == 1 < channels else VAGUE * vague
                 yield Hypothesis(Offset(samples, wrapped), doubt=doubt)
 
@@ -91,8 +91,17 @@ def _rolls_near(downs: list[int], rights: list[int], height: int, width: int) ->
     return [Roll(*shift) for shift in sorted(shifts - {(0, 0)})]
 
 
-def _cuts(planes: Array) -> list[int]:
-    """List the rows at which the picture most likely starts, the likeliest first.
+def _list_starts(planes: Array) -> list[int]:
+    """List the rows but the first at which the picture most likely starts, the likeliest first."""
+    contrast = rate_starts(planes)[1:]
+    best = np.argsort(-contrast, kind="stable")[:SEAMS_TRIED]
+    return [
+        1 + int(row) for row in best if contrast[row] >= min(CLOSE * contrast.max(), contrast.max())
+    ]
+
+
+def rate_starts(planes: Array) -> Array:
+    """Rate the step into each row as the seam at which the picture's borders meet.
 
     Across a true seam the step is large all along, and the detail of one side says nothing of the
     other's. Across an edge within the picture, mostly only one of these holds.
@@ -107,14 +116,10 @@ def _cuts(planes: Array) -> list[int]:
         2 * (detail * np.roll(detail, 1, axis=1)).mean(axis=(0, 2)) / (energy + np.roll(energy, 1))
     )
     misfit = np.log(steps.mean(axis=1) + 0.3) - likeness
-    contrast = (misfit - (np.roll(misfit, 1) + np.roll(misfit, -1)) / 2 + peaks - peaks.mean())[1:]
-    best = np.argsort(-contrast, kind="stable")[:SEAMS_TRIED]
-    return [
-        1 + int(row) for row in best if contrast[row] >= min(CLOSE * contrast.max(), contrast.max())
-    ]
+    return misfit - (np.roll(misfit, 1) + np.roll(misfit, -1)) / 2 + peaks - peaks.mean()
 
 
-def _seamless(planes: Array, row: int) -> bool:
+def _is_seamless(planes: Array, row: int) -> bool:
     """Test whether the step into a row is no larger than a plain background or frame would give."""
     around = planes[:, np.array([row - 1, row]) % planes.shape[1]].astype(np.float32)
     return bool(np.abs(np.diff(around, axis=1)).mean() < 0.02 * planes[0, ::8, ::8].max())

@@ -11,6 +11,7 @@ from ungarble._threads import map_large
 from ungarble.diagnosis import thresholds
 from ungarble.diagnosis.evidence.extractor import Extractor
 from ungarble.diagnosis.hypothesis import Fault, Hypothesis, Suspects
+from ungarble.transforms import steps_of
 
 CODING_BUDGET = 60_000_000  # repairs times samples, above which only the smoothest are coded
 BEHIND = 1.3  # times the least roughness, for a repair to be among those
@@ -22,7 +23,8 @@ def collect_proposals(
     """Return what these families propose, as far as it shortens the code. The best is first."""
 
     def ask(fault: Fault) -> list[Hypothesis]:
-        return [replace(each, faults=(fault,)) for each in fault.propose(suspects)]
+        found = fault.propose(suspects)
+        return [replace(x, faults=(fault,) * len(steps_of(x.transform))) for x in found]
 
     proposals = itertools.chain.from_iterable(map_large(ask, faults, extractor.images.size))
     return keep_gaining(list(proposals), extractor)

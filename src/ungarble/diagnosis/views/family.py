@@ -7,7 +7,7 @@ import numpy as np
 
 from ungarble._core import Array
 from ungarble.diagnosis.hypothesis import Fault, Hypothesis, Planted, Suspects
-from ungarble.transforms import InView, Transform, View
+from ungarble.transforms import Chain, InView, Transform, View
 
 NOT_ORIENTED = "the repaired part may be the wrong way round, or have its colours in another order"
 
@@ -29,6 +29,8 @@ class FaultInView(Fault):
     def propose(self, suspects: Suspects) -> Iterator[Hypothesis]:
         query = suspects.images[0][None]
         for each in self.family.propose(replace(suspects, images=[*self.view.undo(query)])):
+            if isinstance(each.transform, Chain):  # a view holds one step
+                continue
             carried = [self.view.carry_symmetry(name) for name in each.open]
             yield replace(
                 each,
