@@ -107,11 +107,11 @@ def solve_as_it_occurs(kind, pictures, number):
         given = Image.open(io.BytesIO(scrambles.save_as_jpeg(damaged, 80 + 5 * (number % 4))))
     verdict, repair = scan(given)
     share = score_tiles(repair(damaged), original, *sides)
-    is_right = share >= 0.95
+    is_right = int(share >= 0.95)
     return Counter(
         right=is_right,
         applied=is_right and verdict in APPLIED,
-        wrong=verdict == "exact" and share < 1,
+        wrong=int(verdict == "exact" and share < 1),
         placed=share,
     )
 

@@ -99,7 +99,7 @@ def buffers(sampler: Sampler, folder: Path) -> None:
     """Print the weights, and their record, for `trust.py` and `penalties.py` of the buffers."""
     from training import buffers
 
-    rankings, verdicts = buffers.make_examples(sampler, scaled(1_500, 10), seed=4)
+    rankings, verdicts = buffers.make_examples(sampler, scaled(1_024, 10), seed=4)
     print(f"WEIGHTS = {buffers.fit_trust(verdicts)}")
     weights = buffers.fit(rankings)
     print(f"WEIGHTS = {weights}\nFITTED_ON = {current_versions('buffers')}")

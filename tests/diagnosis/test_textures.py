@@ -75,10 +75,10 @@ def test_astc_is_read_with_its_footprint(side, error):
     ("name", "pattern"), [("rgba", "xxyyy"), ("rgb24", "yxxyyxy"), ("bc1", "xyyxy")]
 )
 def test_an_interleaving_is_found_and_its_padding_left_out(name, pattern):
-    buffer, _ = make_texture(COFFEE[:148], name, lambda grid: interleave(grid, pattern))
+    buffer, _ = make_texture(COFFEE[:152], name, lambda grid: interleave(grid, pattern))
     entry, picture = read(buffer)
     assert entry["tiling"] == {"xxyyy": "psp"}.get(pattern, pattern)
-    assert measure_error(picture, COFFEE[:148]) <= (6 if name == "bc1" else 0)
+    assert measure_error(picture, COFFEE[:152]) <= (6 if name == "bc1" else 0)
 
 
 def test_morton_order_of_pixels_leaves_open_which_axis_is_which():
@@ -174,7 +174,7 @@ def test_pictures_inside_a_larger_file_are_listed_with_their_offsets(tmp_path):
     )
     assert Image.open(tmp_path / "one.png").tobytes() == buffers[1]
     with pytest.raises(ungarble.InputError, match="there are 2 pictures"):
-        ungarble.repair(path, tmp_path / "found", out=tmp_path / "both.png")
+        ungarble.repair(path, tmp_path / "found", out=tmp_path / "both.png", accept="raw-2")
 
 
 def test_a_large_file_without_pictures_has_no_reading():

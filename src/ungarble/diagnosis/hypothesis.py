@@ -25,6 +25,13 @@ WorksOn = Literal["image", "group"]
 Method = Literal["growth", "spectral"]
 
 
+class OwnOdds(NamedTuple):
+    """The log-odds that a repair restores nine samples in ten, and the least that it is needed."""
+
+    repairs: float
+    damaged: float = -np.inf
+
+
 @dataclass(frozen=True)
 class Hypothesis:
     """A transform that may have damaged some images, and what it leaves unsure.
@@ -36,6 +43,7 @@ class Hypothesis:
         faults: The family of each step of the transform. The search fills this in.
         proof: From 0 to 1, how strongly a sign that only its family knows shows damage. It is one
             column of the evidence.
+        own_odds: From a calibrated model of its family. Few need one: see `search.choice`.
         twin: As common a mistake, whose repair is this one's transposed.
         rival: The explanation that came next, as a clause. Empty if the search met none, and
             None if no search has said.
@@ -46,6 +54,7 @@ class Hypothesis:
     doubt: str = ""
     faults: tuple["Fault", ...] = field(default=(), compare=False, repr=False)
     proof: float = field(default=0.0, compare=False, repr=False)
+    own_odds: OwnOdds | None = field(default=None, compare=False, repr=False)
     twin: Transform | None = field(default=None, compare=False, repr=False)
     rival: str | None = field(default=None, compare=False, repr=False)
 
@@ -138,6 +147,9 @@ class Fault(ABC):
     rereads: ClassVar[bool] = False
     """Its repair reads the bytes as other samples, so it gives its own `saving` and is never one
     of two faults in a row."""
+    needs_views: ClassVar[bool] = True
+    """If not, it finds the same repair in a turned picture as in the stored one. It is then asked
+    about no view but a region, and only while damage remains."""
 
     @abstractmethod
     def propose(self, suspects: Suspects) -> Iterable[Hypothesis]:

@@ -49,9 +49,9 @@ SURELY_REPAIRS = 2.9
 is above it with a repair that does not restore, and so are three in four of those that do."""
 READS = -0.5
 """That a reading of a raw buffer is right, for it to be offered."""
-SURELY_READS = 1.0
+SURELY_READS = 1.5
 """The same, for it to be applied. It is lower than for a repair, since no picture is lost by a
-wrong reading. About 2 planted buffers in 100 are wrongly above it."""
+wrong reading. Of 994 planted buffers, 643 are rightly above it and 29 wrongly."""
 EXACT = 3.6
 """That the repair gives the very samples. Calibration: about 1 damaged case in 160 is wrongly above
 it, mostly thumbnails and pairs of faults."""

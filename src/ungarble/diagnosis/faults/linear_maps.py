@@ -16,7 +16,7 @@ import numpy as np
 from ungarble._core import Array, InputError
 from ungarble.diagnosis.evidence.levels import compact_levels
 from ungarble.diagnosis.faults.rolls import CLOSE, VAGUE, rate_starts
-from ungarble.diagnosis.hypothesis import Fault, Hypothesis, Planted, Suspects
+from ungarble.diagnosis.hypothesis import Fault, Hypothesis, OwnOdds, Planted, Suspects
 from ungarble.transforms import TURNS, Transform, Turn, chain
 from ungarble.transforms.protocol import require
 
@@ -25,6 +25,9 @@ LAGS, PROPOSED = 12, 4
 PLAIN = 0.02  # the deviation of a border of one colour, as a share of white
 ASKEW = 0.6  # of the plainest seams that any map leaves, under which another is dropped
 USUAL = 0.9  # in plainest seams: the prior of a map with no shift, and again of a cat map
+SURE = OwnOdds(
+    4.5
+)  # where its borders showed, the best map was wrong in 1 of 126 calibration cases
 CAT_MAPS = (((1, 1), (1, 2)), ((2, 1), (1, 1)))
 FEW_ROUNDS = 40  # of a cat map, which settle the orientation unless another does so with as few
 
@@ -99,6 +102,7 @@ class LinearMaps(Fault):
     name = "linear-maps"
     commonness = 0.3
     work = 0.3
+    needs_views = False
 
     def propose(self, suspects: Suspects) -> Iterator[Hypothesis]:
         side, width, _ = (image := suspects.images[0]).shape
@@ -108,7 +112,8 @@ class LinearMaps(Fault):
         found = [_find_start(LinearMap(side, each), planes) for each in _list_matrices(planes)]
         # Under a shear of the right map, one of the seams where the borders meet runs askew.
         plainest = max((seams for _, seams in found), default=0)
-        yield from (each for each, seams in found if seams >= ASKEW * plainest)
+        kept = [each for each, seams in found if seams >= ASKEW * plainest]
+        yield from kept if len(kept) == 1 else (replace(each, own_odds=None) for each in kept)
 
     def plant(self, images: Array, rng: np.random.Generator) -> Planted:
         side, (p, q) = min(images.shape[1:3]), rng.integers(1, [4, 4] if rng.random() < 0.7 else 50)
@@ -188,4 +193,7 @@ def _find_start(linear: LinearMap, planes: Array) -> tuple[Hypothesis, float]:
     is_plain = shares[:, : 2 if is_cat_map else None].max() < CLOSE
     is_settled = is_cat_map and is_plain and others[0][0] < merit - USUAL / 2
     turns = () if is_settled else tuple(turn.name for turn in TURNS[1:])
-    return Hypothesis(best, turns, "" if is_plain else VAGUE), float(seams.max(axis=1).min())
+    hypothesis = (
+        Hypothesis(best, turns, own_odds=SURE) if is_plain else Hypothesis(best, turns, VAGUE)
+    )
+    return hypothesis, float(seams.max(axis=1).min())

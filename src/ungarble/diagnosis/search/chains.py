@@ -24,7 +24,7 @@ from ungarble.diagnosis.search.extents import narrow, spare_padding
 from ungarble.diagnosis.search.gains import collect_proposals, keep_gaining, measure_net_gain
 from ungarble.diagnosis.search.shortlist import differ_by_symmetry, group_by_family
 from ungarble.diagnosis.views.family import FaultInView
-from ungarble.transforms import View, chain, steps_of
+from ungarble.transforms import Region, View, chain, steps_of
 
 # These trade time alone, and so were not calibrated.
 BUDGET = 150_000_000  # work beyond the first node, while the best repair leaves damage
@@ -149,6 +149,8 @@ def _select_families(
     if solution:
         names = () if node.undone else [each.name for each in solution.faults]
         faults = [each for each in faults if each.name in names]
+    if node.view and (solution or not isinstance(node.view, Region)):
+        faults = [each for each in faults if each.needs_views]
     if node.undone or sorted(node.shown.images.shape) != sorted(node.picture.images.shape):
         # A wrong pixel format strikes alone, and all the pixels of an image.
         faults = [each for each in faults if not each.rereads]

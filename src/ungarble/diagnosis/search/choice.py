@@ -9,11 +9,11 @@ from ungarble._core import Array
 from ungarble._threads import map_large
 from ungarble.diagnosis import thresholds
 from ungarble.diagnosis.decision import is_worth_reporting
-from ungarble.diagnosis.evidence.assessment import Assessment, assess, pick_best
+from ungarble.diagnosis.evidence.assessment import NO_GAIN, Assessment, assess, pick_best
 from ungarble.diagnosis.evidence.extractor import WITH_EVIDENCE, Extractor
 from ungarble.diagnosis.evidence.record import FIELDS
 from ungarble.diagnosis.hypothesis import Hypothesis
-from ungarble.diagnosis.search.gains import measure_gains
+from ungarble.diagnosis.search.gains import measure_gains, measure_net_gain
 from ungarble.diagnosis.search.shortlist import NEAR_RIVAL
 from ungarble.transforms import InView
 
@@ -59,6 +59,9 @@ def choose(hypotheses: Sequence[Hypothesis], extractors: Sequence[Extractor]) ->
     if not hypotheses:
         return None
     assessments = assess(gather_evidence(hypotheses, extractors))
+    totals = np.array([measure_net_gain(each, extractors) for each in hypotheses])
+    for k in np.flatnonzero(totals > totals.max() - thresholds.CLEAR_SHARE * abs(totals.max())):
+        assessments[k] = _use_own_odds(hypotheses[k], assessments[k], extractors[0])
     winner = pick_best(np.array([(each.damaged, each.repairs, each.exact) for each in assessments]))
     hypothesis, assessment = hypotheses[winner], assessments[winner]
     if not is_worth_reporting(assessment.damaged, assessment.repairs, bool(hypothesis.caveat)):
@@ -72,6 +75,23 @@ def choose(hypotheses: Sequence[Hypothesis], extractors: Sequence[Extractor]) ->
     words = _describe_next(hypothesis, hypotheses[others[0]], shares[others[0]]) if others else ""
     cause = Cause(replace(hypothesis, rival=words), assessment, rivals)
     return _inspect_repair(cause, extractors[0]) if cause.is_firm else cause
+
+
+def _use_own_odds(hypothesis: Hypothesis, assessment: Assessment, query: Extractor) -> Assessment:
+    """Take a family's own log-odds, unless both the trees and the map find the image clean.
+
+    The common evidence sums over all seams, so it cannot tell a jigsaw that is solved from one in
+    which a few tiles of hundreds are wrong.
+    """
+    if not (own := hypothesis.own_odds):
+        return assessment
+    if assessment.damaged < thresholds.LOOK_ALIKE and query.map_odds < thresholds.GARBLED:
+        return assessment
+    damaged, exact = (
+        max(assessment.damaged, own.damaged),
+        NO_GAIN if hypothesis.doubt else own.repairs,
+    )
+    return replace(assessment, damaged=damaged, repairs=own.repairs, exact=exact)
 
 
 def _inspect_repair(cause: Cause, query: Extractor) -> Cause:

@@ -64,6 +64,7 @@ class LineRolls(Fault):
     name = "rolled-lines"
     commonness = 0.3
     work = 0.3
+    needs_views = False
 
     def propose(self, suspects: Suspects) -> Iterator[Hypothesis]:
         height, width, _ = (image := suspects.images[0]).shape

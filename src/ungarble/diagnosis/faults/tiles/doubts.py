@@ -21,6 +21,7 @@ MOST_SWAPPED = 500  # cells
 class Doubts(NamedTuple):
     cells: Array
     may_be_rolled: bool
+    has_blanks: bool
     rivals: list[Array]  # boards
 
 
@@ -38,7 +39,7 @@ def find_doubts(jigsaw: Jigsaw, board: Array, contents: Array) -> Doubts:
     is_doubtful[swappable] = True
     is_doubtful[weak[MOST_SWAPPED:]] |= ~is_common[weak[MOST_SWAPPED:]]
     rolls = _list_close_rolls(joins, board)
-    return Doubts(np.flatnonzero(is_doubtful), bool(rolls), rolls + rivals)
+    return Doubts(np.flatnonzero(is_doubtful), bool(rolls), bool(is_common.any()), rolls + rivals)
 
 
 def find_swaps(

@@ -16,11 +16,13 @@ from ungarble.diagnosis.hypothesis import Fault, Hypothesis, Planted, Suspects
 from ungarble.transforms import Tiles
 
 ASKED = 100  # tiles, on which the quick tests are made
+LUMA = np.float32([[0.299], [0.587], [0.114]])  # JPEG lets the colours run across a seam
 MOST_POOLED, POOLING = 12, 100_000  # peers, and the pixels along one side of all their tiles
 
 
 class Jigsaws(Fault):
     name = "tiles"
+    needs_views = False
 
     def propose(self, suspects: Suspects) -> Iterator[Hypothesis]:
         image, *others = suspects.images
@@ -63,7 +65,7 @@ def _gather_puzzle(image: Array, peers: Sequence[Array], grid: Grid) -> Puzzle |
             ours, theirs = (
                 cut_lines(picture, grid, k, INSIDE - 1)[inner.ravel(), 0] for k in (side, side + 2)
             )
-            misfits.append(measure_steps(ours[asked], theirs))
+            misfits.append(measure_steps(ours[asked] @ LUMA, theirs @ LUMA))
             misfits[-1][np.arange(len(asked)), asked] = np.inf
         return misfits
 

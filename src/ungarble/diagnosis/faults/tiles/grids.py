@@ -12,7 +12,7 @@ from ungarble.diagnosis.faults.tiles.lines import are_shuffled
 MOST_TILES, MOST_STRIPS = 20_000, 64  # the strips of unequal size
 NARROWEST = 4  # pixels of a tile, unless it divides the side
 CUT = 0.07  # the mean contrast of the seams of a grid; JPEG's own blocks stay below it
-UNEVEN_CUT = 0.25  # of the plainest seam's contrast, for a line to count by itself
+UNEVEN_CUT = 0.03  # the contrast from which a line may be a cut between strips
 PHASES = 3  # of the plainest seams, through which grids are tried
 
 
@@ -83,6 +83,6 @@ def _find_comb(contrasts: Array, periods: Iterable[int], least: float = CUT) -> 
 def _find_uneven_cuts(contrasts: Array) -> tuple[int, ...]:
     """Cut at every plain seam. A false cut does no harm, since its sides are joined again."""
     is_peak = (contrasts >= np.roll(contrasts, 1)) & (contrasts > np.roll(contrasts, -1))
-    peaks = np.flatnonzero(is_peak & (contrasts > max(CUT, UNEVEN_CUT * contrasts.max())))
+    peaks = np.flatnonzero(is_peak & (contrasts > UNEVEN_CUT))
     plainest = peaks[np.argsort(-contrasts[peaks])][: MOST_STRIPS - 1]
     return (0, *np.sort(plainest).tolist(), len(contrasts))

@@ -27,7 +27,8 @@ EFFORT, SIFTED = 2e9, 8  # positions that are compared to list them; offers that
 AT_ONCE = 1_000_000  # joins
 BALANCINGS = 40
 OUTSIDE = -3.0  # the log-odds that a cell beside a piece lies outside the picture
-ASKED, UNEXPLAINED, SIMPLER = 32, 0.3, 4.0
+TOLERANCE = 3.0  # nats by which a mirror image may fit better than the true neighbour
+ASKED, UNEXPLAINED, SIMPLER = 48, 0.3, 2.5
 """To choose the poses: edges; the share of them that no pose fits; the nats that any must gain."""
 
 
@@ -193,7 +194,7 @@ def choose_poses(picture: Array, grid: Grid, tiles: Array, groups: Sequence[Arra
         evidence[pose] = np.log(
             np.exp(costs.min(axis=1, keepdims=True) - costs).sum(axis=1)
         ) - costs.min(axis=1)
-    shares = np.exp((evidence - evidence[poses].max(axis=0)).clip(max=0))
+    shares = np.exp((evidence - evidence[poses].max(axis=0) + TOLERANCE).clip(max=0))
     floor = UNEXPLAINED * shares[poses].mean(axis=0)
     merits = [
         np.log(shares[each].mean(axis=0) + floor).sum() - SIMPLER * np.log2(len(each))

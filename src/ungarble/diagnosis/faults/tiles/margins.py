@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from ungarble._core import Array
-from ungarble.diagnosis.faults.tiles.doubts import find_swaps
+from ungarble.diagnosis.faults.tiles.doubts import CLEAR, find_swaps
 from ungarble.diagnosis.faults.tiles.edges import Grid
 from ungarble.diagnosis.faults.tiles.joins import Joins
 from ungarble.diagnosis.faults.tiles.placement import EMPTY, assign
@@ -37,4 +37,6 @@ def order_margins(
         if moved + math.lgamma(len(cells) + 1) < kept:  # an order costs that much to state
             board = trial
             doubtful.append(find_swaps(joins, board, cells, contents)[0])
+        elif moved + CLEAR < kept:
+            doubtful.append(cells[trial.flat[cells] != cells])
     return board, np.concatenate(doubtful)

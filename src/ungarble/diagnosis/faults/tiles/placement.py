@@ -19,6 +19,7 @@ EMPTY = -1
 TURN_LEFT = TURNS.index(Turn("turn-left"))
 STARTS = 4
 FIRM = -0.7  # the log probability of a join that no other comes near
+HOPELESS = 0.2  # the share of such joins, under which no search makes a picture
 PATIENCE, MOST_TRIES = 150, 3000  # in a row without a gain, and in all
 EFFORT = 600_000  # pieces that are placed again, at the most
 MOST_ASSIGNED = 300  # cells
@@ -41,7 +42,15 @@ def assemble(jigsaw: Jigsaw) -> Array:
         if trial_cost < cost - 1e-3:
             board, weights, cost, failures = trial, trial_weights, trial_cost, 0
         is_solved = all((each > FIRM).all() for each in weights)
-        if is_solved or failures > min(PATIENCE + tiles // 4, 2 * tiles) or spent > EFFORT:
+        is_hopeless = (
+            attempt > 2 * len(MOVES) and np.mean(np.concatenate(weights, None) > FIRM) < HOPELESS
+        )
+        if (
+            is_solved
+            or is_hopeless
+            or failures > min(PATIENCE + tiles // 4, 2 * tiles)
+            or spent > EFFORT
+        ):
             break
     return board
 

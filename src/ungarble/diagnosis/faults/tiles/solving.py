@@ -13,14 +13,21 @@ from ungarble.diagnosis.faults.tiles.joins import Jigsaw, Joins, choose_poses
 from ungarble.diagnosis.faults.tiles.margins import order_margins
 from ungarble.diagnosis.faults.tiles.placement import assemble
 from ungarble.diagnosis.faults.tiles.poses import ALL, list_groups
-from ungarble.diagnosis.hypothesis import Hypothesis
+from ungarble.diagnosis.hypothesis import Hypothesis, OwnOdds
+from ungarble.diagnosis.thresholds import SUSPECTED
 from ungarble.transforms import CHANNEL_ORDERS, TURNS, NegatedTiles, Tiles, Transform, chain
 from ungarble.transforms.tiles import POSES
 
 FEWEST_POSED = 9  # tiles, among which other poses are looked for
 MOST_PIECES = 100_000
 SETTLED = 4.0  # standard deviations by which tiles that kept their pose must outnumber chance
+SOLVED, PER_DOUBT, UNSOLVED = 5.0, 18.0, -0.5
+"""Of 189 calibration jigsaws with no tile in doubt, 188 had nine in ten right. So had 27 of 29
+with up to a tenth in doubt, 10 of 16 with up to a third, and 1 of 61 with more."""
+FEWEST_RATED, SMALLEST_RATED = 16, 8  # tiles, and pixels along one, that those jigsaws had
+BLANK = "blank tiles fit anywhere, so the parts between them may lie otherwise"
 ROLLED = "the picture's borders fit together, so the place where it starts is a guess"
+FAINT_CUT = "a faint cut between two strips may have been missed"
 NEGATIVE = "the picture may be the negative of this one"
 
 
@@ -53,13 +60,31 @@ class Puzzle:
             doubtful = np.union1d(doubtful, more)
         count = f"the places of {len(doubtful):,} of {self.grid.count:,} tiles are in doubt"
         doubts = [count] * bool(len(doubtful)) + [ROLLED] * found.may_be_rolled
+        doubts += [FAINT_CUT] * (1 in self.grid.shape and len({*sum(self._sizes, ())}) > 3)
         doubts += [NEGATIVE] * (POSES in open_poses)
         names = [TURNS[pose].name for pose in open_poses if 0 < pose < len(TURNS)]
         if len(TURNS) in open_poses:
             names += [each.name for each in CHANNEL_ORDERS[1:]]
-        for each in (board, *found.rivals):
+        doubts += [BLANK] * bool(found.has_blanks and not doubts)
+        restores = self._estimate_odds(len(doubtful) + self.grid.count / 4 * found.may_be_rolled)
+        for number, each in enumerate((board, *found.rivals)):
             transform = self._state(joins, each, order, tuple(doubtful.tolist()))
-            yield Hypothesis(transform, tuple(names), "; ".join(doubts))
+            own = (
+                None
+                if restores is None
+                else OwnOdds(restores - 0.1 * bool(number), max(restores, SUSPECTED))
+            )
+            yield Hypothesis(transform, tuple(names), "; ".join(doubts), own_odds=own)
+
+    def _estimate_odds(self, doubtful: float) -> float | None:
+        """Return the log-odds that nine tiles in ten are right, given how many are in doubt."""
+        if (
+            self.inner.size < FEWEST_RATED
+            or 1 in self.inner.shape
+            or min(map(max, self._sizes)) < SMALLEST_RATED
+        ):
+            return None
+        return max(SOLVED - PER_DOUBT * doubtful / self.grid.count, UNSOLVED)
 
     @cached_property
     def _contents(self) -> Array:
