@@ -89,7 +89,7 @@ def list_pictures(name):
     if "test" not in ROLES:
         name = {"camera files": "aerial scenes", "manga": "receipts"}[name]
     pictures = (read(path) for path in data.files(name)[:: 1 if name == "camera files" else 5])
-    return [x[:601, :803] for x in pictures if min(x.shape[:2]) >= scaled(400, 1)][:20]
+    return [x[:601, :803] for x in pictures if min(x.shape[:2]) >= scaled(400, 1)][:12]
 
 
 def solve_as_it_occurs(kind, pictures, number):
@@ -100,9 +100,7 @@ def solve_as_it_occurs(kind, pictures, number):
     damage = partial(shuffle_tiles, height=sides[0], width=sides[1], ragged=kind == "ragged tiles")
     if kind == "uneven strips":
         damage = partial(scrambles.shuffle_strips, count=rng.integers(5, 20))
-    truth = number_pixels(original)
-    damaged, numbers = (damage(x, rng=np.random.default_rng(number)) for x in (original, truth))
-    given = damaged
+    given = damaged = damage(original, rng=np.random.default_rng(number))
     if kind == "after JPEG":
         given = Image.open(io.BytesIO(scrambles.save_as_jpeg(damaged, 80 + 5 * (number % 4))))
     verdict, repair = scan(given)

@@ -77,7 +77,8 @@ def number_pixels(image):
 
 def score_tiles(repaired, original, height, width=None):
     """Return the share of the tiles that are as they were."""
-    pairs = zip(*(sum(cut(x, height, width), []) for x in (repaired, original)), strict=True)
+    tiles = ([tile for row in cut(x, height, width) for tile in row] for x in (repaired, original))
+    pairs = zip(*tiles, strict=True)
     return np.mean([np.array_equal(*pair) for pair in pairs])
 
 

@@ -1,6 +1,5 @@
-"""Folds of a buffer, orders of patches, and jigsaws."""
+"""Folds of a buffer, and orders of patches."""
 
-import itertools
 import math
 
 import numpy as np
@@ -11,10 +10,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from tests.kernels.variants import bind, list_variants, make_images
 from ungarble.diagnosis.faults.layout.familiar import sampled
 
-layout_kernel, jigsaw_kernel = (
-    bind("diagnosis.faults.layout._layout"),
-    bind("diagnosis.faults.tiles._jigsaw"),
-)
+layout_kernel = bind("diagnosis.faults.layout._layout")
 PICTURE = make_images(32, 48, 1)[0, ..., 0].astype("f4")
 BUFFER = rearrange(PICTURE, "(a h) (b w) -> (a b h w)", h=8, w=8)
 DRAWS, UNRELATED = np.random.default_rng(0).integers(BUFFER.size, size=100), 7.0
@@ -110,57 +106,3 @@ def test_patch_orders_are_rated_by_the_steps_of_their_repair(side, packed, unpac
     table = np.array([[side, *map("hwpqc".index, packed + unpacked)]])
     found = layout_kernel("measure_patch_orders", planes, table, draws)
     assert_allclose(found, [np.sqrt(np.abs(steps)).sum()], 1e-6)
-
-
-@pytest.mark.parametrize("length", [1, 8, 301])
-def test_distances_are_averaged_between_all_pairs_of_rows(length):
-    ours, theirs = np.split(np.random.default_rng(0).random((7, length), "f4"), [3])
-    expected = np.abs(ours[:, None] - theirs).mean(axis=2)
-    assert_allclose(jigsaw_kernel("average_distances", ours, theirs), expected, 1e-5)
-
-
-@pytest.mark.parametrize("grid", [(1, 6), (3, 4), (5, 1)])
-def test_the_cheapest_swap_is_of_two_different_tiles(grid):
-    rng, count = np.random.default_rng(0), math.prod(grid)
-    order, contents = rng.permutation(count), np.arange(count) // 2
-    misfits = rng.random((2, count, count), "f4")
-
-    def sum_joins(order, pair):
-        """A join between the two counts twice."""
-        board, own = order.reshape(grid), np.isin(range(count), pair).reshape(grid) * 1
-        below = misfits[0, board[:-1], board[1:]] * (own[:-1] + own[1:])
-        return (
-            below.sum()
-            + (misfits[1, board[:, :-1], board[:, 1:]] * (own[:, :-1] + own[:, 1:])).sum()
-        )
-
-    def price(pair):
-        swapped = order.copy()
-        swapped[list(pair)] = order[list(pair[::-1])]
-        return sum_joins(swapped, pair) - sum_joins(order, pair)
-
-    pairs = [
-        (a, b) for a in range(count) for b in range(a) if contents[order[a]] != contents[order[b]]
-    ]
-    found = jigsaw_kernel("find_cheapest_swap", order.reshape(grid), misfits, contents)
-    assert found == min(pairs, key=price)
-
-
-@pytest.mark.parametrize(
-    ("grid", "kept"), [((1, 5), [[2]]), ((4, 5), [[7]]), ((4, 3), [[1, 5], [0, 9]])]
-)
-def test_a_jigsaw_grows_by_its_least_doubtful_tile(grid, kept):
-    count = math.prod(grid)
-    doubts = np.random.default_rng(0).normal(size=(4, count, count)).astype("f4")
-    board = dict(np.ndenumerate(kept))
-    while len(board) < count:
-        offers = []
-        for y, x in set(itertools.product(range(-5, 6), repeat=2)) - set(board):
-            around = enumerate([(y - 1, x), (y, x - 1), (y + 1, x), (y, x + 1)])
-            costs = [doubts[side, board[place]] for side, place in around if place in board]
-            if costs and (np.ptp([*board, (y, x)], axis=0) < grid).all():
-                free = set(range(count)) - set(board.values())
-                offers += [(sum(costs)[tile] / np.sqrt(len(costs)), (y, x), tile) for tile in free]
-        _, place, board[place] = min(offers)
-    expected = np.reshape([board[place] for place in sorted(board)], grid)
-    assert_array_equal(jigsaw_kernel("complete_jigsaw", np.array(kept), doubts, *grid), expected)

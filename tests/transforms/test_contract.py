@@ -12,11 +12,14 @@ from tests.planted import same
 from tests.real import cifar, frozen
 from ungarble import transforms as t
 from ungarble.diagnosis.faults.bits import Bits
+from ungarble.diagnosis.faults.block_shuffles import BlockShuffle
 from ungarble.diagnosis.faults.displaced_planes import DisplacedPlane
 from ungarble.diagnosis.faults.files import FileDamage
+from ungarble.diagnosis.faults.linear_maps import LinearMap
 from ungarble.diagnosis.faults.low_bytes import LowByte
 from ungarble.diagnosis.faults.packed_values import Packed
 from ungarble.diagnosis.faults.predictors import Predictor, Scanlines
+from ungarble.diagnosis.faults.rolled_lines.fault import RolledLines
 from ungarble.diagnosis.faults.tears import Tear
 from ungarble.transforms import pipelines as p
 from ungarble.transforms.passes import ADAM7, halving, in_turn
@@ -76,6 +79,16 @@ CASES = [
     (t.Figure((50, 60), (4.6, 45.0, 24, 5, 45), (7.0, 57.3, 32, 7, 57), True, "viridis"), (GREY,)),
     (t.Tiles(3, 4, tuple(RNG.permutation(12).tolist())), ANY),
     (t.Tiles(3, 4, tuple(RNG.permutation(12).tolist()), margins=True), (ODD,)),
+    (t.Tiles(3, 1, (2, 0, 1), heights=(5, 12, 7), widths=(32,)), ANY),
+    (t.Tiles(2, 3, (1, 0, 2, 4, 3, 5), heights=(14, 10), widths=(14, 14, 4)), ANY),
+    (t.Tiles(3, 4, tuple(range(12))[::-1], poses=tuple(range(1, 48, 4))), (COLOUR, DEEP)),
+    (t.NegatedTiles((14, 10), (20, 12), (0, 3)), (COLOUR, GREY)),
+    (t.PixelKey("xor", COLOUR[0, ::-1]), (COLOUR,)),
+    (t.PixelKey("add", DEEP[0, ::-1]), (DEEP,)),
+    (LinearMap(24, ((2, 1), (1, 1)), (3, 0)), (frozen(COLOUR[:, :, :24].copy()),)),
+    (RolledLines(1, tuple(range(3, 27))), ANY),
+    (RolledLines(0, tuple(k * k % 24 for k in range(32))), ANY),
+    (BlockShuffle(tuple(k * 7 % 16 for k in range(16))), (*ANY, ODD)),
     *(
         (each, (*ANY, ODD))
         for each in (
@@ -223,6 +236,7 @@ def test_the_code_does_what_undo_does(transform, images):
         tabled = (t.Permutation, t.Tiles, t.Pattern, t.Sensitivity, t.Curve, t.Pipeline, Linear)
         decoded = (t.Decoding, t.ChromaSwap, t.BayerPhase, Predictor, Scanlines)
         inferred = (t.Overflow, t.Doubled, LowByte)
+        tabled += (t.NegatedTiles, t.PixelKey, BlockShuffle, RolledLines)
         assert isinstance(transform, (*tabled, *decoded, *inferred, t.Figure))
         return
     pair = damaged[0], transform.undo(damaged)[0]

@@ -149,7 +149,7 @@ class Fault(ABC):
     of two faults in a row."""
     needs_views: ClassVar[bool] = True
     """If not, it finds the same repair in a turned picture as in the stored one. It is then asked
-    about no view but a region, and only while damage remains."""
+    about no view but a region, and only until it has found a repair."""
 
     @abstractmethod
     def propose(self, suspects: Suspects) -> Iterable[Hypothesis]:

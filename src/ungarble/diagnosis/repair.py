@@ -43,8 +43,8 @@ from ungarble.diagnosis.faults.files import FileDamage
 from ungarble.diagnosis.findings.choices import (
     with_accepted,
     with_annotations_told,
-    with_known,
     with_orientation,
+    with_originals,
 )
 from ungarble.diagnosis.findings.group import Group
 from ungarble.diagnosis.findings.matching import check_hints, check_made_for
@@ -253,8 +253,7 @@ def repair(
     findings = replace(findings.of(source), arguments=arguments, scanned=scanned)
     findings = with_rivals(findings, rival or {})
     findings = with_annotations_told(with_accepted(findings, _names(accept)), annotations)
-    for name, truth in (known or {}).items():
-        findings = with_known(findings, source, str(name), truth)
+    findings = with_originals(findings, source, {str(k): x for k, x in (known or {}).items()})
     for name, choice in (orient or {}).items():
         findings = with_orientation(findings, name, choice)
 

@@ -24,6 +24,7 @@ from ungarble.transforms import (
     Chain,
     ChromaSwap,
     Symmetry,
+    Tiles,
     Transform,
     steps_of,
 )
@@ -68,6 +69,7 @@ def evidence_blocks(findings: Findings, group: Group, budget: Budget) -> Iterato
             name = f"image {clipped(findings.names[group.indices[0]])}"
             facts |= _seams(group, image, name, pictures)
             pictures += _losses(group.transform, image, name)
+            pictures += _mark_doubtful_tiles(group.transform, image, name)
     if source and len(group.damage):
         with suppress(InputError, OSError):  # the source has changed since the scan
             pictures += _draw_maps(findings, source, group)
@@ -181,6 +183,18 @@ def _lines(shares: Array, line: str) -> Iterator[str]:
         yield f"between {line}s in {len(after):,} places"
     elif len(after):
         yield f"before {line}{'s' * (len(after) > 1)} {', '.join(map(str, after))}"
+
+
+def _mark_doubtful_tiles(transform: Transform, image: Array, name: str) -> Iterator[Picture]:
+    for tiles in (
+        step for step in steps_of(transform) if isinstance(step, Tiles) and step.doubtful
+    ):
+        marks, places = np.zeros(image[None].shape, bool), tiles.locate_places(image[None])
+        for place in tiles.doubtful:
+            marks[places[place]] = True
+        if (repaired := transform.undo(image[None])[0]).shape == image.shape:
+            shown = marked(reduced(repaired, LARGEST), marks[0])
+            yield Picture(f"In pink, the tiles of {name} that are in doubt", [address(shown)])
 
 
 def _losses(transform: Transform, image: Array, name: str) -> Iterator[Picture]:

@@ -12,7 +12,7 @@ from ungarble.transforms.figure import Figure
 from ungarble.transforms.layout import Layout
 from ungarble.transforms.passes import Passes
 from ungarble.transforms.patches import Patches
-from ungarble.transforms.permutation import Permutation
+from ungarble.transforms.permutation import Permutation, PixelKey
 from ungarble.transforms.pipelines import Pipeline
 from ungarble.transforms.protocol import KINDS as KINDS
 from ungarble.transforms.protocol import Chain, Mismatch, Transform, chain
@@ -77,6 +77,7 @@ __all__ = [
     "Pattern",
     "Permutation",
     "Pipeline",
+    "PixelKey",
     "Raw",
     "Region",
     "Rescaled",

@@ -88,6 +88,51 @@ class Permutation(Transform):
         return math.lgamma(self.places.size + 1) / math.log(2)
 
 
+@dataclass(frozen=True, eq=False)
+class PixelKey(Transform):
+    """Each sample was combined with a key for its position, the same in every image.
+
+    Attributes:
+        operation: "xor", or "add" for a sum that wraps round.
+        key: Whole numbers in the shape and type of one image.
+
+    Example:
+        >>> PixelKey("xor", np.uint8([[[1], [6]]])).apply(np.uint8([[[[3], [3]]]])).ravel().tolist()
+        [2, 5]
+    """
+
+    kind: ClassVar[str] = "pixel-key"
+    moves: ClassVar[bool] = False
+    operation: str
+    key: Array
+
+    def __post_init__(self) -> None:
+        if self.operation not in ("xor", "add") or self.key.dtype.kind != "u":
+            raise InputError("a key has unsigned numbers, and its operation is 'xor' or 'add'")
+
+    def apply(self, images: Array) -> Array:
+        return self._combine(images, self.key)
+
+    def undo(self, images: Array) -> Array:
+        return self._combine(images, self.key if self.operation == "xor" else -self.key)
+
+    def _combine(self, images: Array, key: Array) -> Array:
+        fits = images.shape[1:] == key.shape and images.dtype == key.dtype
+        require(fits, self, f"images of {dimensions(key.shape)} in {key.dtype}", images)
+        return images ^ key if self.operation == "xor" else images + key
+
+    def describe(self) -> str:
+        how = "XORed with" if self.operation == "xor" else "added to"
+        return f"each sample was {how} a key for its position"
+
+    def code(self) -> None:
+        return None
+
+    @property
+    def bits(self) -> float:
+        return 8.0 * self.key.nbytes
+
+
 def _sum(constant: int, factors: dict[str, int]) -> str:
     """A linear form in brackets, without its zeros and ones."""
     terms = [name if n == 1 else f"{n} * {name}" for name, n in factors.items() if n]

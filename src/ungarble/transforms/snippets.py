@@ -95,14 +95,15 @@ class _Replacing(ast.NodeTransformer):
 
 def _steps(value: ast.AST) -> Iterator[ast.expr]:
     """The parts of an expression that could be worked out before it."""
+    if isinstance(value, ast.ListComp | ast.Lambda):  # which have variables of their own
+        return
     for child in ast.iter_child_nodes(value):
         if (
             isinstance(child, ast.Call | ast.Subscript | ast.BinOp)
             and _length(child) >= SHORTEST_STEP
         ):
             yield child
-        if not isinstance(child, ast.ListComp | ast.Lambda):  # which have variables of their own
-            yield from _steps(child)
+        yield from _steps(child)
 
 
 def _names(tree: ast.AST) -> set[str]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -10,7 +11,7 @@ from ungarble.diagnosis.buffers.carving import find_stretches
 from ungarble.diagnosis.buffers.clues import Clues
 from ungarble.diagnosis.buffers.frame_headers import find_records
 from ungarble.diagnosis.buffers.indexed import find_palette, shade_indices
-from ungarble.diagnosis.buffers.mipmaps import drop_mipmaps, drop_padding
+from ungarble.diagnosis.buffers.mipmaps import drop_mipmaps, drop_padding, drop_page_padding
 from ungarble.diagnosis.buffers.stated import read_as_stated
 from ungarble.diagnosis.buffers.textures import Texture, find_compressed, find_tiled
 from ungarble.diagnosis.buffers.trust import estimate_trust
@@ -78,7 +79,8 @@ def _explain_pixels(data: Array, clues: Clues) -> Iterator[Explanation | None]:
 
 def _explain_largest_level(data: Array, clues: Clues) -> Explanation | None:
     """Read plain rows, and read them again without any mipmaps."""
-    found = explain_rows(data, clues)
+    if (found := explain_rows(data, clues)) and not clues.hints.shape:
+        found = found.map(partial(drop_page_padding, data))
     if not found or clues.hints.shape or not (cut := drop_mipmaps(data, found.raw)).mipmaps:
         return found
     level = explain_rows(data[cut.header : cut.header + cut.frame_bytes], clues.for_rows(cut))

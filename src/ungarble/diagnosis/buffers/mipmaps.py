@@ -14,6 +14,7 @@ SHARES = (
 )  # of the bytes that are not zero, which the largest level takes. In plain rows it is 0.75 to 0.8
 SAME = 0.4  # of a level's contrast, by which it may differ from the halved picture
 MOST_PIXELS = 1 << 25
+PAGE = 4096  # bytes
 
 
 def drop_mipmaps(data: Array, raw: Raw) -> Raw:
@@ -118,3 +119,16 @@ def _compare_levels(data: Array, raw: Raw, picture: Array) -> float:
         if contrast := np.abs(wanted - np.roll(wanted, wanted.shape[1] // 4, axis=1)).mean():
             misfits.append(float(np.abs(_read_grey(data, level) - wanted).mean() / contrast))
     return min(misfits)
+
+
+def drop_page_padding(data: Array, raw: Raw) -> Raw:
+    """Leave out the rows of zeros with which a framebuffer fills its last page of memory."""
+    if len(raw.planes) > 1 or raw.frames > 1 or raw.end == len(data) or raw.shape[0] < 16:
+        return raw
+    cut = replace(raw, shape=(raw.shape[0] // 8 * 8, *raw.shape[1:]))
+    return cut if is_page_padding(data, cut.end) else raw
+
+
+def is_page_padding(data: Array, end: int) -> bool:
+    """Test whether the bytes from `end` on are zeros that make up a whole page."""
+    return len(data) == -(-end // PAGE) * PAGE and not data[end:].any()

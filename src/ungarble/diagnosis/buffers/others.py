@@ -9,7 +9,7 @@ SOUND_TYPES = ("<i2", ">i2", "<i4", "<f4", "u1")
 SPELL = 4096  # samples: a tenth of a second, or some rows
 CENTRED = 0.1  # a spell's mean over its deviation. A normalised photograph has about 0.5
 SMOOTH = 1.0  # the step between a channel's samples, likewise. Noise has 1.4
-STILL = 0.3  # the share of steps that are zero, from which the samples are those of graphics
+STILL = 0.2  # the share of steps that are zero, from which the samples are those of graphics
 
 
 def is_text(data: Array) -> bool:

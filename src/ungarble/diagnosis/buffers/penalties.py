@@ -38,6 +38,7 @@ class Traits(NamedTuple):
     unnamed: float = 0  # for each of the size and the format that a file name gives otherwise
     odd_graphics: float = 0  # the share of flat bytes, if no screen or texture has the format
     trimmed_graphics: float = 0  # the same if it has padding or a header, which may be a border
+    usual: float = 0  # it fills the buffer, and both of its sides are multiples of 16
 
     @property
     def penalty(self) -> float:
@@ -65,8 +66,10 @@ WEIGHTS = Traits(
     unnamed=0.02,
     odd_graphics=0.201,
     trimmed_graphics=0.096,
+    usual=-0.03,
 )
-"""`python -m training buffers` fits them, on buffers planted from the training photographs."""
+"""`python -m training buffers` fits them, on buffers planted from the training photographs.
+That of `usual` was set by hand, since few planted sizes are usual ones."""
 FITTED_ON = {"buffer_traits": 2}  # the version of the features, see docs/models.md
 
 

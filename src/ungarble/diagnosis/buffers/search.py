@@ -194,6 +194,7 @@ def _meant(data: Array, framed: _Framed, clues: Clues) -> Iterator[Reading]:
         trimmed_graphics=flatness * bool(raw.padding >= raw.planes[0].packing.block or raw.header),
         unusual=not 0.45 < height / width < 2.2 and not told,
         elongated=not usual and not told,
+        usual=len(data) == raw.frames * raw.frame_bytes and height % 16 == width % 16 == 0,
     )
     for rank, form in enumerate(framed.forms):
         if (misfit := meanings.misfit(form)) == np.inf and not clues.told_format:

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ungarble._core import Array
+from ungarble.diagnosis.buffers.mipmaps import is_page_padding
 from ungarble.diagnosis.buffers.verdicts import Explanation, coherence_of, estimate_garbling_of
 from ungarble.transforms.pixel_formats import COMPRESSED
 
@@ -75,7 +76,7 @@ def measure_signs(data: Array, found: Explanation) -> Signs:
         small=max(np.log(64 / short), 0),
         spare=float(
             len(data) > raw.header + raw.frames * raw.frame_bytes
-            and not (raw.mipmaps or raw.palette)
+            and not (raw.mipmaps or raw.palette or is_page_padding(data, raw.end))
         ),
         compressed=float(raw.pixel_format in COMPRESSED),
         tiled=float(bool(raw.tiling)),

@@ -54,12 +54,13 @@ class LinearMap(Transform):
             raise InputError(f"the matrix {self.matrix} has no inverse modulo {self.side}")
 
     def apply(self, images: Array) -> Array:
-        moved = np.empty_like(images)
-        moved[:, *self._locate(images)] = images
+        moved, (rows, columns) = np.empty_like(images), self._locate(images)
+        moved[:, rows, columns] = images
         return moved
 
     def undo(self, images: Array) -> Array:
-        return np.ascontiguousarray(images[:, *self._locate(images)])
+        rows, columns = self._locate(images)
+        return np.ascontiguousarray(images[:, rows, columns])
 
     def _locate(self, images: Array) -> list[Array]:
         fits = images.shape[1:3] == (self.side, self.side)
@@ -182,7 +183,8 @@ def _find_start(linear: LinearMap, planes: Array) -> tuple[Hypothesis, float]:
     for starts in dict.fromkeys([*itertools.product((0, 1), (0, 1)), (*seams.argmax(axis=1),)]):
         shift = tuple((np.array(linear.matrix) @ starts % linear.side).tolist())
         for turn in TURNS:
-            assert isinstance(option := replace(linear, shift=shift).after(turn), LinearMap)
+            option = replace(linear, shift=shift).after(turn)
+            assert isinstance(option, LinearMap)
             rounds = 0 if any(option.shift) else option.count_rounds()
             prior = USUAL * (not any(option.shift)) + USUAL * (0 < rounds <= FEW_ROUNDS)
             merit = shares[(0, 1), starts].sum() + prior + 1e-3 * (rounds and 1 + 1 / rounds)

@@ -6,14 +6,17 @@ from dataclasses import replace
 
 import numpy as np
 
-from ungarble._core import Array, InputError, counted
-from ungarble.datasets import Images, Source
+from ungarble._core import Array, InputError, counted, silent
+from ungarble.datasets import Images, Source, batches
 from ungarble.datasets.collections import collect
 from ungarble.diagnosis.faults.files import FileDamage
 from ungarble.diagnosis.findings.group import Group
+from ungarble.diagnosis.findings.known_pairs import settle_shuffle
 from ungarble.diagnosis.findings.previews import repaired_image
 from ungarble.diagnosis.findings.results import Findings
 from ungarble.diagnosis.hypothesis import Hypothesis
+from ungarble.diagnosis.inspection import inspect_images
+from ungarble.execution.workers import Workers
 from ungarble.transforms import CHANNEL_ORDERS, IDENTITIES, SYMMETRIES, TURNS, ChannelOrder, Turn
 from ungarble.transforms.raw import each_frame
 from ungarble.transforms.symmetries import product
@@ -74,17 +77,57 @@ def with_orientation(findings: Findings, name: str, choice: str) -> Findings:
     )
 
 
-def with_known(findings: Findings, source: Source, name: str, truth: Images) -> Findings:
-    """Orient the group of the image `name` so that its repair matches `truth`."""
-    if name not in findings.names:
-        raise InputError(f"the source has no image named {name!r}")
-    index = findings.names.index(name)
-    if (label := findings.labels[index]) < 0:
-        raise InputError(f"the image {name!r} is in no group, so it can settle nothing")
-    group = findings.groups[label]
+def with_originals(findings: Findings, source: Source, known: Mapping[str, Images]) -> Findings:
+    """Settle all that the true forms of some images can, which are given by the images' names."""
+    by_group: dict[int, dict[int, Array]] = {}
+    for name, truth in known.items():
+        if name not in findings.names:
+            raise InputError(f"the source has no image named {name!r}")
+        if (label := findings.labels[index := findings.names.index(name)]) < 0:
+            raise InputError(f"the image {name!r} is in no group, so it can settle nothing")
+        if len(true := collect(truth).stacked()) > 1:
+            raise InputError(f"the true form of {name!r} must be one image, not {len(true)}")
+        by_group.setdefault(int(label), {})[index] = true
+    for label, originals in by_group.items():
+        for index, true in originals.items() if findings.groups[label].hypothesis else ():
+            findings = _orient_by(findings, source, index, true)
+        findings = _settle_by(findings, source, findings.groups[label], originals)
+        _hypothesis_of(findings.groups[label])
+    return findings
+
+
+def _settle_by(
+    findings: Findings, source: Source, group: Group, originals: Mapping[int, Array]
+) -> Findings:
+    """Correct a group's shuffle by some originals, or find it if the scan could not."""
+    read = {
+        batch.indices[k]: x
+        for batch in batches(source, sorted(originals))
+        for k, x in enumerate(batch.images)
+    }
+    if len({(x.shape[-3:], x.dtype) for x in (*read.values(), *originals.values())}) > 1:
+        return findings
+    pairs = np.array([read[index] for index in originals]), np.concatenate([*originals.values()])
+    if not (hypothesis := settle_shuffle(group.hypothesis, *pairs)):
+        return findings
+    remark = f"{counted(len(originals), 'known image')} settled the order"
+    settled = replace(group, hypothesis=hypothesis, caveat="", remark=remark, rivals=())
+    if not group.hypothesis:
+        found = inspect_images(source, group.indices, Workers(silent))
+        settled = replace(
+            settled,
+            form=found.form,
+            digests=found.digests,
+            lossy=found.lossy,
+            damage=group.damage[:0],
+        )
+    return replace(findings, groups=tuple(settled if x is group else x for x in findings.groups))
+
+
+def _orient_by(findings: Findings, source: Source, index: int, true: Array) -> Findings:
+    """Orient the group of an image so that its repair matches its true form."""
+    group, name = findings.groups[findings.labels[index]], findings.names[index]
     repaired = repaired_image(_hypothesis_of(group).transform, source, index)
-    if len(true := collect(truth).stacked()) > 1:
-        raise InputError(f"the true form of {name!r} must be one image, not {len(true)}")
     orders = CHANNEL_ORDERS if repaired.shape[3] == true.shape[3] > 2 else CHANNEL_ORDERS[:1]
     misfits = {}
     for turn, order in itertools.product(TURNS, orders):

@@ -76,7 +76,10 @@ def search_chains(
         budget = min(BUDGET_IF_SOLVED if solution else BUDGET, deserved)
         if spent + query.images.size > budget:
             break
-        asked = _select_families(faults, node, solution, suspicion)
+        answered = {fault for lead in found for fault in lead.faults if not fault.needs_views}
+        asked = _select_families(
+            [x for x in faults if x not in answered], node, solution, suspicion
+        )
         if not asked:
             continue
         spent += sum(each.work for each in asked) * query.images.size

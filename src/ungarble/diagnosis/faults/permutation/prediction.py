@@ -60,10 +60,10 @@ class Predictor:
         if grams is None:
             keys = present @ (1 << np.arange(present.shape[1]))
             _, first, kinds = np.unique(keys, return_index=True, return_inverse=True)
-            weights = _weights(pooled[None], present[first])[kinds]
+            weights = fit_weights(pooled[None], present[first])[kinds]
         else:
             share = 10 / signals.shape[1]  # the pooled estimate counts for a few images
-            weights = _weights(grams + share * pooled, present)
+            weights = fit_weights(grams + share * pooled, present)
         return cls(signals, reach, pixels, around, weights.astype(np.float32))
 
     def rearranged(self, grid: Array) -> "Predictor":
@@ -82,7 +82,8 @@ class Predictor:
         return _kernels.code_candidates(signals, pixels, around, weights, cells, candidates)
 
 
-def _weights(grams: Array, present: Array) -> Array:
+def fit_weights(grams: Array, present: Array) -> Array:
+    """Return the least-squares weights, with a sum of one, of the context that is present."""
     size = present.shape[1]
     system = grams * (present[:, :, None] & present[:, None, :])
     ridge = RIDGE * np.trace(system, axis1=1, axis2=2) / size + 1e-9

@@ -7,7 +7,8 @@ import numpy as np
 
 from ungarble._core import Array
 from ungarble._scipy import ndimage
-from ungarble.diagnosis.faults.permutation.growth import grow
+from ungarble.diagnosis.faults.permutation.growth import EMPTY, grow
+from ungarble.diagnosis.faults.permutation.guided import find_core, grow_from_core
 from ungarble.diagnosis.faults.permutation.lattice import (
     FIRM,
     find_lattice,
@@ -64,6 +65,8 @@ def recover(
             aligned := align(grid, sure, signals, pixel_signals(known))
         ):
             grid, template = grow(aligned[0], graph), aligned[1]
+            if (core := find_core(template)) is not None and (core & (grid != EMPTY)).any():
+                grid = grow_from_core(np.where(core, grid, EMPTY), signals, template)
         grid, doubtful = polish(grid, signals, template)
     squares = square_strengths(grid, graph)
     weak = np.pad(squares < (FIRM if len(images) < FEW_IMAGES else FIRM / 2), ((0, 1), (0, 1)))

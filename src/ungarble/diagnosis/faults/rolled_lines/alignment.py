@@ -100,7 +100,9 @@ def _describe_triples(planes: Array) -> Iterator[Array]:
         along_grain = np.min([code_locally(up + k, down + k) for k in SLIPS], axis=0)
         codes = code_locally(up, down), _code(np.diff(bend(up, down))), along_grain
         totals.append([each.mean(axis=1) for each in codes])
-    return _compare_totals([*np.moveaxis(totals, 0, 2).reshape(3, -1, len(SLIPS), len(SLIPS))])
+    return _compare_totals(
+        [*np.transpose(totals, (1, 2, 0)).reshape(3, -1, len(SLIPS), len(SLIPS))]
+    )
 
 
 def _compare_totals(totals: list[Array]) -> Iterator[Array]:

@@ -50,10 +50,8 @@ class RolledLines(Transform):
     def describe(self) -> str:
         return f"each of {len(self.shifts)} {self._lines} was rolled by its own amount"
 
-    def code(self) -> str:
-        lines = "x" if self.axis else "x.swapaxes(0, 1)"
-        pairs = f"zip({lines}, {list(self.shifts)})"
-        return f"np.stack([np.roll(line, -k, 0) for line, k in {pairs}], {1 - self.axis})"
+    def code(self) -> None:
+        return None
 
     @property
     def bits(self) -> float:

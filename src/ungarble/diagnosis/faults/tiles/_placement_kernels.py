@@ -89,8 +89,8 @@ def measure_joins(
 class Grower:
     """Completes boards. Piece `p` is tile `p % tiles` in one of its poses.
 
-    `edge_of[side, p]` is a row of `edges`, `offers[side, p]` are the likeliest neighbours there, and
-    the log probability of a join is the `biases` of its two edges less its cost.
+    `edge_of[side, p]` is a row of `edges`, `offers[side, p]` are the likeliest neighbours there,
+    and the log probability of a join is the `biases` of its two edges less its cost.
     """
 
     edges: cython.const[f32][:, :, ::1]

@@ -12,6 +12,7 @@ from ungarble._core import Array
 from ungarble.models import model
 
 INSIDE, OUTSIDE = 8, 3  # lines of pixels
+RUN = 48  # positions that stay together
 AT_ONCE = 10_000  # positions that the network is given
 
 
@@ -26,8 +27,12 @@ class Grid(NamedTuple):
         return len(self.downs) - 1, len(self.acrosses) - 1
 
     @property
-    def count(self) -> int:
+    def size(self) -> int:
         return self.shape[0] * self.shape[1]
+
+    @property
+    def has_uneven_strips(self) -> bool:
+        return 1 in self.shape and len({*np.diff(max(self, key=len)).tolist()}) > 2
 
 
 class Edges(NamedTuple):
@@ -56,7 +61,7 @@ def cut_lines(colours: Array, grid: Grid, side: int, numbers: Array | int) -> Ar
     places = acrosses[:-1, None] + np.arange(np.diff(acrosses).max())
     places = np.minimum(places, acrosses[1:, None] - 1)
     cut = colours[lines[:, None, :, None], places[None, :, None, :]]
-    return (cut.swapaxes(0, 1) if side % 2 else cut).reshape(grid.count, *cut.shape[2:])
+    return (cut.swapaxes(0, 1) if side % 2 else cut).reshape(grid.size, *cut.shape[2:])
 
 
 def cut_edges(colours: Array, grid: Grid, side: int) -> Edges:
@@ -70,8 +75,8 @@ def cut_edges(colours: Array, grid: Grid, side: int) -> Edges:
     sharpness = _measure_sharpness(lines[is_inner] if is_inner.any() else lines)
     phases, angles = seams % 16, seams * np.pi / 8
     context = [phases % 2 == 0, phases % 8 == 0, phases == 0, np.sin(angles), np.cos(angles)]
-    context = np.broadcast_arrays(*context, np.sin(2 * angles), *sharpness)
-    return Edges(lines, np.stack(context, 1, dtype=np.float32))
+    columns = np.broadcast_arrays(*context, np.sin(2 * angles), *sharpness)
+    return Edges(lines, np.stack(columns, 1, dtype=np.float32))
 
 
 def _measure_sharpness(lines: Array) -> tuple[float, float]:
@@ -91,6 +96,8 @@ def describe_edges(edges: Edges, length: int) -> tuple[Array, Array]:
         The descriptions (edges, length, 16), and the terms of the cost. Any spare positions are
         filled so that they cost nothing.
     """
+    runs = np.arange(edges.lines.shape[2]) // RUN  # of which a long edge needs only some
+    edges = edges._replace(lines=edges.lines[:, :, runs % (len(runs) // (3 * length) + 1) == 0])
     count, _, whole, _ = edges.lines.shape
     places = np.unique(np.linspace(0, whole - 1, length).round().astype(int))
     described = np.zeros((count, length, 16), np.float32)

@@ -16,7 +16,7 @@ from ungarble.diagnosis.hypothesis import Fault, Hypothesis, Planted, Suspects
 from ungarble.transforms import Tiles
 
 ASKED = 100  # tiles, on which the quick tests are made
-LUMA = np.float32([[0.299], [0.587], [0.114]])  # JPEG lets the colours run across a seam
+LUMA = np.array([[0.299], [0.587], [0.114]], np.float32)  # JPEG blurs colours across a seam
 MOST_POOLED, POOLING = 12, 100_000  # peers, and the pixels along one side of all their tiles
 
 
@@ -55,7 +55,7 @@ FAULT = Jigsaws()
 
 def _gather_puzzle(image: Array, peers: Sequence[Array], grid: Grid) -> Puzzle | None:
     """Pool an image with the peers that share its order, unless its tiles are in order."""
-    if (inner := find_inner(grid)).size < 3 or (1 in inner.shape and inner.size < grid.count):
+    if (inner := find_inner(grid)).size < 3 or (1 in inner.shape and inner.size < grid.size):
         return None
     asked = np.unique(np.linspace(0, inner.size - 1, ASKED).astype(int))
 
@@ -69,7 +69,10 @@ def _gather_puzzle(image: Array, peers: Sequence[Array], grid: Grid) -> Puzzle |
             misfits[-1][np.arange(len(asked)), asked] = np.inf
         return misfits
 
-    if is_in_order(own := measure(picture := to_colours(image)), asked, inner):
+    own = measure(picture := to_colours(image))
+    if not grid.has_uneven_strips and is_in_order(
+        own, asked, inner
+    ):  # most of their cuts are false
         return None
     pictures, most = [picture], min(MOST_POOLED, POOLING // (len(image) * grid.shape[1]))
     for other in map(to_colours, peers):

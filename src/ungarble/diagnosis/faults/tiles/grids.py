@@ -43,12 +43,12 @@ def find_grids(planes: Array) -> list[Grid]:
             if comb.contrast > 2 * (other.contrast if other else 0):
                 options.append((_find_uneven_cuts(profiles[axis]), wholes[1 - axis]))
             grids += [[*each[:: 1 - 2 * axis]] for each in options]
-    return [x for x in dict.fromkeys(Grid(*each) for each in grids) if 2 < x.count <= MOST_TILES]
+    return [x for x in dict.fromkeys(Grid(*each) for each in grids) if 2 < x.size <= MOST_TILES]
 
 
 def find_inner(grid: Grid) -> Array:
     """Return the numbers of the whole tiles, in their rows and columns. Strips all count."""
-    numbers = np.arange(grid.count).reshape(grid.shape)
+    numbers = np.arange(grid.size).reshape(grid.shape)
     if 1 in grid.shape:
         return numbers
     return numbers[np.ix_(*(np.diff(cuts) == np.diff(cuts).max() for cuts in grid))]

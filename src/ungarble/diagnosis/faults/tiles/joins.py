@@ -51,7 +51,7 @@ class Joins:
             np.diff(cuts).max() for cuts, n in zip(grid, grid.shape[::-1], strict=True) if n > 1
         )
         room = MOST_POSITIONS // (len(kinds) * len(tiles) * len(pictures))
-        length = min(longest, LONGEST, max(room, SHORTEST))
+        length = min(longest, LONGEST * (3 if 1 in grid.shape else 1), max(room, SHORTEST))
         edges = np.empty((len(kinds), len(tiles), len(pictures), length, 16), np.float32)
         for number, picture in enumerate(pictures):
             sides = [cut_edges(picture, grid, side).select(tiles) for side in range(4)]

@@ -42,7 +42,7 @@ def propose_orders(planes: Array, peers: Sequence[Array]) -> Iterator[Hypothesis
         others = (_measure_lines(peer.swapaxes(1, 1 + axis)) for peer in some)
         pooled = np.mean([misfits, *(x for x in others if share_order([misfits], [x]))], axis=0)
         order = _find_path(pooled)
-        count, grid = _count_unruly(order, pooled), (len(order), 1)[:: 1 - 2 * axis]
+        count, grid = _count_unruly(order, pooled), (1, len(order)) if axis else (len(order), 1)
         doubt = f"about {count} of {len(order)} lines may be out of place" * bool(count)
         for each in (order, *_list_rivals(order, pooled)):
             yield (hypothesis := Hypothesis(Tiles(*grid, tuple(each.tolist())), (reversal,), doubt))

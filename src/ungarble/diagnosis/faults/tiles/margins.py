@@ -1,4 +1,4 @@
-"""Complete a solved grid with the smaller tiles at its borders, which may have been shuffled too."""
+"""Complete a solved grid with the smaller tiles at its borders, which may be shuffled too."""
 
 import math
 
@@ -22,7 +22,7 @@ def order_margins(
     Returns:
         The tile for each place of the grid, and the places that are in doubt.
     """
-    board = np.arange(grid.count, dtype=np.int32).reshape(grid.shape)
+    board = np.arange(grid.size, dtype=np.int32).reshape(grid.shape)
     joins, doubtful = Joins.of(pictures, grid, ALL[:1], board.ravel()), [np.zeros(0, int)]
     rows, columns = np.divmod(inner, grid.shape[1])
     strips = [board[k, columns[0]] for k in np.setdiff1d(range(len(board)), rows)]

@@ -35,7 +35,7 @@ def assemble(jigsaw: Jigsaw) -> Array:
             kept, is_pinned = _draw_seed(jigsaw, rng), False
         else:
             kept, is_pinned = MOVES[attempt % len(MOVES)](jigsaw, board, weights, rng)
-        spent += 20 + np.count_nonzero(kept == EMPTY)
+        spent += 20 + int(np.count_nonzero(kept == EMPTY))
         trial = jigsaw.complete(kept, is_pinned) if (kept == EMPTY).any() else kept
         trial_weights, trial_cost = jigsaw.weigh(trial)
         failures += 1
@@ -137,7 +137,7 @@ def _clear_windows(
 def _assign_weak(
     jigsaw: Jigsaw, board: Array, weights: list[Array], rng: Rng
 ) -> tuple[Array, bool]:
-    """Deal the pieces of weak cells anew. No two are neighbours, so the optimum is an assignment."""
+    """Deal the pieces of weak cells anew. No two are neighbours, so this is an assignment."""
     is_chosen = (np.indices(board.shape).sum(axis=0) + rng.integers(2)) % 2 == 0
     if rng.random() < 0.6:  # so that pieces can change between the colours of the chequerboard
         is_chosen, draw = np.zeros(board.shape, bool), rng.random(board.shape)

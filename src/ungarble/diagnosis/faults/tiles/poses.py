@@ -34,7 +34,7 @@ def recolour(colours: Array, colouring: int) -> Array:
 
 @cache
 def trace_sides() -> tuple[Array, Array]:
-    """Return for each pose and side of a posed tile: the side that it was, and if it is reversed."""
+    """Return, for each pose and side of a tile, the side that it was and whether it is reversed."""
 
     def list_sides(tile: Array) -> list[list[int]]:
         return [each.tolist() for each in (tile[-1], tile[:, -1], tile[0], tile[:, 0])]

@@ -52,21 +52,21 @@ class Puzzle:
         jigsaw = Jigsaw(joins, self.inner.shape)
         board, open_poses = self._orient(joins, assemble(jigsaw))
         found = find_doubts(jigsaw, board, self._contents[self.inner.ravel()])
-        order = np.arange(self.grid.count)
+        order = np.arange(self.grid.size)
         doubtful = self.inner.flat[found.cells]
-        if self.inner.size < self.grid.count:
+        if self.inner.size < self.grid.size:
             repaired = self._state(joins, board, order).undo(np.array(self.pictures))
             order, more = order_margins([*repaired], self.grid, self.inner, self._contents)
             doubtful = np.union1d(doubtful, more)
-        count = f"the places of {len(doubtful):,} of {self.grid.count:,} tiles are in doubt"
+        count = f"the places of {len(doubtful):,} of {self.grid.size:,} tiles are in doubt"
         doubts = [count] * bool(len(doubtful)) + [ROLLED] * found.may_be_rolled
-        doubts += [FAINT_CUT] * (1 in self.grid.shape and len({*sum(self._sizes, ())}) > 3)
+        doubts += [FAINT_CUT] * self.grid.has_uneven_strips
         doubts += [NEGATIVE] * (POSES in open_poses)
         names = [TURNS[pose].name for pose in open_poses if 0 < pose < len(TURNS)]
         if len(TURNS) in open_poses:
             names += [each.name for each in CHANNEL_ORDERS[1:]]
         doubts += [BLANK] * bool(found.has_blanks and not doubts)
-        restores = self._estimate_odds(len(doubtful) + self.grid.count / 4 * found.may_be_rolled)
+        restores = self._estimate_odds(len(doubtful) + self.grid.size / 4 * found.may_be_rolled)
         for number, each in enumerate((board, *found.rivals)):
             transform = self._state(joins, each, order, tuple(doubtful.tolist()))
             own = (
@@ -84,12 +84,12 @@ class Puzzle:
             or min(map(max, self._sizes)) < SMALLEST_RATED
         ):
             return None
-        return max(SOLVED - PER_DOUBT * doubtful / self.grid.count, UNSOLVED)
+        return max(SOLVED - PER_DOUBT * doubtful / self.grid.size, UNSOLVED)
 
     @cached_property
     def _contents(self) -> Array:
         """Number the tiles so that equal ones have the same number."""
-        plain = Tiles(*self.grid.shape, tuple(range(self.grid.count)), False, *self._sizes)
+        plain = Tiles(*self.grid.shape, tuple(range(self.grid.size)), False, *self._sizes)
         hashes = [
             hash(self.image[window[1:]].tobytes())
             for window in plain.locate_places(self.image[None])
@@ -119,14 +119,14 @@ class Puzzle:
             turned = TURNS[pose % len(TURNS)].apply(joins.repose(board, pose)[None, ..., None])
             if turned.shape[1:3] == board.shape:
                 boards[pose] = turned[0, ..., 0]
-        if len(boards) > 1 and self.inner.size < self.grid.count:
+        if len(boards) > 1 and self.inner.size < self.grid.size:
             return min(boards.values(), key=lambda each: self._measure_margins(joins, each)), []
         best = max(boards.values(), key=lambda each: (each < joins.tiles).sum())
         chance = board.size / len(joins.poses)
         if len(boards) == 1 or (best < joins.tiles).sum() > chance + SETTLED * chance**0.5 + 2:
             return best, []
         if POSES in boards:  # most pictures have a few bright parts on a darker ground
-            repaired = self._state(joins, best, np.arange(self.grid.count)).undo(
+            repaired = self._state(joins, best, np.arange(self.grid.size)).undo(
                 self.pictures[0][None]
             )
             best = joins.repose(best, POSES) if np.mean(repaired > repaired.mean()) > 0.5 else best
@@ -134,7 +134,7 @@ class Puzzle:
 
     def _measure_margins(self, joins: Joins, board: Array) -> float:
         """Sum the steps from the inner tiles to the margins round them."""
-        (repaired,) = self._state(joins, board, np.arange(self.grid.count)).undo(
+        (repaired,) = self._state(joins, board, np.arange(self.grid.size)).undo(
             self.pictures[0][None]
         )
         rims = self.inner[-1], self.inner[:, -1], self.inner[0], self.inner[:, 0]
@@ -145,7 +145,7 @@ class Puzzle:
         self, joins: Joins, board: Array, order: Array, doubtful: tuple[int, ...] = ()
     ) -> Transform:
         """Turn a board of the inner tiles, and an `order` of the others, into a transform."""
-        order, poses = order.ravel().copy(), np.zeros(self.grid.count, int)
+        order, poses = order.ravel().copy(), np.zeros(self.grid.size, int)
         order[self.inner] = self.inner.flat[board % joins.tiles]
         poses[self.inner] = joins.poses[board // joins.tiles]
         tiles = Tiles(
