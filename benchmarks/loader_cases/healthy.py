@@ -1,0 +1,36 @@
+"""List the healthy loaders, each a function of a seed."""
+
+from . import classification, dense
+
+HEALTHY = {
+    "photo evaluation": classification.evaluate_photos,
+    "colour jitter": classification.jitter_photos,
+    "RandAugment": classification.randaugment_photos,
+    "random erasing": classification.erase_photos,
+    "mixup": classification.mix_up_photos,
+    "cutmix": classification.cut_mix_aerial,
+    "two views": classification.contrast_two_views,
+    "diffusion range": classification.scale_for_diffusion,
+    "half precision": classification.halve_clip_inputs,
+    "photo splits": classification.split_photos,
+    "CIFAR cutout": classification.pad_and_crop_cifar,
+    "digits": classification.distort_digits,
+    "weighted sampler": classification.balance_aerial,
+    "uint8 channels last": classification.keep_aerial_bytes,
+    "sharded stream": classification.stream_aerial,
+    "windowed scans": classification.window_scans,
+    "16-bit scans": classification.scale_deep_scans,
+    "standardised scans": classification.standardise_scans,
+    "scan splits": classification.split_scans,
+    "stained cells": classification.jitter_stains,
+    "receipt dataclasses": classification.pad_receipts,
+    "binary receipts": classification.binarise_receipts,
+    "street segmentation": dense.segment_streets,
+    "road masks": dense.segment_roads,
+    "detection tuples": dense.detect_streets,
+    "letterbox": dense.letterbox_streets,
+    "mosaic": dense.tile_mosaics,
+    "DETR padding": dense.pad_like_detr,
+    "super-resolution": dense.pair_resolutions,
+    "page denoising": dense.pair_noisy_pages,
+}
