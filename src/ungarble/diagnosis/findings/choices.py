@@ -88,10 +88,19 @@ def with_originals(findings: Findings, source: Source, known: Mapping[str, Image
         if len(true := collect(truth).stacked()) > 1:
             raise InputError(f"the true form of {name!r} must be one image, not {len(true)}")
         by_group.setdefault(int(label), {})[index] = true
+    unexplained: dict[int, Array] = {}
     for label, originals in by_group.items():
-        for index, true in originals.items() if findings.groups[label].hypothesis else ():
+        if not findings.groups[label].hypothesis:
+            unexplained |= originals
+            continue
+        for index, true in originals.items():
             findings = _orient_by(findings, source, index, true)
         findings = _settle_by(findings, source, findings.groups[label], originals)
+    # Under a key, images that share a shuffle need not look alike, and so fall into several groups.
+    for label in np.unique(findings.labels[[*unexplained]]).tolist():
+        findings = _settle_by(findings, source, findings.groups[label], unexplained)
+        if not findings.groups[label].hypothesis:
+            findings = _settle_by(findings, source, findings.groups[label], by_group[label])
         _hypothesis_of(findings.groups[label])
     return findings
 

@@ -88,7 +88,8 @@ def search_chains(
         found = _add_better(found, _extend(node, leads), query)
         enqueue(node, leads)
     found = spare_padding(found, query)
-    return _add_better(found, narrow(found[0], query), query) if found else []
+    leaders = [family[0] for family in group_by_family(found)[:FOLLOWED]]
+    return _add_better(found, [x for lead in leaders for x in narrow(lead, query)], query)
 
 
 def _ask_all(faults: Sequence[Fault], suspects: Suspects, query: Extractor) -> list[Hypothesis]:

@@ -24,6 +24,7 @@ SETTLED = 4.0  # standard deviations by which tiles that kept their pose must ou
 SOLVED, PER_DOUBT, UNSOLVED = 5.0, 18.0, -0.5
 """Of 189 calibration jigsaws with no tile in doubt, 188 had nine in ten right. So had 27 of 29
 with up to a tenth in doubt, 10 of 16 with up to a third, and 1 of 61 with more."""
+HOPELESS = 0.9  # the share in doubt from which an arrangement is of no use even as a start
 FEWEST_RATED, SMALLEST_RATED = 16, 8  # tiles, and pixels along one, that those jigsaws had
 BLANK = "blank tiles fit anywhere, so the parts between them may lie otherwise"
 ROLLED = "the picture's borders fit together, so the place where it starts is a guess"
@@ -66,7 +67,7 @@ class Puzzle:
         if len(TURNS) in open_poses:
             names += [each.name for each in CHANNEL_ORDERS[1:]]
         doubts += [BLANK] * bool(found.has_blanks and not doubts)
-        restores = self._estimate_odds(len(doubtful) + self.grid.size / 4 * found.may_be_rolled)
+        restores = self._estimate_odds(len(doubtful) / self.grid.size + found.may_be_rolled / 4)
         for number, each in enumerate((board, *found.rivals)):
             transform = self._state(joins, each, order, tuple(doubtful.tolist()))
             own = (
@@ -77,14 +78,15 @@ class Puzzle:
             yield Hypothesis(transform, tuple(names), "; ".join(doubts), own_odds=own)
 
     def _estimate_odds(self, doubtful: float) -> float | None:
-        """Return the log-odds that nine tiles in ten are right, given how many are in doubt."""
+        """Return the log-odds that nine tiles in ten are right, given the share in doubt."""
         if (
             self.inner.size < FEWEST_RATED
+            or doubtful > HOPELESS
             or 1 in self.inner.shape
             or min(map(max, self._sizes)) < SMALLEST_RATED
         ):
             return None
-        return max(SOLVED - PER_DOUBT * doubtful / self.grid.size, UNSOLVED)
+        return max(SOLVED - PER_DOUBT * doubtful, UNSOLVED)
 
     @cached_property
     def _contents(self) -> Array:
