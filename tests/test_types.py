@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 import ungarble
-from ungarble.diagnosis.options import ApplyOptions, RepairOptions, ScanOptions
+from ungarble.diagnosis.options import ApplyOptions, RepairOptions
 
 PROGRAM = """
 from pathlib import Path
@@ -50,11 +50,7 @@ def use(images: Bytes, loose: NDArray[np.uint8], picture: Image.Image, out: Path
 
 @pytest.mark.parametrize(
     ("name", "options", "apart"),
-    [
-        ("scan", ScanOptions, ()),
-        ("repair", RepairOptions, ("out",)),
-        ("apply", ApplyOptions, ("out", "undo")),
-    ],
+    [("repair", RepairOptions, ("out",)), ("apply", ApplyOptions, ("out", "undo"))],
 )
 def test_the_typed_options_are_the_keywords_of_the_function(name, options, apart):
     parameters = inspect.signature(getattr(ungarble, name)).parameters.values()
@@ -63,6 +59,11 @@ def test_the_typed_options_are_the_keywords_of_the_function(name, options, apart
         for each in parameters
         if each.kind is each.KEYWORD_ONLY and each.name not in apart
     }
+
+
+def test_check_takes_every_keyword_of_scan():
+    scan, check = (inspect.signature(each).parameters for each in (ungarble.scan, ungarble.check))
+    assert dict(scan) == {k: v for k, v in check.items() if k not in ("ignore", "tolerate")}
 
 
 @pytest.mark.slow

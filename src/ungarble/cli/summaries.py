@@ -40,7 +40,7 @@ def show_findings(findings: Findings) -> None:
             chosen = " (chosen)" if number == group.chosen_rival else ""
             say(f"{group.name}, rival {number}{chosen}: {rival['summary']}", "dim")
     show_skipped(findings.skipped)
-    for note in findings.unchecked:
+    for note in (*findings.notes, *findings.unchecked):
         say(note, "dim")
 
 

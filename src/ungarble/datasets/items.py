@@ -1,9 +1,10 @@
 """The images in one item of a Python data set, among its labels and boxes."""
 
+import copy
 import math
 from collections.abc import Collection, Iterable, Iterator, Mapping, Set
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, fields, is_dataclass
 from typing import Any
 
 import numpy as np
@@ -39,15 +40,31 @@ def is_array(value: Any) -> bool:
 
 
 def leaves(value: Any, keys: Keys = ()) -> Iterator[tuple[Keys, Any]]:
-    """All that is no dict, list or tuple. Lists of numbers are given as an array."""
+    """Yield all that is no dict, list, tuple or record. A list of numbers becomes an array."""
     if isinstance(value, list) and _starts_with_number(value):
         with suppress(ValueError, TypeError):
             value = np.array(value, np.asarray(value[0]).dtype)
+    if _is_record(value):
+        value = _read_fields(value)
     if isinstance(value, Mapping | list | tuple):
         for key, member in value.items() if isinstance(value, Mapping) else enumerate(value):
             yield from leaves(member, (*keys, key))
     else:
         yield keys, value
+
+
+def _is_record(value: Any) -> bool:
+    """Test for a dataclass, or a plain object that has an array or an image as an attribute."""
+    if is_array(value) or isinstance(value, Mapping | list | tuple | Image.Image | type):
+        return False
+    members = getattr(value, "__dict__", {}).values()
+    holds_images = any(is_array(each) or isinstance(each, Image.Image) for each in members)
+    return (is_dataclass(value) or holds_images) and not is_data_set(value)
+
+
+def _read_fields(record: Any) -> dict[str, Any]:
+    names = [each.name for each in fields(record)] if is_dataclass(record) else vars(record)
+    return {name: getattr(record, name, None) for name in names}
 
 
 def _starts_with_number(value: Any) -> bool:
@@ -90,7 +107,9 @@ def survey(item: Any, hint: str, batched: Collection[Keys] = (), loader: int = 0
         del members[keys], sides[keys]
     for keys, (short, _) in sides.items():
         of_bytes = str(getattr(found[keys], "dtype", "")).endswith("uint8")
-        ample = short >= (NARROWEST if of_bytes else AMPLE) or sides[keys] == max(sides.values())
+        axes = dict(zip(members[keys].axes, members[keys].shape, strict=True))
+        least = NARROWEST if of_bytes or (axes.get("c") == 3 and short > 2 * NARROWEST) else AMPLE
+        ample = short >= least or sides[keys] == max(sides.values())
         if keys in shapes and not ample:
             del members[keys]
     rest = {keys: value for keys, value in found.items() if keys not in members}
@@ -163,7 +182,7 @@ def _axes(shape: tuple[int, ...], batch: int | None, hint: str) -> str:
 
 def member_at(item: Any, keys: Keys) -> Any:
     for key in keys:
-        item = item[key]
+        item = getattr(item, key) if isinstance(key, str) and _is_record(item) else item[key]
     return item
 
 
@@ -171,7 +190,10 @@ def with_member(item: Any, keys: Keys, new: Any) -> Any:
     """A copy of an item, which shares all else with it."""
     if not keys:
         return new
-    key, new = keys[0], with_member(item[keys[0]], keys[1:], new)
+    key, new = keys[0], with_member(member_at(item, keys[:1]), keys[1:], new)
+    if _is_record(item):
+        object.__setattr__(twin := copy.copy(item), key, new)  # a dataclass may be frozen
+        return twin
     if isinstance(item, Mapping):
         return {**item, key: new}
     return getattr(item, "_make", type(item))([*item[:key], new, *item[key + 1 :]])

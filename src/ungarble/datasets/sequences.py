@@ -129,6 +129,11 @@ class SequenceSource:
             joined = np.array(list(images.values()))
             yield Batch(np.array(list(images)), joined, form, lossy, orientation, cmyk=cmyk)
 
+    def locate(self, index: int) -> tuple[Keys, Member, int]:
+        """Return the keys of an image's item, its member of that item, and its row there."""
+        number, member, row = self._places[index]
+        return self._items[number], member, row
+
     def load_file(self, index: int) -> bytes | None:
         """Return an image's member if that is an encoded file."""
         number, member, _ = self._places[index]
@@ -136,6 +141,10 @@ class SequenceSource:
             value = member_at(member_at(self._root, self._items[number]), member.keys)
             return value if isinstance(value, bytes) else None
         return None
+
+    def get_member(self, keys: Keys) -> Any:
+        """Return a split or an item, as it was taken if it came from a stream."""
+        return member_at(self._root, keys)
 
     def read_other_members(self, wanted: Collection[int]) -> Iterator[tuple[range, Any, int]]:
         """Yield each item that has a wanted image, with None in place of its images.

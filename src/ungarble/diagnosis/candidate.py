@@ -41,6 +41,7 @@ class Candidate:
         caveat: Why the images may be as their owner wants them, however strong the evidence is.
         evidence: The measurements of a typical image, in the scope `repair`.
         damage: A record of `findings.damage.DAMAGE` for each image, if the map has located it.
+        fix: Without a hypothesis, an expression in `x` that corrects a loader's sample.
     """
 
     indices: Array
@@ -55,3 +56,4 @@ class Candidate:
     caveat: str = ""
     evidence: Evidence[float] | None = None
     damage: Array | None = None
+    fix: str = ""

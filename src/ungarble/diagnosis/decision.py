@@ -61,7 +61,7 @@ def decide(candidates: Iterable[Candidate], scores: Searched, workers: Workers) 
         group = replace(group, scope=candidate.scope, log_odds=log_odds)
         if (hypothesis := candidate.hypothesis) is None:
             damage = group.damage if candidate.damage is None else candidate.damage
-            groups.append(replace(group, damage=damage))
+            groups.append(replace(group, damage=damage, fix=candidate.fix))
         elif candidate.scope == "file":  # its patches know their files, which may not decode
             caveat = candidate.caveat or (MAY_BE_CLEAN if log_odds < thresholds.APPLIED else "")
             digests, lossy = (np.zeros(group.count, kind) for kind in (np.uint64, bool))

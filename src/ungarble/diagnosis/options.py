@@ -1,4 +1,4 @@
-"""The keywords of `scan`, `repair` and `apply`, for `check` and for the overloads to name."""
+"""The keywords of `repair` and `apply`, for their overloads to name."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Literal, TypedDict
@@ -30,10 +30,6 @@ class _Scanning(_Common, total=False):
     method: Method
     vision: bool | PathLike | None
     scheduler: str | None
-
-
-class ScanOptions(_Scanning, total=False):
-    out: PathLike | None
 
 
 class RepairOptions(_Scanning, total=False):

@@ -32,6 +32,7 @@ def join_parts(names: Sequence[str], parts: Iterable[tuple[range, Findings]]) ->
                 examined=whole.examined + own.examined,
                 skipped=whole.skipped + own.skipped,
                 unchecked=tuple(dict.fromkeys(whole.unchecked + own.unchecked)),
+                notes=whole.notes + own.notes,
                 unsampled=(*whole.unsampled, *unsampled),
                 vision=whole.vision or own.vision,
             )

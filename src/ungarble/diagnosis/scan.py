@@ -1,10 +1,10 @@
 """`scan`: open the inputs, diagnose them, and save the findings."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
-from typing import get_args
+from typing import cast, get_args
 
 from threadpoolctl import threadpool_limits
 
@@ -22,6 +22,7 @@ from ungarble.datasets import (
     open_source,
 )
 from ungarble.datasets.digests import spot_check
+from ungarble.datasets.output import Output
 from ungarble.datasets.sequences import is_unfinished
 from ungarble.diagnosis.diagnose import diagnose
 from ungarble.diagnosis.diagnose_buffers import scan_buffers
@@ -99,22 +100,50 @@ def scan(
     """
     layout = offset, stride, frames, tiling, palette
     hints = Hints.parse(shape, axes, raw, dtype, pixel_format, limit, *layout)
+    arguments = Arguments(images, reference, method, vision, like)
+    job = open_job(arguments, hints, out, overwrite, progress)
+    return job.save(job.scan(scheduler))
+
+
+@dataclass(frozen=True)
+class Job:
+    """The open inputs of a scan, and the place that has been claimed for its findings."""
+
+    source: Source
+    reference: Source | None
+    hints: Hints
+    arguments: Arguments
+    output: Output | None
+    progress: Progress
+
+    def scan(self, scheduler: str | None) -> Findings:
+        """Diagnose the source."""
+        inputs = self.source, self.reference, self.hints, self.arguments
+        return scan_source(*inputs, scheduler, self.progress)
+
+    def save(self, findings: Findings) -> Findings:
+        """Write the findings if an output was asked for, and return them with their folder."""
+        if self.output:
+            self.progress("Writing the findings and their report", 0, 1)
+            findings = replace(findings, folder=self.output.path)
+            with self.output.staged() as folder:
+                write_findings(findings, folder)
+        return findings
+
+
+def open_job(
+    arguments: Arguments, hints: Hints, out: PathLike | None, overwrite: bool, progress: Progress
+) -> Job:
+    """Open the inputs, and claim an output that lies apart from them."""
     progress(LISTING, 0, 1)
-    source, clean = open_inputs(images, reference, hints, {})
+    source, clean = open_inputs(cast(Images, arguments.images), arguments.reference, hints, {})
     inputs = [
         *source.origin.paths,
         *(clean.origin.paths if clean else ()),
-        *local_paths(*filter(None, [like, palette])),
+        *local_paths(*filter(None, [arguments.like, hints.palette])),
     ]
     output = None if out is None else claim(out, inputs, overwrite=overwrite, folder=saved_files)
-    arguments = Arguments(images, reference, method, vision, like)
-    findings = scan_source(source, clean, hints, arguments, scheduler, progress)
-    if output:
-        progress("Writing the findings and their report", 0, 1)
-        findings = replace(findings, folder=output.path)
-        with output.staged() as folder:
-            write_findings(findings, folder)
-    return findings
+    return Job(source, clean, hints, arguments, output, progress)
 
 
 def open_inputs(

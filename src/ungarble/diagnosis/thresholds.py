@@ -126,6 +126,11 @@ MASK_LEAD = 4.0
 """The deviations by which a mask must fit one picture better than another, and than chance. Of 540
 made masks of calibration photographs, none fits a flipped or rolled one better by 3.5."""
 
+# The findings that `check` lets pass.
+LOADER_ALARMS, LOADER_CHANCE = 0.04, 1e-3
+"""The share of a healthy loader's samples that may look garbled, and the binomial chance under
+which more of them fail. Augmented samples raise more false alarms than stored images do."""
+
 # The comparison with clean images.
 FALSE_ALARM = 1e-5
 """That one symmetry beats another which is just as good. A scan makes some hundreds of tests."""

@@ -89,7 +89,7 @@ def _review(settled: Findings, result: Repaired | None) -> Page:
     sections += _left_out(findings, scanned, bool(result))
     lead = list(_overview(settled, anchors, result))
     lead += [Text(ODD)] * bool(findings.tally.odd)
-    lead += map(Text, how_read(findings))
+    lead += map(Text, (*how_read(findings), *findings.notes))
     lead += [Text(NO_PICTURES)] * bool(cards and not findings.source)
     source = findings.origin.address or (IN_MEMORY if findings.source else "")
     page = Page("scan", _headline(findings), lead, {}, sections, source)

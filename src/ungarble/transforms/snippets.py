@@ -9,6 +9,7 @@ IMPORTS = {
     "imagecodecs": "import imagecodecs",
     "np": "import numpy as np",
     "texture2ddecoder": "import texture2ddecoder",
+    "torch": "import torch",
     "rearrange": "from einops import rearrange",
 }
 LINE = 88  # characters of an expression, beyond which it is broken into steps

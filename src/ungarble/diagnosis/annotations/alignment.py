@@ -1,5 +1,7 @@
 """Whether a mask lies on a picture: its outlines then follow the picture's edges."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from ungarble._core import Array
@@ -25,22 +27,37 @@ def alignment(picture: Array, mask: Array) -> float:
     """
     if abs(np.log(len(picture) * mask.shape[1] / picture.shape[1] / len(mask))) > 0.03:
         return np.nan
-    size = np.rint(np.array(picture.shape[:2]) * min(SIDE / max(picture.shape[:2]), 1)).astype(int)
+    edges = measure_edges(picture, SIDE)
+    return float(correlate(edges, trace_outlines(mask, edges.shape[1:]))[0, 0])
+
+
+def measure_edges(picture: Array, side: int) -> Array:
+    """Shrink a picture to `side`, and return the strength of its edges down and across."""
+    size = np.rint(np.array(picture.shape[:2]) * min(side / max(picture.shape[:2]), 1)).astype(int)
     shown = to_bytes(picture[None])[0, ..., :3].astype(np.float32)
     shown = ndimage.uniform_filter(shown, (*np.array(picture.shape[:2]) // size.clip(1), 1))
-    shown, regions = (_sampled(each, size) for each in (shown, mask))
-    scores = np.zeros(size)
-    outline = 0
-    for axis in (0, 1):
-        edges = np.sqrt(np.abs(ndimage.gaussian_filter1d(shown, 0.8, axis, 1)).sum(axis=2))
-        drawn = _outlines(regions, axis)
-        outline += int(drawn.sum())
-        spectra = np.fft.rfft2(edges - ndimage.uniform_filter(edges, 15)), np.fft.rfft2(drawn)
-        scores += np.fft.irfft2(spectra[0] * spectra[1].conj(), tuple(size))
-    return float(scores[0, 0] / (scores.std() + 1e-9)) if outline >= 2 * FEWEST_EDGES else 0.0
+    shown = _sampled(shown, size)
+    slopes = (ndimage.gaussian_filter1d(shown, 0.8, axis, 1) for axis in (0, 1))
+    edges = np.array([np.sqrt(np.abs(each).sum(axis=2)) for each in slopes])
+    return edges - ndimage.uniform_filter(edges, (1, 15, 15))
 
 
-def _sampled(image: Array, size: Array) -> Array:
+def trace_outlines(mask: Array, size: Sequence[int]) -> Array:
+    """Shrink a mask to `size`, and mark its changes down and across."""
+    regions = _sampled(mask, size)
+    return np.array([_outlines(regions, axis) for axis in (0, 1)])
+
+
+def correlate(edges: Array, outlines: Array) -> Array:
+    """Return the fit of outlines to edges at every circular shift, in deviations of all shifts."""
+    if outlines.sum() < 2 * FEWEST_EDGES:
+        return np.zeros(edges.shape[1:])
+    spectra = np.fft.rfft2(edges) * np.fft.rfft2(outlines.astype(np.float32)).conj()
+    scores = np.fft.irfft2(spectra.sum(axis=0), edges.shape[1:])
+    return scores / (scores.std() + 1e-9)
+
+
+def _sampled(image: Array, size: Sequence[int] | Array) -> Array:
     rows, columns = (
         ((np.arange(n) + 0.5) * image.shape[k] / n).astype(int) for k, n in enumerate(size)
     )

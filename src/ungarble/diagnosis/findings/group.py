@@ -65,6 +65,7 @@ class Group:
     scope: Scope | None = field(default=None, repr=False)  # not saved, and nor is the next
     log_odds: float = field(default=0.0, repr=False)  # from which the confidence was calibrated
     chosen_rival: int = 0
+    fix: str = field(default="", repr=False)  # of a tensor check, for the user's own type of array
     damage: Array = field(default_factory=lambda: np.zeros(0, DAMAGE), repr=False)
     # Under a chosen rival: by index, what an image's own masks show, which overrides `annotations`.
     shown_annotations: Mapping[int, str] = field(default_factory=dict, repr=False)

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from ungarble._core import Array, InputError, PathLike, counted, dimensions
+from ungarble._core import Array, InputError, PathLike, counted, dimensions, printable
 from ungarble._display import Displayed
 from ungarble.datasets import UNTOUCHED, Form, Hints, Images, Origin, Skipped, Source
 from ungarble.datasets.byte_listings import LISTINGS
@@ -88,6 +88,7 @@ class Findings(Displayed):
         examined: The number of images that were really judged.
         skipped: The images and files that were not, and why.
         unchecked: The faults that could not be looked for, and why.
+        notes: Sentences about the set that are no findings, such as that it has duplicates.
         folder: Where they are saved, if they are.
         vision: The name of the backbone that looked at the pictures, if one did.
         arguments: What the scan was called with, such as its `images`. They are not saved.
@@ -118,11 +119,13 @@ class Findings(Displayed):
     arguments: Arguments = Arguments()
     scanned: "Findings | None" = field(default=None, repr=False)  # before the user's choices
     unsampled: tuple[tuple[int, int], ...] = ()
+    notes: tuple[str, ...] = ()
 
     def __repr__(self) -> str:
         lines = [f"{self.tally}.", *(f"  {group!r}" for group in self.groups[:LISTED])]
         more = len(self.groups) - LISTED
-        return "\n".join(lines + [f"  and {more:,} more in .groups"] * (more > 0))
+        lines += [f"  and {more:,} more in .groups"] * (more > 0)
+        return "\n".join([*lines, *map(printable, self.notes)])
 
     @property
     def labels(self) -> Array:
@@ -282,6 +285,7 @@ class Findings(Displayed):
             "groups": [group.as_json() | self.buffer_facts(group) for group in self.groups],
             "skipped": [vars(each) for each in self.skipped],
             "unchecked": list(self.unchecked),
+            "notes": list(self.notes),
             "vision": self.vision,
             "read_as": {key: vars(form) for key, form in self.forms.items()},
         }

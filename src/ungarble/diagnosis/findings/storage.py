@@ -119,6 +119,7 @@ def load_findings(path: PathLike) -> Findings:
             examined=record["examined"],
             skipped=tuple(Skipped(**each) for each in record["skipped"]),
             unchecked=tuple(record["unchecked"]),
+            notes=tuple(record.get("notes", ())),
             unsampled=tuple((int(start), int(stop)) for start, stop in record.get("unsampled", ())),
             hints=Hints(**hints),
             forms={key: _form(each) for key, each in record["read_as"].items()},

@@ -22,6 +22,7 @@ from ungarble.execution.workers import Chunk, Workers
 LEAST_KNOWN = 0.5  # the share of finite samples; with a quarter, a wrong width went unseen
 FLAT = 0.75
 ALL_NAN = "every sample is NaN or infinite"
+_MIXER = np.uint64(0x9E3779B97F4A7C15) ** np.arange(1, FEATURES + 1, dtype=np.uint64)
 
 Kind = tuple[tuple[int, ...], str]
 """The shape and type of an image."""
@@ -39,6 +40,7 @@ ROW = np.dtype(
         ("margins", "?"),  # it may be a figure
         ("signature", "u1"),  # of a mistake in scaling
         ("sign", "u1"),  # the number of a sign of loss, counting from 1
+        ("fingerprint", "u8"),  # of its features, which copies of a picture share
     ]
 )
 
@@ -158,11 +160,13 @@ def _part(batch: Batch, skipped: list[int]) -> _Part:
         rows["block_step"] = measure_block_steps(images)
     else:
         rows["signature"] = signatures(images)
+    features = describe(images, batch.orientation).astype(np.float16)
+    rows["fingerprint"] = features.view(np.uint16) @ _MIXER
     return _Part(
         np.delete(batch.indices, skipped),
         (images.shape[1:], images.dtype.name),
         rows,
-        describe(images, batch.orientation).astype(np.float16),
+        features,
         batch.tags.contradiction if batch.tags else "",
     )
 

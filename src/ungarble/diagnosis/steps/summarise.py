@@ -1,12 +1,12 @@
 """The last step of a scan: rank the images, and put the groups in order and name them."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ungarble._core import Array, expit
+from ungarble._core import Array, counted, expit
 from ungarble.diagnosis.findings.group import Group
 from ungarble.diagnosis.findings.results import Findings
 from ungarble.diagnosis.steps.score import Scores
@@ -35,7 +35,20 @@ def summarise(scores: Scores, summary: Summary) -> Findings:
     blank = {names[index] for index in np.flatnonzero(examined & ~scores.examined).tolist()}
     skipped = tuple(each for each in scores.skipped if each.name not in blank)
     groups = tuple(group for group in summary.groups if group.count)
-    return Findings(groups, (), ranking, int(examined.sum()), skipped, summary.unchecked)
+    findings = Findings(groups, (), ranking, int(examined.sum()), skipped, summary.unchecked)
+    return replace(findings, notes=tuple(_note_duplicates(scores)))
+
+
+def _note_duplicates(scores: Scores) -> Iterator[str]:
+    """Mention the pictures that have the very features of another. Masks often do, by chance."""
+    indices = np.flatnonzero(scores.examined & ~scores.rows["flat"])
+    fingerprints = scores.rows["fingerprint"][indices] + scores.kind[indices].astype(np.uint64)
+    _, firsts, places = np.unique(fingerprints, return_index=True, return_inverse=True)
+    originals = indices[firsts[places]]
+    if len(copies := np.flatnonzero(originals != indices)):
+        first, copy = (scores.source.names[each[copies[0]]] for each in (originals, indices))
+        count = counted(len(copies), "image")
+        yield f"{count} seemed to duplicate another, as {copy} does {first}."
 
 
 def name_groups(groups: Iterable[Group]) -> tuple[Group, ...]:
