@@ -2,7 +2,7 @@
 
 from collections import namedtuple
 
-from . import sampling_bugs, target_bugs, value_bugs
+from benchmarks.loader_cases import sampling_bugs, target_bugs, value_bugs
 
 # `build(seed, broken=True, finish=...)` gives the loader, or a dict of loaders. `broken=False`
 # removes the bug, and `finish` is applied to each image just before the data set returns it.

@@ -9,7 +9,7 @@ import torch
 from torch.nn.functional import one_hot
 from torch.utils.data import WeightedRandomSampler, default_collate
 
-from . import sources as s
+from benchmarks.loader_cases import sources as s
 
 
 @dataclass

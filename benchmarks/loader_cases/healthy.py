@@ -1,6 +1,6 @@
 """List the healthy loaders, each a function of a seed."""
 
-from . import classification, dense
+from benchmarks.loader_cases import classification, dense
 
 HEALTHY = {
     "photo evaluation": classification.evaluate_photos,

@@ -3,7 +3,7 @@
 import albumentations as A
 import torch
 
-from . import sources as s
+from benchmarks.loader_cases import sources as s
 
 
 def reuse_buffer(seed, broken=True, finish=s.keep):

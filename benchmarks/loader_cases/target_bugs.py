@@ -5,7 +5,7 @@ import cv2
 import numpy as np
 import torch
 
-from . import sources as s
+from benchmarks.loader_cases import sources as s
 
 
 def serve_masks(prepare, seed, finish):

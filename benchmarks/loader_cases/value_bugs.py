@@ -6,7 +6,7 @@ import numpy as np
 import torch
 from PIL import Image
 
-from . import sources as s
+from benchmarks.loader_cases import sources as s
 
 
 def serve_crops(source, size, convert, seed, finish, extra=()):

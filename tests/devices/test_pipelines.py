@@ -197,7 +197,7 @@ def test_a_function_may_want_a_pillow_image_and_may_fail():
     with pytest.raises(ungarble.InputError, match="fails on 0: ZeroDivisionError"):
         fit(KNOWN, lambda x: 1 / 0)
     with pytest.raises(ungarble.InputError, match="must give one image, but gave dict"):
-        fit(KNOWN, lambda x: {"image": x})
+        fit(KNOWN, lambda x: {"label": 3})
 
 
 @pytest.mark.slow

@@ -66,7 +66,11 @@ def _top(
         ),
     ] = False,
 ) -> None:
-    """Find the images that a pipeline or device damaged, and undo the damage."""
+    """Find the images that a pipeline or device damaged, and undo the damage.
+
+    To see how the preprocessing for training and for serving differ, use `device diff`. To test a
+    data loader, call `ungarble.check` in Python.
+    """
 
 
 def main() -> None:

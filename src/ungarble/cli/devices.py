@@ -19,7 +19,9 @@ if TYPE_CHECKING:
     from ungarble.devices import Device
 
 app = typer.Typer(
-    name="device", help="Reverse-engineer devices, and trace images to them.", no_args_is_help=True
+    name="device",
+    help="Recover and compare preprocessing or devices, and trace images to them.",
+    no_args_is_help=True,
 )
 
 Out = Annotated[Path, Option("--out", "-o", help="The file or folder to write.")]

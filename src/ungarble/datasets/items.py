@@ -107,8 +107,9 @@ def survey(item: Any, hint: str, batched: Collection[Keys] = (), loader: int = 0
         del members[keys], sides[keys]
     for keys, (short, _) in sides.items():
         of_bytes = str(getattr(found[keys], "dtype", "")).endswith("uint8")
-        axes = dict(zip(members[keys].axes, members[keys].shape, strict=True))
-        least = NARROWEST if of_bytes or (axes.get("c") == 3 and short > 2 * NARROWEST) else AMPLE
+        lengths = dict(zip(members[keys].axes, members[keys].shape, strict=True))
+        is_colour = lengths.get("c") == 3 and short > 2 * NARROWEST
+        least = NARROWEST if of_bytes or is_colour else AMPLE
         ample = short >= least or sides[keys] == max(sides.values())
         if keys in shapes and not ample:
             del members[keys]

@@ -113,7 +113,7 @@ def _unlist(members: Collection[Keys], size: int) -> Mapping[Keys, tuple[Keys, i
     for keys in members:
         for depth in (k for k, key in enumerate(keys) if isinstance(key, int)):
             siblings[depth, (*keys[:depth], *keys[depth + 1 :])].append(keys)
-    found = {}
+    found: dict[Keys, tuple[Keys, int]] = {}
     for (depth, column), alike in sorted(siblings.items(), key=lambda each: each[0][0]):
         is_batch = len(alike) == size if size else len(alike) > (1 if depth else MOST_MEMBERS)
         if is_batch and max(keys[depth] for keys in alike) == len(alike) - 1:

@@ -10,7 +10,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from ungarble._core import Array
-from ungarble.datasets.form import Form
+from ungarble.datasets.form import MOST_CHANNELS, Form
 from ungarble.datasets.source import BATCH_SAMPLES, UNTOUCHED, Block, Edit, runs
 
 
@@ -116,7 +116,10 @@ class Stack:
         return np.array(self.form.to_rows(self.array[key]))
 
     def _images(self, rows: Array) -> Array:
-        return np.ascontiguousarray(self.form.to_images(rows), _native(rows.dtype))
+        images, dtype = self.form.to_images(rows), _native(rows.dtype)
+        if images.strides[3] > images.strides[2] and images.shape[3] <= MOST_CHANNELS:
+            images = np.stack([*np.moveaxis(images, 3, 0)], 3)  # far faster than one copy
+        return np.ascontiguousarray(images, dtype)
 
     def edited(self, edit: Edit, set_aside: dict[int, Array]) -> Stream:
         """The array with the edit made. Images that no longer fit it go to `set_aside`."""

@@ -3,7 +3,9 @@
 import difflib
 import itertools
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
@@ -13,14 +15,16 @@ from ungarble._display import Displayed
 from ungarble.datasets import Images
 from ungarble.datasets.collections import collect
 from ungarble.devices.device import Device, load_device
-from ungarble.devices.fitting import fit
-from ungarble.devices.pairs import MOST_CALLS, Function
+from ungarble.devices.fitting import fit_function
+from ungarble.devices.functions import Caller, Function, Input, list_inputs
 from ungarble.devices.search.verdict import ROUNDING
 from ungarble.transforms import Mismatch, Pipeline
 from ungarble.transforms.pipelines import Arrange, Cast, Normalise, Scale, Stage, Stages, Upright
 from ungarble.transforms.pipelines.pipeline import through, told
 
 SHAPES = ((375, 500, 3), (481, 321, 3), (333, 427, 3), (300, 300, 3), (531, 398, 3), (289, 510, 3))
+TAGS = (1, 1, 6, 1, 8, 1)  # the EXIF orientation of each
+RANDOM = "is random: it gave different results for one image. Compare it without its augmentation"
 LEVELS = "Levels: how far this change alone moves the first result, on average, out of 255."
 UNSEEN = (Arrange, Upright)  # stages that change no sample of an array
 
@@ -37,6 +41,7 @@ class Change:
 
     Example:
         >>> from ungarble.demo.garbled import cifar
+        >>> from ungarble.devices import fit
         >>> images = cifar()[:4]
         >>> rgb, bgr = fit(images, images[:, ::-1]), fit(images, images[:, ::-1, :, ::-1])
         >>> (change,) = diff(rgb, bgr, images).changes
@@ -70,7 +75,7 @@ class Difference(Displayed):
 
     Example:
         >>> from ungarble.demo.garbled import cifar
-        >>> device = fit(images := cifar()[:4], images[:, ::-1])
+        >>> device = ungarble.devices.fit(images := cifar()[:4], images[:, ::-1])
         >>> difference = diff(device, device, images)
         >>> difference.same, difference.largest
         (True, 0.0)
@@ -116,7 +121,8 @@ def diff(
     """Compare two pipelines, stage by stage.
 
     Args:
-        first, second: A device, its saved file, or a function of an image, which is then fitted.
+        first, second: A device, its saved file, or a function, which is then fitted. It may take
+            an image, or the bytes or the path of its file, and may return a dict.
         images: Those to fit and measure on. By default, a few photographs of the sizes that the
             devices were fitted on.
         progress: Called with a step's name, the units done and the units in all.
@@ -126,13 +132,15 @@ def diff(
 
     Example:
         >>> from ungarble.demo.garbled import cifar
+        >>> from ungarble.devices import fit
         >>> images = cifar()[:4]
         >>> rgb, bgr = fit(images, images[:, ::-1]), fit(images, images[:, ::-1, :, ::-1])
         >>> [change.stage for change in diff(rgb, bgr, images).changes]
         ['channel order']
     """
-    given = None if images is None else collect(images).images[:MOST_CALLS]
-    devices = [_device(each, given, progress) for each in (first, second)]
+    inputs = [] if images is None else list_inputs(collect(images))
+    devices = [*_fit_functions((first, second), inputs, progress)]
+    given = [each.image for each in inputs]
     one, other = map(_pipeline, devices)
     if one.dtype != other.dtype:
         raise InputError(
@@ -172,13 +180,27 @@ def diff(
     return Difference(names, same, () if same else tuple(changes), error, largest, doubts, results)
 
 
-def _device(
-    given: Device | PathLike | Function, images: list[Array] | None, progress: Progress
-) -> Device:
-    if callable(given):
-        name = getattr(given, "__name__", type(given).__name__)
-        return fit(images or _photographs(SHAPES, "uint8"), given, name=name, progress=progress)
-    return given if isinstance(given, Device) else load_device(given)
+def _fit_functions(
+    sides: Sequence[Device | PathLike | Function], given: list[Input], progress: Progress
+) -> Iterator[Device]:
+    """Yield a device for each side. If a function reads files, both get samples with EXIF tags."""
+    inputs = given or [Input(str(k), x) for k, x in enumerate(_photographs(SHAPES, "uint8"))]
+    callers = [Caller.find(each, inputs[0]) if callable(each) else None for each in sides]
+    with TemporaryDirectory() as folder:
+        if not given and any(caller and caller.decodes for caller in callers):
+            for each, tag in zip(inputs, TAGS, strict=True):
+                data = replace(each, orientation=tag).encode("JPEG", quality=95)
+                Path(folder, f"{each.name}.jpg").write_bytes(data)
+            inputs = list_inputs(collect(folder))
+        for side, caller in zip(sides, callers, strict=True):
+            if callable(side):
+                assert caller
+                name = getattr(side, "__name__", type(side).__name__)
+                if caller.is_random(inputs[0]):
+                    raise InputError(f"{name} {RANDOM}")
+                yield fit_function(name, caller, inputs, progress)
+            else:
+                yield side if isinstance(side, Device) else load_device(side)
 
 
 def _pipeline(device: Device) -> Pipeline:

@@ -13,8 +13,9 @@ from ungarble.devices import pairs as pairing
 from ungarble.devices import rearrangements
 from ungarble.devices.alignment import follows_exif
 from ungarble.devices.device import Device, claim_folder, save_all
+from ungarble.devices.functions import Caller, Function, Input, list_inputs
 from ungarble.devices.marks import Marked, fit_marked
-from ungarble.devices.pairs import Function, Pairs
+from ungarble.devices.pairs import Pairs
 from ungarble.devices.search import recover
 from ungarble.devices.search.verdict import judge
 from ungarble.transforms import EXIF_TURNS, Pipeline, Transform
@@ -67,8 +68,8 @@ def fit(
     inputs = [path for each in found for path in each.origin.paths]
     output = None if out is None else claim(out, inputs, overwrite=overwrite)
     if functions:
-        pairs = pairing.through_function(functions[0], found[0].names, found[0].images)
-        device = _fit_function(name, functions[0], pairs, progress)
+        given = list_inputs(found[0])
+        device = fit_function(name, Caller.find(functions[0], given[0]), given, progress)
     else:
         device = fit_pairs(name, pairing.matched(*found), progress)
     if output:
@@ -113,15 +114,15 @@ def fit_side_by_side(
     return devices
 
 
-def _fit_function(name: str, function: Function, pairs: Pairs, progress: Progress) -> Device:
-    """The function is also asked at other sizes. If its answers differ, they join the pairs."""
-    device = fit_pairs(name, pairs, progress)
+def fit_function(name: str, caller: Caller, inputs: list[Input], progress: Progress) -> Device:
+    """Fit a function, and ask it at other sizes too. If its answers differ, they join the pairs."""
+    device = fit_pairs(name, pairs := caller.make_pairs(inputs), progress)
     for probing in (*PROBES, None, None) if device.pipeline else ():
         if not (size := probing or device.telling_size):
             break
         probe = Scale("fixed", size, kernel="torch-bicubic").run(pairs.before[0])
         try:
-            asked = pairing.through_function(function, [dimensions(size)], [probe])
+            asked = caller.make_pairs([Input(dimensions(size), probe)])
         except InputError:  # it need not take every size
             continue
         wider = Pairs(
@@ -129,6 +130,7 @@ def _fit_function(name: str, function: Function, pairs: Pairs, progress: Progres
             [probe, *pairs.before],
             [*asked.after, *pairs.after],
             pairs.axes,
+            [1, *pairs.orientations] if pairs.orientations else (),
         )
         if probing and _reproduces(device, probe, asked.after[0]):
             pairs = wider

@@ -2,25 +2,16 @@
 
 import os
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path, PurePosixPath
-from typing import Any
 
 import numpy as np
-from PIL import Image
 
 from ungarble._core import Array, InputError
 from ungarble.datasets import Images
 from ungarble.datasets.collections import Collection, collect
-from ungarble.datasets.form import MOST_CHANNELS, Form
-from ungarble.datasets.objects import to_array
-
-Function = Callable[[Any], Any]
-"""Takes one image, as an array or as a Pillow image, and gives an array, a tensor or an image."""
-
-MOST_CALLS = 32  # images that a function is tried on
 
 
 @dataclass(frozen=True)
@@ -99,15 +90,15 @@ def matched(before: Collection, after: Collection) -> Pairs:
         raise InputError(f"cannot pair {one} with {other}: {problem}")
     places = {key: row for row, key in enumerate(keys[1])}
     results = [after.images[places[key]] for key in keys[0]]
-    return _checked(Pairs(before.names, before.images, results, after.axes, _tags(before)))
+    return check_types(Pairs(before.names, before.images, results, after.axes, _tags(before)))
 
 
 def _tags(images: Collection) -> list[int]:
     return images.orientations if set(images.orientations) - {1} else []
 
 
-def _checked(pairs: Pairs) -> Pairs:
-    """The pairs, if each side has one type. Bits count as black and white."""
+def check_types(pairs: Pairs) -> Pairs:
+    """Return the pairs if each side has one type. Bits count as black and white."""
     sides = []
     for side, images in (("before", pairs.before), ("after", pairs.after)):
         if other := next((k for k, x in enumerate(images) if x.dtype != images[0].dtype), None):
@@ -115,36 +106,6 @@ def _checked(pairs: Pairs) -> Pairs:
             raise InputError(f"the {side} images must have one type, but it is {types}")
         sides.append([x * np.uint8(255) if x.dtype == bool else x for x in images])
     return replace(pairs, before=sides[0], after=sides[1])
-
-
-def through_function(function: Function, names: Sequence[str], images: Sequence[Array]) -> Pairs:
-    """The first of some images, and what a function makes of each."""
-    names, images = names[:MOST_CALLS], images[:MOST_CALLS]
-    results = [_called(function, name, x) for name, x in zip(names, images, strict=True)]
-    return _checked(Pairs(list(names), images, [y for y, _ in results], results[0][1]))
-
-
-def _called(function: Function, name: str, x: Array) -> tuple[Array, str]:
-    """The result, and its axes. A function that refuses an array gets a Pillow image."""
-    bare = x[..., 0] if x.shape[2] == 1 else x
-    try:
-        result = function(bare.copy())
-    except Exception as error:  # the user's code may raise anything
-        try:
-            result = function(Image.fromarray(bare.copy()))
-        except Exception as other:
-            causes = f"{error!r} for an array, and {other!r} for a Pillow image"
-            raise InputError(f"the function fails on {name}: {causes}") from other
-    y = to_array(result)
-    counting = "n" * (y.ndim == 4 and len(y) == 1)
-    if y.dtype.kind not in "buif" or y.ndim - len(counting) not in (2, 3) or not y.size:
-        raise InputError(
-            f"the function must give one image, but gave {type(result).__name__} {y.shape}"
-        )
-    if not np.isfinite(y).all():
-        raise InputError(f"the function gives NaN or infinite values for {name}")
-    axes = counting + ("hw" if y.ndim == 2 else "hwc" if y.shape[-1] <= MOST_CHANNELS else "chw")
-    return Form.of(y.shape, axes).to_images(y[None])[0].copy(), axes
 
 
 def side_by_side(images: Collection) -> dict[str, Pairs]:
@@ -157,7 +118,7 @@ def side_by_side(images: Collection) -> dict[str, Pairs]:
                 f"{images.names[rows[0]]} is {stack.shape[2]} wide, which has no halves"
             )
         before, after = (half.copy() for half in np.split(stack, 2, axis=2))
-        pairs[device] = _checked(
+        pairs[device] = check_types(
             Pairs([images.names[row] for row in rows], list(before), list(after))
         )
     return pairs

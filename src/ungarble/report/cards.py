@@ -150,7 +150,10 @@ class Card:
         if not (shown := _read_repairs(source, some, budget, fault)):
             yield Text("Its images can no longer be read.")
             return
-        shown = [replace(each, remark=self._remark(each.index) or each.remark) for each in shown]
+        shown = [
+            replace(x, name=findings.names[x.index], remark=self._remark(x.index) or x.remark)
+            for x in shown
+        ]
         note = SAVINGS * any(each.remark.startswith("saves") for each in shown)
         empty = Pictures("", (), labels=self._labels(buffers), note=note, follows=bool(fault))
         rivals = self.decision.rivals if self.decision else {}

@@ -52,22 +52,28 @@ class Scaling(View):
 
     def present(self, images: Array) -> Array:
         """Return the nearest bytes, whether or not the floats were made from them."""
-        return np.rint(np.nan_to_num(self._unscale(images)).clip(0, 255)).astype(np.uint8)
+        levels = self._unscale(images)
+        np.fmax(levels, 0, out=levels)  # which makes NaN zero as well
+        return np.rint(levels.clip(0, 255, levels), out=levels).astype(np.uint8)
 
     def fits(self, images: Array) -> Array:
         """Mark the images in which every sample is the scaled value of a byte."""
         if images.dtype != self.dtype or len(self.mean) not in (1, images.shape[3]):
             return np.zeros(len(images), bool)
         with np.errstate(invalid="ignore"):
-            levels = self._unscale(images)
-            errors = np.abs(levels - np.rint(levels).clip(0, 255))
-        return (errors < (HALF_TOLERANCE if images.itemsize == 2 else TOLERANCE)).all(
-            axis=(1, 2, 3)
-        )
+            errors = self._unscale(images)
+            nearest = np.rint(errors)
+            errors -= nearest.clip(0, 255, nearest)
+            worst = np.abs(errors, out=errors).max(axis=(1, 2, 3), initial=0)
+        return worst < (HALF_TOLERANCE if images.itemsize == 2 else TOLERANCE)
 
     def _unscale(self, images: Array) -> Array:
+        """Return the floats in levels. NumPy is far faster with factors for a whole row."""
+        gains, offsets = (np.broadcast_to(x, images.shape[2:]).copy() for x in self._factors)
         with np.errstate(over="ignore", invalid="ignore"):
-            return images * self._factors[0] + self._factors[1]
+            levels = images * gains
+            levels += offsets
+        return levels
 
     @cached_property
     def _factors(self) -> Array:

@@ -76,8 +76,8 @@ def candidates(shape: tuple[int, ...]) -> list[Order]:
 def _probes(lengths: tuple[int, ...], count: int) -> Array:
     """Places in a buffer with axes of these lengths: (5, axes, count).
 
-    For each axis: some samples, and the next along it. Then the same in the later half of the axis
-    that is one faster, and the next ones moved back by half of that.
+    For each axis: some samples, and the next along it. Then the same at the end of the axis that is
+    one faster, and the next ones moved back to the start of that.
     """
     draws = np.random.default_rng(0).random((count, len(lengths)))
     steps, places = np.array(strides(range(len(lengths)), lengths)), []
@@ -87,7 +87,7 @@ def _probes(lengths: tuple[int, ...], count: int) -> Array:
         high[axis] = max(length - 1, 1)
         here = (draws * high).astype(int) @ steps
         if faster is not None:
-            low[faster] = -(-lengths[faster] // 2)
+            low[faster] = lengths[faster] - 1
             back = low @ steps
         later = (low + draws * (high - low)).astype(int) @ steps
         onward = steps[axis] * (length > 1)
@@ -118,7 +118,7 @@ def roughness(array: Array, order: Order, sides: Sequence[int], count: int) -> A
     are also alike if only their detail is, as that of channels is.
 
     An axis that only carries on where a faster one ends is smooth as well, but is none of its own.
-    It is known by being smoother still half way back along that one, and gets more than 1.
+    It is known by being smoother still from the end of that one to its start, and gets more than 1.
     """
     places = _probes(tuple(array.shape[axis] for axis in order.written), count)
     aside = (places[:2] + min(strides(order.written, array.shape)[k] for k in sides)) % array.size

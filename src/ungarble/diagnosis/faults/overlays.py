@@ -57,8 +57,9 @@ def _detail(images: Array) -> Array:
     twists = np.zeros((count, len(rows), channels), "i2" if images.itemsize == 1 else "f4")
     for step, add in ((0, np.add), (1, np.subtract), (width, np.subtract), (width + 1, np.add)):
         corner = pixels.take(rows * width + columns + step, axis=1)
-        add(twists, np.nan_to_num(corner, copy=False), out=twists)
-    return np.sign(np.einsum("npc->np", twists)).astype(np.float32)
+        with np.errstate(all="ignore"):
+            add(twists, corner, out=twists)
+    return np.nan_to_num(np.sign(np.einsum("npc->np", twists)), copy=False).astype(np.float32)
 
 
 def _bear(detail: Array, marks: Array) -> Array:

@@ -29,7 +29,7 @@ def find_wrong_boxes(column: Column) -> Iterator[Observation]:
         return
     shares = np.array([_measure_fits(each, own) for each, own in labelled.items()])
     fits, pictures = shares == 1, np.array([*labelled])
-    usual = int(shares.mean(axis=0).argmax())
+    usual = int((fits + shares / 10).mean(axis=0).argmax())
     is_wrong, words = ~fits[:, usual], "{} in {}".format(*CONVENTIONS[usual])
     other = int(fits[is_wrong].sum(axis=0).argmax())
     if is_wrong.sum() < FEWEST:

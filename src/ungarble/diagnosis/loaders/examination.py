@@ -66,9 +66,10 @@ def examine_tensors(source: Source, reference: Source | None) -> Examination:
 
 def _examine_split(contents: Contents, scales: dict[Column, Scales]) -> Iterator[Observation]:
     for column in contents.columns:
-        if scales[column]:
+        yield from (lost := [*find_lost_values(column, scales[column])])
+        has_levels = not any(isinstance(x, Candidate) and x.oddity == "bit-depth" for x in lost)
+        if scales[column] and has_levels:
             yield from find_wrong_scales(scales[column], holds_tensors(contents.split))
-        yield from find_lost_values(column, scales[column])
     yield from find_repeats(contents.columns[0])
     yield from find_wrong_boxes(contents.columns[0])
     for keys in contents.masks:

@@ -13,7 +13,7 @@ from ungarble.diagnosis.loaders.pictures import Picture
 from ungarble.diagnosis.loaders.scales import Scale
 from ungarble.transforms import substitute
 
-PORTABLE = {"ravel", "reshape", "swapaxes"}  # methods that mean the same in NumPy and PyTorch
+PORTABLE = {"ravel", "reshape", "shape", "swapaxes"}  # which mean the same in NumPy and PyTorch
 
 
 def holds_tensors(split: Split) -> bool:
@@ -31,7 +31,9 @@ def adapt_code(code: str, is_tensor: bool) -> str:
     """Turn an expression for a NumPy array into one for a tensor, unless it serves both."""
     nodes = list(ast.walk(ast.parse(code)))
     is_portable = all(node.attr in PORTABLE for node in nodes if isinstance(node, ast.Attribute))
-    is_portable &= not any(isinstance(node, ast.Subscript | ast.BinOp) for node in nodes)
+    is_portable &= not any(isinstance(node, ast.BinOp) for node in nodes)
+    indexed = (node.value for node in nodes if isinstance(node, ast.Subscript))
+    is_portable &= all(isinstance(node, ast.Attribute) for node in indexed)
     if is_portable or not is_tensor:
         return code
     return substitute("torch.from_numpy(x.copy())", substitute(code, "x.numpy()"))

@@ -74,7 +74,7 @@ def _sort_by_spacing(
     step = np.array([np.broadcast_to(each.span / each.steps, channels) for each in scales])
     steps = np.array([each.steps for each in scales])
     fits = [np.flatnonzero(_mark_fitting(each, black, step, steps)) for each in pictures]
-    votes, rest = Counter(own[0] for own in fits if len(own)), []
+    votes, rest = Counter(own[0] for own in fits if len(own)), list[Picture]()
     for picture, own in zip(pictures, fits, strict=True):
         (found[scales[max(own, key=votes.__getitem__)]] if len(own) else rest).append(picture)
     return rest
@@ -91,7 +91,8 @@ def _mark_fitting(picture: Picture, black: Array, step: Array, steps: Array) -> 
     tolerance = TOLERANCE + rounding / step[:, channel]
     levels = (values - black[:, channel]) / step[:, channel]
     is_on = np.abs(levels - np.rint(levels).clip(0, steps[:, None])) < tolerance
-    return (is_on.mean(axis=1) >= ON_GRID) & (tolerance.mean(axis=1) < LOOSEST)
+    is_spread = np.ptp(levels, axis=1) > FEWEST_LEVELS - 2  # all may lie near one coarse step
+    return (is_on.mean(axis=1) >= ON_GRID) & (tolerance.mean(axis=1) < LOOSEST) & is_spread
 
 
 def _measure_spacing(pictures: Sequence[Picture]) -> list[Scale]:

@@ -1,9 +1,11 @@
 """Write what a `check` has to say, in terms of the user's own samples."""
 
+import re
 from collections.abc import Iterator
 
 from ungarble._core import counted, printable
 from ungarble._shell import join_command
+from ungarble.datasets.streams import is_stream
 from ungarble.diagnosis.findings.group import Group
 from ungarble.diagnosis.loaders.fixes import adapt_code, holds_tensors
 from ungarble.diagnosis.loaders.outcome import UNREADABLE, Outcome
@@ -43,7 +45,7 @@ def _list_failure_lines(outcome: Outcome) -> Iterator[str]:
     yield from ("", *outcome.examination.notes)
     if checked := outcome.examination.checked:
         yield f"Checked: {', '.join(checked)}."
-    yield from findings.unchecked
+    yield from (re.sub(r"--(\w+)", r"`\1`", each) for each in findings.unchecked)
     if names := sorted({each.fault for each in failing}) + [UNREADABLE] * bool(outcome.unread):
         yield f"If this is meant, pass ignore={names}, or a share of the samples as `tolerate`."
 
@@ -60,29 +62,22 @@ def _summarise(group: Group, outcome: Outcome) -> str:
 
 
 def _describe(group: Group, outcome: Outcome) -> str:
-    """Return the summary, which mentions the command's options only if there is a command."""
+    """Return the summary, without the advice to accept a repair unless there is a command."""
     if outcome.findings.has_command:
         return group.summary
     return group.summary.replace("is applied only with --accept", "is only suspected")
 
 
 def _list_fix_lines(group: Group, outcome: Outcome) -> Iterator[str]:
-    findings = outcome.findings
-    if code := group.fix or (group.code and adapt_code(group.code, _is_tensor(group, outcome))):
+    findings, split = outcome.findings, outcome.find_split(group)
+    is_tensor = bool(split and holds_tensors(split))
+    if code := group.fix or (group.code and adapt_code(group.code, is_tensor)):
         yield from (f"Needs: {line}" for line in imports(code))
-        yield f"Fix: x = {code}"
+        is_general = group.fix or outcome.fills_split(group)
+        yield f"Fix: x = {code}" + "  # for these samples alone" * (not is_general)
     elif group.transform and findings.has_command:
         accept = ["--accept", group.name] * bool(group.caveat)
         yield f"Fix: {join_command(['ungarble', *findings.repair_command(), *accept])}"
-    elif group.transform:
+    elif group.transform and not (split and is_stream(split.given)):
         accept = [f"accept={[group.name]}"] * bool(group.caveat)
         yield f"Fix: ungarble.repair({', '.join(['images', *accept])})"
-
-
-def _is_tensor(group: Group, outcome: Outcome) -> bool:
-    """Test whether the split in which a group starts holds tensors."""
-    for split in outcome.examination.splits:
-        images = (own for sample in split.samples for own in sample.images.values())
-        if any(group.indices[0] in own for own in images):
-            return holds_tensors(split)
-    return False

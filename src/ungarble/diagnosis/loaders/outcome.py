@@ -9,7 +9,7 @@ import numpy as np
 from ungarble._core import Array, silent
 from ungarble._scipy import special
 from ungarble.datasets import BufferSource, Skipped, Source
-from ungarble.datasets.samples import Sample
+from ungarble.datasets.samples import Sample, Split
 from ungarble.diagnosis import thresholds
 from ungarble.diagnosis.candidate import MOSTLY_LOST
 from ungarble.diagnosis.decision import MAY_BE_CLEAN, MAY_BE_WRONG, decide
@@ -21,6 +21,7 @@ from ungarble.execution.workers import Workers
 
 UNREADABLE = "unreadable"  # the name by which `ignore` takes the images that could not be read
 UNEXPLAINED = ("unknown", "unsolved", "noise", "filled-tail")  # padding looks like the last
+MOST = 0.8  # of a split. Augmentation turns or recolours three samples in four at the most
 
 
 @dataclass(frozen=True)
@@ -65,6 +66,17 @@ class Outcome:
             firsts.setdefault((id(own),) if (own := self._samples.get(index)) else index, index)
         return list(firsts.values())
 
+    def find_split(self, group: Group) -> Split | None:
+        """Return the split in which a group starts."""
+        first = self._samples.get(int(group.indices[0]))
+        splits = self.examination.splits
+        return next((each for each in splits if any(x is first for x in each.samples)), None)
+
+    def fills_split(self, group: Group) -> bool:
+        """Test whether a group holds so much of its split that the whole loader is at fault."""
+        split = self.find_split(group)
+        return bool(split and len(self.select_by_sample([group])) >= MOST * len(split.samples))
+
 
 @dataclass(frozen=True)
 class _Examined:
@@ -94,7 +106,11 @@ def judge_findings(
         len(outcome.select_by_sample(doubtful)) - 1, outcome.sample_count, thresholds.LOADER_ALARMS
     )
     is_excess = chance < thresholds.LOADER_CHANCE
-    failing = [each for each in counted if _has_cause(each) or (is_excess and each in doubtful)]
+    failing = [
+        each
+        for each in counted
+        if _has_cause(each) or (is_excess and each in doubtful) or _is_throughout(each, outcome)
+    ]
     named = {scanned.names[index] for index in explained.tolist()}
     unread = [
         each for each in scanned.unread if each.name not in named and UNREADABLE not in ignored
@@ -114,11 +130,18 @@ def _has_cause(group: Group) -> bool:
 def _may_be_false_alarm(group: Group) -> bool:
     """Test whether a group is of a kind that a few healthy samples fall into, and many do not.
 
-    Turns, false colours and the like are not, since a healthy loader may give them throughout.
+    Turns and false colours are not, since augmentation gives them to many.
     """
     if group.hypothesis:
         return group.caveat in (MAY_BE_CLEAN, MAY_BE_WRONG) and group.scope != "run"
     return group.oddity in UNEXPLAINED
+
+
+def _is_throughout(group: Group, outcome: Outcome) -> bool:
+    """Test whether a whole split is turned or in false colours, and not normalised for that."""
+    is_meant = group.fault == "channel-order" and "BGR" in " ".join(outcome.examination.forms)
+    is_run = group.hypothesis and group.scope == "run"
+    return bool(is_run and outcome.fills_split(group) and not is_meant)
 
 
 def _is_ignored(group: Group, ignored: Collection[str]) -> bool:

@@ -152,7 +152,7 @@ def _summarise(index: int, sample: Sample, image: Array, axes: str) -> Picture:
         float(image.max()),
         bool((probe == probe[0, 0]).all() and (image == image[0, 0]).all()),
         _measure_sharpness(plane),
-        zlib.crc32(plane, zlib.crc32(probe)),
+        zlib.crc32(plane.data, zlib.crc32(probe.tobytes())),
     )
 
 

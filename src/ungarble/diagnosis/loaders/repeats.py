@@ -41,7 +41,9 @@ def find_repeats(column: Column) -> Iterator[Observation]:
     surplus = len(repeated) - len(copies)
     is_common = surplus >= max(FEWEST, 0.45 * len(pictures))
     in_one_batch = [own for own in copies if len({each.sample.batch for each in own}) == 1]
-    if copies and max(map(len, copies)) > max(len(pictures) / 2, 3):
+    if _workers_share_seed(column):
+        yield propose(column.pictures, "shared-seed", ONE_SEED)
+    elif copies and max(map(len, copies)) > max(len(pictures) / 2, 3):
         yield propose(max(copies, key=len), "repeats", ONE_SAMPLE)
     elif is_common and len(in_one_batch) == len(copies) and min(map(len, copies)) > 3:
         yield propose(repeated, "repeats", ONE_BUFFER)
@@ -52,8 +54,6 @@ def find_repeats(column: Column) -> Iterator[Observation]:
     elif copies:
         names = " and ".join(each.sample.name for each in copies[0][:2])
         yield f"{counted(surplus, 'sample')} repeated another, such as {names}."
-    if _workers_share_seed(column):
-        yield propose(column.pictures, "shared-seed", ONE_SEED)
 
 
 def find_overlap(training: Column, other: Column) -> Iterator[Observation]:

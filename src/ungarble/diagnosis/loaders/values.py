@@ -71,7 +71,7 @@ def find_lost_values(column: Column, scales: Scales) -> Iterator[Observation]:
         if lost := _describe_clipping(pictures, scale):
             yield propose(pictures, "clipped", lost)
         elif lost := _describe_lost_depth(pictures):
-            yield propose(pictures, "bit-depth", lost)
+            yield propose(column.sound, "bit-depth", lost)
 
 
 def _find_blank(column: Column, scale: Scale | None) -> Iterator[Observation]:
@@ -114,7 +114,7 @@ def _describe_clipping(pictures: Sequence[Picture], scale: Scale) -> str:
     inside = np.abs(scale.to_unit(ends[:, None]) - 0.5).max(axis=1) < 0.45
     is_cut = inside & (2 * ends == np.rint(2 * ends)) & (shares.mean(axis=0) > 0.02)
     is_colourful = np.median([_measure_lone_extremes(each, ends) for each in pictures]) > 0.15
-    is_colourful &= np.median([*map(_measure_discord, pictures)]) > 0.01
+    is_colourful &= np.median([*map(_measure_discord, pictures[:32])]) > 0.01
     is_saturated = is_colourful and np.median(shares, axis=0).min() > 0.1
     if (scale.steps and min(scale.black) < 0 and is_cut.any()) or is_saturated:
         share = f"{shares.sum(axis=1).mean():.0%} of the samples sit at {ends[0]:g} or {ends[1]:g}"
@@ -122,7 +122,7 @@ def _describe_clipping(pictures: Sequence[Picture], scale: Scale) -> str:
     return ""
 
 
-def _measure_lone_extremes(picture: Picture, ends: Sequence[float]) -> float:
+def _measure_lone_extremes(picture: Picture, ends: Array) -> float:
     """Return the share of pixels in which only some channels are at an end of the range."""
     at_ends = np.isin(picture.pixels, ends)
     return float(np.mean(at_ends.any(axis=1) & ~at_ends.all(axis=1)))
