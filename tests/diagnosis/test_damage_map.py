@@ -84,8 +84,9 @@ def test_an_unknown_finding_says_where_and_how_and_what_to_try(run):
 
 
 def slide_rows(x):
-    shifts = np.random.default_rng(0).integers(-30, 30, len(x))
-    return np.array([np.roll(row, shift, axis=0) for row, shift in zip(x, shifts, strict=True)])
+    """Lose samples in every row, so that the next ones slide along the buffer."""
+    kept = np.random.default_rng(0).random(x.shape[:2]) > 0.1
+    return np.resize(x[kept], x.shape)
 
 
 def repeat_tiles(x):

@@ -140,6 +140,7 @@ def test_a_stage_writes_models_like_the_bundled_ones_and_leaves_those_alone(stag
     printed = run_tiny("training", stage.name, "--keep", tmp_path / "new")
     assert read_protected() == before
     expected_words = {"buffers": "WEIGHTS = Traits(", "calibration": "'slope'"}
+    expected_words["rolled_lines"] = "WEIGHTS = "
     assert stage.models or expected_words[stage.name] in printed
     for name in stage.models:
         expected = describe(model(name))

@@ -112,6 +112,13 @@ def _write_cameras(path: Path) -> None:
     write_folder(path, images, compress_level=0)
 
 
+def _write_street_scenes(path: Path) -> None:
+    """Write pictures, and label maps that have a class for each band of brightness."""
+    scenes = _crop_photographs(8, 4)
+    write_folder(path / "CamVid" / "test", scenes)
+    write_folder(path / "CamVid" / "testannot", [x[..., 1] // 24 for x in scenes])
+
+
 def _write_dump(path: Path) -> None:
     """Write the first file of `files/raw.csv`, which is the only one that tiny mode reads."""
     frame = _resize(_scenes()[:1], 480, 640)
@@ -181,6 +188,7 @@ WRITERS: dict[str, Callable[[Path], object]] = {
         for name, source in SOURCES.items()
         if source.path.startswith("github/")
     },
+    "camvid pairs": _write_street_scenes,
     "camera files": lambda path: write_folder(path, _crop_photographs(1, 3), ".jpg"),
     "jigsaws": lambda path: write_folder(
         path / "mit-432", _resize(_crop_photographs(1, 1), 84, 112)
