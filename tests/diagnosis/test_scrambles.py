@@ -10,7 +10,7 @@ from skimage import data as samples
 import ungarble
 from tests import scrambles
 from tests.planted import scramble
-from tests.real import cifar
+from tests.real import cifar, snapshots
 from tests.scrambles import list_turns, score_tiles, shuffle_tiles
 from ungarble.report import to_html
 
@@ -75,12 +75,9 @@ def test_tiles_are_put_back_after_jpeg():
     ],
 )
 def test_uneven_strips_are_put_back_but_not_exact(damage):
-    group, repaired = diagnose(damage(COFFEE))
-    assert (group.fault, group.repair, np.array_equal(repaired, COFFEE)) == (
-        "tiles",
-        "estimated",
-        True,
-    )
+    group, _ = diagnose(damaged := damage(COFFEE))
+    assert group.fault == "tiles" and group.repair in ("estimated", "suspected")
+    assert np.array_equal(group.transform.undo(damaged[None])[0], COFFEE)
 
 
 def test_rotated_tiles_leave_the_turn_open():
@@ -187,17 +184,25 @@ def test_too_few_known_pairs_are_refused():
 @pytest.mark.slow
 def test_the_frames_of_a_video_share_their_shuffle(tmp_path):
     av = pytest.importorskip("av")
-    frames = np.stack([COFFEE[k : k + 48, 3 * k : 3 * k + 64] for k in range(70)])
+    shots = [x[30:, 20:] for x in snapshots()]
+    frames = np.stack([x[3 * k : 3 * k + 48, 6 * k : 6 * k + 64] for x in shots for k in range(9)])
     with av.open(path := tmp_path / "a.mkv", "w") as video:
         stream = video.add_stream("ffv1", 25, width=64, height=48, pix_fmt="bgr0")
         for frame in (*map(av.VideoFrame.from_ndarray, scramble(frames, 0)), None):
             video.mux(stream.encode(frame))
     (group,) = ungarble.scan(path, vision=False).groups
-    assert (group.fault, group.count) == ("permutation", 70)
+    assert (group.fault, group.count) == ("permutation", 72)
     assert any(
         np.array_equal(x, frames[0])
         for x in list_turns(group.transform.undo(scramble(frames, 0))[0])
     )
+
+
+@pytest.mark.slow
+def test_a_table_that_is_mostly_in_doubt_is_not_applied():
+    pan = np.stack([COFFEE[k : k + 48, 3 * k : 3 * k + 64] for k in range(70)])
+    (group,) = ungarble.scan(scramble(pan, 0), vision=False).groups
+    assert (group.fault, group.repair) == ("permutation", "suspected")
 
 
 @pytest.mark.slow

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
@@ -11,10 +12,12 @@ from ungarble.diagnosis.faults.permutation.channels import channels_move_togethe
 from ungarble.diagnosis.faults.permutation.grouping import kin
 from ungarble.diagnosis.faults.permutation.naming import name_recovery
 from ungarble.diagnosis.faults.permutation.recovery import recover
-from ungarble.diagnosis.hypothesis import Fault, Hypothesis, Planted, Suspects
+from ungarble.diagnosis.hypothesis import Fault, Hypothesis, OwnOdds, Planted, Suspects
 from ungarble.transforms import Permutation
 
 FEWEST_IMAGES = 8  # from which a table has been seen to emerge
+MOST_UNSURE, UNSOLVED = 0.5, OwnOdds(-0.5)
+"""Of eight tables with a greater share in doubt, none had two pixels in three right."""
 
 
 class Permutations(Fault):
@@ -32,7 +35,9 @@ class Permutations(Fault):
         else:
             found = recover_samples(images)
         if found:
-            yield name_recovery(found, images.shape[1:])
+            named = name_recovery(found, images.shape[1:])
+            is_unsure = named.doubt and found.unsure_share > MOST_UNSURE
+            yield replace(named, own_odds=UNSOLVED) if is_unsure else named
 
     def subsets(self, images: Array) -> list[Array]:
         return kin(_bounded(images))

@@ -33,10 +33,17 @@ FEW_IMAGES = 40  # below this, a square that is merely weak may well be wrong
 
 @dataclass(frozen=True)
 class Recovery:
-    """`places` is a `Permutation`'s table, right up to a symmetry of the grid."""
+    """A recovered shuffle.
+
+    Attributes:
+        places: A `Permutation`'s table, right up to a symmetry of the grid.
+        doubtful: The number of pixels that may lie elsewhere, including the blank ones.
+        unsure_share: Their share of the pixels that vary enough to show.
+    """
 
     places: Array
     doubtful: int
+    unsure_share: float = 0.0
 
 
 def recover(
@@ -71,7 +78,8 @@ def recover(
     squares = square_strengths(grid, graph)
     weak = np.pad(squares < (FIRM if len(images) < FEW_IMAGES else FIRM / 2), ((0, 1), (0, 1)))
     doubtful |= ndimage.maximum_filter(weak, 2) | ~largest_patch(squares > FIRM / 2)
-    return Recovery(grid, int((doubtful | ~varying[grid]).sum()))
+    share = float(doubtful[_telling(signals)[grid]].mean())
+    return Recovery(grid, int((doubtful | ~varying[grid]).sum()), share)
 
 
 def _telling(signals: Array) -> Array:
