@@ -67,7 +67,7 @@ def test_a_failed_check_says_what_is_wrong_and_shows_the_fix():
 
     torch.manual_seed(0)
     assert ungarble.check(loader(PLANAR)).examined == 12
-    with pytest.raises(AssertionError, match=r"12 damaged(?s:.*)where `permute`") as failure:
+    with pytest.raises(AssertionError, match=r"12 of 12(?s:.*)where `permute`") as failure:
         ungarble.check(loader(VIEWED))
     fix = str(failure.value).partition("Fix: x = ")[2]
     assert same(

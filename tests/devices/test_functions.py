@@ -41,6 +41,7 @@ def from_opencv(path):
         from_path,
         lambda path: from_bytes(path.read_bytes()),
         lambda x: {"pixel_values": [from_array(x)], "pixel_mask": [np.ones((40, 48))]},
+        lambda x: {"pixel_values": from_array(x), "original": x},
         lambda *, image: {"image": from_array(image)},
     ],
 )
@@ -52,6 +53,7 @@ def test_a_function_may_take_a_file_and_return_a_dict(function):
 def test_decoding_and_exif_are_compared_on_the_sample_photographs():
     changes = diff(from_bytes, from_opencv).changes
     assert {each.stage for each in changes} == {"channel order", "EXIF orientation"}
+    assert min(each.error for each in changes) > 10
 
 
 @pytest.mark.slow
@@ -78,5 +80,5 @@ def test_a_random_function_is_said_to_be_so():
 
 
 def test_a_function_that_takes_no_form_is_refused_with_each_error():
-    with pytest.raises(ungarble.InputError, match=r"for an array.* for bytes.* for a path"):
+    with pytest.raises(ungarble.InputError, match=r"for an array.* for a path.* for bytes"):
         fit(PHOTOS, lambda x: x.missing)

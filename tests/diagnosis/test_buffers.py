@@ -236,6 +236,7 @@ def test_an_unknown_format_is_named(run):
     assert "'nv13'" in run("scan", "a.raw", "--pixel-format", "nv13", status=2)
 
 
+@pytest.mark.slow
 def test_real_dumps_are_read_with_no_hints(data):
     for row in read_csv(data / "raw" / "manifest.csv"):
         raw = reading(np.fromfile(data / "raw" / row["file"], "u1")).transform

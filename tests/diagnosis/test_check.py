@@ -133,6 +133,7 @@ def test_unknown_damage_fails_only_beyond_the_false_alarms(count, passes):
         (lambda x: x / 255, "split-scale"),
         (lambda x: normalise(x / 255, 0.5, 0.5), "split-scale"),
         (lambda x: prepare(x[..., ::-1]), "split-channel-order"),
+        (lambda x: prepare(255 - x), "split-negative"),
     ],
 )
 def test_a_split_that_differs_gets_a_fix_and_a_pointer_to_diff(change, fault):
@@ -207,6 +208,48 @@ def test_boxes_must_share_a_convention_and_lie_inside(change, fault):
         for k, (x, own) in enumerate(zip(IMAGES, corners, strict=True))
     ]
     assert (fail(items)[0] if fault else [*ungarble.check(items).groups, None]) == [fault]
+
+
+def test_the_boxes_of_a_batch_may_share_one_table():
+    rows = np.arange(8).repeat(2)
+    boxes = np.tile([4.0, 4, 90, 90], (16, 1))
+    batches = ({"img": x, "bboxes": boxes, "batch_idx": rows} for x in np.split(IMAGES, 5))
+    assert fail(batches)[0] == ["box-outside"]
+
+
+def test_the_floats_beside_an_original_are_checked_and_noise_is_not():
+    assert fail([{"image": x, "pixel_values": x / 255 / 255} for x in IMAGES])[0] == [
+        "scaled-twice"
+    ]
+    noise = np.random.default_rng(0).standard_normal(IMAGES.shape, np.float32)
+    items = [{"image": prepare(x), "noise": y} for x, y in zip(IMAGES, noise, strict=True)]
+    assert not ungarble.check(items).groups
+
+
+def test_an_empty_split_fails_and_a_list_of_loaders_is_refused():
+    assert "val could not be examined" in fail({"train": iter(serve()), "val": iter([])})[1]
+    with pytest.raises(ungarble.InputError, match="as a dict"):
+        ungarble.check([iter(serve()), iter(serve())])
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("pictures", [1, 8])
+def test_one_picture_under_random_crops_is_a_repeat(pictures):
+    class Crops:
+        rng = np.random.default_rng(0)
+
+        def __len__(self):
+            return 96
+
+        def __getitem__(self, index):
+            top, left = self.rng.integers([24, 40])
+            crop = snapshots()[index % pictures][top : top + 96, left : left + 120]
+            return crop * np.float32(self.rng.uniform(0.7, 1) / 255)
+
+    if pictures == 1:
+        assert "they are all one picture" in fail(Crops())[1].lower()
+    else:
+        assert not ungarble.check(Crops()).groups
 
 
 def test_an_image_inside_a_dataclass_is_examined():

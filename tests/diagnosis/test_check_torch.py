@@ -46,6 +46,11 @@ def test_a_shuffled_sample_is_named_by_its_index():
     assert "1 sample, such as dataset[17]" in fail(load(items, shuffle=True))[1]
 
 
+def test_a_limit_counts_samples_and_not_their_masks():
+    items = [(to_tensor(prepare(x)), torch.zeros(32, 32).long()) for x in IMAGES]
+    assert ungarble.check(load(items), limit=24).notes[0].startswith("24 samples")
+
+
 def test_sampling_with_replacement_passes():
     sampler = data.WeightedRandomSampler([1] * 10, 80, generator=torch.Generator().manual_seed(0))
     assert ungarble.check(load([to_tensor(prepare(x)) for x in IMAGES], sampler=sampler)).passed

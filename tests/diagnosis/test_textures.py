@@ -158,6 +158,7 @@ def test_frames_may_each_have_a_header(mark):
     assert (entry["frames"], np.array_equal(pictures, frames)) == (3, True)
 
 
+@pytest.mark.slow
 def test_pictures_inside_a_larger_file_are_listed_with_their_offsets(tmp_path):
     buffers = [COFFEE.tobytes(), samples.camera()[::2, ::2].tobytes()]
     dump, offsets = textures.make_memory_dump(buffers, 1 << 21, np.random.default_rng(2))
@@ -177,6 +178,7 @@ def test_pictures_inside_a_larger_file_are_listed_with_their_offsets(tmp_path):
         ungarble.repair(path, tmp_path / "found", out=tmp_path / "both.png", accept="raw-2")
 
 
+@pytest.mark.slow
 def test_a_large_file_without_pictures_has_no_reading():
     dump, _ = textures.make_memory_dump([], 1 << 21, np.random.default_rng(3))
     assert [group.repair for group in ungarble.scan(dump, vision=False).groups] == ["none"]

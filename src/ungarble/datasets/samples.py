@@ -132,7 +132,10 @@ def _find_boxes(item: Any, size: int) -> Iterator[tuple[int, Array]]:
     listed = _unlist([keys for keys, own in arrays.items() if own.ndim == 2], size)
     for keys, boxes in arrays.items():
         is_named = bool(title_of(keys))
-        if keys in listed and (is_named or size > 1):
+        if is_named and isinstance(item, Mapping) and "batch_idx" in item:  # as YOLO's loaders give
+            rows = to_array(item["batch_idx"]).ravel()
+            yield from ((k, boxes[rows == k]) for k in range(size) if len(rows) == len(boxes))
+        elif keys in listed and (is_named or size > 1):
             yield listed[keys][1], boxes
         elif size == 1 and is_named:
             yield 0, boxes.reshape(-1, 4)

@@ -74,13 +74,13 @@ def _first_items(stream: Iterable[Any], limit: int | None, hint: str) -> tuple["
             for member in found:
                 value, own_size = _own_copy(member_at(item, member.keys))
                 item, size = with_member(item, member.keys, value), size + own_size
+            count = len(items.drawn[len(items)]) if items.drawn else sum(x.count for x in found)
             items.append(item)
-            images += max(sum(member.count for member in found), 1)
+            images += max(count, 1) if limit else max(sum(x.count for x in found), 1)
     except Exception as error:  # the stream's own code may raise anything
         cause = f"{type(error).__name__}: {error}"
-        raise InputError(
-            f"the {type(stream).__name__} failed at item {len(items)}: {cause}"
-        ) from error
+        place = f"{'batch' if items.batch_size else 'item'} {len(items)}"
+        raise InputError(f"the {type(stream).__name__} failed at {place}: {cause}") from error
     return items, False
 
 

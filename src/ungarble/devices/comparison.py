@@ -99,6 +99,7 @@ class Difference(Displayed):
         how = "their results have other shapes"
         if self.largest == 0:
             how = "their samples are the same"
+            how += ", unless a photograph has that tag" * (Upright.role in stages)
         elif self.error is not None:
             how = f"by {self.error:.3g} levels on average, and by up to {self.largest:.3g}"
         return "; ".join([f"{both} differ in {stages}: {how}", *self.doubts])
@@ -167,6 +168,10 @@ def diff(
         for role, (old, new), mixed in _changes(one.stages, other.stages)
         if (old, new) not in mute and not _is_mute((old, new), errors := measure(mixed))
     ]
+    changes = [
+        replace(each, error=measure.measure_turn()) if each.stage == Upright.role else each
+        for each in changes
+    ]
     results = samples[0], through(one.stages, samples[0]), through(other.stages, samples[0])
     unseen = [[s for s in each.stages if isinstance(s, UNSEEN)] for each in (one, other)]
     alike = unseen[0] == unseen[1] and results[1].dtype == results[2].dtype
@@ -198,9 +203,20 @@ def _fit_functions(
                 name = getattr(side, "__name__", type(side).__name__)
                 if caller.is_random(inputs[0]):
                     raise InputError(f"{name} {RANDOM}")
-                yield fit_function(name, caller, inputs, progress)
+                device = fit_function(name, caller, inputs, progress)
+                if not device.fits and all(callers):
+                    raise InputError(_compare_results(device, [*filter(None, callers)], inputs))
+                yield device
             else:
                 yield side if isinstance(side, Device) else load_device(side)
+
+
+def _compare_results(unfitted: Device, callers: Sequence[Caller], inputs: list[Input]) -> str:
+    """Say whether two functions differ at all, where the stages of one are unknown."""
+    results = zip(*(each.make_pairs(inputs).after for each in callers), strict=True)
+    differing = sum(not np.array_equal(*both) for both in results)
+    counts = f"the results differ for {differing} of {len(inputs)} images"
+    return f"{counts}, and the stages of {unfitted.name} cannot be compared: {unfitted.summary}"
 
 
 def _pipeline(device: Device) -> Pipeline:
@@ -237,14 +253,21 @@ class _Measure:
     """The mean and the largest difference from one chain's results, in its 8-bit levels."""
 
     def __init__(self, stages: Stages, images: Sequence[Array]) -> None:
+        self._stages = stages
         self._images, self._own = images, [through(stages, x) for x in images]
         white = 1 if images[0].dtype.kind == "f" else np.iinfo(images[0].dtype).max
         scales = [s.divisor * np.abs(s.deviation) for s in stages if isinstance(s, Normalise)]
         self._unit = white / 255 / (scales[0] if scales else 1)
 
-    def __call__(self, stages: Stages) -> tuple[float | None, float | None]:
+    def measure_turn(self) -> float | None:
+        """Return the mean difference for photographs that their tags turn by a quarter."""
+        return self(self._stages, [np.rot90(x).copy() for x in self._images])[0]
+
+    def __call__(
+        self, stages: Stages, images: Sequence[Array] = ()
+    ) -> tuple[float | None, float | None]:
         try:
-            results = [through(stages, x) for x in self._images]
+            results = [through(stages, x) for x in images or self._images]
         except Mismatch:
             return None, None
         if any(x.shape != y.shape for x, y in zip(results, self._own, strict=True)):

@@ -22,7 +22,7 @@ Function = Callable[..., Any]
 """From one image to an array, a tensor or an image, which may lie in a dict or a tuple."""
 
 MOST_CALLS = 32  # images that a function is tried on
-REPEATS = 16  # calls with one image, all of which a random flip passes once in 30,000 times
+REPEATS = 64  # calls with one image. A change in one call of ten passes them once in 800 times
 
 
 @dataclass(frozen=True)
@@ -77,9 +77,9 @@ DECODED: dict[str, Convention] = {
     "the keyword image": lambda function, given: function(image=given.array),  # of Albumentations
 }
 ENCODED: dict[str, Convention] = {
-    "bytes": lambda function, given: function(given.encode()),
     "a path": lambda function, given: _call_with_path(function, given, str),
     "a Path": lambda function, given: _call_with_path(function, given, Path),
+    "bytes": lambda function, given: function(given.encode()),
 }
 
 
@@ -101,7 +101,7 @@ class Caller:
                 causes.append(f"{error!r} for {name}")
             else:
                 return cls(function, name)
-        listed = "; ".join(causes[k] for k in (0, 1, 3, 4))
+        listed = "; ".join(causes[k] for k in (0, 1, 3, 5))
         raise InputError(f"the function fails on {example.name}: {listed}")
 
     @property
@@ -139,9 +139,14 @@ class Caller:
 
 
 def _select_image(result: Any) -> Array:
-    """Return the largest array of numbers in a result, such as its "pixel_values"."""
-    members = (x for _, x in leaves(result) if is_array(x) or isinstance(x, Image.Image))
-    arrays = (x for x in map(to_array, members) if x.dtype.kind in "buif" and x.ndim > 1 and x.size)
-    if (largest := max(arrays, key=np.size, default=None)) is None:
+    """Return the array in a result that a model would take. Its original may lie beside it."""
+    members = {k: x for k, x in leaves(result) if is_array(x) or isinstance(x, Image.Image)}
+    arrays = {keys: to_array(x) for keys, x in members.items()}
+    ranks = {
+        keys: ("pixel_values" in keys, x.dtype.kind == "f" and x.ndim > 2, x.size)
+        for keys, x in arrays.items()
+        if x.dtype.kind in "buif" and x.ndim > 1 and x.size
+    }
+    if not ranks:
         raise InputError(f"it must give one image, but gave {type(result).__name__}")
-    return largest
+    return arrays[max(ranks, key=ranks.__getitem__)]

@@ -4,10 +4,11 @@ import logging
 import sys
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from numbers import Real
 
 from ungarble._core import InputError, PathLike, Progress, silent
 from ungarble.datasets import Hints, Images
-from ungarble.datasets.streams import draw_once
+from ungarble.datasets.streams import draw_once, is_stream
 from ungarble.diagnosis.findings.results import Arguments, Findings
 from ungarble.diagnosis.hypothesis import Method
 from ungarble.diagnosis.loaders.messages import write_failure, write_warning
@@ -57,7 +58,7 @@ def check(
         ignore: The names of faults that do not fail, such as "repeats".
         tolerate: The share of the samples that may have findings, from 0 to 1.
         reference: Samples that are known to be right, such as the training loader.
-        limit: How many images to take from each loader or data set.
+        limit: How many samples to take from each loader or data set.
         shape, axes, like, raw, dtype, pixel_format, offset, stride, frames, tiling, palette: The
             hints of `scan`.
         method, vision, scheduler, out, overwrite, progress: As for `scan`.
@@ -71,9 +72,11 @@ def check(
         '10 samples of float64 HWC, 0..1.'
     """
     __tracebackhide__ = True  # pytest then shows the caller's line
-    if not 0 <= tolerate <= 1:
+    if not (isinstance(tolerate, Real) and 0 <= tolerate <= 1):
         raise InputError(f"tolerate is a share of the samples from 0 to 1, and not {tolerate!r}")
-    ignored = {ignore} if isinstance(ignore, str) else {*ignore}
+    ignored = {ignore} if isinstance(ignore, str) else {*(ignore or ())}
+    if isinstance(images, list | tuple) and any(map(is_stream, images[:1])):
+        raise InputError('pass several loaders as a dict, such as {"train": ..., "val": ...}')
     layout = offset, stride, frames, tiling, palette
     hints = Hints.parse(shape, axes, raw, dtype, pixel_format, limit, *layout)
     arguments = Arguments(draw_once(images), draw_once(reference), method, vision, like)

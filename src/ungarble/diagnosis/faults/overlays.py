@@ -13,6 +13,7 @@ from functools import lru_cache
 import numpy as np
 
 from ungarble._core import Array
+from ungarble.diagnosis.evidence.levels import filled
 from ungarble.diagnosis.faults.permutation.grouping import kin
 
 FEWEST_BEARERS = 16  # images
@@ -92,7 +93,7 @@ def find_overlays(images: Array) -> Iterator[Overlay]:
                 free & _bear(detail, marks) & (np.count_nonzero(marks) >= MARKS)
             )
         else:
-            some = images[members[:60]]
+            some = filled(images[members[:60]])
             if len(members) >= FEWEST_BEARERS and _is_overlay(some, marks) and _show_pictures(some):
                 free[members] = False
                 yield Overlay(images.shape[1:], marks)

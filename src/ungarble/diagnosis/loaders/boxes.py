@@ -38,7 +38,8 @@ def find_wrong_boxes(column: Column) -> Iterator[Observation]:
         remark = "their boxes fit {} in {}".format(*CONVENTIONS[other])
         yield propose([*pictures[is_wrong]], "box-convention", f"{remark}, and the rest {words}")
     else:
-        remark = f"read as {words}, some of their boxes are inside out or leave the image"
+        reading = f"read as {words}" if is_wrong.mean() < 0.5 else "in any usual convention"
+        remark = f"{reading}, some of their boxes are inside out or leave the image"
         advice = "resize, crop and flip the boxes with the image, and then clip them"
         yield propose([*pictures[is_wrong]], "box-outside", f"{remark}: {advice}")
 

@@ -1,5 +1,6 @@
 """Run the tensor checks on each split of a source, and list what they covered."""
 
+import itertools
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
@@ -28,6 +29,7 @@ class Examination:
     Attributes:
         forms: A sentence for each split, such as "128 samples of float32 CHW, 0..1."
         checked, unchecked: The subjects that were looked at, and those that could not be.
+        auxiliary: The indices of the images that are no pictures, such as masks.
     """
 
     splits: list[Split]
@@ -36,6 +38,7 @@ class Examination:
     forms: list[str] = field(default_factory=list)
     checked: list[str] = field(default_factory=list)
     unchecked: list[str] = field(default_factory=list)
+    auxiliary: list[int] = field(default_factory=list)
 
 
 def examine_tensors(source: Source, reference: Source | None) -> Examination:
@@ -57,9 +60,12 @@ def examine_tensors(source: Source, reference: Source | None) -> Examination:
             has_labels = bool(second.masks) or _has_boxes(second)
             own = [scales[each] for each in both]
             observations += compare_splits(*both, own, holds_tensors(second.split), has_labels)
-    for each in observations:
-        result.notes.append(each) if isinstance(each, str) else result.candidates.append(each)
+    result.notes += [each for each in observations if isinstance(each, str)]
+    result.candidates += [each for each in observations if isinstance(each, Candidate)]
     result.forms += [_describe_form(own, scales[own.columns[0]]) for own in contents]
+    for own in contents:
+        for sample, keys in itertools.product(own.split.samples, own.masks + own.others):
+            result.auxiliary += sample.images.get(keys, ())
     _list_subjects(result, contents, bool(pairs))
     return result
 
@@ -111,9 +117,10 @@ def _list_subjects(result: Examination, contents: Sequence[Contents], compared: 
         (any(map(_has_boxes, contents)), "boxes", "none was found"),
         (compared, "the match between splits", "pass a dict of loaders, or one as `reference`"),
     ):
-        result.checked.append(subject) if is_done else result.unchecked.append(
-            f"{subject} ({reason})"
-        )
+        if is_done:
+            result.checked.append(subject)
+        else:
+            result.unchecked.append(f"{subject} ({reason})")
     others = {"/".join(map(str, keys)) for each in contents for keys in each.others}
     result.unchecked += [f"the values of the member {name}" for name in sorted(others)]
     result.unchecked += [f"the values of samples beyond {MOST_SAMPLES:,}"] * (most >= MOST_SAMPLES)

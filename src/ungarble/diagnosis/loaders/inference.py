@@ -14,6 +14,7 @@ from ungarble._core import Array
 from ungarble.diagnosis.loaders.pictures import Picture
 from ungarble.diagnosis.loaders.scales import (
     BYTES,
+    IN_BGR,
     PER_IMAGE,
     Scale,
     explain_range,
@@ -158,6 +159,7 @@ def _match_range(pictures: Sequence[Picture]) -> Scale:
     def measure_misfit(scale: Scale) -> float:
         return float(np.abs(scale.to_unit(np.array([black, white])) - [[0], [1]]).mean())
 
-    if measure_misfit(best := min(list_scales(len(black)), key=measure_misfit)) < 0.08:
-        return replace(best, steps=0)
+    usual = (each for each in list_scales(len(black)) if each != IN_BGR)  # a range cannot tell
+    if measure_misfit(best := min(usual, key=measure_misfit)) < 0.08:
+        return replace(best, name=best.name if best.mistake else f"roughly {best.name}", steps=0)
     return explain_range(black, white, 0, _measure_spread(pictures))

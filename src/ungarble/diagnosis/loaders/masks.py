@@ -20,6 +20,7 @@ FITS, LEAD = 4.0, 2.5  # deviations at which outlines follow edges, and by which
 ANY_SHIFT = 1.5  # further deviations for a shift, since the best of many is high by chance
 NEAR = 2  # pixels, after shrinking, by which drawn outlines are off anyway
 INTRICATE = 0.05  # the share of pixels on outlines, from which an unrelated mask cannot be meant
+RAMPS_TO_DIRECT = 0.2  # CamVid's training masks have up to 0.12, and 0.26 or more if interpolated
 JOINTLY = "pass the image and its mask through one call of the transform"
 TURNS = {
     "mirrored": lambda x: x[:, :, ::-1],
@@ -31,6 +32,15 @@ TURNS = {
 }
 
 
+class Ramps(NamedTuple):
+    """Changes of class. Thin objects lie `beyond` the two values as often as `between` them."""
+
+    between: int
+    beyond: int
+    direct: int
+    values: set[float]  # that lie between
+
+
 class Pair(NamedTuple):
     """How a mask lies on its picture. Fits are in deviations, as `alignment` gives them."""
 
@@ -38,7 +48,7 @@ class Pair(NamedTuple):
     fit: float
     rivals: dict[str, float]  # the fit if the mask was turned in some way, or shifted
     outline: float  # the share of pixels that lie on one
-    ramps: tuple[int, int]  # changes of value that pass through another, and those that jump
+    ramps: Ramps
 
 
 def find_wrong_masks(column: Column, keys: Keys) -> Iterator[Observation]:
@@ -73,10 +83,18 @@ def _find_unrelated(pairs: Sequence[Pair]) -> Iterator[Observation]:
 
 
 def _find_interpolated(pairs: Sequence[Pair]) -> Iterator[Observation]:
-    blurred = [each.picture for each in pairs if each.ramps[0] > max(each.ramps[1], 20)]
-    if len(blurred) >= max(FEWEST, sum(sum(each.ramps) > 20 for each in pairs) / 5):
+    """Propose masks with many ramps. Nested classes make those too, but of one or two values."""
+    judged = [each for each in pairs if each.ramps.between + each.ramps.direct > 20]
+    blurred = [
+        each
+        for each in judged
+        if each.ramps.between > max(RAMPS_TO_DIRECT * each.ramps.direct, 0.7 * each.ramps.beyond)
+    ]
+    values = {value for each in blurred for value in each.ramps.values}
+    if len(blurred) >= max(FEWEST, 0.4 * len(judged)) and len(values) > 2:
         remark = "their masks have in-between values along the outlines, which are no true classes"
-        yield propose(blurred, "mask-interpolated", f"{remark}: resize by the nearest neighbour")
+        advice = "resize by the nearest neighbour"
+        yield propose([x.picture for x in blurred], "mask-interpolated", f"{remark}: {advice}")
 
 
 def _measure_pair(column: Column, picture: Picture, keys: Keys) -> Pair | None:
@@ -106,17 +124,20 @@ def _measure_pair(column: Column, picture: Picture, keys: Keys) -> Pair | None:
     return Pair(picture, fit, fits, float(outlines.mean()), _count_ramps(mask))
 
 
-def _count_ramps(mask: Array) -> tuple[int, int]:
-    """Count the changes between two plateaus along rows, by whether they pass through other values.
+def _count_ramps(mask: Array) -> Ramps:
+    """Count the changes between two plateaus along rows, by the values that they pass through.
 
-    Classes with neighbouring numbers have no value between them, and count for neither.
+    Classes with neighbouring numbers have no value between them, and are not counted.
     """
-    rows = np.nan_to_num(mask[:: len(mask) // 64 + 1, :, 0].astype(float)).ravel()
+    rows = np.nan_to_num(mask[:: len(mask) // 128 + 1, :, 0].astype(float)).ravel()
     starts = np.flatnonzero(np.diff(rows, prepend=np.nan) != 0)
     values, is_plateau = rows[starts], np.diff(starts, append=len(rows)) >= 3
     plateaus = np.flatnonzero(is_plateau)
     before, after, runs = values[plateaus[:-1]], values[plateaus[1:]], np.diff(plateaus)
     has_room = np.abs(after - before) > (0 if mask.dtype.kind == "f" else 1)
     following = values[plateaus[:-1] + 1]
-    is_ramp = (runs <= 5) & ((following - before) * (after - following) > 0)
-    return int((is_ramp & has_room).sum()), int(((runs == 1) & has_room).sum())
+    is_between = (following - before) * (after - following) > 0
+    is_short = (runs > 1) & (runs <= 5)
+    marks = is_short & is_between, is_short & ~is_between, runs == 1
+    between, beyond, direct = (int((each & has_room).sum()) for each in marks)
+    return Ramps(between, beyond, direct, {*following[marks[0]].tolist()})

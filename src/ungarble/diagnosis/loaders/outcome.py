@@ -1,6 +1,6 @@
 """Join the groups of a scan and of the tensor checks, and tell which of them fail a `check`."""
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -9,6 +9,7 @@ import numpy as np
 from ungarble._core import Array, silent
 from ungarble._scipy import special
 from ungarble.datasets import BufferSource, Skipped, Source
+from ungarble.datasets.items import is_data_set
 from ungarble.datasets.samples import Sample, Split
 from ungarble.diagnosis import thresholds
 from ungarble.diagnosis.candidate import MOSTLY_LOST
@@ -16,6 +17,7 @@ from ungarble.diagnosis.decision import MAY_BE_CLEAN, MAY_BE_WRONG, decide
 from ungarble.diagnosis.findings.group import Group
 from ungarble.diagnosis.findings.results import ODD, Findings
 from ungarble.diagnosis.loaders.examination import Examination, examine_tensors
+from ungarble.diagnosis.loaders.scales import IN_BGR
 from ungarble.diagnosis.steps.summarise import name_groups
 from ungarble.execution.workers import Workers
 
@@ -96,7 +98,8 @@ def judge_findings(
     everything = _Examined(source, np.ones(len(scanned.names), bool))
     found = decide(examination.candidates, everything, Workers(silent))
     explained = _list_members(found)
-    own = [each if _has_cause(each) else _remove(each, explained) for each in scanned.groups]
+    excused = np.union1d(explained, examination.auxiliary)
+    own = [each if _has_cause(each) else _remove(each, excused) for each in scanned.groups]
     groups = name_groups([*own, *found])
     outcome = Outcome(_join_findings(scanned, groups, examination), examination, groups)
 
@@ -112,12 +115,20 @@ def judge_findings(
         if _has_cause(each) or (is_excess and each in doubtful) or _is_throughout(each, outcome)
     ]
     named = {scanned.names[index] for index in explained.tolist()}
-    unread = [
-        each for each in scanned.unread if each.name not in named and UNREADABLE not in ignored
-    ]
+    unread = [each for each in scanned.unread if each.name not in named] + _list_empty(outcome)
+    unread *= UNREADABLE not in ignored
     if len(outcome.select_by_sample(failing)) + len(unread) <= tolerated * outcome.sample_count:
         return outcome
     return replace(outcome, failing=failing, unread=unread)
+
+
+def _list_empty(outcome: Outcome) -> list[Skipped]:
+    """List the splits of a dict that gave nothing, as a loader that drops its only batch does."""
+    given, found = outcome.findings.arguments.images, outcome.examination.splits
+    if not (isinstance(given, Mapping) and all(map(is_data_set, given.values()))):
+        return []
+    empty = {*map(str, given)} - {each.name for each in found}
+    return [Skipped(name, "it gave no samples", True) for name in sorted(empty)]
 
 
 def _has_cause(group: Group) -> bool:
@@ -139,13 +150,14 @@ def _may_be_false_alarm(group: Group) -> bool:
 
 def _is_throughout(group: Group, outcome: Outcome) -> bool:
     """Test whether a whole split is turned or in false colours, and not normalised for that."""
-    is_meant = group.fault == "channel-order" and "BGR" in " ".join(outcome.examination.forms)
+    is_meant = group.fault == "channel-order" and IN_BGR.name in " ".join(outcome.examination.forms)
     is_run = group.hypothesis and group.scope == "run"
     return bool(is_run and outcome.fills_split(group) and not is_meant)
 
 
 def _is_ignored(group: Group, ignored: Collection[str]) -> bool:
-    return all(part in ignored for part in group.fault.split("+")) or group.fault in ignored
+    is_named = group.fault in ignored or group.name in ignored
+    return is_named or all(part in ignored for part in group.fault.split("+"))
 
 
 def _list_members(groups: Iterable[Group]) -> Array:

@@ -12,8 +12,8 @@ from PIL import Image
 from ungarble._core import Array
 from ungarble._threads import threaded
 from ungarble.datasets import Source, batches, chunked, readable
-from ungarble.datasets.annotations import names_mask
-from ungarble.datasets.items import Keys
+from ungarble.datasets.annotations import names_mask, split_words
+from ungarble.datasets.items import Keys, title_of
 from ungarble.datasets.samples import Sample, Split
 from ungarble.diagnosis.annotations.alignment import is_mask
 
@@ -100,8 +100,13 @@ def read_contents(split: Split) -> Contents:
         keys: [x for batch in batches(split.source, [*own][:SHOWN]) for x in batch.images]
         for keys, own in places.items()
     }
-    readable_keys = (keys for keys in places if shown[keys])
-    ranked = sorted(readable_keys, key=lambda keys: names_mask(str(keys)))
+    # Beside a stored image, the floats that were made of it are what the model receives.
+    ranks = {
+        keys: (names_mask(str(keys)), own[0].dtype.kind != "f" or own[0].shape[2] != 3)
+        for keys, own in shown.items()
+        if own
+    }
+    ranked = sorted(ranks, key=lambda keys: (_names_noise(keys), ranks[keys]))
     contents = Contents(split, [], [], [])
     for keys in ranked:
         first, own = shown[ranked[0]][0], shown[keys][0]
@@ -109,11 +114,16 @@ def read_contents(split: Split) -> Contents:
         may_be_mask = names_mask(str(keys)) or own.shape[2] == 1 or not is_alike
         if keys != ranked[0] and may_be_mask and np.mean([*map(is_mask, shown[keys])]) > 0.5:
             contents.masks.append(keys)
-        elif is_alike:
+        elif keys == ranked[0] or (is_alike and not _names_noise(keys)):
             contents.columns.extend(_read_columns(split, keys, places[keys]))
         else:
             contents.others.append(keys)
     return contents
+
+
+def _names_noise(keys: Keys) -> bool:
+    """Test for the noise that a diffusion model is given beside each picture."""
+    return "noise" in split_words(title_of(keys))
 
 
 def _read_columns(split: Split, keys: Keys, samples: dict[int, Sample]) -> Iterator[Column]:

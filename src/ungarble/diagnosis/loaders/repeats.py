@@ -18,6 +18,8 @@ from ungarble.diagnosis.loaders.pictures import Column, Picture
 FEWEST = 8  # samples that must agree before repeats are given a cause
 MOST_COMPARED = 1024  # pictures of a column that are compared by their thumbnails too
 ALIKE = 0.995  # the correlation of fine detail between copies, after a flip or a change of tone
+OVERLAPPING = 0.8  # the correlation of a thumbnail with the nearest, among crops of one picture
+REDRAWN, BY_CHANCE = 32, 0.4  # samples, and the share of others that are nearer than one's own
 PROBED, ROUNDS = 8, 4  # samples that each worker is asked for, and how often
 
 ONE_SAMPLE = "they are all one picture: see whether __getitem__ uses its index"
@@ -51,6 +53,8 @@ def find_repeats(column: Column) -> Iterator[Observation]:
         yield propose(column.pictures, "repeats", WHOLE_SET)
     elif is_common and pictures[0].sample.key is not None:
         yield propose(repeated, "repeats", FEW_SAMPLES)
+    elif _are_alike(pictures) and _ignores_index(column):
+        yield propose(column.pictures, "repeats", ONE_SAMPLE)
     elif copies:
         names = " and ".join(each.sample.name for each in copies[0][:2])
         yield f"{counted(surplus, 'sample')} repeated another, such as {names}."
@@ -111,6 +115,44 @@ def _group_copies(*columns: Sequence[Picture]) -> list[list[Picture]]:
     for picture in itertools.chain(*columns):
         groups[leaders.get(picture.digest, picture.digest)].append(picture)
     return list(groups.values())
+
+
+def _are_alike(pictures: Sequence[Picture]) -> bool:
+    """Test whether most pictures closely resemble another, as crops of one picture do."""
+    if len(pictures) < REDRAWN:
+        return False
+    rows = _standardise(np.array([each.thumbnail.ravel() for each in pictures[:MOST_COMPARED]]))
+    likeness = rows @ rows.T / rows.shape[1]
+    return bool(np.median((likeness - 2 * np.eye(len(rows))).max(axis=1)) > OVERLAPPING)
+
+
+def _standardise(rows: Array) -> Array:
+    rows = rows - rows.mean(axis=1, keepdims=True, dtype=float)
+    return rows / (rows.std(axis=1, keepdims=True) + 1e-300)
+
+
+def _ignores_index(column: Column) -> bool:
+    """Test whether two draws of one index are no more alike than those of different indices."""
+    dataset = getattr(column.split.given, "dataset", column.split.given)
+    keys = [*{each.sample.key: None for each in column.sound if isinstance(each.sample.key, int)}]
+    try:
+        draws = [[_find_largest(dataset[key]) for key in keys[:REDRAWN]] for _ in range(2)]
+    except Exception:  # the data set's own code may raise anything
+        return False
+    if len(keys) < REDRAWN or len({x.shape for own in draws for x in own}) > 1:
+        return False
+    samples = np.array(
+        [[x.ravel()[:: x.size // 4096 * 6 + 1] for x in own] for own in draws], float
+    )
+    for first, second in (samples, np.sort(samples)):  # by their places, and by their values alone
+        likeness = _standardise(first) @ _standardise(second).T
+        if np.mean(likeness > likeness.diagonal()[:, None]) < BY_CHANCE:
+            return False
+    return True
+
+
+def _find_largest(item: object) -> Array:
+    return max((to_array(x) for _, x in leaves(item) if is_array(x)), key=np.size)
 
 
 def _workers_yield_alike(column: Column, copies: Sequence[Sequence[Picture]]) -> bool:

@@ -40,7 +40,7 @@ class Scale:
 
     def to_unit(self, values: Array) -> Array:
         """Map values whose last axis is the channels so that black is 0 and white is 1."""
-        return (values - self.black) / self.span
+        return (values - self.black) / np.where(self.span, self.span, 1)
 
     def normalise(self, name: str, mean: Numbers | Array, deviation: Numbers | Array) -> "Scale":
         """Return the scale after `(x - mean) / deviation`."""
@@ -53,6 +53,11 @@ class Scale:
 
 UNIT, BYTES = Scale("0..1", (0.0,), (1.0,)), Scale("0..255", (0.0,), (255.0,))
 FAINT = UNIT.normalise("divided by 255 twice", (0,), (255,)).blame(SCALED_TWICE, UNIT)
+IN_BGR = UNIT.normalise(
+    "ImageNet mean and deviation in BGR order",
+    STANDARDS[0].mean[::-1],
+    STANDARDS[0].deviation[::-1],
+)
 PER_IMAGE = Scale("each image standardised by itself", (-2.0,), (2.0,), 0)
 
 
@@ -67,10 +72,7 @@ def list_scales(channels: int) -> list[Scale]:
         if len(mean) in (1, channels):
             title = f"{name} mean and deviation" if name else "-1..1"
             scales += _list_mistakes(title, np.array(mean), np.array(deviation))
-    if channels == 3:
-        mean, deviation = STANDARDS[0].mean[::-1], STANDARDS[0].deviation[::-1]
-        scales.append(UNIT.normalise("ImageNet mean and deviation in BGR order", mean, deviation))
-    return scales
+    return scales + [IN_BGR] * (channels == 3)
 
 
 def _list_mistakes(name: str, mean: Array, deviation: Array) -> list[Scale]:

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -14,6 +15,7 @@ from ungarble.diagnosis.loaders.scales import PER_IMAGE, Scale
 from ungarble.diagnosis.loaders.values import differ
 
 DIFF = "`ungarble device diff` compares the two preprocessing functions stage by stage"
+REVERSED, NEGATIVE = "split-channel-order", "split-negative"
 FEWEST = 16  # pictures in each split, for a comparison of colours or of sharpness
 HUES, SURE = 12, 4.0  # bins, and the standard errors by which each split must lean its own way
 LARGER = 1.5  # by which images may be enlarged for validation, as FixRes does
@@ -38,38 +40,48 @@ def compare_splits(
         )
         return
     wanted, writer = ours.intended or ours, Writer(other, is_tensor)
-    is_reversed = _are_reversed(scales[0][ours], scales[1][theirs], ours, theirs)
-    fix = "" if PER_IMAGE in (ours, theirs) else writer.rescale(theirs, wanted, is_reversed)
-    if is_reversed:
+    fault = _compare_colours(scales[0][ours], scales[1][theirs], ours, theirs)
+    if fault == NEGATIVE:
+        theirs = replace(theirs, black=theirs.white, white=theirs.black)
+    fix = "" if PER_IMAGE in (ours, theirs) else writer.rescale(theirs, wanted, fault == REVERSED)
+    if fault == NEGATIVE:
+        yield propose(second.pictures, fault, f"they are negatives, beside {name}; {DIFF}", fix)
+    elif fault:
         remark = f"red and blue are exchanged between these and {name}, as OpenCV reads BGR"
-        yield propose(second.pictures, "split-channel-order", f"{remark}; {DIFF}", fix)
+        yield propose(second.pictures, fault, f"{remark}; {DIFF}", fix)
     elif not theirs.mistake and differ(theirs, wanted):
         remark = f"their scale is {theirs.name}, and that of {name} is {wanted.name}"
         yield propose(second.pictures, "split-scale", f"{remark}; {DIFF}", fix)
     yield from _compare_resizing(first, second, has_labels)
 
 
-def _are_reversed(first: Sequence[Picture], second: Sequence[Picture], *scales: Scale) -> bool:
-    """Test whether the hues of each set are those of the other with red and blue exchanged."""
+def _compare_colours(first: Sequence[Picture], second: Sequence[Picture], *scales: Scale) -> str:
+    """Name the fault under which the colours of each set are those of the other, if one does it.
+
+    Both faults turn orange into blue. Only a negative also makes green purple, and dark bright.
+    """
     if first[0].shape[2] != 3 or min(len(first), len(second)) < FEWEST:
-        return False
+        return ""
     ours, theirs = (
-        np.array([_measure_lean(scale.to_unit(each.pixels)) for each in pictures[:512]])
+        np.array([_count_colours(scale.to_unit(each.pixels)) for each in pictures[:512]])
         for pictures, scale in zip((first, second), scales, strict=True)
     )
     for own, other in ((ours, theirs), (theirs, ours)):
-        leans = own @ other.mean(axis=0)
+        leans = np.tensordot(own - own[:, ::-1], other.mean(axis=0))
         if leans.mean() >= -SURE * leans.std() / np.sqrt(len(leans)):
-            return False
-    return True
+            return ""
+    wanted, found = ours.mean(axis=0), theirs.mean(axis=0)
+    undone = {REVERSED: found[::-1], NEGATIVE: np.roll(found, HUES // 2, axis=0)[:, ::-1]}
+    return min(undone, key=lambda fault: np.abs(undone[fault] - wanted).sum())
 
 
-def _measure_lean(pixels: Array) -> Array:
-    """Return the histogram of hues, less the one that exchanging red and blue would give."""
+def _count_colours(pixels: Array) -> Array:
+    """Return a histogram by hue and brightness. Exchanging red and blue reverses its rows."""
     across, along = pixels[:, 0] - pixels[:, 2], pixels[:, 1] - pixels[:, ::2].mean(axis=1)
     weights = (np.hypot(across, along) - 0.02).clip(0, 0.15)
-    counts = np.histogram(np.arctan2(across, along), HUES, (-np.pi, np.pi), weights=weights)[0]
-    return (counts - counts[::-1]) / (counts.sum() + 0.002 * len(pixels))
+    colours = np.arctan2(across, along), pixels.mean(axis=1).clip(0, 1)
+    counts = np.histogram2d(*colours, (HUES, 3), [(-np.pi, np.pi), (0, 1)], weights=weights)[0]
+    return counts / (counts.sum() + 0.002 * len(pixels))
 
 
 def _compare_resizing(first: Column, second: Column, has_labels: bool) -> Iterator[Observation]:

@@ -117,7 +117,7 @@ def _describe_clipping(pictures: Sequence[Picture], scale: Scale) -> str:
     is_colourful &= np.median([*map(_measure_discord, pictures[:32])]) > 0.01
     is_saturated = is_colourful and np.median(shares, axis=0).min() > 0.1
     if (scale.steps and min(scale.black) < 0 and is_cut.any()) or is_saturated:
-        share = f"{shares.sum(axis=1).mean():.0%} of the samples sit at {ends[0]:g} or {ends[1]:g}"
+        share = f"{shares.sum(axis=1).mean():.0%} of the values sit at {ends[0]:g} or {ends[1]:g}"
         return f"{share}: remove the clamp or the cast, or move it before the normalisation"
     return ""
 
