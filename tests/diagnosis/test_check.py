@@ -293,3 +293,11 @@ def test_a_scan_mentions_duplicates_and_sees_no_watermark_in_them():
     assert findings.passed
     assert findings.notes == ("30 images seemed to duplicate another, as 40 does 0.",)
     assert not ungarble.scan(IMAGES).notes
+
+
+@pytest.mark.slow
+def test_blends_of_the_same_pictures_share_no_watermark():
+    rng = np.random.default_rng(0)
+    crops = [x[k % 20 :, k:][:96, :96] for x in snapshots() for k in range(0, 64, 8)]
+    crops = rng.permutation(crops) + rng.normal(0, 12, (64, 96, 96, 3))
+    assert ungarble.scan(np.float32(0.55 * crops + 0.45 * crops[::-1]) / 255).passed

@@ -22,6 +22,7 @@ SMALLEST_SIDE = 16
 MARKS = 12  # places on which they must agree
 AGREEMENT = 0.8  # the mean sign at such a place; aligned faces and digits stay below 0.7
 SAME_SCENE = 0.55  # a correlation between images that makes shared detail no surprise
+RELATED = 0.15  # by which two images agree more than usual, if they show one picture
 MOST_PLACES = 20_000
 FAINT = 0.025  # of the range; every sensor has a pattern below this
 SMOOTH = 0.2  # the correlation of neighbouring pixels under a pattern. Embeddings have none
@@ -94,9 +95,18 @@ def find_overlays(images: Array) -> Iterator[Overlay]:
             )
         else:
             some = filled(images[members[:60]])
-            if len(members) >= FEWEST_BEARERS and _is_overlay(some, marks) and _show_pictures(some):
+            is_common = _count_unrelated(detail[members[:200]]) >= FEWEST_BEARERS
+            if is_common and _is_overlay(some, marks) and _show_pictures(some):
                 free[members] = False
                 yield Overlay(images.shape[1:], marks)
+
+
+def _count_unrelated(detail: Array) -> int:
+    """Count the images that are no edited copy or blend of an earlier one."""
+    if len(detail) < 2:
+        return len(detail)
+    agreement = detail @ detail.T / detail.shape[1]
+    return int((~np.tril(agreement > np.median(agreement) + RELATED, -1).any(axis=1)).sum())
 
 
 def _leading_components(rows: Array, count: int) -> Array:

@@ -63,8 +63,8 @@ def examine_tensors(source: Source, reference: Source | None) -> Examination:
     result.notes += [each for each in observations if isinstance(each, str)]
     result.candidates += [each for each in observations if isinstance(each, Candidate)]
     result.forms += [_describe_form(own, scales[own.columns[0]]) for own in contents]
-    for own in contents:
-        for sample, keys in itertools.product(own.split.samples, own.masks + own.others):
+    for held in contents:
+        for sample, keys in itertools.product(held.split.samples, held.masks + held.others):
             result.auxiliary += sample.images.get(keys, ())
     _list_subjects(result, contents, bool(pairs))
     return result
