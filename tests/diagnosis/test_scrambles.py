@@ -12,6 +12,7 @@ from tests import scrambles
 from tests.planted import scramble
 from tests.real import cifar, snapshots
 from tests.scrambles import list_turns, score_tiles, shuffle_tiles
+from ungarble.diagnosis.faults.permutation.keys import find_key
 from ungarble.report import to_html
 
 COFFEE, CAT = samples.coffee()[::2, ::2], samples.chelsea()[50:250, 100:300]
@@ -173,6 +174,27 @@ def test_known_pairs_reveal_a_shuffle_and_a_key_that_the_scan_could_not(combine)
     )
     known = {str(k): originals[k] for k in range(4)}
     assert np.array_equal(ungarble.repair(damaged, known=known)[4], originals[4])
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("combine", "count", "verdict", "error"),
+    [(np.bitwise_xor, 250, "estimated", 1), (np.add, 250, "suspected", 10)],
+)
+def test_a_key_on_top_of_a_shuffle_is_inferred_and_pairs_settle_it(combine, count, verdict, error):
+    originals, key = cifar()[:count], make_rng().integers(256, size=(32, 32, 3), dtype="u1")
+    (group,) = (findings := ungarble.scan(damaged := combine(scramble(originals, 0), key))).groups
+    assert (group.fault, group.repair, group.count) == ("permutation+pixel-key", verdict, count)
+    repairs = zip(*map(list_turns, group.transform.undo(damaged)), strict=True)
+    assert min(np.abs(np.int16(each) - originals).mean() for each in repairs) < error
+    known = {str(k): originals[k] for k in range(4)}
+    settled = ungarble.repair(damaged, findings, known=known, accept=[group.name])
+    assert np.array_equal(settled, originals)
+
+
+def test_noise_and_plain_shuffles_have_no_key():
+    assert not find_key(make_rng().integers(256, size=(100, 32, 32, 3), dtype="u1"))
+    assert not find_key(scramble(cifar()[:100], 0))
 
 
 def test_too_few_known_pairs_are_refused():

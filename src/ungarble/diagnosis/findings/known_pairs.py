@@ -10,7 +10,7 @@ import numpy as np
 
 from ungarble._core import Array, InputError
 from ungarble.diagnosis.hypothesis import Hypothesis
-from ungarble.transforms import Permutation, PixelKey, Tiles, Transform, chain
+from ungarble.transforms import Permutation, PixelKey, Tiles, Transform, chain, steps_of
 
 MOST_OPEN = 0.1  # of the pixels, for a shuffle that only the pairs reveal
 
@@ -24,11 +24,13 @@ def settle_shuffle(found: Hypothesis | None, damaged: Array, originals: Array) -
         return None
     if found and isinstance(found.transform, Tiles):
         return _settle_tiles(found.transform, damaged, originals)
-    table = found and found.transform
+    table, *rest = steps_of(found.transform) if found else [None]
+    if (has_key := any(isinstance(step, PixelKey) for step in rest)) != bool(rest):
+        return None
     if found and not (isinstance(table, Permutation) and table.places.ndim == 2):
         return None
     guess = table.places.ravel() if isinstance(table, Permutation) else None
-    keyed = len(damaged) > 1 and damaged.dtype.kind == "u" and not found
+    keyed = len(damaged) > 1 and damaged.dtype.kind == "u" and (has_key or not found)
     for operation in ("", "xor", "add") if keyed else ("",):
         ours, theirs = (_list_values(each, operation) for each in (originals, damaged))
         if not (matched := _match(ours, theirs, guess)):

@@ -18,6 +18,7 @@ MOST_PAIRS, FEWEST = 512, 3
 SIDE = 96  # pixels to which the pairs are shrunk
 FITS, LEAD = 4.0, 2.5  # deviations at which outlines follow edges, and by which a rival must win
 ANY_SHIFT = 1.5  # further deviations for a shift, since the best of many is high by chance
+TURNED, SHIFTED = 0.04, 0.125  # of the masks. One right mask in 25 fits better after some shift
 NEAR = 2  # pixels, after shrinking, by which drawn outlines are off anyway
 INTRICATE = 0.05  # the share of pixels on outlines, from which an unrelated mask cannot be meant
 RAMPS_TO_DIRECT = 0.2  # CamVid's training masks have up to 0.12, and 0.26 or more if interpolated
@@ -62,7 +63,11 @@ def find_wrong_masks(column: Column, keys: Keys) -> Iterator[Observation]:
         name = max(pair.rivals, key=pair.rivals.__getitem__)
         if pair.rivals[name] > max(FITS, np.nan_to_num(pair.fit) + LEAD):
             causes[name].append(pair.picture)
-    sure = {name: own for name, own in causes.items() if len(own) >= max(FEWEST, len(drawn) / 25)}
+    sure = {
+        name: own
+        for name, own in causes.items()
+        if len(own) >= max(FEWEST, len(drawn) * (SHIFTED if name == "shifted" else TURNED))
+    }
     for name, pictures in sure.items():
         fault = "mask-shifted" if name == "shifted" else "mask-turned"
         yield propose(pictures, fault, f"their masks are {name} against them: {JOINTLY}")

@@ -10,12 +10,15 @@ from ungarble._core import Array
 from ungarble.diagnosis.evidence.levels import to_bytes
 from ungarble.diagnosis.faults.permutation.channels import channels_move_together, recover_samples
 from ungarble.diagnosis.faults.permutation.grouping import kin
+from ungarble.diagnosis.faults.permutation.keys import find_key
 from ungarble.diagnosis.faults.permutation.naming import name_recovery
 from ungarble.diagnosis.faults.permutation.recovery import recover
 from ungarble.diagnosis.hypothesis import Fault, Hypothesis, OwnOdds, Planted, Suspects
-from ungarble.transforms import Permutation
+from ungarble.transforms import Permutation, chain
 
 FEWEST_IMAGES = 8  # from which a table has been seen to emerge
+ENOUGH_FOR_KEY = {"xor": 200, "add": 800}  # thumbnails, from which it is within about 4 levels
+INFERRED_KEY = "the key is inferred, so values may be a little off, or all be negatives"
 MOST_UNSURE, UNSOLVED = 0.5, OwnOdds(-0.5)
 """Of eight tables with a greater share in doubt, none had two pixels in three right."""
 
@@ -30,6 +33,8 @@ class Permutations(Fault):
         images = np.array([*{image.tobytes(): image for image in suspects.images}.values()])
         if len(images := _bounded(images)) < FEWEST_IMAGES:
             return
+        if key := find_key(images):
+            images = key.undo(images)
         if channels_move_together(images):
             found = recover(images, suspects.clean, suspects.method)
         else:
@@ -37,6 +42,10 @@ class Permutations(Fault):
         if found:
             named = name_recovery(found, images.shape[1:])
             is_unsure = named.doubt and found.unsure_share > MOST_UNSURE
+            if key:
+                doubt = "; ".join(filter(None, [named.doubt, INFERRED_KEY]))
+                named = replace(named, transform=chain(named.transform, key), doubt=doubt)
+                is_unsure = is_unsure or len(images) < ENOUGH_FOR_KEY[key.operation]
             yield replace(named, own_odds=UNSOLVED) if is_unsure else named
 
     def subsets(self, images: Array) -> list[Array]:
