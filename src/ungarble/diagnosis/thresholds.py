@@ -51,7 +51,7 @@ READS = -0.5
 """That a reading of a raw buffer is right, for it to be offered."""
 SURELY_READS = 1.5
 """The same, for it to be applied. It is lower than for a repair, since no picture is lost by a
-wrong reading. Of 994 planted buffers, 643 are rightly above it and 29 wrongly."""
+wrong reading. Of 1,333 readings of planted buffers, 645 are rightly above it and 28 wrongly."""
 EXACT = 3.6
 """That the repair gives the very samples. Calibration: about 1 damaged case in 160 is wrongly above
 it, mostly thumbnails and pairs of faults."""

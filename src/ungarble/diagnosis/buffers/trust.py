@@ -7,7 +7,7 @@ import numpy as np
 from ungarble._core import Array
 from ungarble.diagnosis.buffers.mipmaps import is_page_padding
 from ungarble.diagnosis.buffers.verdicts import Explanation, coherence_of, estimate_garbling_of
-from ungarble.transforms.pixel_formats import COMPRESSED
+from ungarble.transforms.pixel_formats import COMPRESSED, FORMATS
 
 
 class Signs(NamedTuple):
@@ -31,27 +31,29 @@ class Signs(NamedTuple):
     flat: float = 0  # the share of its bytes that repeat the pixel before, as those of graphics do
     repeats: float = 0  # how much more often a byte equals the one above than a stranger
     usual: float = 0  # both of its sides are multiples of eight
+    yuv: float = 0  # its chroma was found to follow its luma, which few wrong readings share
 
 
 WEIGHTS = Signs(
-    constant=-2.71,
-    garbled=-3.06,
-    incoherent=2.18,
-    lead=1.62,
-    margin=1.79,
-    misfit=-1.63,
-    thin=-5.63,
-    small=-3.91,
-    spare=-1.92,
-    compressed=0.73,
-    tiled=-0.79,
-    unnamed=-0.15,
-    indexed=-0.11,
-    headed=-0.44,
-    framed=-0.28,
-    flat=-1.07,
-    repeats=0.81,
-    usual=0.76,
+    constant=-2.89,
+    garbled=-2.95,
+    incoherent=2.13,
+    lead=1.7,
+    margin=1.89,
+    misfit=-1.65,
+    thin=-5.67,
+    small=-3.85,
+    spare=-1.94,
+    compressed=0.72,
+    tiled=-0.75,
+    unnamed=-0.13,
+    indexed=-0.18,
+    headed=-0.43,
+    framed=-0.41,
+    flat=-1.03,
+    repeats=0.9,
+    usual=0.75,
+    yuv=1.01,
 )
 """In log-odds. `python -m training buffers` fits them."""
 
@@ -87,6 +89,7 @@ def measure_signs(data: Array, found: Explanation) -> Signs:
         flat=float(np.mean(some[size:] == some[:-size])),
         repeats=_measure_repeats(some, raw.planes[0].stride, size) * (not raw.tiling),
         usual=float(short % 8 == 0 and long % 8 == 0),
+        yuv=float(raw.pixel_format in FORMATS and FORMATS[raw.pixel_format].model == "yuv"),
     )
 
 
