@@ -5,13 +5,15 @@ import cv2
 import numpy as np
 import torch
 
-from benchmarks.loader_cases import sources as s
+from benchmarks.loader_cases import sources
 
 
 def detect_in(transform, rng, record, **targets):
     """Transform a street scene together with its boxes."""
-    boxes, labels = s.find_boxes(s.read_mask(record))
-    return s.augment(transform, rng, s.read(record), bboxes=boxes, labels=labels, **targets)
+    boxes, labels = sources.find_boxes(sources.read_mask(record))
+    return sources.augment(
+        transform, rng, sources.read(record), bboxes=boxes, labels=labels, **targets
+    )
 
 
 def segment_streets(seed):
@@ -28,10 +30,10 @@ def segment_streets(seed):
     )
 
     def fetch(record, rng):
-        out = s.augment(transform, rng, s.read(record), mask=s.read_mask(record))
-        return s.normalise(out["image"]), torch.from_numpy(out["mask"].astype(np.int64))
+        out = sources.augment(transform, rng, sources.read(record), mask=sources.read_mask(record))
+        return sources.normalise(out["image"]), torch.from_numpy(out["mask"].astype(np.int64))
 
-    return s.serve(s.pick("camvid pairs", seed), fetch, seed)
+    return sources.serve(sources.pick("camvid pairs", seed), fetch, seed)
 
 
 def segment_roads(seed):
@@ -39,23 +41,27 @@ def segment_roads(seed):
     transform = A.Compose([A.Resize(128, 160), A.GridDistortion(), A.HorizontalFlip()])
 
     def fetch(record, rng):
-        out = s.augment(transform, rng, s.read(record), mask=s.read_mask(record))
-        mask = s.to_tensor(out["mask"] == 3).float()
-        return {"image": s.to_tensor(out["image"]) / 255, "mask": mask}
+        out = sources.augment(transform, rng, sources.read(record), mask=sources.read_mask(record))
+        mask = sources.to_tensor(out["mask"] == 3).float()
+        return {"image": sources.to_tensor(out["image"]) / 255, "mask": mask}
 
-    return s.serve(s.pick("camvid pairs", seed), fetch, seed)
+    return sources.serve(sources.pick("camvid pairs", seed), fetch, seed)
 
 
 def detect_streets(seed):
     """Give tuples of images and corner boxes, as Faster R-CNN takes them."""
     steps = [A.RandomResizedCrop((192, 256), scale=(0.5, 1)), A.HorizontalFlip(), A.RandomGamma()]
-    transform = s.compose_with_boxes(steps)
+    transform = sources.compose_with_boxes(steps)
 
     def fetch(record, rng):
         out = detect_in(transform, rng, record)
-        return s.to_tensor(out["image"]) / 255, s.make_target(out["bboxes"], out["labels"])
+        return sources.to_tensor(out["image"]) / 255, sources.make_target(
+            out["bboxes"], out["labels"]
+        )
 
-    return s.serve(s.pick("camvid pairs", seed), fetch, seed, collate_fn=s.collate_tuples)
+    return sources.serve(
+        sources.pick("camvid pairs", seed), fetch, seed, collate_fn=sources.collate_tuples
+    )
 
 
 def convert_to_centres(boxes, height, width):
@@ -67,25 +73,25 @@ def convert_to_centres(boxes, height, width):
 def letterbox_streets(seed):
     """Letterbox street scenes in grey and give YOLO's rows of sample, class and box."""
     steps = [A.LongestMaxSize(256), A.PadIfNeeded(256, 256, fill=114), A.HorizontalFlip()]
-    transform = s.compose_with_boxes([*steps, A.HueSaturationValue(3, 40, 30)])
+    transform = sources.compose_with_boxes([*steps, A.HueSaturationValue(3, 40, 30)])
 
     def fetch(record, rng):
         out = detect_in(transform, rng, record)
-        target = s.make_target(out["bboxes"], out["labels"])
+        target = sources.make_target(out["bboxes"], out["labels"])
         rows = [target["labels"][:, None], convert_to_centres(target["boxes"], 256, 256)]
-        return s.to_tensor(out["image"]), torch.cat(rows, 1)
+        return sources.to_tensor(out["image"]), torch.cat(rows, 1)
 
     def collate(batch):
-        images, targets = s.collate_tuples(batch)
+        images, targets = sources.collate_tuples(batch)
         rows = [torch.cat([torch.full((len(t), 1), i), t], 1) for i, t in enumerate(targets)]
         return torch.stack(images), torch.cat(rows)
 
-    return s.serve(s.pick("camvid pairs", seed), fetch, seed, collate_fn=collate)
+    return sources.serve(sources.pick("camvid pairs", seed), fetch, seed, collate_fn=collate)
 
 
 def tile_mosaics(seed):
     """Join crops of four street scenes around a random centre."""
-    records = s.pick("camvid pairs", seed)
+    records = sources.pick("camvid pairs", seed)
 
     def fetch(record, rng):
         x, y = rng.integers(80, 177, 2).tolist()
@@ -94,28 +100,28 @@ def tile_mosaics(seed):
         canvas, boxes, labels = np.empty((256, 256, 3), np.uint8), [], []
         for part, (left, top, right, bottom) in zip(parts, cells, strict=True):
             steps = [A.Resize(180, 240), A.RandomCrop(bottom - top, right - left)]
-            out = detect_in(s.compose_with_boxes(steps), rng, part)
+            out = detect_in(sources.compose_with_boxes(steps), rng, part)
             canvas[top:bottom, left:right] = out["image"]
             boxes.extend(np.reshape(out["bboxes"], (-1, 4)) + np.array([left, top, left, top]))
             labels.extend(out["labels"])
-        return s.to_tensor(canvas) / 255, s.make_target(boxes, labels)
+        return sources.to_tensor(canvas) / 255, sources.make_target(boxes, labels)
 
-    return s.serve(records, fetch, seed, collate_fn=s.collate_tuples)
+    return sources.serve(records, fetch, seed, collate_fn=sources.collate_tuples)
 
 
 def pad_like_detr(seed):
     """Pad images of several sizes to the batch's largest and mark the real pixels."""
     steps = [A.HorizontalFlip(), A.RandomCrop(300, 300, p=0.5), A.SmallestMaxSize([128, 160, 192])]
-    transform = s.compose_with_boxes(steps)
+    transform = sources.compose_with_boxes(steps)
 
     def fetch(record, rng):
         out = detect_in(transform, rng, record)
-        target = s.make_target(out["bboxes"], out["labels"])
+        target = sources.make_target(out["bboxes"], out["labels"])
         target["boxes"] = convert_to_centres(target["boxes"], *out["image"].shape[:2])
-        return s.normalise(out["image"]), target
+        return sources.normalise(out["image"]), target
 
     def collate(batch):
-        images, targets = s.collate_tuples(batch)
+        images, targets = sources.collate_tuples(batch)
         size = np.max([image.shape[1:] for image in images], 0)
         values, mask = torch.zeros(len(batch), 3, *size), torch.zeros(len(batch), *size).long()
         for index, image in enumerate(images):
@@ -123,7 +129,9 @@ def pad_like_detr(seed):
             mask[index, : image.shape[1], : image.shape[2]] = 1
         return {"pixel_values": values, "pixel_mask": mask, "labels": list(targets)}
 
-    return s.serve(s.pick("camvid pairs", seed), fetch, seed, batch_size=8, collate_fn=collate)
+    return sources.serve(
+        sources.pick("camvid pairs", seed), fetch, seed, batch_size=8, collate_fn=collate
+    )
 
 
 def pair_resolutions(seed):
@@ -131,11 +139,11 @@ def pair_resolutions(seed):
     transform = A.Compose([A.RandomCrop(128, 128), A.D4()])
 
     def fetch(record, rng):
-        high = s.augment(transform, rng, s.read(record))["image"]
+        high = sources.augment(transform, rng, sources.read(record))["image"]
         low = cv2.resize(high, (32, 32), interpolation=cv2.INTER_AREA)
-        return {"lr": s.to_tensor(low) / 255, "hr": s.to_tensor(high) / 255}
+        return {"lr": sources.to_tensor(low) / 255, "hr": sources.to_tensor(high) / 255}
 
-    return s.serve(s.pick("aerial scenes", seed), fetch, seed)
+    return sources.serve(sources.pick("aerial scenes", seed), fetch, seed)
 
 
 def pair_noisy_pages(seed):
@@ -145,7 +153,10 @@ def pair_noisy_pages(seed):
     )
 
     def fetch(record, rng):
-        clean = s.to_tensor(s.augment(transform, rng, s.read_grey(record))["image"]) / 255
+        clean = (
+            sources.to_tensor(sources.augment(transform, rng, sources.read_grey(record))["image"])
+            / 255
+        )
         return clean + torch.from_numpy(rng.normal(0, 15 / 255, clean.shape)).float(), clean
 
-    return s.serve(s.pick("receipts", seed), fetch, seed)
+    return sources.serve(sources.pick("receipts", seed), fetch, seed)

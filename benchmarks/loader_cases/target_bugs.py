@@ -5,7 +5,7 @@ import cv2
 import numpy as np
 import torch
 
-from benchmarks.loader_cases import sources as s
+from benchmarks.loader_cases import sources
 
 
 def serve_masks(prepare, seed, finish):
@@ -14,20 +14,24 @@ def serve_masks(prepare, seed, finish):
 
     def fetch(record, rng):
         image, mask = prepare(record, rng)
-        image = s.normalise(s.augment(colour, rng, np.ascontiguousarray(image))["image"])
+        image = sources.normalise(
+            sources.augment(colour, rng, np.ascontiguousarray(image))["image"]
+        )
         return {"image": finish(image), "mask": torch.from_numpy(mask.astype(np.int64))}
 
-    return s.serve(s.pick("camvid pairs", seed), fetch, seed)
+    return sources.serve(sources.pick("camvid pairs", seed), fetch, seed)
 
 
 def crop_pair(record, rng, mask_record=None):
     """Crop and flip a street scene together with a label map."""
-    transform = A.Compose(s.list_train_steps(160))
-    out = s.augment(transform, rng, s.read(record), mask=s.read_mask(mask_record or record))
+    transform = A.Compose(sources.list_train_steps(160))
+    out = sources.augment(
+        transform, rng, sources.read(record), mask=sources.read_mask(mask_record or record)
+    )
     return out["image"], out["mask"]
 
 
-def flip_mask_apart(seed, broken=True, finish=s.keep):
+def flip_mask_apart(seed, broken=True, finish=sources.keep):
     """Decide separately whether to flip the image and the mask."""
 
     def prepare(record, rng):
@@ -38,7 +42,7 @@ def flip_mask_apart(seed, broken=True, finish=s.keep):
     return serve_masks(prepare, seed, finish)
 
 
-def transpose_mask(seed, broken=True, finish=s.keep):
+def transpose_mask(seed, broken=True, finish=sources.keep):
     """Swap the rows and columns of square masks."""
 
     def prepare(record, rng):
@@ -48,12 +52,12 @@ def transpose_mask(seed, broken=True, finish=s.keep):
     return serve_masks(prepare, seed, finish)
 
 
-def crop_mask_apart(seed, broken=True, finish=s.keep):
+def crop_mask_apart(seed, broken=True, finish=sources.keep):
     """Draw the crop's position separately for the image and the mask."""
     resize = A.Compose([A.Resize(168, 224), A.HorizontalFlip()])
 
     def prepare(record, rng):
-        out = s.augment(resize, rng, s.read(record), mask=s.read_mask(record))
+        out = sources.augment(resize, rng, sources.read(record), mask=sources.read_mask(record))
         first, second = rng.integers(0, [25, 33], (2, 2))
         (y, x), (top, left) = first, second if broken else first
         mask = out["mask"][top : top + 144, left : left + 192]
@@ -62,9 +66,9 @@ def crop_mask_apart(seed, broken=True, finish=s.keep):
     return serve_masks(prepare, seed, finish)
 
 
-def mispair_masks(seed, broken=True, finish=s.keep):
+def mispair_masks(seed, broken=True, finish=sources.keep):
     """Pair images and masks from two listings that are in different orders."""
-    records = s.pick("camvid pairs", seed)
+    records = sources.pick("camvid pairs", seed)
     partners = dict(zip(sorted(records), records, strict=True)) if broken else {}
 
     def prepare(record, rng):
@@ -73,13 +77,13 @@ def mispair_masks(seed, broken=True, finish=s.keep):
     return serve_masks(prepare, seed, finish)
 
 
-def interpolate_mask(seed, broken=True, finish=s.keep):
+def interpolate_mask(seed, broken=True, finish=sources.keep):
     """Resize label maps bilinearly."""
     method = cv2.INTER_LINEAR if broken else cv2.INTER_NEAREST
-    transform = A.Compose(s.list_train_steps(192), mask_interpolation=method)
+    transform = A.Compose(sources.list_train_steps(192), mask_interpolation=method)
 
     def prepare(record, rng):
-        out = s.augment(transform, rng, s.read(record), mask=s.read_mask(record))
+        out = sources.augment(transform, rng, sources.read(record), mask=sources.read_mask(record))
         return out["image"], out["mask"]
 
     return serve_masks(prepare, seed, finish)
@@ -90,9 +94,9 @@ def serve_boxes(seed, finish, rescale=True, flip=True, coco_share=0):
     transform = A.Compose([A.Resize(192, 256), A.RandomBrightnessContrast()])
 
     def fetch(record, rng):
-        original = s.read(record)
-        image = s.augment(transform, rng, original)["image"]
-        boxes, labels = s.find_boxes(s.read_mask(record))
+        original = sources.read(record)
+        image = sources.augment(transform, rng, original)["image"]
+        boxes, labels = sources.find_boxes(sources.read_mask(record))
         if rng.random() < 0.5:
             image = image[:, ::-1]
             if flip:
@@ -101,21 +105,23 @@ def serve_boxes(seed, finish, rescale=True, flip=True, coco_share=0):
             boxes = boxes * image.shape[1] / original.shape[1]
         if rng.random() < coco_share:
             boxes[:, 2:] -= boxes[:, :2]
-        return finish(s.to_tensor(image) / 255), s.make_target(boxes, labels)
+        return finish(sources.to_tensor(image) / 255), sources.make_target(boxes, labels)
 
-    return s.serve(s.pick("camvid pairs", seed), fetch, seed, collate_fn=s.collate_tuples)
+    return sources.serve(
+        sources.pick("camvid pairs", seed), fetch, seed, collate_fn=sources.collate_tuples
+    )
 
 
-def leave_boxes_unscaled(seed, broken=True, finish=s.keep):
+def leave_boxes_unscaled(seed, broken=True, finish=sources.keep):
     """Resize the images but not their boxes."""
     return serve_boxes(seed, finish, rescale=not broken)
 
 
-def leave_boxes_unflipped(seed, broken=True, finish=s.keep):
+def leave_boxes_unflipped(seed, broken=True, finish=sources.keep):
     """Flip half of the images but not their boxes."""
     return serve_boxes(seed, finish, flip=not broken)
 
 
-def mix_box_formats(seed, broken=True, finish=s.keep):
+def mix_box_formats(seed, broken=True, finish=sources.keep):
     """Give widths and heights in place of the far corners for some of the images."""
     return serve_boxes(seed, finish, coco_share=0.3 if broken else 0)

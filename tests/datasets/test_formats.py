@@ -159,6 +159,7 @@ def test_a_broken_file_is_read_or_refused_and_never_crashes(kind, changes, cut):
         assert [each.pixels.ndim in (2, 3) for each in pictures] == [True]
 
 
+@pytest.mark.slow
 def test_every_outside_file_is_read_and_rewritten_rightly(data):
     folder = data / "formats"
     assert not [each for each in ungarble.scan(folder).skipped if each.unreadable]

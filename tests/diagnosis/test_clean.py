@@ -71,6 +71,7 @@ def test_the_larger_sets_raise_nothing_in_the_order_of_their_classes(data, name)
     assert ungarble.scan(large(name)[np.argsort(large(name, "labels"), kind="stable")]).groups == ()
 
 
+@pytest.mark.slow
 def test_every_format_raises_nothing(data):
     findings = ungarble.scan(data / "formats")
     assert repairs(findings) == []
