@@ -69,7 +69,7 @@ def test_a_failed_check_says_what_is_wrong_and_shows_the_fix():
     assert ungarble.check(loader(PLANAR)).examined == 12
     with pytest.raises(AssertionError, match=r"12 of 12(?s:.*)where `permute`") as failure:
         ungarble.check(loader(VIEWED))
-    fix = str(failure.value).partition("Fix: x = ")[2]
+    fix = str(failure.value).partition("Fix: x = ")[2].splitlines()[0]
     assert same(
         eval(fix, {"x": torch.tensor(VIEWED[0]), "rearrange": rearrange}).numpy(), PLANAR[0]
     )

@@ -23,7 +23,8 @@ def is_right(hypothesis, planted):
             each.undo(planted.damaged) for each in (hypothesis.transform, planted.transform)
         )
         turned = (repaired, repaired.swapaxes(1, 2))
-        return any(each.shape == true.shape and placed(each, true) == 1 for each in turned)
+        least = 0.95 if planted.transform.kind == "rolled-lines" else 1  # each line is a guess
+        return any(each.shape == true.shape and placed(each, true) >= least for each in turned)
 
 
 @every

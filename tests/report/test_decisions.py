@@ -68,7 +68,7 @@ def test_the_command_and_the_code_give_the_pictures_on_the_page(page, pages, res
     assert (str(again.out), again.findings.groups[0].repair) == (result["out"], "up-to-symmetry")
     assert_as_promised(page, again.out)
     for card in (page.locator("#group-2"), page.locator("#group-3")):
-        repair = executed(card.locator("code").text_content())["repair"]
+        repair = executed(card.locator("code").first.text_content())["repair"]
         assert all((repair(read_image(source / n)) == x).all() for n, x in promised(card).items())
     assert snapshot(source) == given
 
@@ -106,7 +106,7 @@ def test_every_turn_and_order_is_shown_as_it_is_written(page, run):
             ((name, picture),) = promised(card).items()
             with Image.open(Path(result["out"], name)) as written:
                 assert np.array_equal(ImageOps.exif_transpose(written), picture), (turn, name)
-                repair = executed(card.locator("code").text_content())["repair"]
+                repair = executed(card.locator("code").first.text_content())["repair"]
                 assert np.array_equal(repair(read_image(Path("in", name))), written)
 
     page.check("#group-1 [value=as-is]")

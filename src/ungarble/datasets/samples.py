@@ -6,6 +6,8 @@ from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+import numpy as np
+
 from ungarble._core import Array
 from ungarble.datasets.annotations import split_words
 from ungarble.datasets.items import Keys, is_array, leaves, title_of
@@ -49,10 +51,15 @@ class Split:
 
 
 def list_splits(source: Source, most: int) -> list[Split]:
-    """List the splits of a source. Of stored images, `most` are taken from all over it."""
+    """List the splits of a source. Of stored images, `most` are taken from all over it.
+
+    The frames of a video file and the slices of a volume are no samples: many are alike or blank.
+    """
     if not isinstance(source, SequenceSource):
-        spread = range(0, len(source.names), -(-len(source.names) // most))
-        names = ((k, source.names[k]) for k in spread)
+        spread = np.arange(0, len(source.names), -(-len(source.names) // most))
+        for block in (each for each in source.blocks if each.medium in ("video", "volume")):
+            spread = spread[(spread < block.indices.start) | (spread >= block.indices.stop)]
+        names = ((k, source.names[k]) for k in spread.tolist())
         samples = [Sample(f"image {n}" if n.isdigit() else n, 0, k, {(): [k]}) for k, n in names]
         return [Split("", source, samples)]
     splits: dict[Keys, Split] = {}

@@ -12,6 +12,7 @@ from ungarble._core import Array
 
 SIDE_WEIGHT = 1.25  # so that of two axes of one length, the smoother is taken for a side
 CARRIES_ON, SPLIT = 0.93, 1.1
+AT_BORDER = 0.04  # of the step between strangers. Nearly blank borders differ by less, by chance
 
 
 class Order(NamedTuple):
@@ -74,24 +75,25 @@ def candidates(shape: tuple[int, ...]) -> list[Order]:
 
 @lru_cache(maxsize=256)
 def _probes(lengths: tuple[int, ...], count: int) -> Array:
-    """Places in a buffer with axes of these lengths: (5, axes, count).
+    """Places in a buffer with axes of these lengths: (8, axes, count).
 
-    For each axis: some samples, and the next along it. Then the same at the end of the axis that is
-    one faster, and the next ones moved back to the start of that.
+    For each axis: some samples, and the next along it. Then the same in the later half of the axis
+    that is one faster, and the next ones moved back by half of that. Then likewise from the very
+    end of that axis to its start, which shows more unless the borders are blank.
     """
     draws = np.random.default_rng(0).random((count, len(lengths)))
     steps, places = np.array(strides(range(len(lengths)), lengths)), []
     for axis, length in enumerate(lengths):
         faster = next((k for k in range(axis + 1, len(lengths)) if lengths[k] > 1), None)
-        low, high, back = np.zeros(len(lengths), int), np.array(lengths), 0
+        lows, high = np.zeros((2, len(lengths)), int), np.array(lengths)
         high[axis] = max(length - 1, 1)
-        here = (draws * high).astype(int) @ steps
+        here, onward = (draws * high).astype(int) @ steps, steps[axis] * (length > 1)
         if faster is not None:
-            low[faster] = lengths[faster] - 1
-            back = low @ steps
-        later = (low + draws * (high - low)).astype(int) @ steps
-        onward = steps[axis] * (length > 1)
-        places.append([here, here + onward, later, later + onward, later + onward - back])
+            lows[:, faster] = -(-lengths[faster] // 2), lengths[faster] - 1
+        places.append([here, here + onward])
+        for low in lows:
+            later = (low + draws * (high - low)).astype(int) @ steps
+            places[-1] += [later, later + onward, later + onward - low @ steps]
     return np.array(places).swapaxes(0, 1)
 
 
@@ -118,21 +120,22 @@ def roughness(array: Array, order: Order, sides: Sequence[int], count: int) -> A
     are also alike if only their detail is, as that of channels is.
 
     An axis that only carries on where a faster one ends is smooth as well, but is none of its own.
-    It is known by being smoother still from the end of that one to its start, and gets more than 1.
+    It is known by being smoother still further back along that one, and gets more than 1.
     """
     places = _probes(tuple(array.shape[axis] for axis in order.written), count)
     aside = (places[:2] + min(strides(order.written, array.shape)[k] for k in sides)) % array.size
     values = _values(array, order, np.concatenate([places, aside]))
-    here, beside, later, onward, back = values[:5]
-    detail = values[5:] - values[:2]
+    (here, beside), detail = values[:2], values[8:] - values[:2]
 
     def apart(first: Array, second: Array) -> Array:
         return np.sqrt(np.abs(first - second)).mean(axis=1) + 1e-20
 
-    rough = apart(here, beside) / apart(here, np.roll(here, 1, axis=1)).mean()
+    strangers = apart(here, np.roll(here, 1, axis=1)).mean()
+    rough = apart(here, beside) / strangers
     of_detail = apart(*detail) / apart(detail[0], np.roll(detail[1], 1, axis=1))
     by_detail = (of_detail < rough) & ~np.isin(order.written, sides)
-    rough[apart(later, back) < CARRIES_ON * apart(later, onward)] = SPLIT
+    for (later, onward, back), margin in ((values[2:5], 0), (values[5:8], AT_BORDER * strangers)):
+        rough[apart(later, back) + margin < CARRIES_ON * apart(later, onward)] = SPLIT
     rough[by_detail] = of_detail[by_detail]
     return rough[np.argsort(order.written)]
 

@@ -5,7 +5,6 @@ from typing import NamedTuple
 import numpy as np
 
 from ungarble._core import Array
-from ungarble.diagnosis.buffers.mipmaps import is_page_padding
 from ungarble.diagnosis.buffers.verdicts import Explanation, coherence_of, estimate_garbling_of
 from ungarble.transforms.pixel_formats import COMPRESSED, FORMATS
 
@@ -21,7 +20,7 @@ class Signs(NamedTuple):
     misfit: float = 0  # of the samples to the format
     thin: float = 0  # the log of the factor by which it is longer than 2 to 1
     small: float = 0  # likewise, by which its shorter side is under 64 pixels
-    spare: float = 0  # it leaves bytes unexplained, besides a header
+    spare: float = 0  # it leaves bytes unexplained, besides a header and zeros
     compressed: float = 0
     tiled: float = 0
     unnamed: float = 0  # its tiling has no name
@@ -77,8 +76,8 @@ def measure_signs(data: Array, found: Explanation) -> Signs:
         thin=max(np.log(long / short / 2), 0),
         small=max(np.log(64 / short), 0),
         spare=float(
-            len(data) > raw.header + raw.frames * raw.frame_bytes
-            and not (raw.mipmaps or raw.palette or is_page_padding(data, raw.end))
+            data[raw.header + raw.frames * raw.frame_bytes :][: 1 << 20].any()
+            and not (raw.mipmaps or raw.palette)
         ),
         compressed=float(raw.pixel_format in COMPRESSED),
         tiled=float(bool(raw.tiling)),

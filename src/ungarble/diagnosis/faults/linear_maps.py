@@ -117,7 +117,7 @@ class LinearMaps(Fault):
         yield from kept if len(kept) == 1 else (replace(each, own_odds=None) for each in kept)
 
     def plant(self, images: Array, rng: np.random.Generator) -> Planted:
-        side, (p, q) = min(images.shape[1:3]), rng.integers(1, [4, 4] if rng.random() < 0.7 else 50)
+        side, (p, q) = min(images.shape[1:3]), rng.integers(1, 4 if rng.random() < 0.7 else 50, 2)
         matrix = np.eye(2, dtype=int)
         for _ in range(rng.integers(1, 12)):
             matrix = matrix @ [[1, p], [q, p * q + 1]] % side

@@ -78,9 +78,11 @@ def find_wrong_masks(column: Column, keys: Keys) -> Iterator[Observation]:
 def _find_unrelated(pairs: Sequence[Pair]) -> Iterator[Observation]:
     """Propose the masks that follow no edges, if they are too intricate to be rough labels."""
     intricate = [each for each in pairs if each.outline > INTRICATE and np.isfinite(each.fit)]
-    loose = [each.picture for each in intricate if each.fit < 1]
+    loose = [each.picture for each in intricate if each.fit < FITS / 2]
     # Half of all unrelated masks fit below zero. A rough mask of the right picture rarely does.
-    if sum(each.fit < 0 for each in intricate) >= max(2 * FEWEST, 0.1 * len(intricate)):
+    some_are = sum(each.fit < 0 for each in intricate) >= max(2 * FEWEST, 0.1 * len(intricate))
+    all_are = len(intricate) >= 3 * FEWEST and np.median([x.fit for x in intricate]) < FITS / 2
+    if some_are or all_are:
         advice = f"see that both lists of files have one order, and {JOINTLY}"
         yield propose(loose, "mask-mismatch", f"their masks follow none of their edges: {advice}")
     elif len(pairs) >= FEWEST and not np.median([each.fit for each in pairs]) > FITS / 2:

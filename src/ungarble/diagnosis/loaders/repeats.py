@@ -51,7 +51,7 @@ def find_repeats(column: Column) -> Iterator[Observation]:
         yield propose(repeated, "repeats", ONE_BUFFER)
     elif _workers_yield_alike(column, copies):
         yield propose(column.pictures, "repeats", WHOLE_SET)
-    elif is_common and pictures[0].sample.key is not None:
+    elif is_common and pictures[0].sample.key is not None and column.split.given is not None:
         yield propose(repeated, "repeats", FEW_SAMPLES)
     elif _are_alike(pictures) and _ignores_index(column):
         yield propose(column.pictures, "repeats", ONE_SAMPLE)

@@ -15,6 +15,7 @@ from ungarble.diagnosis.faults.tiles.placement import (
 
 CLEAR = 8.0  # nats by which any other arrangement must lose
 LOOSE, BROKEN = -2.0, -25.0  # log probabilities: of a join that holds, and of one that cannot be
+POOR = -7.0  # a right board may have one or two such joins, where an edge runs along a seam
 MOST_SWAPPED = 500  # cells
 
 
@@ -22,6 +23,7 @@ class Doubts(NamedTuple):
     cells: Array
     may_be_rolled: bool
     has_blanks: bool
+    has_poor_joins: bool  # as round a part that has traded places with another as a whole
     rivals: list[Array]  # boards
 
 
@@ -39,7 +41,8 @@ def find_doubts(jigsaw: Jigsaw, board: Array, contents: Array) -> Doubts:
     is_doubtful[swappable] = True
     is_doubtful[weak[MOST_SWAPPED:]] |= ~is_common[weak[MOST_SWAPPED:]]
     rolls = _list_close_rolls(joins, board)
-    return Doubts(np.flatnonzero(is_doubtful), bool(rolls), bool(is_common.any()), rolls + rivals)
+    flags = bool(rolls), bool(is_common.any()), sum((x < POOR).sum() for x in weights) > 2
+    return Doubts(np.flatnonzero(is_doubtful), *flags, rolls + rivals)
 
 
 def find_swaps(

@@ -27,6 +27,7 @@ with up to a tenth in doubt, 10 of 16 with up to a third, and 1 of 61 with more.
 HOPELESS = 0.9  # the share in doubt from which an arrangement is of no use even as a start
 FEWEST_RATED, SMALLEST_RATED = 16, 8  # tiles, and pixels along one, that those jigsaws had
 BLANK = "blank tiles fit anywhere, so the parts between them may lie otherwise"
+POOR_JOINS = "several joins fit poorly, so a group of tiles may lie elsewhere"
 ROLLED = "the picture's borders fit together, so the place where it starts is a guess"
 FAINT_CUT = "a faint cut between two strips may have been missed"
 NEGATIVE = "the picture may be the negative of this one"
@@ -67,6 +68,7 @@ class Puzzle:
         if len(TURNS) in open_poses:
             names += [each.name for each in CHANNEL_ORDERS[1:]]
         doubts += [BLANK] * bool(found.has_blanks and not doubts)
+        doubts += [POOR_JOINS] * bool(found.has_poor_joins and not doubts)
         restores = self._estimate_odds(len(doubtful) / self.grid.size + found.may_be_rolled / 4)
         for number, each in enumerate((board, *found.rivals)):
             transform = self._state(joins, each, order, tuple(doubtful.tolist()))
