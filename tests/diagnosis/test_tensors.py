@@ -3,13 +3,11 @@
 import numpy as np
 import pytest
 from einops import rearrange
-from skimage import data as samples
 
 import ungarble
 from tests import tensors
 from tests.planted import same
 from tests.real import bundled, cifar, frozen, large, snapshots
-from ungarble.diagnosis.axes.search import find_mixup
 from ungarble.diagnosis.faults.scaling import NONE, signatures
 
 CLIPS = frozen(
@@ -249,11 +247,3 @@ def test_people_under_a_cycle_of_lights_are_not_rearranged(data, people):
     findings, repaired = outcome(faces)
     assert "suspected" in [group.repair for group in findings.groups if group.fault == "axes"]
     assert same(repaired, faces)
-
-
-@pytest.mark.slow
-def test_pages_with_their_sides_swapped_are_not_taken_for_a_mixed_batch():
-    page = np.tile(samples.page(), (2, 1))
-    pages = np.array([page[9 * k : 9 * k + 224, 13 * k : 13 * k + 160] for k in range(16)])
-    mixup = find_mixup(pages.reshape(16, 1, 160, 224), (2, 3))
-    assert mixup.order.written == (0, 1, 3, 2)

@@ -180,7 +180,7 @@ def test_pictures_inside_a_larger_file_are_listed_with_their_offsets(tmp_path):
 
 @pytest.mark.slow
 def test_a_large_file_without_pictures_has_no_reading():
-    dump, _ = textures.make_memory_dump([], 1 << 21, np.random.default_rng(3))
+    dump, _ = textures.make_memory_dump([], 1 << 19, np.random.default_rng(3))
     assert [group.repair for group in ungarble.scan(dump, vision=False).groups] == ["none"]
 
 

@@ -127,6 +127,7 @@ def _write_dump(path: Path) -> None:
 
 def _write_garbled_files(path: Path) -> None:
     write_folder(path, {"jigsaw": tiles(_crop_photographs(1, 3)[0], 8, 8)}, ".jpg")
+    _scenes()[2][:96, :128, 1].tofile(path / "ereader_gray8.bin")
     original = save(skimage.data.chelsea()[:160, :160])
     for name, data in (("original", original), ("damaged", original[:2000] + original[2040:])):
         (path / "bit_errors" / name).mkdir(parents=True)
