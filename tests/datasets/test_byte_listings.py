@@ -50,7 +50,8 @@ TEXTS = {
 
 @pytest.mark.parametrize("name", TEXTS)
 @pytest.mark.parametrize(
-    ("encoding", "end"), [("utf-8", "\n"), ("utf-8-sig", "\r\n"), ("utf-16", "\r\n")]
+    ("encoding", "end"),
+    [("utf-8", "\r"), ("utf-8", "\n"), ("utf-8-sig", "\r\n"), ("utf-16", "\r\n")],
 )
 def test_a_listing_gives_its_bytes(name, encoding, end):
     assert read_listing(TEXTS[name].replace("\n", end).encode(encoding)) == DATA

@@ -11,7 +11,7 @@ from ungarble._text import decode
 LISTINGS = (".h", ".hpp", ".c", ".cc", ".cpp", ".ino", ".xbm", ".py", ".hex", ".xxd", ".hexdump")
 LONGEST_LISTING = 1 << 26  # bytes of text, and of what a dump's repeated lines stand for
 FEWEST = 16  # numbers
-_COMMENT = re.compile(r"/\*.*?\*/|//[^\n]*|#[^\n]*", re.S)
+_COMMENT = re.compile(r"/\*.*?\*/|//[^\r\n]*|#[^\r\n]*", re.S)
 _NUMBER = r"-?(?:0[xX][\da-fA-F]+|0?[bB][01]+|\d+)"
 _ARRAY = re.compile(rf"[{{\[(](?:[\s,{{}}\[\]()]*+{_NUMBER}[uUlL]*+(?![\w.])){{{FEWEST},}}+")
 _STRINGS = re.compile(r"""(?:(?:b'(?:[^'\\\n]|\\.)*+'|b"(?:[^"\\\n]|\\.)*+")[\s\\]*+)++""")

@@ -61,7 +61,9 @@ class Puzzle:
             order, more = order_margins([*repaired], self.grid, self.inner, self._contents)
             doubtful = np.union1d(doubtful, more)
         count = f"the places of {len(doubtful):,} of {self.grid.size:,} tiles are in doubt"
-        doubts = [count] * bool(len(doubtful)) + [ROLLED] * found.may_be_rolled
+        # Most cuts between uneven strips are false and are joined again, so a count says little.
+        is_counted = len(doubtful) and not self.grid.has_uneven_strips
+        doubts = [count] * bool(is_counted) + [ROLLED] * found.may_be_rolled
         doubts += [FAINT_CUT] * self.grid.has_uneven_strips
         doubts += [NEGATIVE] * (POSES in open_poses)
         names = [TURNS[pose].name for pose in open_poses if 0 < pose < len(TURNS)]
