@@ -158,7 +158,7 @@ class Grower:
     def _prepare(self, canvas):
         used = np.zeros(self.tiles, np.uint8)
         used[canvas[canvas >= 0] % self.tiles] = 1
-        self.board, self.used, self.left = canvas.ravel(), used, self.tiles - used.sum()
+        self.board, self.used, self.left = canvas.ravel(), used, self.tiles - int(used.sum())
         self.steps = [canvas.shape[1], 1, -canvas.shape[1], -1]
         self.tried, self.rating = np.zeros(self.edge_of.shape[1], np.int32), 0
         self.priorities = np.full(canvas.size, CLOSED)
