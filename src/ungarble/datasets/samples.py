@@ -22,7 +22,7 @@ BOX_WORDS = {"box", "boxes", "bbox", "bboxes"}
 
 @dataclass
 class Sample:
-    """What a data set gave for one index.
+    """A sample holds the images and boxes that a data set gave for one index.
 
     Attributes:
         name: How the user finds it, such as "dataset[17]".

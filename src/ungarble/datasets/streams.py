@@ -10,7 +10,12 @@ from PIL import Image
 from ungarble._core import InputError
 from ungarble.datasets.items import is_array, is_data_set, leaves, member_at, survey, with_member
 from ungarble.datasets.objects import to_array
-from ungarble.datasets.torch_loaders import Recorder, copy_with_batches, draws_by_index
+from ungarble.datasets.torch_loaders import (
+    Recorder,
+    copy_with_batches,
+    draws_by_index,
+    is_iterable_dataset,
+)
 
 MOST_IMAGES, MOST_BYTES = 10_000, 1 << 30  # that are kept of one stream, unless the user says
 REDRAWN = 12  # items that are fetched twice, to see whether a data set is random
@@ -19,7 +24,7 @@ REDRAWN = 12  # items that are fetched twice, to see whether a data set is rando
 def is_stream(value: Any) -> bool:
     """PyTorch's and Hugging Face's `IterableDataset` have a `__getitem__` that gives no items."""
     indexable = hasattr(value, "__len__") and hasattr(value, "__getitem__")
-    named = any(kind.__name__ == "IterableDataset" for kind in type(value).__mro__)
+    named = is_iterable_dataset(value)
     return is_data_set(value) and isinstance(value, Iterable) and (named or not indexable)
 
 
@@ -74,9 +79,10 @@ def _first_items(stream: Iterable[Any], limit: int | None, hint: str) -> tuple["
             for member in found:
                 value, own_size = _own_copy(member_at(item, member.keys))
                 item, size = with_member(item, member.keys, value), size + own_size
-            count = len(items.drawn[len(items)]) if items.drawn else sum(x.count for x in found)
+            by_sample = limit and items.drawn  # a loader's limit leaves its masks uncounted
+            count = len(items.drawn[len(items)]) if by_sample else sum(x.count for x in found)
             items.append(item)
-            images += max(count, 1) if limit else max(sum(x.count for x in found), 1)
+            images += max(count, 1)
     except Exception as error:  # the stream's own code may raise anything
         cause = f"{type(error).__name__}: {error}"
         place = f"{'batch' if items.batch_size else 'item'} {len(items)}"

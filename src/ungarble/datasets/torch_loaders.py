@@ -10,6 +10,11 @@ from ungarble.datasets.codecs import is_image
 from ungarble.datasets.items import leaves
 
 
+def is_iterable_dataset(value: Any) -> bool:
+    """Test for an `IterableDataset`, of PyTorch or of Hugging Face, by the name of its class."""
+    return any(kind.__name__ == "IterableDataset" for kind in type(value).__mro__)
+
+
 def draws_by_index(stream: Any) -> bool:
     """Test whether a stream is a plain `DataLoader` whose batches follow its batch sampler."""
     if (
@@ -17,7 +22,7 @@ def draws_by_index(stream: Any) -> bool:
         != "DataLoader.__iter__"
     ):
         return False
-    is_iterable = any(kind.__name__ == "IterableDataset" for kind in type(stream.dataset).__mro__)
+    is_iterable = is_iterable_dataset(stream.dataset)
     is_batched = stream.batch_sampler is not None
     return is_batched and not is_iterable and getattr(stream, "in_order", True)
 

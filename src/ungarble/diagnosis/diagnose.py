@@ -19,7 +19,7 @@ from ungarble.diagnosis.decision import decide
 from ungarble.diagnosis.evidence.reference.comparison import Comparison
 from ungarble.diagnosis.evidence.vision.loading import Blind, Vision
 from ungarble.diagnosis.figures import examine_figures
-from ungarble.diagnosis.findings.group import Group
+from ungarble.diagnosis.findings.group import Group, list_members
 from ungarble.diagnosis.findings.results import Findings
 from ungarble.diagnosis.hypothesis import Method
 from ungarble.diagnosis.parts import join_parts
@@ -61,7 +61,7 @@ def diagnose(
         results = workers.map_parts(examine, source, parts)
         findings = join_parts(source.names, zip(parts, results, strict=True))
     groups = with_annotations(findings.groups, source, workers)
-    released = np.setdiff1d(_list_members(findings.groups), _list_members(groups))
+    released = np.setdiff1d(list_members(findings.groups), list_members(groups))
     findings.scores[released] = 1  # masks, which move with their images or fit as they are
     unchecked = list(findings.unchecked)
     if unread := sum(stop - start for start, stop in findings.unsampled):
@@ -90,7 +90,7 @@ def _examine(
     while (wanted != read).any():
         scores, read = score(source, workers, wanted), wanted
         files = decide(find_damaged_files(scores, like, workers), scores, workers)
-        summary = _explain(scores.without(_list_members(files)), clean, method, vision, workers)
+        summary = _explain(scores.without(list_members(files)), clean, method, vision, workers)
         summary = replace(summary, groups=[*files, *summary.groups])
         wanted = add_nearby_frames(source, read, summary.groups)
     edges = np.flatnonzero(np.diff(read, prepend=True, append=True)).tolist()
@@ -104,13 +104,13 @@ def _explain(
     """Run every search on the images that the earlier ones left."""
     # Mixed axes, figures and mistakes in scaling would mislead the search of single images.
     groups = decide(find_mixed_axes(scores, workers), scores, workers)
-    scores = scores.without(_list_members(groups))
+    scores = scores.without(list_members(groups))
     explain_panels = partial(_explain_panels, method, vision, Workers(workers.progress))
     figures, candidates = examine_figures(scores, explain_panels, workers)
     groups += decide(candidates, scores, workers)
     scores = scores.without(figures)
     groups += decide(find_scaling_mistakes(scores, bool(clean)), scores, workers)
-    scores = scores.without(_list_members(groups))
+    scores = scores.without(list_members(groups))
 
     # The search of faults and views.
     assignment, related = _find_causes(scores, clean, method, workers)
@@ -121,11 +121,11 @@ def _explain(
     runs = find_runs(scores, free, clean, vision, workers)
     orient = partial(resolve_orientation, scores.source, vision, workers)
     found = [orient(None, group) for group in decide(runs.candidates, scores, workers)]
-    free[_list_members(found)] = False
+    free[list_members(found)] = False
     found += [orient(runs.clean, group) for group in repairs]
     found += decide(find_overlaid(scores, free, workers), scores, workers)
 
-    rest = find_unexplained(scores, _list_members(found), related, workers)
+    rest = find_unexplained(scores, list_members(found), related, workers)
     groups += split_by_alpha(found, scores.source, workers) + decide(rest, scores, workers)
     return Summary(groups, assignment.gains, runs.unchecked)
 
@@ -139,7 +139,7 @@ def _explain_panels(
     no_clean = Comparison(scores.features[:0].sample())
     repairs = decide(assignment.propose(), scores, workers)
     repairs = [resolve_orientation(panels, vision, workers, no_clean, each) for each in repairs]
-    rest = find_unexplained(scores, _list_members(repairs), related, workers)
+    rest = find_unexplained(scores, list_members(repairs), related, workers)
     return repairs + decide(rest, scores, workers)
 
 
@@ -156,7 +156,3 @@ def _find_causes(
         assignment = assign(scores, assignment, discovery.found, workers)
         assignment = reassess_causes(scores, assignment, len(discovery.found), workers)
     return complete_sequences(scores, assign_shots(scores, assignment)), discovery.groups.related
-
-
-def _list_members(groups: Sequence[Group]) -> Array:
-    return np.concatenate([np.zeros(0, np.int64), *(group.indices for group in groups)])

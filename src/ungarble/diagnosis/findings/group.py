@@ -165,5 +165,10 @@ class Group:
         return entries
 
 
+def list_members(groups: Iterable[Group]) -> Array:
+    """List the indices of the images in some groups, group by group."""
+    return np.concatenate([np.zeros(0, np.int64), *(group.indices for group in groups)])
+
+
 def _join_sentences(clauses: Iterable[str]) -> str:
     return " ".join(f"{clause[0].upper()}{clause[1:]}." for clause in clauses if clause)

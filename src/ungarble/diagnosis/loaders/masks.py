@@ -43,7 +43,7 @@ class Ramps(NamedTuple):
 
 
 class Pair(NamedTuple):
-    """How a mask lies on its picture. Fits are in deviations, as `alignment` gives them."""
+    """A pair records how well a mask's outlines fit its picture's edges, in deviations."""
 
     picture: Picture
     fit: float

@@ -14,7 +14,7 @@ from ungarble.datasets.samples import Sample, Split
 from ungarble.diagnosis import thresholds
 from ungarble.diagnosis.candidate import MOSTLY_LOST
 from ungarble.diagnosis.decision import MAY_BE_CLEAN, MAY_BE_WRONG, decide
-from ungarble.diagnosis.findings.group import Group
+from ungarble.diagnosis.findings.group import Group, list_members
 from ungarble.diagnosis.findings.results import ODD, Findings
 from ungarble.diagnosis.loaders.examination import Examination, examine_tensors
 from ungarble.diagnosis.loaders.scales import IN_BGR
@@ -64,7 +64,7 @@ class Outcome:
     def select_by_sample(self, groups: Iterable[Group]) -> list[int]:
         """Return one image for each sample that lies in any of these groups."""
         firsts: dict[object, int] = {}
-        for index in _list_members(groups).tolist():
+        for index in np.unique(list_members(groups)).tolist():
             firsts.setdefault((id(own),) if (own := self._samples.get(index)) else index, index)
         return list(firsts.values())
 
@@ -97,7 +97,7 @@ def judge_findings(
     )
     everything = _Examined(source, np.ones(len(scanned.names), bool))
     found = decide(examination.candidates, everything, Workers(silent))
-    explained = _list_members(found)
+    explained = list_members(found)
     excused = np.union1d(explained, examination.auxiliary)
     own = [each if _has_cause(each) else _remove(each, excused) for each in scanned.groups]
     groups = name_groups([*own, *found])
@@ -160,10 +160,6 @@ def _is_ignored(group: Group, ignored: Collection[str]) -> bool:
     return is_named or all(part in ignored for part in group.fault.split("+"))
 
 
-def _list_members(groups: Iterable[Group]) -> Array:
-    return np.unique(np.concatenate([np.zeros(0, np.int64), *(each.indices for each in groups)]))
-
-
 def _remove(group: Group, indices: Array) -> Group:
     """Take images out of a group, with their rows in each of its tables."""
     kept = ~np.isin(group.indices, indices)
@@ -175,9 +171,9 @@ def _join_findings(scanned: Findings, groups: Sequence[Group], found: Examinatio
     """Leave each image in the first of its groups, which is the one with a repair if any is."""
     apart: list[Group] = []
     for group in groups:
-        if (rest := _remove(group, _list_members(apart))).count:
+        if (rest := _remove(group, list_members(apart))).count:
             apart.append(rest)
-    scores, members = np.array(scanned.scores), _list_members(apart)
+    scores, members = np.array(scanned.scores), list_members(apart)
     scores[members] = np.maximum(scores[members], 1.001)
     unchecked = [f"Not checked: {'; '.join(found.unchecked)}."] * bool(found.unchecked)
     return replace(

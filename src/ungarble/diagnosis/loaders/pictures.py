@@ -78,7 +78,7 @@ class Column:
 
 @dataclass(frozen=True, eq=False)
 class Contents:
-    """What a split holds. The first column has the pictures that masks and boxes are drawn on."""
+    """A split's images are sorted by role. Its masks and boxes belong to the first column."""
 
     split: Split
     columns: list[Column]
